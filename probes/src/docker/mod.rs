@@ -1,0 +1,261 @@
+//! The `docker-exec` probe. Docker cannot kill an exec, so the command runs under a guard inside the container.
+
+pub mod client_command;
+pub mod engine;
+mod trailer;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bollard::Docker;
+use bollard::container::LogOutput;
+use bollard::errors::Error;
+use bollard::exec::{StartExecOptions, StartExecResults};
+use bollard::models::ExecConfig;
+use futures_util::StreamExt;
+use serde::{Deserialize, Serialize};
+use tokio::io::AsyncWriteExt;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use self::trailer::{Cause, Splitter, Trailer};
+use crate::observe::{Event, RemoteProcess};
+use crate::{Finding, Reason, Reporter, files, id, words};
+
+const GUARD: &str = concat!(include_str!("sweep.sh"), include_str!("guard.sh"));
+/// For a second exec, with the mark as its argument.
+const SWEEP: &str = concat!(include_str!("sweep.sh"), "mark=$1 spared= sessions= born=0; sweep 2>/dev/null");
+const MARK_VARIABLE: &str = "PROBE_RUNNER_RUN";
+/// The guard reads it a byte at a time.
+const LARGEST_STDIN: u64 = files::MIB;
+/// How long the guard gets to report after it is told to stop, and then how long a second exec needs.
+const CLEANUP: [Duration; 2] = [Duration::from_millis(400), Duration::from_millis(300)];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Spec {
+    pub engine: engine::Choice,
+    pub container: String,
+    pub command: Vec<String>,
+    pub stdin_file: Option<PathBuf>,
+    pub user: Option<String>,
+    pub cwd: Option<String>,
+    pub env: Vec<(String, String)>,
+}
+
+/// The time that the warden allows.
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    pub timeout: Duration,
+    pub kill_after: Duration,
+}
+
+pub async fn run(spec: &Spec, allowance: Allowance, reporter: &Reporter) -> Result<Finding, Finding> {
+    let read = |path: &PathBuf| {
+        files::read_bytes(path, LARGEST_STDIN)
+            .map_err(|error| Finding::config(format!("cannot read stdin_file {}: {error}", path.display())))
+    };
+    let stdin = spec.stdin_file.as_ref().map(read).transpose()?.unwrap_or_default();
+    let pass_on = |stream: usize, bytes: &[u8]| {
+        let mut out: Box<dyn Write> =
+            if stream == 0 { Box::new(std::io::stdout()) } else { Box::new(std::io::stderr()) };
+        let _ = out.write_all(bytes).and_then(|()| out.flush());
+    };
+    // The supervisor judges the exit code, as it does a command's.
+    guarded(spec, &stdin, allowance, reporter, pass_on)
+        .await
+        .map(|code| Finding::new(Reason::Ok, format!("exit code {code}")))
+}
+
+/// Runs the command to its own end and returns its exit code. `output` gets stdout as 0 and stderr as 1.
+pub(crate) async fn guarded(
+    spec: &Spec,
+    stdin: &[u8],
+    allowance: Allowance,
+    reporter: &Reporter,
+    mut output: impl FnMut(usize, &[u8]),
+) -> Result<i32, Finding> {
+    // The warden's TERM is the usual cue to clean up. If KILL follows too soon for that, start early.
+    let early = (CLEANUP[0] + CLEANUP[1]).saturating_sub(allowance.kill_after).min(allowance.timeout / 2);
+    let stop_at = Instant::now() + allowance.timeout - early;
+    reporter.phase("connecting to Docker");
+    let docker = engine::connect(&spec.engine, reporter).await?;
+    let mark = id::new();
+    let seconds = allowance.timeout.as_secs_f64().ceil().to_string();
+    let config = ExecConfig {
+        attach_stdin: Some(true),
+        env: Some(
+            spec.env
+                .iter()
+                .map(|(name, value)| format!("{name}={value}"))
+                .chain([format!("{MARK_VARIABLE}={mark}")])
+                .collect(),
+        ),
+        working_dir: spec.cwd.clone(),
+        ..script(GUARD, [mark.clone(), seconds].into_iter().chain(spec.command.clone()), spec)
+    };
+    reporter.phase("starting in the container");
+    let (exec, StartExecResults::Attached { output: mut frames, mut input }) = start(&docker, spec, config).await?
+    else {
+        return Err(Finding::new(Reason::DockerUnavailable, "the engine did not attach to the command"));
+    };
+    let mut terminated =
+        signal(SignalKind::terminate()).map_err(|error| Finding::new(Reason::ProbeError, error.to_string()))?;
+    reporter.send(&Event::Remote(RemoteProcess::default()));
+    reporter.phase("running in the container");
+
+    let (mut splitters, mut opening) = ([(); 2].map(|()| Splitter::new(&mark)), Vec::new());
+    let read = async {
+        while let Some(Ok(frame)) = frames.next().await {
+            let stream = usize::from(matches!(frame, LogOutput::StdErr { .. }));
+            opening.extend(frame.as_ref().iter().take(1024usize.saturating_sub(opening.len())));
+            output(stream, &splitters[stream].feed(frame.as_ref()));
+            if splitters.iter().all(|splitter| splitter.trailer().is_some()) {
+                break;
+            }
+        }
+    };
+    let mut stopped = None;
+    let steer = async {
+        let (line, own_deadline, mut fed) = (escape(stdin), sleep_until(stop_at), false);
+        let feed = async {
+            fed = input.write_all(&line).await.is_ok();
+            std::future::pending().await
+        };
+        stopped = Some(tokio::select! {
+            () = feed => Reason::Interrupted,
+            () = own_deadline, if !early.is_zero() => Reason::Deadline,
+            _ = terminated.recv() => Reason::Interrupted,
+        });
+        // A line as well as the end of input, which some proxies lose. Nothing may complete a half-sent first line.
+        let cancel = async {
+            if fed {
+                let _ = input.write_all(b"\n").await;
+            }
+            let _ = input.shutdown().await;
+        };
+        tokio::join!(tokio::time::timeout(CLEANUP[0], cancel), sleep(CLEANUP[0])).1
+    };
+    tokio::select! {
+        () = read => {}
+        () = steer => {}
+    }
+    let trailer = splitters.iter().find_map(Splitter::trailer);
+    splitters.into_iter().enumerate().for_each(|(stream, splitter)| output(stream, &splitter.finish()));
+
+    let overran = |reason| {
+        Finding::new(reason, format!("still running in the container after {}", words::duration(allowance.timeout)))
+    };
+    let Some(Trailer { cause, exit_code, leaked, clean }) = trailer else {
+        let (finding, clean) = without_trailer(&docker, spec, &exec, &mark, &opening).await;
+        reporter.send(&Event::Remote(RemoteProcess { cleanup_confirmed: clean, ..RemoteProcess::default() }));
+        return Err(stopped.map_or(finding, overran));
+    };
+    let exit_code = (cause == Cause::Exited).then_some(exit_code);
+    reporter.send(&Event::Remote(RemoteProcess { exit_code, leaked, cleanup_confirmed: clean }));
+    exit_code.ok_or_else(|| match cause {
+        Cause::Missing => {
+            Finding::config(format!("{} is not a program in the container {}", spec.command[0], spec.container))
+        }
+        Cause::Unfit => Finding::config(format!(
+            "the container {} has no `sleep` or no /proc, which the guard needs",
+            spec.container
+        )),
+        Cause::Deadline => overran(Reason::Deadline),
+        Cause::Exited | Cause::Cancelled => {
+            stopped.map_or(Finding::new(Reason::ProbeError, "the guard in the container lost its lifeline"), overran)
+        }
+    })
+}
+
+/// The guard never started, was killed, or went with its container. Also says whether nothing is left.
+async fn without_trailer(docker: &Docker, spec: &Spec, exec: &str, mark: &str, opening: &[u8]) -> (Finding, bool) {
+    let swept = sweep(docker, spec, mark).await;
+    let code = docker.inspect_exec(exec).await.ok().and_then(|exec| exec.exit_code);
+    let running = docker
+        .inspect_container(&spec.container, None)
+        .await
+        .map(|container| container.state.and_then(|state| state.running));
+    match (running, code) {
+        (Ok(Some(false)) | Err(Error::DockerResponseServerError { status_code: 404, .. }), _) => (
+            Finding::new(Reason::ContainerDown, format!("the container {} stopped during the run", spec.container)),
+            true,
+        ),
+        (Err(error), _) => (refusal(&error, spec), false),
+        // The engine sends its complaint as the command's output.
+        (_, Some(126..=128)) => {
+            let finding =
+                Finding::config(format!("cannot start in the container: {}", String::from_utf8_lossy(opening)));
+            (
+                finding.advise("The container needs `sh` and `sleep`, and the user and working directory must exist."),
+                true,
+            )
+        }
+        _ => (Finding::new(Reason::ProbeError, "the guard in the container was killed before it could report"), swept),
+    }
+}
+
+async fn sweep(docker: &Docker, spec: &Spec, mark: &str) -> bool {
+    let Ok((exec, StartExecResults::Attached { output, .. })) =
+        start(docker, spec, script(SWEEP, [mark.to_owned()], spec)).await
+    else {
+        return false;
+    };
+    output.take_while(|frame| std::future::ready(frame.is_ok())).count().await;
+    // Some engines close the stream just before they store the exit code.
+    for _ in 0..10 {
+        if let Some(code) = docker.inspect_exec(&exec).await.ok().and_then(|exec| exec.exit_code) {
+            return code == 0;
+        }
+        sleep(Duration::from_millis(10)).await;
+    }
+    false
+}
+
+fn script(text: &str, arguments: impl IntoIterator<Item = String>, spec: &Spec) -> ExecConfig {
+    ExecConfig {
+        cmd: Some(["sh", "-c", text, "probe-runner"].map(str::to_owned).into_iter().chain(arguments).collect()),
+        user: spec.user.clone(),
+        attach_stdout: Some(true),
+        attach_stderr: Some(true),
+        ..ExecConfig::default()
+    }
+}
+
+async fn start(docker: &Docker, spec: &Spec, config: ExecConfig) -> Result<(String, StartExecResults), Finding> {
+    let exec = docker.create_exec(&spec.container, config).await.map_err(|error| refusal(&error, spec))?.id;
+    let started =
+        docker.start_exec(&exec, Some(StartExecOptions::default())).await.map_err(|error| refusal(&error, spec))?;
+    Ok((exec, started))
+}
+
+fn refusal(error: &Error, spec: &Spec) -> Finding {
+    let down = |state: &str| Finding::new(Reason::ContainerDown, format!("the container {} {state}", spec.container));
+    match error {
+        Error::DockerResponseServerError { status_code: 404, .. } => down("does not exist"),
+        Error::DockerResponseServerError { message, .. } if message.contains("paused") => down("is paused"),
+        Error::DockerResponseServerError { message, .. } if message.contains("restarting") => down("is restarting"),
+        Error::DockerResponseServerError { status_code, message }
+            if *status_code == 409 || message.contains("running") =>
+        {
+            down("is not running")
+        }
+        Error::DockerResponseServerError { status_code: 400, message } => {
+            Finding::config(format!("Docker refused the command: {message}"))
+        }
+        _ => Finding::new(Reason::DockerUnavailable, format!("Docker failed: {}", words::causes(error))),
+    }
+}
+
+/// One line that the shell's `printf %b` turns back into `bytes`.
+fn escape(bytes: &[u8]) -> Vec<u8> {
+    let mut line = Vec::with_capacity(bytes.len() + 1);
+    for &byte in bytes {
+        match byte {
+            b' '..=b'~' if byte != b'\\' => line.push(byte),
+            _ => line.extend(format!("\\0{byte:03o}").bytes()),
+        }
+    }
+    line.push(b'\n');
+    line
+}

@@ -1,0 +1,40 @@
+# shellcheck shell=sh
+# Finds and kills one run's processes, with nothing but the shell and /proc.
+# Reads: mark, spared (pids), sessions, born (the run's start, in clock ticks).
+# shellcheck disable=SC2154,SC2086
+
+is_marked() {
+  command exec 5<"/proc/$1/environ" || return 1
+  while IFS= read -r text <&5 || [ -n "$text" ]; do
+    case $text in *"PROBE_RUNNER_RUN=$mark"*) return 0 ;; esac
+    text=
+  done
+  return 1
+}
+
+look() {
+  found=
+  for folder in /proc/[0-9]*; do
+    pid=${folder#/proc/}
+    case " 1 $$ $spared " in *" $pid "*) continue ;; esac
+    read -r stat <"$folder/stat" || continue
+    set -- ${stat##*) } # state, parent, group, session ... start time
+    if [ "$1" = Z ] || [ "${20:-0}" -lt "$born" ]; then continue; fi
+    case "$found | $sessions " in
+      *" $2 "*"|"* | *"|"*" $4 "*) ;;
+      *) is_marked "$pid" || continue ;;
+    esac
+    found="$found $pid"
+    [ "$4" -le 1 ] || sessions="$sessions $4"
+  done
+  [ -n "$found" ]
+}
+
+# Fails if anything is still there.
+sweep() {
+  rounds=0
+  while look; do
+    [ "$((rounds += 1))" -le 200 ] || return 1
+    kill -KILL $found
+  done
+}

@@ -1,0 +1,152 @@
+//! The `heartbeat` probe: three signals tell a healthy job from a stuck one and a dead one.
+
+pub mod process;
+pub mod time;
+
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use self::process::Liveness;
+use crate::naps::Naps;
+use crate::{Finding, Reason, Reporter, files, words};
+
+/// Clocks on a shared folder differ by less than this. More suggests a wrong zone.
+const LONGEST_LEAD: Duration = Duration::from_secs(300);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum TimeFrom {
+    #[default]
+    Content,
+    Mtime,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Spec {
+    pub file: PathBuf,
+    pub max_age: Duration,
+    pub time_from: TimeFrom,
+    /// A glob.
+    pub output: Option<String>,
+    pub output_max_age: Option<Duration>,
+    pub naps: Naps,
+}
+
+/// `process` is the third signal, where one is configured.
+pub fn run(spec: &Spec, process: Option<Liveness>, reporter: &Reporter) -> Result<Finding, Finding> {
+    reporter.phase("reading the heartbeat file");
+    let beat = last_beat(spec)?.map(|time| Age::of(time, spec));
+    let fresh = beat.is_some_and(|age| age.awake <= spec.max_age);
+    let mut evidence = vec![match beat {
+        Some(age) => format!("heartbeat {age}, limit {}", words::duration(spec.max_age)),
+        None => format!("no heartbeat at {}", spec.file.display()),
+    }];
+    beat.inspect(|age| reporter.metric("heartbeat_age_ms", age.awake.as_millis() as u64));
+    reporter.detail("heartbeat", evidence[0].as_str());
+
+    let mut moving = false;
+    if let Some(pattern) = &spec.output {
+        reporter.phase("looking at the output files");
+        let (count, newest) = newest_file(pattern, &spec.file)?;
+        let age = newest.as_ref().map(|(time, _)| Age::of(*time, spec));
+        moving = age.is_some_and(|age| age.awake <= spec.output_max_age.unwrap_or(spec.max_age));
+        reporter.metric("output_files", count);
+        let state = if moving { "moving" } else { "frozen" };
+        let text = newest.zip(age).map_or(format!("no output matches {pattern}"), |((_, path), age)| {
+            format!(
+                "output {state}, newest of {} is {}, {age}",
+                words::plural(count, "file"),
+                path.file_name().unwrap_or_default().display()
+            )
+        });
+        reporter.detail("output", evidence.push_mut(text).as_str());
+    }
+    if let Some(process) = &process {
+        reporter.detail("process", evidence.push_mut(process.evidence.clone()).as_str());
+    }
+    let reason = match process.map(|process| process.alive) {
+        _ if fresh && spec.output_max_age.is_some() && !moving => Reason::Empty,
+        _ if fresh || moving => Reason::Ok,
+        Some(true) => Reason::Stuck,
+        Some(false) => Reason::Zombie,
+        None => Reason::Stale,
+    };
+    let finding = Finding::new(reason, evidence.join("; "));
+    Ok(if moving && !fresh { finding.advise("It is working but not updating its heartbeat.") } else { finding })
+}
+
+/// `pattern` relative to a folder whose own name is not a pattern.
+pub fn pattern_under(folder: &Path, pattern: &Path) -> String {
+    Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern).to_string_lossy().into_owned()
+}
+
+#[derive(Clone, Copy)]
+struct Age {
+    awake: Duration,
+    asleep: Duration,
+}
+
+impl Age {
+    fn of(time: Timestamp, spec: &Spec) -> Self {
+        let whole = Duration::try_from(Timestamp::now().duration_since(time)).unwrap_or_default();
+        let asleep = spec.naps.asleep_since(time.as_millisecond()).min(whole);
+        Self { awake: whole - asleep, asleep }
+    }
+}
+
+impl std::fmt::Display for Age {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{} old", words::duration(self.awake))?;
+        if self.asleep.is_zero() {
+            Ok(())
+        } else {
+            write!(formatter, " (not counting {} asleep)", words::duration(self.asleep))
+        }
+    }
+}
+
+fn last_beat(spec: &Spec) -> Result<Option<Timestamp>, Finding> {
+    let bad = |cause: String| {
+        Finding::config(format!("cannot read a time from {}: {cause}", spec.file.display()))
+            .advise("Write the heartbeat with `date +%s`, or set time_from = \"mtime\".")
+    };
+    let modified = match spec.file.metadata().and_then(|metadata| metadata.modified()) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        modified => Timestamp::try_from(modified.map_err(|error| bad(error.to_string()))?)
+            .map_err(|error| bad(error.to_string()))?,
+    };
+    let text = match spec.time_from {
+        TimeFrom::Content => files::read_text(&spec.file, files::MIB).map_err(|error| bad(error.to_string()))?,
+        TimeFrom::Mtime => String::new(),
+    };
+    let last_line = text.lines().map(str::trim).rfind(|line| !line.is_empty());
+    let time = last_line.map_or(Ok(modified), |line| time::parse(line, &TimeZone::system(), modified)).map_err(bad)?;
+    match Duration::try_from(time.duration_since(Timestamp::now())) {
+        Ok(lead) if lead > LONGEST_LEAD => {
+            Err(bad(format!("it is {} in the future; is it in another zone?", words::duration(lead))))
+        }
+        _ => Ok(Some(time)),
+    }
+}
+
+fn newest_file(pattern: &str, heartbeat: &Path) -> Result<(usize, Option<(Timestamp, PathBuf)>), Finding> {
+    let pattern = match Path::new(pattern).is_dir() || pattern.ends_with("**") {
+        true => format!("{}/**/*", pattern.trim_end_matches("**").trim_end_matches('/')),
+        false => pattern.to_owned(),
+    };
+    let paths =
+        glob::glob(&pattern).map_err(|error| Finding::config(format!("bad output pattern {pattern}: {error}")))?;
+    // A file dated in the future would look fresh for ever.
+    let latest = Timestamp::now() + LONGEST_LEAD;
+    let dated = paths.flatten().filter(|path| path != heartbeat).filter_map(|path| {
+        let modified = path.metadata().ok().filter(|metadata| metadata.is_file())?.modified().ok()?;
+        Some((Timestamp::try_from(modified).ok().filter(|time| *time <= latest)?, path))
+    });
+    Ok(dated.fold((0, None), |(count, newest), file| (count + 1, newest.max(Some(file)))))
+}

@@ -1,0 +1,14 @@
+//! Requests to a language-model provider: the `llm` probe, and the real work of `call`.
+
+pub mod call;
+mod endpoint;
+mod exchange;
+mod failure;
+pub mod known;
+pub mod probe;
+mod prompt;
+mod reply;
+mod sse;
+
+pub use endpoint::{Api, Endpoint};
+pub use prompt::{LARGEST_CHARS, Size, chars_for, parse_count, tokens_in};

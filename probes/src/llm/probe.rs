@@ -1,0 +1,50 @@
+//! The `llm` probe: send a large, fresh prompt and look for evidence that it was read.
+
+use serde::{Deserialize, Serialize};
+
+use super::Endpoint;
+use super::exchange::{Answer, exchange};
+use super::prompt::Prompt;
+use crate::{Finding, Reason, Reporter, id, words};
+
+/// Enough for three code words. A reasoning model may spend it all on thought, which shows health just as well.
+pub const OUTPUT_CAP: u32 = 128;
+/// No tokenizer packs this many characters of the prompt's short words into one token.
+const IMPLAUSIBLE_CHARS_PER_TOKEN: u64 = 7;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Spec {
+    pub endpoint: Endpoint,
+    pub chars: u64,
+}
+
+pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
+    let request_id = id::new();
+    let Prompt { text, code_words } = Prompt::generate(spec.chars as usize, &request_id, id::entropy());
+    let body = spec.endpoint.body_for(text, Some(OUTPUT_CAP));
+    let Answer { reply, first_token } = exchange(&spec.endpoint, body, &request_id, reporter).await?;
+
+    let repeated = code_words.repeated_in(&format!("{} {}", reply.reasoning, reply.text));
+    reporter.metric("code_words", repeated);
+    let (size, wait) = (words::count(spec.chars), words::duration(first_token));
+    let evidence = match reply.prompt_tokens() {
+        Some(tokens) if tokens >= spec.chars / IMPLAUSIBLE_CHARS_PER_TOKEN => {
+            format!("{} tokens read", words::count(tokens))
+        }
+        _ if repeated == 3 => "no usable token count".to_owned(),
+        Some(tokens) => {
+            return Err(Finding::new(
+                Reason::Truncated,
+                format!("sent {size} chars, but the provider read only {tokens} tokens"),
+            ));
+        }
+        None => {
+            let summary =
+                format!("answered {size} chars in {wait}, but gave no token count and {repeated} of 3 code words");
+            return Ok(Finding::new(Reason::Unverified, format!("{summary}: {:?}", reply.text)));
+        }
+    };
+    let timing = if spec.endpoint.stream { "first token" } else { "answered" };
+    let summary = format!("{timing} in {wait} for {size} chars; {evidence}, {repeated} of 3 code words");
+    Ok(Finding::new(Reason::Ok, summary))
+}

@@ -1,0 +1,153 @@
+//! The probe's input: prose that no cache has seen, with code words at its start, middle and end.
+
+use fastrand::Rng;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub const LARGEST_CHARS: u64 = 32_000_000;
+/// The prose below is made of short words so that this usual estimate holds for it.
+const CHARS_PER_TOKEN: u64 = 4;
+
+const BIRDS: [&str; 9] = ["PELICAN", "FALCON", "HERON", "SPARROW", "CONDOR", "PUFFIN", "RAVEN", "TOUCAN", "OSPREY"];
+#[rustfmt::skip]
+const SENTENCE: [&[&str]; 6] = [
+    &["At dawn,", "By noon,", "At dusk,", "Next day,", "In May,", "In June,", "Later on,", "That week,", "At last,", "Soon after,"],
+    &["the old cook", "a tall boy", "our guide", "the new clerk", "a young girl", "his aunt", "the night crew", "her son", "the farmer", "an old man"],
+    &["took", "left", "found", "sold", "hid", "put", "saw", "kept", "lost", "set down", "held", "got"],
+    &["a red box", "two old maps", "the last key", "a bag of rice", "six blue cups", "a jar of oil", "the long rope", "a tin of tea", "ten dry logs", "a small lamp"],
+    &["by the mill,", "on the hill,", "at the gate,", "in the barn,", "near the bay,", "by the road,", "at the inn,", "in the yard,", "on the boat,"],
+    &["and went home.", "as it got dark.", "but told no one.", "and sat down to eat.", "as the rain fell.", "and rode on.", "for the day was hot.", "as the wind rose."],
+];
+const QUESTION: &str = "\n\nReply with the three code words in the text above, and nothing else.";
+
+/// How much to send: "80k chars", "130k tokens", or "auto" for what the Hermes jobs really send.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(with = "String")]
+pub enum Size {
+    Chars(u64),
+    Auto,
+}
+
+impl Size {
+    pub const DEFAULT_CHARS: u64 = 80_000;
+    pub const SMALLEST_CHARS: u64 = 400;
+}
+
+impl std::str::FromStr for Size {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim().to_ascii_lowercase();
+        let without = |units: &[&str]| units.iter().find_map(|unit| text.strip_suffix(unit));
+        let chars = match without(&["tokens", "token"]) {
+            _ if text == "auto" => return Ok(Self::Auto),
+            Some(count) => parse_count(count).map(chars_for),
+            None => parse_count(without(&["characters", "chars", "char"]).unwrap_or(&text)),
+        };
+        match chars {
+            Some(chars @ 1..=LARGEST_CHARS) => Ok(Self::Chars(chars.max(Self::SMALLEST_CHARS))),
+            Some(_) => Err(format!("a size must be between 1 and {LARGEST_CHARS} chars")),
+            None => Err(r#"expected a size such as "80k chars", "130k tokens" or "auto""#.into()),
+        }
+    }
+}
+
+impl TryFrom<String> for Size {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+/// Reads `80000`, `80,000`, `80k` or `1.5M`.
+pub fn parse_count(text: &str) -> Option<u64> {
+    let text = text.trim().to_ascii_lowercase().replace('_', "");
+    let scaled = [('k', 1e3), ('m', 1e6)].into_iter().find_map(|(unit, scale)| Some((text.strip_suffix(unit)?, scale)));
+    let (digits, scale) = scaled.unwrap_or((&text, 1.0));
+    let count = crate::words::parse_number(digits)? * scale;
+    // "80.000" may mean eighty thousand.
+    (count >= 0.0 && (scaled.is_some() || !digits.contains('.'))).then_some(count.round() as u64)
+}
+
+pub fn tokens_in(chars: u64) -> u64 {
+    chars.div_ceil(CHARS_PER_TOKEN)
+}
+
+pub fn chars_for(tokens: u64) -> u64 {
+    tokens.saturating_mul(CHARS_PER_TOKEN)
+}
+
+pub struct Prompt {
+    pub text: String,
+    pub code_words: CodeWords,
+}
+
+pub struct CodeWords([String; 3]);
+
+impl Prompt {
+    /// `chars` long, unless that is too short to hold the code words and the question.
+    pub fn generate(chars: usize, nonce: &str, seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let mut birds = BIRDS;
+        rng.shuffle(&mut birds);
+        let words = [0, 1, 2].map(|index| format!("{}-{}", birds[index], rng.u32(1000..10_000)));
+        let mut text = String::with_capacity(chars + 256);
+        text += &format!("{seed:016x} {nonce}\nThe first code word is {}.\n", words[0]);
+        fill(&mut text, chars / 2, &mut rng);
+        text += &format!("\nThe second code word is {}.\n", words[1]);
+        let ending = format!("\nThe third code word is {}.{QUESTION}", words[2]);
+        fill(&mut text, chars.saturating_sub(ending.len()), &mut rng);
+        Self { text: text + &ending, code_words: CodeWords(words) }
+    }
+}
+
+impl CodeWords {
+    /// How many of them `answer` holds, whatever it did to their case and punctuation.
+    pub fn repeated_in(&self, answer: &str) -> usize {
+        let answer = crate::words::letters(answer);
+        self.0.iter().filter(|word| answer.contains(&crate::words::letters(word))).count()
+    }
+}
+
+fn fill(text: &mut String, length: usize, rng: &mut Rng) {
+    let length = length.max(text.len());
+    while text.len() < length {
+        for choices in SENTENCE {
+            text.push_str(choices[rng.usize(..choices.len())]);
+            text.push(' ');
+        }
+    }
+    text.truncate(length);
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn sizes_are_read_as_people_type_them() {
+        for text in ["80k chars", "80K", "80000", "80,000 characters", " 20k tokens ", "0.08M chars"] {
+            assert_eq!(text.parse(), Ok(Size::Chars(80_000)), "{text}");
+        }
+        for text in ["", "big", "80.000", "8,0", "-1", "0", "1000M chars", "80kb"] {
+            assert!(text.parse::<Size>().is_err(), "{text}");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(64))]
+
+        #[test]
+        fn prompts_have_their_size_and_a_word_in_each_part(chars in 400..50_000usize, seed: u64) {
+            let Prompt { text, code_words } = Prompt::generate(chars, "0123456789abcdefgh", seed);
+            prop_assert_eq!(text.len(), chars);
+            let [first, second, third] = code_words.0.each_ref().map(|word| text.find(word).unwrap());
+            prop_assert!(first < 70 && second.abs_diff(chars / 2) < 30 && third > chars - 90);
+            prop_assert_eq!(code_words.repeated_in(&text.to_lowercase().replace('-', " ")), 3);
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! Gathers a reply from any wire, streamed or whole, into one shape that is judged once.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Api, failure};
+use crate::{Finding, Reason};
+
+#[derive(Debug, Default, Serialize)]
+pub struct ToolCall {
+    id: String,
+    name: String,
+    arguments: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Reply {
+    pub id: Option<String>,
+    pub model: Option<String>,
+    pub text: String,
+    pub reasoning: String,
+    /// Reasoning that the provider does not show.
+    hidden_reasoning: bool,
+    refusal: String,
+    pub tool_calls: Vec<ToolCall>,
+    pub finish_reason: Option<String>,
+    /// The stream's own end marker has come.
+    pub terminated: bool,
+    /// Something in the shape of this wire has come.
+    recognised: bool,
+    /// Input tokens; on the Messages wire also those written to and read from the cache, which it counts apart.
+    input_tokens: [u64; 3],
+    pub cached_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+}
+
+impl Reply {
+    /// Takes in one stream event, or a whole reply.
+    pub fn absorb(&mut self, api: Api, value: &Value, event_name: &[u8]) -> Result<(), Finding> {
+        if let Some(failure) = failure::reported_in(value, event_name) {
+            self.identify(value);
+            return Err(failure);
+        }
+        let kind = value["type"].as_str().or(str::from_utf8(event_name).ok()).unwrap_or_default();
+        match api {
+            Api::Chat => self.chat(value),
+            Api::Messages => self.messages(kind, value),
+            Api::Responses => self.responses(kind, value),
+        }
+        Ok(())
+    }
+
+    pub fn prompt_tokens(&self) -> Option<u64> {
+        Some(self.input_tokens.into_iter().fold(0, u64::saturating_add)).filter(|tokens| *tokens > 0)
+    }
+
+    /// The model has produced something. Keep-alives, pings and role announcements are not that.
+    pub fn has_output(&self) -> bool {
+        let shown = [&self.text, &self.reasoning, &self.refusal].iter().any(|text| !text.trim().is_empty());
+        shown || self.hidden_reasoning || !self.tool_calls.is_empty()
+    }
+
+    pub fn hit_output_cap(&self) -> bool {
+        matches!(self.finish_reason.as_deref(), Some("length" | "max_tokens" | "max_output_tokens"))
+    }
+
+    pub fn size(&self) -> usize {
+        let calls = self
+            .tool_calls
+            .iter()
+            .map(|call| size_of::<ToolCall>() + call.id.len() + call.name.len() + call.arguments.len());
+        self.text.len() + self.reasoning.len() + self.refusal.len() + calls.sum::<usize>()
+    }
+
+    /// Whether this is a complete answer, once no more will come.
+    pub fn check(&self) -> Result<(), Finding> {
+        let fail = |reason, summary: &str| Err(Finding::new(reason, summary));
+        let finish = self.finish_reason.as_deref();
+        let stopped = format!("the provider stopped with `{}`", finish.unwrap_or_default());
+        match finish {
+            _ if !self.refusal.is_empty() => fail(Reason::Refused, &format!("the model refused: {}", self.refusal)),
+            Some("content_filter" | "refusal" | "sensitive") => fail(Reason::Refused, &stopped),
+            Some("insufficient_system_resource") => fail(Reason::Overloaded, &stopped),
+            Some("model_context_window_exceeded") => fail(Reason::TooLarge, &stopped),
+            Some("error" | "failed" | "network_error") => fail(Reason::ServerError, &stopped),
+            Some("aborted" | "abort" | "cancelled" | "incomplete" | "in_progress" | "queued") => {
+                fail(Reason::Cut, &stopped)
+            }
+            None if !self.terminated => fail(Reason::Cut, "the stream ended with no finish reason and no terminator"),
+            _ if self.has_output() || (self.hit_output_cap() && self.output_tokens > Some(0)) => Ok(()),
+            _ => fail(Reason::Empty, "HTTP 200, but the model produced nothing"),
+        }
+    }
+
+    pub fn is_recognised(&self) -> bool {
+        self.recognised
+    }
+
+    fn chat(&mut self, value: &Value) {
+        self.identify(value);
+        self.usage(&value["usage"]);
+        self.recognised |= value.get("choices").is_some();
+        let choice = &value["choices"][0];
+        if choice["index"].as_u64() > Some(0) {
+            return;
+        }
+        // Some servers end a stream by repeating the whole message.
+        let repeated = self.has_output();
+        let Some(part) = choice.get("delta").or(choice.get("message").filter(|_| !repeated)) else {
+            return self.finish(&choice["finish_reason"]);
+        };
+        append(&mut self.text, &part["content"]);
+        list(&part["content"]).for_each(|block| self.block(block));
+        append(
+            &mut self.reasoning,
+            if part["reasoning_content"].is_string() { &part["reasoning_content"] } else { &part["reasoning"] },
+        );
+        append(&mut self.refusal, &part["refusal"]);
+        self.hidden_reasoning |= list(&part["reasoning_details"]).count() > 0;
+        self.hidden_reasoning |= part["encrypted_content"].as_str().is_some_and(|text| !text.is_empty());
+        for call in list(&part["tool_calls"]) {
+            let index = call["index"].as_u64().map_or(usize::MAX, |index| index as usize).min(self.tool_calls.len());
+            if index == self.tool_calls.len() {
+                self.start_tool_call(&call["id"], &call["function"]["name"]);
+            }
+            append(&mut self.tool_calls[index].arguments, &call["function"]["arguments"]);
+        }
+        self.finish(&choice["finish_reason"]);
+    }
+
+    fn messages(&mut self, kind: &str, value: &Value) {
+        match kind {
+            "message_start" => self.messages("", &value["message"]),
+            "content_block_start" => self.block(&value["content_block"]),
+            "content_block_delta" => self.block(&value["delta"]),
+            "message_delta" => {
+                self.finish(&value["delta"]["stop_reason"]);
+                self.usage(&value["usage"]);
+            }
+            "message_stop" => self.terminated = true,
+            _ => {
+                self.identify(value);
+                self.usage(&value["usage"]);
+                self.recognised |= value.get("content").is_some() || value["type"] == "message";
+                list(&value["content"]).for_each(|block| self.block(block));
+                self.finish(&value["stop_reason"]);
+            }
+        }
+    }
+
+    fn responses(&mut self, kind: &str, value: &Value) {
+        self.recognised |= kind.starts_with("response.") || value.get("output").is_some();
+        let response = value.get("response").unwrap_or(value);
+        self.identify(response);
+        match kind.strip_prefix("response.") {
+            Some("output_text.delta") => append(&mut self.text, &value["delta"]),
+            Some("reasoning_text.delta" | "reasoning_summary_text.delta") => {
+                append(&mut self.reasoning, &value["delta"])
+            }
+            Some("refusal.delta") => append(&mut self.refusal, &value["delta"]),
+            Some("output_item.done") if value["item"]["type"] != "message" => self.block(&value["item"]),
+            Some(ending @ ("completed" | "done" | "incomplete" | "failed")) => self.whole_response(response, ending),
+            None if value.get("output").is_some() => self.whole_response(value, "completed"),
+            _ => {}
+        }
+    }
+
+    fn whole_response(&mut self, response: &Value, ending: &str) {
+        self.terminated = true;
+        self.usage(&response["usage"]);
+        self.finish(&ending.into());
+        self.finish(&response["status"]);
+        self.finish(&response["incomplete_details"]["reason"]);
+        let (streamed_text, streamed_calls) =
+            (!self.text.is_empty() || !self.refusal.is_empty(), !self.tool_calls.is_empty());
+        for item in list(&response["output"]) {
+            match item["type"].as_str() {
+                Some("message") if !streamed_text => list(&item["content"]).for_each(|part| self.block(part)),
+                Some("function_call") if streamed_calls => {}
+                _ => self.block(item),
+            }
+        }
+    }
+
+    /// One piece of content, by the names that any wire gives it.
+    fn block(&mut self, block: &Value) {
+        match block["type"].as_str().unwrap_or_default() {
+            "text" | "text_delta" | "output_text" => append(&mut self.text, &block["text"]),
+            "thinking" | "thinking_delta" => append(&mut self.reasoning, &block["thinking"]),
+            "reasoning" | "redacted_thinking" | "signature_delta" => self.hidden_reasoning = true,
+            "refusal" => append(&mut self.refusal, &block["refusal"]),
+            "tool_use" => {
+                let input =
+                    block["input"].as_object().filter(|input| !input.is_empty()).map(|_| block["input"].to_string());
+                self.start_tool_call(&block["id"], &block["name"]).arguments = input.unwrap_or_default();
+            }
+            "function_call" => {
+                append(&mut self.start_tool_call(&block["call_id"], &block["name"]).arguments, &block["arguments"])
+            }
+            "input_json_delta" => self
+                .tool_calls
+                .last_mut()
+                .into_iter()
+                .for_each(|call| append(&mut call.arguments, &block["partial_json"])),
+            _ => {}
+        }
+    }
+
+    fn start_tool_call(&mut self, id: &Value, name: &Value) -> &mut ToolCall {
+        let [id, name] = [id, name].map(|text| text.as_str().unwrap_or_default().to_owned());
+        self.tool_calls.push_mut(ToolCall { id, name, arguments: String::new() })
+    }
+
+    fn identify(&mut self, value: &Value) {
+        let text = |name: &str| value[name].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
+        self.id = self.id.take().or_else(|| text("request_id")).or_else(|| text("id"));
+        self.model = self.model.take().or_else(|| text("model"));
+    }
+
+    fn finish(&mut self, reason: &Value) {
+        if let Some(reason) = reason.as_str().filter(|reason| !reason.is_empty()) {
+            self.finish_reason = Some(reason.to_owned());
+        }
+    }
+
+    fn usage(&mut self, usage: &Value) {
+        let first = |paths: &[&str]| paths.iter().find_map(|path| usage.pointer(path)?.as_u64());
+        let inputs = [
+            &["/prompt_tokens", "/input_tokens"][..],
+            &["/cache_creation_input_tokens"],
+            &["/cache_read_input_tokens"],
+        ];
+        // A gateway that reports `prompt_tokens` has added the three up already.
+        let parts = if usage.get("prompt_tokens").is_some() { 1 } else { 3 };
+        for (tokens, paths) in self.input_tokens.iter_mut().zip(inputs).take(parts) {
+            *tokens = first(paths).unwrap_or(0).max(*tokens);
+        }
+        let cached = [
+            "/prompt_tokens_details/cached_tokens",
+            "/input_tokens_details/cached_tokens",
+            "/prompt_cache_hit_tokens",
+            "/cache_read_input_tokens",
+        ];
+        self.cached_tokens = first(&cached).max(self.cached_tokens);
+        self.output_tokens = first(&["/completion_tokens", "/output_tokens"]).max(self.output_tokens);
+        let reasoning =
+            first(&["/completion_tokens_details/reasoning_tokens", "/output_tokens_details/reasoning_tokens"]);
+        self.hidden_reasoning |= reasoning > Some(0);
+    }
+}
+
+fn append(text: &mut String, value: &Value) {
+    text.push_str(value.as_str().unwrap_or_default());
+}
+
+fn list(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}

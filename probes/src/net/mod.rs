@@ -1,0 +1,102 @@
+//! One HTTP request, with each phase reported as it begins and each failure put down to its phase.
+
+mod connect;
+pub mod proxy;
+mod tls;
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use http_body_util::{BodyExt, Full};
+use hyper::body::{Bytes, Incoming};
+use hyper::header::{self, HeaderName, HeaderValue};
+use hyper::{Request, Response};
+use hyper_util::rt::TokioIo;
+use serde::{Deserialize, Serialize};
+use url::{Position, Url};
+
+use crate::{Finding, Reason, Reporter, words};
+
+pub const USER_AGENT: &str = concat!("probe-runner/", env!("CARGO_PKG_VERSION"));
+
+/// Where a request goes, and how it gets there.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Destination {
+    pub url: Url,
+    /// Later entries replace earlier ones of the same name.
+    pub headers: Vec<(String, String)>,
+    pub proxy: Option<Url>,
+    pub ca_file: Option<PathBuf>,
+}
+
+/// Reads an `http` or `https` address. The error does not repeat it, since it may hold a secret.
+pub fn parse_url(text: &str) -> Result<Url, String> {
+    match Url::parse(text.trim()) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => Err("it must start with http:// or https://".into()),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+/// An address without its password or query, which may hold secrets.
+pub fn display_url(url: &Url) -> String {
+    format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath])
+}
+
+/// Returns once the headers have come, calling that wait `waiting`. Redirects are not followed.
+pub async fn send(
+    destination: &Destination,
+    method: &str,
+    body: Bytes,
+    waiting: &str,
+    reporter: &Reporter,
+) -> Result<Response<Incoming>, Finding> {
+    let request = request(destination, method, body)?;
+    let stream = connect::open(destination, reporter).await?;
+    reporter.phase(waiting);
+    let sent = Instant::now();
+    let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await.map_err(broken)?;
+    tokio::spawn(connection);
+    let response = sender.send_request(request).await.map_err(broken)?;
+    reporter.time_since("first_byte_ms", sent);
+    Ok(response)
+}
+
+/// The next piece of a body, or `None` at its proper end.
+pub async fn next_chunk(body: &mut Incoming) -> Result<Option<Bytes>, Finding> {
+    let frame = body.frame().await.transpose().map_err(broken)?;
+    Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+}
+
+fn request(destination: &Destination, method: &str, body: Bytes) -> Result<Request<Full<Bytes>>, Finding> {
+    let url = &destination.url;
+    let (authority, path) =
+        (&url[Position::BeforeHost..Position::AfterPort], &url[Position::BeforePath..Position::AfterQuery]);
+    let forwarder = destination.proxy.as_ref().filter(|proxy| proxy::forwards(proxy, url));
+    let target = if forwarder.is_some() { format!("http://{authority}{path}") } else { path.to_owned() };
+    let mut request = Request::builder().method(method).uri(target).header(header::HOST, authority);
+    request = request.header(header::USER_AGENT, USER_AGENT).header(header::ACCEPT, "*/*");
+    for (name, holder) in [(header::AUTHORIZATION, Some(url)), (header::PROXY_AUTHORIZATION, forwarder)] {
+        if let Some(credentials) = holder.and_then(proxy::basic_credentials) {
+            request = request.header(name, format!("Basic {credentials}"));
+        }
+    }
+    let mut request =
+        request.body(Full::new(body)).map_err(|error| Finding::config(format!("bad request: {error}")))?;
+    for (name, value) in &destination.headers {
+        let (Ok(checked), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+            return Err(Finding::config(format!("the header `{name}` holds a character that HTTP does not allow")));
+        };
+        request.headers_mut().insert(checked, value);
+    }
+    Ok(request)
+}
+
+fn broken(error: hyper::Error) -> Finding {
+    let cause = words::causes(&error);
+    if error.is_parse() {
+        Finding::new(Reason::Protocol, format!("the reply is not HTTP: {cause}"))
+    } else {
+        Finding::new(Reason::Cut, format!("the connection broke before the reply was complete: {cause}"))
+    }
+}

@@ -1,0 +1,86 @@
+//! What a probe tells its supervisor. Events are sent as they happen, so a killed probe has already said how far it got.
+
+use std::io::Write;
+use std::os::unix::net::UnixStream;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Reason;
+
+/// A conclusion and its evidence. The text is unredacted and uncut: the supervisor does both, in that order.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub reason: Reason,
+    pub summary: String,
+    pub advice: Option<String>,
+    /// How long the other side asked to be left alone.
+    pub retry_after: Option<Duration>,
+}
+
+impl Finding {
+    pub fn new(reason: Reason, summary: impl Into<String>) -> Self {
+        Self { reason, summary: summary.into(), advice: None, retry_after: None }
+    }
+
+    pub fn config(summary: impl Into<String>) -> Self {
+        Self::new(Reason::Config, summary)
+    }
+
+    pub fn advise(self, advice: impl Into<String>) -> Self {
+        Self { advice: Some(advice.into()), ..self }
+    }
+}
+
+/// A process that a probe runs out of the warden's reach, in a container.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RemoteProcess {
+    pub exit_code: Option<i32>,
+    pub leaked: u32,
+    pub cleanup_confirmed: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Event {
+    Metric(String, serde_json::Number),
+    Detail(String, Value),
+    Remote(RemoteProcess),
+    Finding(Finding),
+}
+
+pub const PHASE: &str = "phase";
+pub const PROVIDER_REQUEST_ID: &str = "provider_request_id";
+pub const CLIENT_REQUEST_ID: &str = "client_request_id";
+pub const FIRST_TOKEN_MS: &str = "first_token_ms";
+
+pub struct Reporter(UnixStream);
+
+impl Reporter {
+    pub fn new(supervisor: UnixStream) -> Self {
+        Self(supervisor)
+    }
+
+    pub fn send(&self, event: &Event) {
+        let mut line = serde_json::to_vec(event).expect("events are plain data");
+        line.push(b'\n');
+        // With the supervisor gone there is nobody to tell, and the warden is about to end us.
+        let _ = (&self.0).write_all(&line);
+    }
+
+    pub fn phase(&self, phase: &str) {
+        self.detail(PHASE, phase);
+    }
+
+    pub fn detail(&self, name: &str, value: impl Into<Value>) {
+        self.send(&Event::Detail(name.to_owned(), value.into()));
+    }
+
+    pub fn metric(&self, name: &str, value: impl Into<serde_json::Number>) {
+        self.send(&Event::Metric(name.to_owned(), value.into()));
+    }
+
+    pub fn time_since(&self, name: &str, start: Instant) {
+        self.metric(name, start.elapsed().as_millis() as u64);
+    }
+}

@@ -1,0 +1,74 @@
+use std::io::{self, IoSlice, IoSliceMut};
+use std::ops::RangeInclusive;
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
+
+use nix::fcntl::{FcntlArg, FdFlag, OFlag, fcntl};
+use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
+
+/// Points the standard streams at `/dev/null` and closes everything else.
+/// Only for a warden, which never again touches a descriptor that it inherited.
+pub fn close_all_except(keep: &[RawFd]) -> io::Result<()> {
+    let mut keep = keep.to_vec();
+    keep.sort_unstable();
+    let mut first = 3;
+    for kept in keep {
+        if kept > first {
+            super::platform::close_range(first, kept - 1);
+        }
+        first = kept + 1;
+    }
+    super::platform::close_range(first, RawFd::MAX);
+    let null = std::fs::File::options().read(true).write(true).open("/dev/null")?;
+    nix::unistd::dup2_stdin(&null)?;
+    nix::unistd::dup2_stdout(&null)?;
+    Ok(nix::unistd::dup2_stderr(&null)?)
+}
+
+pub(super) fn close_listed(folder: &str, range: RangeInclusive<RawFd>) {
+    for descriptor in numbered_entries(folder).filter(|descriptor| range.contains(descriptor)).collect::<Vec<_>>() {
+        // SAFETY: see `close_all_except`.
+        unsafe { libc::close(descriptor) };
+    }
+}
+
+pub(super) fn numbered_entries(folder: &str) -> impl Iterator<Item = i32> + use<> {
+    std::fs::read_dir(folder).into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+}
+
+pub fn set_nonblocking(descriptor: impl AsFd) -> io::Result<()> {
+    fcntl(descriptor, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+    Ok(())
+}
+
+pub fn send_with_descriptors(socket: impl AsFd, bytes: &[u8], descriptors: &[RawFd]) -> io::Result<usize> {
+    let rights = [ControlMessage::ScmRights(descriptors)];
+    let control = if descriptors.is_empty() { &[][..] } else { &rights };
+    Ok(sendmsg::<()>(socket.as_fd().as_raw_fd(), &[IoSlice::new(bytes)], control, MsgFlags::empty(), None)?)
+}
+
+/// Reads once, adding any descriptors that came with the bytes to `received`.
+pub fn receive_with_descriptors(socket: impl AsFd, bytes: &mut [u8], received: &mut Vec<OwnedFd>) -> io::Result<usize> {
+    let (mut buffers, mut space) = ([IoSliceMut::new(bytes)], nix::cmsg_space!([RawFd; 3]));
+    let message = recvmsg::<()>(socket.as_fd().as_raw_fd(), &mut buffers, Some(&mut space), MsgFlags::empty())?;
+    for control in message.cmsgs()? {
+        let ControlMessageOwned::ScmRights(descriptors) = control else { continue };
+        for descriptor in descriptors {
+            // SAFETY: the kernel has just opened this descriptor for us alone.
+            let descriptor = unsafe { OwnedFd::from_raw_fd(descriptor) };
+            fcntl(&descriptor, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
+            received.push(descriptor);
+        }
+    }
+    Ok(message.bytes)
+}
+
+/// Takes or drops this process's lock on one byte of a file, without waiting. False if another process has it.
+pub fn set_byte_lock(file: impl AsFd, offset: i64, locked: bool) -> io::Result<bool> {
+    let kind = if locked { libc::F_WRLCK } else { libc::F_UNLCK };
+    let lock = libc::flock { l_type: kind as _, l_whence: libc::SEEK_SET as _, l_start: offset, l_len: 1, l_pid: 0 };
+    match fcntl(file, FcntlArg::F_SETLK(&lock)) {
+        Ok(_) => Ok(true),
+        Err(nix::Error::EAGAIN | nix::Error::EACCES) => Ok(false),
+        Err(error) => Err(error.into()),
+    }
+}
