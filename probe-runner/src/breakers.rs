@@ -1,0 +1,101 @@
+//! Keeps stored breakers up to date with stored results. The rules themselves are in `policy::breaker`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::clock::{self, Millis};
+use crate::config::{Config, DEFAULT_PROVIDER_COOLDOWN, JobBreaker};
+use crate::policy::breaker::{Breaker, Rules, Sample, Signal, Transition};
+use crate::store::{Database, JobRun};
+
+pub struct Circuit {
+    pub name: String,
+    pub rules: Rules,
+    /// For a job, the exit codes that count on neither side. `None` for a provider.
+    ignored_exits: Option<Vec<i32>>,
+}
+
+pub fn provider_breaker(provider: &str, model: &str) -> String {
+    format!("{provider}/{model}")
+}
+
+/// Every job with a `breaker` table, and every provider and model that has had a request.
+pub fn all(config: &Config, database: &Database) -> Result<Vec<Circuit>> {
+    let jobs = config.jobs.iter().filter_map(|(name, job)| Some(Circuit::of_job(name, job.breaker.as_ref()?)));
+    let providers = database.provider_breakers()?.into_iter().map(|name| {
+        let configured = name.split_once('/').and_then(|(provider, _)| config.providers.get(provider)?.cooldown);
+        Ok(Circuit::of_provider(name, configured.map_or(DEFAULT_PROVIDER_COOLDOWN, |cooldown| cooldown.0)))
+    });
+    jobs.chain(providers).collect()
+}
+
+impl Circuit {
+    pub fn of_job(name: &str, settings: &JobBreaker) -> Result<Self> {
+        Ok(Self {
+            name: name.to_owned(),
+            rules: settings.rules()?,
+            ignored_exits: Some(settings.ignore_exit_codes.clone()),
+        })
+    }
+
+    pub fn of_provider(name: String, cooldown: Duration) -> Self {
+        Self { name, rules: Rules::for_provider(cooldown), ignored_exits: None }
+    }
+
+    pub fn is_job(&self) -> bool {
+        self.ignored_exits.is_some()
+    }
+
+    /// The breaker with every stored result folded in. If it cannot be saved, the next caller works out the same.
+    pub fn refresh(&self, database: &Database) -> Result<Breaker> {
+        let (stored, breaker, transitions) = self.evaluate(database)?;
+        if stored.as_ref() != Some(&breaker) {
+            let _ = database.replace_breaker(&self.name, stored.as_ref(), &breaker, &transitions);
+        }
+        Ok(breaker)
+    }
+
+    /// The stored breaker, the current one, and the transitions between them.
+    pub fn evaluate(&self, database: &Database) -> Result<(Option<Breaker>, Breaker, Vec<Transition>)> {
+        let stored = database.breaker(&self.name)?;
+        let mut breaker = stored.clone().unwrap_or_default();
+        let window = clock::span(self.rules.window);
+        let samples = match &stored {
+            _ if !self.is_job() => self.samples(database, breaker.seen, Millis::MIN)?,
+            // A breaker added to a job with a long history starts from the present window.
+            None => self.samples(database, 0, clock::now() - window)?,
+            Some(_) => match database.first_start_after(&self.name, breaker.seen)? {
+                Some(first) => self.samples(database, breaker.window_after, first - window)?,
+                None => Vec::new(),
+            },
+        };
+        let transitions = breaker.advance(&self.rules, &samples);
+        Ok((stored, breaker, transitions))
+    }
+
+    pub fn reset(&self, database: &Database, detail: &str) -> Result<()> {
+        loop {
+            let (stored, mut breaker, mut transitions) = self.evaluate(database)?;
+            breaker.close(clock::now());
+            transitions.push(Transition { at: clock::now(), event: "reset", detail: detail.to_owned() });
+            if database.replace_breaker(&self.name, stored.as_ref(), &breaker, &transitions)? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// The results that count now.
+    pub fn window(&self, database: &Database, breaker: &Breaker) -> Result<Vec<Sample>> {
+        self.samples(database, breaker.window_after, clock::now() - clock::span(self.rules.window))
+    }
+
+    fn samples(&self, database: &Database, after: i64, since: Millis) -> Result<Vec<Sample>> {
+        let Some(ignored) = &self.ignored_exits else { return database.requests(&self.name, after, since) };
+        let sample = |JobRun { position, ended_at, reason, exit_code }| {
+            let ignored = reason == probes::Reason::ExitCode && exit_code.is_some_and(|code| ignored.contains(&code));
+            Sample { position, at: ended_at, reason, signal: Signal::of_job(reason, ignored) }
+        };
+        Ok(database.job_runs(&self.name, after, since)?.into_iter().map(sample).collect())
+    }
+}

@@ -1,0 +1,264 @@
+//! `check`, and `run --dry-run`, which describe plans without running them.
+
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, ensure};
+use probes::sys::{self, Launch};
+use probes::{Finding, Status, net, words};
+use serde_json::json;
+
+use super::Shared;
+use crate::breakers::Circuit;
+use crate::config::{self, xdg_folder};
+use crate::notify::{Notifier, Route};
+use crate::output::checklist::{self, Line};
+use crate::output::{self, plain};
+use crate::plan::{Overrides, Plan, Planner, Target, Work};
+use crate::supervisor::{self, builtin::BuiltIn};
+
+const CRON_PATH: &str = "/usr/bin:/bin";
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  probe-runner check
+  probe-runner check --cron
+  probe-runner check --notify")]
+pub struct Args {
+    /// Show what would differ in cron's bare environment
+    #[arg(long)]
+    cron: bool,
+    /// Send a test to each [[notify]]
+    #[arg(long)]
+    notify: bool,
+}
+
+type Facts = Vec<(&'static str, String)>;
+
+impl Args {
+    pub fn run(self, shared: &Shared) -> Result<u8> {
+        let config = shared.load_config()?;
+        ensure!(
+            config.exists,
+            "there is no configuration at {}; `probe-runner init` writes one",
+            config.path.display()
+        );
+        ensure!(!self.notify || !config.notify.is_empty(), "there is no [[notify]] {}", config.searched());
+        let mut planner = shared.planner(&config, Overrides::default())?;
+        let counts =
+            format!("{}, {}", words::plural(config.probes.len(), "probe"), words::plural(config.jobs.len(), "job"));
+        let mut lines = vec![Line::check(true, "configuration", format!("{} ({counts})", config.path.display()))];
+        lines.push(Line::check(true, "state folder", shared.state_folder().display().to_string()));
+        lines.extend(planner.plan_all(&config.probes).iter().map(probe_line));
+        for (name, breaker) in config.jobs.iter().filter_map(|(name, job)| Some((name, job.breaker.as_ref()?))) {
+            lines.extend(
+                Circuit::of_job(name, breaker)
+                    .err()
+                    .map(|error| Line::new(Status::Unknown, format!("job {name}"), error.to_string())),
+            );
+        }
+        let notifier = Notifier::prepare(
+            &mut planner,
+            config.probes.iter().map(|probe| &probe.name).chain(config.jobs.keys()).map(String::as_str),
+        );
+        lines.extend(notification_lines(&notifier));
+        lines.iter_mut().for_each(|line| line.detail = planner.redactor.text(&line.detail));
+        if self.cron {
+            lines.extend(differences_under_cron(&lines, shared)?);
+        }
+        if self.notify {
+            let mut setup = shared.setup(&planner, 1);
+            setup.store = setup.store.without_recording();
+            supervisor::supervise(setup, async |supervisor| {
+                for channel in &notifier.channels {
+                    let sent = channel.send_test(supervisor).await;
+                    lines.push(Line::check(
+                        sent.is_ok(),
+                        format!("test to {}", channel.label),
+                        sent.err().unwrap_or("delivered".into()),
+                    ));
+                }
+            })?;
+        }
+        Ok(checklist::show(&lines, ["The set-up is valid.", "The set-up needs attention."], shared.format)?.exit_code())
+    }
+}
+
+fn probe_line(plan: &Plan) -> Line {
+    let described: Vec<_> = plan.targets.iter().map(describe).collect();
+    let facts = described.iter().flat_map(|(facts, _)| facts).map(|(name, value)| format!("{name} {value}"));
+    match described.iter().find_map(|(_, mistake)| mistake.as_ref()) {
+        Some(mistake) => {
+            Line::new(Status::Unknown, format!("probe {}", plan.name), &mistake.summary).advise(mistake.advice.as_ref())
+        }
+        None => Line::check(
+            true,
+            format!("probe {}", plan.name),
+            [plan.kind.to_owned()].into_iter().chain(facts).collect::<Vec<_>>().join(", "),
+        ),
+    }
+}
+
+pub fn notification_lines(notifier: &Notifier) -> Vec<Line> {
+    let line = |label: String, found: Result<String, Finding>| match found {
+        Ok(detail) => Line::check(true, label, detail),
+        Err(mistake) => Line::new(Status::Unknown, label, mistake.summary).advise(mistake.advice),
+    };
+    let host =
+        |to: &net::Destination| format!("host {}, proxy {}", to.url.host_str().unwrap_or_default(), proxy_of(to));
+    let channels = notifier.channels.iter().map(|channel| {
+        let detail = |route: &Route| match route {
+            Route::Command(launch) => program(launch),
+            Route::Webhook { destination, .. } => Ok(host(destination)),
+        };
+        line(channel.label.clone(), channel.route.as_ref().map_err(Clone::clone).and_then(detail))
+    });
+    channels
+        .chain(
+            notifier
+                .pings
+                .iter()
+                .map(|(name, to)| line(format!("ping_url of {name}"), to.as_ref().map(host).map_err(Clone::clone))),
+        )
+        .collect()
+}
+
+/// What a target depends on in its surroundings, and why it cannot run, if it cannot.
+fn describe(target: &Target) -> (Facts, Option<Finding>) {
+    let mut facts = target.provider.as_ref().map(|provider| provider.facts.clone()).unwrap_or_default();
+    let engine = |choice: &probes::docker::engine::Choice, container: &str| {
+        choice
+            .address()
+            .map(|address| vec![("container", container.to_owned()), ("engine", address)])
+            .map_err(Finding::config)
+    };
+    let more = target.work.as_ref().map_err(Clone::clone).and_then(|work| match work {
+        Work::Command { launch, .. } => Ok(vec![("program", program(launch)?)]),
+        Work::BuiltIn(task) => match &**task {
+            BuiltIn::Http(spec) => {
+                Ok(vec![("url", net::display_url(&spec.destination.url)), ("proxy", proxy_of(&spec.destination))])
+            }
+            BuiltIn::DockerExec(spec) => engine(&spec.engine, &spec.container),
+            BuiltIn::WechatBan(spec) => engine(&spec.engine, &spec.container),
+            BuiltIn::Heartbeat(spec, _) => Ok(vec![("file", spec.file.display().to_string())]),
+            BuiltIn::Hermes(inquiry) => inquiry
+                .home
+                .folder()
+                .map(|home| vec![("home", home.display().to_string())])
+                .map_err(|error| Finding::config(error.to_string())),
+            BuiltIn::Llm(_) | BuiltIn::Call(_) => Ok(Vec::new()),
+        },
+    });
+    let mistake = more.map(|more| facts.extend(more)).err();
+    (facts, mistake)
+}
+
+fn proxy_of(destination: &net::Destination) -> String {
+    destination.proxy.as_ref().map_or("none".into(), net::display_url)
+}
+
+/// Where a command's program is. For a shell line, also where its first word is, if that is a program.
+fn program(launch: &Launch) -> Result<String, Finding> {
+    let find = |launch: &Launch| {
+        launch.locate().ok().map(|path| launch.cwd.clone().unwrap_or_default().join(path)).filter(|path| path.is_file())
+    };
+    let missing = || {
+        Finding::config(format!("the program {} was not found", launch.program.display()))
+            .advise("Give its full path, or set PATH in the probe's `env`.")
+    };
+    let path = find(launch).ok_or_else(missing)?;
+    let script = launch
+        .arguments
+        .get(2)
+        .filter(|_| launch.program == "sh" && launch.arguments[1] == "-c")
+        .and_then(|script| script.to_str());
+    let first = script
+        .and_then(|script| script.split_whitespace().next())
+        .and_then(|word| find(&Launch { program: word.into(), ..launch.clone() }));
+    Ok(first.map_or(path.display().to_string(), |first| format!("{} through sh", first.display())))
+}
+
+/// Runs this same check with what cron provides, and compares.
+fn differences_under_cron(here: &[Line], shared: &Shared) -> Result<Vec<Line>> {
+    let (path, _) = shared.config_path();
+    let mut bare = Command::new(sys::own_executable()?);
+    bare.env_clear().env("HOME", config::home()).env("PATH", CRON_PATH).env("SHELL", "/bin/sh").stdin(Stdio::null());
+    bare.args(["check", "--format", "json", "--config"]).arg(&path).args(shared.hermes.home().flags);
+    let output =
+        bare.args(shared.state_dir.iter().flat_map(|_| ["--state-dir".into(), shared.state_folder()])).output()?;
+    let mut report: serde_json::Value = serde_json::from_slice(&output.stdout)
+        .with_context(|| format!("under cron: {}", String::from_utf8_lossy(&output.stderr)))?;
+    let there: Vec<Line> = serde_json::from_value(report["checks"].take())?;
+    let here: std::collections::HashSet<_> = here.iter().map(|line| (&line.check, &line.detail)).collect();
+    let differs = there.into_iter().filter(|line| !here.contains(&(&line.check, &line.detail)));
+    let mut lines: Vec<_> = differs
+        .map(|line| Line {
+            check: format!("under cron, {}", line.check),
+            status: line.status.max(Some(Status::Degraded)),
+            ..line
+        })
+        .collect();
+    if shared.config.is_none() && path != config::home().join(".config/probe-runner/config.toml") {
+        let advice = "Pass --config in the crontab, as `probe-runner schedule` does.";
+        let variable = if path.starts_with(xdg_folder("XDG_CONFIG_HOME", ".config")) {
+            "XDG_CONFIG_HOME"
+        } else {
+            "PROBE_RUNNER_CONFIG"
+        };
+        lines.push(Line::note("under cron, configuration", format!("{variable} is not set there. {advice}")));
+    }
+    let is_same = lines.iter().all(|line| line.status.is_none());
+    lines.extend(is_same.then(|| {
+        Line::check(
+            true,
+            "under cron",
+            format!("programs, keys, proxies and Docker are the same with PATH={CRON_PATH}"),
+        )
+    }));
+    Ok(lines)
+}
+
+pub fn dry_run(plans: &[Plan], planner: &Planner, shared: &Shared) -> Result<u8> {
+    let (mut text, mut status) = (String::new(), Status::Ok);
+    for plan in plans {
+        for (index, target) in plan.targets.iter().enumerate() {
+            let (mut facts, mistake) = describe(target);
+            facts.extend(target.provider.iter().flat_map(|provider| {
+                let ceiling = provider.tokens_per_day.map_or("none".into(), words::count);
+                [
+                    ("tokens", format!("about {} ({} chars)", provider.tokens, plan.prompt_chars.unwrap_or_default())),
+                    ("tokens_per_day", ceiling),
+                ]
+            }));
+            facts.extend(
+                [("timeout", words::duration(plan.limits.timeout))]
+                    .into_iter()
+                    .chain(plan.limits.attempt_timeout.map(|limit| ("attempt_timeout", words::duration(limit)))),
+            );
+            facts.push(("retries", plan.limits.retries.to_string()));
+            facts.extend(plan.note.clone().map(|note| ("note", note)));
+            if let Some(mistake) = mistake {
+                status = Status::Unknown;
+                facts.extend(
+                    [("error", mistake.summary)].into_iter().chain(mistake.advice.map(|advice| ("advice", advice))),
+                );
+            }
+            facts.iter_mut().for_each(|(_, value)| *value = planner.redactor.text(value));
+            if shared.is_json() {
+                let mut line = json!({ "probe": plan.name, "kind": plan.kind, "fallback": index > 0 });
+                facts.into_iter().for_each(|(name, value)| line[name] = value.into());
+                text += &format!("{line}\n");
+            } else {
+                text += &format!(
+                    "{} ({}{}), not run\n",
+                    plain(&plan.name),
+                    plan.kind,
+                    if index > 0 { ", fallback" } else { "" }
+                );
+                facts
+                    .iter()
+                    .for_each(|(name, value)| text += &format!("  {name:<16} {}\n", output::plain_lines(value)));
+            }
+        }
+    }
+    output::print(text).map(|_| status.exit_code())
+}

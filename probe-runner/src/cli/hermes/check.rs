@@ -1,0 +1,109 @@
+//! `hermes check`.
+
+use anyhow::Result;
+use probes::{Status, words};
+use serde_json::json;
+
+use super::{ProbeFlags, probe_as_cron};
+use crate::cli::Shared;
+use crate::hermes::{Settings, check, jobs};
+use crate::output::table::{self, Cell};
+use crate::output::{self, Palette, plain};
+use crate::plan::Provider;
+use crate::record::Record;
+use crate::supervisor;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  probe-runner hermes check --probe\n\nExits 2 when a setting is flagged. It shows the names of keys, never their values."
+)]
+pub struct Args {
+    /// Rank the providers as fallbacks, by one large request to each
+    #[arg(long)]
+    probe: bool,
+    #[command(flatten)]
+    flags: ProbeFlags,
+}
+
+impl Args {
+    pub fn run(self, shared: &Shared) -> Result<u8> {
+        let config = shared.load_config()?;
+        let mut planner = self.flags.planner(&config, shared)?;
+        let settings = Settings::load(&planner.hermes)?;
+        let jobs =
+            if settings.folder.join("cron/jobs.json").exists() { jobs::read(&planner.hermes)? } else { Vec::new() };
+        let (providers, flaws) = (check::providers(&settings, &jobs), check::flaws(&settings, &jobs));
+        let plans: Vec<_> =
+            providers.iter().filter(|_| self.probe).map(|provider| probe_as_cron(&mut planner, provider)).collect();
+        let records = if self.probe {
+            supervisor::supervise(shared.setup(&planner, plans.len()), async |supervisor| {
+                supervisor.collect(&plans).await
+            })?
+        } else {
+            Vec::new()
+        };
+        let result = |index: usize| records.iter().find(|record| record.probe == plans[index].name);
+        let mut ranked: Vec<(&Provider, Option<&Record>)> =
+            providers.iter().enumerate().map(|(index, provider)| (provider, result(index))).collect();
+        ranked.sort_by_key(|(_, record)| record.map(|record| (record.status, record.duration_ms)));
+
+        let address = |provider: &Provider| {
+            provider
+                .settings
+                .base_url
+                .as_ref()
+                .and_then(|address| address.parse().ok())
+                .as_ref()
+                .map(probes::net::display_url)
+        };
+        let text = if shared.is_json() {
+            let describe = |(provider, record): &(&Provider, Option<&Record>)| json!({ "name": provider.name, "model": provider.settings.model, "base_url": address(provider), "key": provider.key.source(), "has_key": settings.has_key(provider), "probe": record });
+            format!("{}\n", json!({ "providers": ranked.iter().map(describe).collect::<Vec<_>>(), "problems": flaws }))
+        } else {
+            let (palette, model) = (Palette::for_stdout(), |provider: &Provider| {
+                Cell::from(provider.settings.model.as_deref().unwrap_or("-"))
+            });
+            let key = |provider: &Provider| {
+                format!("{}{}", provider.key.source(), if settings.has_key(provider) { "" } else { " (not set)" })
+            };
+            let rows = providers.iter().map(|provider| {
+                [
+                    (&provider.name).into(),
+                    model(provider),
+                    key(provider).into(),
+                    address(provider).unwrap_or_default().into(),
+                ]
+            });
+            let mut text = table::render(["PROVIDER", "MODEL", "KEY", "ADDRESS"], rows, palette);
+            if self.probe {
+                let rows = ranked.iter().filter_map(|(provider, record)| Some((provider, (*record)?))).zip(1..).map(
+                    |((provider, record), rank)| {
+                        let rank = if record.reason.opens_gates() { rank.to_string() } else { "-".to_owned() };
+                        [
+                            rank.into(),
+                            (&provider.name).into(),
+                            model(provider),
+                            Cell::coloured(record.status, record.reason.name()),
+                            (&record.summary).into(),
+                        ]
+                    },
+                );
+                text += &format!(
+                    "\n{}",
+                    table::render(["RANK", "AS A FALLBACK", "MODEL", "RESULT", "EVIDENCE"], rows, palette)
+                );
+            }
+            for flaw in &flaws {
+                text += &format!(
+                    "\n{}: {}\n  Fix: {}\n",
+                    palette.status(Status::Failing, plain(&flaw.setting)),
+                    plain(&flaw.problem),
+                    plain(&flaw.fix)
+                );
+            }
+            format!("{text}\n{} flagged.\n", words::plural(flaws.len(), "setting"))
+        };
+        output::print(planner.redactor.text(&text))?;
+        Ok(if flaws.is_empty() { Status::Ok } else { Status::Failing }.exit_code())
+    }
+}

@@ -1,0 +1,123 @@
+//! `hermes migrate`.
+
+use anyhow::{Result, anyhow, ensure};
+use probes::{Status, words};
+use serde_json::{Value, json};
+
+use super::{ProbeFlags, probe_route};
+use crate::cli::Shared;
+use crate::hermes::migrate::Migration;
+use crate::hermes::{Route, Settings, jobs};
+use crate::output::{self, Palette, plain, text};
+use crate::supervisor;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  probe-runner hermes migrate --from ark --to deepseek --model deepseek-v4-flash --yes
+  probe-runner hermes migrate --undo --yes")]
+pub struct Args {
+    /// Only these jobs, by name or id
+    #[arg(value_name = "JOB", conflicts_with = "undo")]
+    jobs: Vec<String>,
+    /// The provider that they use now
+    #[arg(long, value_name = "PROVIDER", required_unless_present = "undo")]
+    from: Option<String>,
+    /// The provider to move them to
+    #[arg(long, value_name = "PROVIDER", required_unless_present = "undo")]
+    to: Option<String>,
+    /// The model to use there
+    #[arg(long, required_unless_present = "undo")]
+    model: Option<String>,
+    /// Also move jobs that follow config.yaml, by pinning them
+    #[arg(long)]
+    pin: bool,
+    /// Restore the provider, model and base URL that the last migration changed
+    #[arg(long, conflicts_with_all = ["from", "to", "model", "pin"])]
+    undo: bool,
+    /// Do not probe the target first
+    #[arg(long)]
+    skip_probe: bool,
+    /// Do it; without this only the plan is shown
+    #[arg(long)]
+    yes: bool,
+    #[command(flatten)]
+    flags: ProbeFlags,
+}
+
+impl Args {
+    pub fn run(self, shared: &Shared) -> Result<u8> {
+        let config = shared.load_config()?;
+        let mut planner = self.flags.planner(&config, shared)?;
+        let (settings, all) = (Settings::load(&planner.hermes)?, jobs::read(&planner.hermes)?);
+        let (migration, target) = match (&self.from, &self.to, &self.model) {
+            (Some(from), Some(to), Some(model)) => {
+                ensure!(
+                    settings.knows(to),
+                    "Hermes has no provider `{to}`; `probe-runner hermes check` lists those that it has"
+                );
+                let to = if settings.is_custom(to) { to.clone() } else { settings.canonical(to) };
+                let migration =
+                    Migration::plan(&settings, &jobs::select(&all, &self.jobs)?, from, &to, model, self.pin);
+                (migration, Some(Route { provider: Some(to), model: Some(model.clone()), base_url: None }))
+            }
+            _ => (Migration::undo(&settings, &all)?, None),
+        };
+        let show = |text: &str| if shared.is_json() { Ok(true) } else { output::print(text) };
+        show(&planner.redactor.text(&diff(&migration, Palette::for_stdout())))?;
+
+        let (mut probe, mut backup) = (None, None);
+        let acts = self.yes && (self.undo || !migration.changes.is_empty());
+        if let Some(route) = target.filter(|_| acts && !self.skip_probe) {
+            let plan = probe_route(&mut planner, &settings, &route)
+                .map_err(|why| anyhow!("{why}; --skip-probe moves the jobs untested"))?;
+            let record =
+                supervisor::supervise(shared.setup(&planner, 1), async |supervisor| supervisor.run(&plan).await)?;
+            show(&format!("\n{}", text::result(probe.insert(record), Palette::for_stdout())))?;
+        }
+        let count = words::plural(migration.changes.len(), "job");
+        let (status, conclusion) = match probe.as_ref().filter(|record| !record.reason.opens_gates()) {
+            Some(record) => (
+                if record.status == Status::Unknown { Status::Unknown } else { Status::Failing },
+                "The target did not pass its probe, so nothing was changed.".to_owned(),
+            ),
+            None if acts => (
+                Status::Ok,
+                format!(
+                    "Moved {count}, and read the result back. The backup is {}.",
+                    backup.insert(migration.apply(&settings)?).display()
+                ),
+            ),
+            None if migration.changes.is_empty() => (Status::Ok, "There is nothing to move.".to_owned()),
+            None => (Status::Ok, format!("Nothing was changed. Add --yes to move {count}.")),
+        };
+        if shared.is_json() {
+            let result = json!({ "applied": backup.is_some(), "changes": migration.changes, "not_moved": migration.not_moved, "probe": probe, "backup": backup });
+            output::print(planner.redactor.text(&format!("{result}\n")))?;
+        }
+        show(&format!("\n{}\n", plain(&conclusion)))?;
+        Ok(status.exit_code())
+    }
+}
+
+fn diff(migration: &Migration, palette: Palette) -> String {
+    let pin = |pin: &Value| {
+        let fields = pin
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, value)| format!("{name}={}", value.as_str().unwrap_or("null")));
+        plain(&fields.collect::<Vec<_>>().join(" "))
+    };
+    let changes = migration.changes.iter().map(|change| {
+        let (before, after) = (
+            palette.status(Status::Failing, format_args!("- {}", pin(&change.before))),
+            palette.status(Status::Ok, format_args!("+ {}", pin(&change.after))),
+        );
+        format!("{} ({})\n  {before}\n  {after}\n", palette.bold(plain(&change.job)), plain(&change.id))
+    });
+    changes
+        .chain(
+            migration.not_moved.iter().map(|left| format!("Not moved: {}: {}\n", plain(&left.job), plain(&left.why))),
+        )
+        .collect()
+}

@@ -1,0 +1,117 @@
+//! `hermes`.
+
+mod check;
+mod migrate;
+mod rerun;
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use probes::llm::Size;
+use probes::{Finding, Status};
+use serde::de::DeserializeOwned;
+
+use super::Shared;
+use crate::config::{self, Kind, Probe, parse_limit};
+use crate::hermes::triage::Report;
+use crate::hermes::{ANSWER, Question, Route, Settings};
+use crate::output::{self, Palette};
+use crate::plan::{LimitFlags, Overrides, Plan, Planner, Provider, Work};
+use crate::supervisor::{self, Supervisor};
+
+const READ_LIMIT: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  probe-runner hermes triage
+  probe-runner hermes rerun --wait 2h --yes
+
+Only `rerun` and `migrate` write to the Hermes home, and only with --yes.")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Say which jobs are in trouble, why, and what to type next
+    #[command(after_help = "Example:\n  probe-runner hermes triage --since 12h\n\nExits 2 when there are problems.")]
+    Triage {
+        /// How far back to look
+        #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = parse_limit)]
+        since: Duration,
+    },
+    /// List providers, and flag settings that do not do what they seem to
+    Check(check::Args),
+    /// Have Hermes run again the jobs that a provider fault or a dead owner failed
+    Rerun(rerun::Args),
+    /// Move jobs to another provider
+    Migrate(migrate::Args),
+}
+
+/// How a provider is probed before jobs are sent to it.
+#[derive(Clone, clap::Args)]
+struct ProbeFlags {
+    /// How much the probe sends [default: what the jobs send]
+    #[arg(long)]
+    size: Option<Size>,
+    #[command(flatten)]
+    limits: LimitFlags,
+}
+
+impl Args {
+    pub fn run(self, shared: &Shared) -> Result<u8> {
+        match self.action {
+            Action::Triage { since } => triage(since, shared),
+            Action::Check(args) => args.run(shared),
+            Action::Rerun(args) => args.run(shared),
+            Action::Migrate(args) => args.run(shared),
+        }
+    }
+}
+
+fn triage(since: Duration, shared: &Shared) -> Result<u8> {
+    let config = shared.load_config()?;
+    let mut planner = shared.planner(&config, Overrides::default())?;
+    let (work, mut setup) = (planner.ask_hermes(Question::Triage(since)), shared.setup(&planner, 1));
+    setup.store = setup.store.without_recording();
+    let report: Report = supervisor::supervise(setup, async |supervisor| ask(supervisor, &work).await)?
+        .map_err(|failure| anyhow!(failure.summary))?;
+    if shared.is_json() {
+        output::print_json(&report)
+    } else {
+        output::print(output::hermes::triage(&report, Palette::for_stdout()))
+    }?;
+    Ok(if report.problems.is_empty() { Status::Ok } else { Status::Failing }.exit_code())
+}
+
+pub async fn ask<T: DeserializeOwned>(supervisor: &Supervisor, inquiry: &Work) -> Result<T, Finding> {
+    let mut seen = supervisor.errand(inquiry, READ_LIMIT).await;
+    seen.details.remove(ANSWER).and_then(|answer| serde_json::from_value(answer).ok()).ok_or(seen.finding)
+}
+
+impl ProbeFlags {
+    fn planner<'a>(&self, config: &'a config::Config, shared: &Shared) -> Result<Planner<'a>> {
+        let mut planner = shared
+            .planner(config, Overrides { limits: self.limits.clone(), size: self.size, ..Overrides::default() })?;
+        planner.note_hermes_secrets();
+        Ok(planner)
+    }
+}
+
+/// Probes the way cron calls: at the jobs' real size, not streamed, and once.
+fn probe_as_cron(planner: &mut Planner, provider: &Provider) -> Plan {
+    let name = format!("hermes:{}:{}", provider.name, provider.settings.model.as_deref().unwrap_or_default())
+        .replace('/', ":");
+    let settings = config::Llm { size: Some(Size::Auto), stream: Some(false), ..config::Llm::default() };
+    let mut probe = Probe::new(&name, Kind::Llm(settings.clone().into()));
+    probe.common.retries = Some(0);
+    Plan { exclusive: false, ..planner.probe_provider(&probe, &settings, provider) }
+}
+
+fn probe_route(planner: &mut Planner, settings: &Settings, route: &Route) -> Result<Plan, String> {
+    let provider = settings.resolve(route).map_err(|finding| finding.summary)?;
+    let provider =
+        provider.ok_or_else(|| format!("Hermes has no provider `{}`", route.provider.as_deref().unwrap_or("auto")))?;
+    Ok(probe_as_cron(planner, &provider))
+}

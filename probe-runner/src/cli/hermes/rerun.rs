@@ -1,0 +1,233 @@
+//! `hermes rerun`.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use probes::{Finding, Reason, Status, words};
+use serde_json::json;
+
+use super::{ProbeFlags, probe_route};
+use crate::cli::{Shared, wait};
+use crate::clock::DAY;
+use crate::config::parse_limit;
+use crate::gates::{self, Patience, Waited};
+use crate::hermes::jobs::{self, Job};
+use crate::hermes::{self, Route, Snapshot, TICKER_STALE, rerun};
+use crate::output::{self, Palette, plain, say};
+use crate::plan::Plan;
+use crate::supervisor::{self, Supervisor, tidy};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  probe-runner hermes rerun
+  probe-runner hermes rerun --wait 2h --yes
+
+Hermes's own scheduler does the running, so its gateway must be up. Exits 0 only if every re-run completed.")]
+pub struct Args {
+    /// Only these jobs, by name or id
+    #[arg(value_name = "JOB")]
+    jobs: Vec<String>,
+    /// How many run at once
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
+    batch: u16,
+    /// Wait up to this long, in all, for a failing provider to pass twice in a row
+    #[arg(long, value_name = "DURATION", value_parser = parse_limit)]
+    wait: Option<Duration>,
+    /// The pause between probes while waiting [default: 5m, or a tenth of --wait]
+    #[arg(long, value_name = "DURATION", value_parser = parse_limit, requires = "wait")]
+    every: Option<Duration>,
+    /// Also take failures that are not passing faults, as after a top-up or a migration
+    #[arg(long)]
+    any_failure: bool,
+    /// Do not probe the provider first
+    #[arg(long, conflicts_with = "wait")]
+    skip_probe: bool,
+    /// Do it; without this only the plan is shown
+    #[arg(long)]
+    yes: bool,
+    #[command(flatten)]
+    flags: ProbeFlags,
+}
+
+/// Prints a line for each job, and keeps the worst result.
+struct Account<'a> {
+    shared: &'a Shared,
+    redactor: probes::redact::Redactor,
+    worst: Status,
+    completed: usize,
+}
+
+impl Account<'_> {
+    fn line(&self, job: &Job, action: &str, status: Option<Status>, reason: Option<Reason>, summary: &str) {
+        let (summary, palette) = (tidy(summary, &self.redactor), Palette::for_stdout());
+        let label = status.map_or(palette.dim(format_args!("{action:<9}")), |status| {
+            palette.status(status, format_args!("{action:<9}"))
+        });
+        let cause =
+            reason.filter(|reason| *reason != Reason::Ok).map(|reason| format!("{reason}: ")).unwrap_or_default();
+        output::print_or_warn(match self.shared.is_json() {
+            true => format!(
+                "{}\n",
+                json!({ "job": job.name, "job_id": job.id, "action": action, "reason": reason, "summary": summary })
+            ),
+            false => format!("{label} {}: {cause}{}\n", plain(&job.name), plain(&summary)),
+        });
+    }
+
+    fn result(&mut self, job: &Job, action: &str, finding: &Finding) {
+        self.worst = self.worst.max(finding.reason.status());
+        self.completed += usize::from(finding.reason.succeeded());
+        self.line(job, action, Some(finding.reason.status()), Some(finding.reason), &finding.summary);
+    }
+
+    fn conclude(&self, text: String) {
+        if self.shared.is_json() { say(text) } else { output::print_or_warn(format!("\n{text}\n")) }
+    }
+}
+
+impl Args {
+    pub fn run(self, shared: &Shared) -> Result<u8> {
+        let config = shared.load_config()?;
+        let mut planner = self.flags.planner(&config, shared)?;
+        let home = planner.hermes.clone();
+        let look = |naps| Snapshot::take(&home, DAY, hermes::expectations(&config), naps);
+        // This store is closed again before any warden is forked.
+        let snapshot = look(shared.store(&config).without_recording().naps())?;
+        let mut account = Account { shared, redactor: planner.redactor.clone(), worst: Status::Ok, completed: 0 };
+        // Script jobs have no route.
+        let mut by_route = BTreeMap::<Option<Route>, Vec<&Job>>::new();
+        for job in jobs::select(&snapshot.jobs, &self.jobs)? {
+            let successor =
+                [&job.name, &job.id].into_iter().find_map(|name| config.jobs.get(name)?.superseded_by.as_ref());
+            match successor.map_or_else(
+                || rerun::eligibility(&snapshot, job, self.any_failure),
+                |successor| Err(format!("superseded by {successor}")),
+            ) {
+                Ok(failure) => {
+                    account.line(job, "re-run", None, Some(failure.reason), &failure.summary);
+                    by_route.entry((!job.is_script()).then(|| snapshot.settings.route_of(job))).or_default().push(job);
+                }
+                // A job that has never been in trouble is not worth a line, unless it was asked for.
+                Err(_) if self.jobs.is_empty() && successor.is_none() && !snapshot.has_had_trouble(job) => {}
+                Err(why) => account.line(job, "skip", None, None, &why),
+            }
+        }
+        let total: usize = by_route.values().map(Vec::len).sum();
+        if total == 0 || !self.yes {
+            let plan = format!(
+                "Nothing was changed. Add --yes to re-run {}, {} at a time.",
+                words::plural(total, "job"),
+                self.batch
+            );
+            account.conclude(if total == 0 { "There is nothing to re-run.".to_owned() } else { plan });
+            return Ok(0);
+        }
+        match snapshot.ticker_age("ticker_heartbeat") {
+            Some(age) if age > TICKER_STALE => bail!(
+                "Hermes's scheduler last ticked {} ago, so nothing would run; start its gateway first",
+                words::duration(age)
+            ),
+            Some(_) => {}
+            None => say("there is no ticker heartbeat; the jobs will run only if something runs Hermes's scheduler"),
+        }
+
+        let probe = |(route, jobs): (Option<Route>, _)| {
+            (
+                route.filter(|_| !self.skip_probe).map(|route| probe_route(&mut planner, &snapshot.settings, &route)),
+                jobs,
+            )
+        };
+        let groups: Vec<_> = by_route.into_iter().map(probe).collect();
+        let mut waited = Duration::ZERO;
+        supervisor::supervise(shared.setup(&planner, 1), async |supervisor| {
+            let look = || look(supervisor.store.naps());
+            for (plan, jobs) in &groups {
+                let mut obstacle = None;
+                for batch in jobs.chunks(self.batch.into()) {
+                    let interrupted = supervisor
+                        .interrupts
+                        .last()
+                        .map(|_| Finding::new(Reason::Interrupted, "we stopped before its turn"));
+                    obstacle = match (obstacle.or(interrupted), plan) {
+                        (None, Some(Ok(plan))) => self.provider_obstacle(supervisor, plan, &mut waited).await,
+                        (None, Some(Err(why))) => {
+                            Some(Finding::config(format!("{why}; --skip-probe re-runs it untested")))
+                        }
+                        (obstacle, _) => obstacle,
+                    };
+                    if let Some(obstacle) = &obstacle {
+                        batch.iter().for_each(|job| account.result(job, "not run", obstacle));
+                        continue;
+                    }
+                    let (queued, skipped) = rerun::queue(look, batch, self.any_failure)?;
+                    skipped.iter().for_each(|(job, why)| account.line(job, "skip", None, None, why));
+                    say(format_args!("{} due now; Hermes looks once a minute", words::plural(queued.len(), "job")));
+                    let ended = |job: &Job, finding: Finding| {
+                        account.result(
+                            job,
+                            if finding.reason.succeeded() {
+                                "completed"
+                            } else if finding.reason.failed() {
+                                "failed"
+                            } else {
+                                "unknown"
+                            },
+                            &finding,
+                        )
+                    };
+                    rerun::follow(supervisor, look, queued, ended).await;
+                }
+            }
+            anyhow::Ok(())
+        })??;
+        account.conclude(format!("{} of {} completed.", account.completed, words::plural(total, "job")));
+        Ok(account.worst.exit_code())
+    }
+
+    /// Why the provider is not fit for a batch, if it is not. `waited` is the part of `--wait` that is used up.
+    async fn provider_obstacle(&self, supervisor: &Supervisor, plan: &Plan, waited: &mut Duration) -> Option<Finding> {
+        let started = Instant::now();
+        let first = gates::check(supervisor, [plan]).await.pop()?;
+        let (reason, mut last) = (first.record.reason, first.describe());
+        say(format_args!("{}: {last}", plan.name));
+        let left = self
+            .wait
+            .map(|limit| limit.saturating_sub(*waited))
+            .filter(|left| !left.is_zero() && !gates::is_hopeless(reason));
+        let passed = match left {
+            Some(limit) if !reason.opens_gates() => {
+                let every = self.every.unwrap_or((limit / 10).min(Duration::from_secs(300)));
+                let seen = |checked: &gates::Checked, passes, needed| {
+                    wait::show_progress(checked, passes, needed);
+                    if checked.record.reason != Reason::Interrupted {
+                        last = checked.describe();
+                    }
+                };
+                supervisor.pause(every).await
+                    && matches!(
+                        gates::wait(
+                            supervisor,
+                            std::slice::from_ref(plan),
+                            &Patience { limit, every, passes: None },
+                            seen
+                        )
+                        .await,
+                        Waited::Passed
+                    )
+            }
+            _ => reason.opens_gates(),
+        };
+        *waited += started.elapsed();
+        let reason = if reason.status() == Status::Degraded { Reason::Expectation } else { reason };
+        (!passed).then(|| {
+            Finding::new(
+                reason,
+                format!(
+                    "its provider did not pass ({last}){}",
+                    if self.wait.is_none() { "; --wait 2h waits for it" } else { "" }
+                ),
+            )
+        })
+    }
+}

@@ -1,0 +1,191 @@
+//! `history` and `show`.
+
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use probes::{Status, files, words};
+
+use super::Shared;
+use crate::clock::{self, Millis};
+use crate::config::{check_name, parse_duration};
+use crate::output::{self, Palette, history, say, text};
+use crate::policy::summary::Tally;
+use crate::record::{Record, SCHEMA};
+use crate::store::{Database, Filter};
+
+const DEFAULT_LIMIT: usize = 20;
+const LONGEST_LINE: u64 = files::MIB;
+const BATCH_BYTES: usize = 64 << 10;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  probe-runner history large-context --since 24h --status failing
+  probe-runner history --summary --since 7d
+  probe-runner history --limit 0 --format json > backup.jsonl
+  probe-runner history --import backup.jsonl")]
+pub struct Args {
+    /// Only this probe or job
+    name: Option<String>,
+    /// A duration such as 24h, or a date or time such as 2027-01-02
+    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+    since: Option<Millis>,
+    /// ok, degraded, failing or unknown (repeatable)
+    #[arg(long, value_delimiter = ',')]
+    status: Vec<Status>,
+    /// How many, newest first; 0 for all [default: 20, or all with --summary]
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<usize>,
+    /// Success rates, latency, failures by cause and hour, and waves
+    #[arg(long)]
+    summary: bool,
+    /// Restore records, one JSON object a line (- for stdin)
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["name", "since", "status", "limit", "summary"])]
+    import: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  probe-runner show 01mbxk3a7
+  probe-runner show large-context")]
+pub struct ShowArgs {
+    /// A record's id or the start of one, or a name for its last result
+    id: String,
+}
+
+fn parse_since(text: &str) -> Result<Millis, String> {
+    let ago = |period| clock::now() - clock::span(period);
+    clock::parse(text).map_or_else(
+        || parse_duration(text).map(ago).map_err(|error| format!("{error}, or a date such as 2027-01-02")),
+        Ok,
+    )
+}
+
+impl Args {
+    pub fn run(self, shared: &Shared) -> Result<u8> {
+        let config = shared.load_config()?;
+        let store = shared.store(&config);
+        if let Some(path) = &self.import {
+            let database = store.write()?;
+            let retention = config.retention.map_or(database.retention()?, |retention| retention.0);
+            return import(path, database, retention, shared)
+                .with_context(|| format!("nothing was imported from {}", path.display()));
+        }
+        let limit = self.limit.unwrap_or(if self.summary { 0 } else { DEFAULT_LIMIT });
+        let (database, filter) =
+            (store.read()?, Filter { probe: self.name.as_deref(), since: self.since, statuses: &self.status, limit });
+        match (self.summary, shared.is_json()) {
+            (true, is_json) => {
+                let mut tally = Tally::default();
+                database.each_brief(&filter, |run| tally.add(&run))?;
+                let summary = tally.summarise();
+                if is_json {
+                    output::print_json(&summary)
+                } else {
+                    output::print(history::summary(&summary, Palette::for_stdout()))
+                }?;
+            }
+            (false, true) => {
+                let mut batch = String::new();
+                database.each_json(&filter, |json| {
+                    batch.extend([json, "\n"]);
+                    if batch.len() < BATCH_BYTES { Ok(true) } else { output::print(std::mem::take(&mut batch)) }
+                })?;
+                output::print(batch)?;
+            }
+            (false, false) => {
+                let mut rows = Vec::new();
+                database.each_json(&filter, |json| {
+                    Ok(serde_json::from_str(json).map(|record| rows.push(history::row(&record))).map(|()| true)?)
+                })?;
+                output::print(if rows.is_empty() {
+                    "No records match.\n".to_owned()
+                } else {
+                    history::list(rows, Palette::for_stdout())
+                })?;
+            }
+        }
+        Ok(0)
+    }
+}
+
+fn import(path: &Path, database: &Database, retention: std::time::Duration, shared: &Shared) -> Result<u8> {
+    let source: Box<dyn Read> =
+        if path == "-" { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
+    let mut reader = BufReader::with_capacity(BATCH_BYTES, files::decoding(source));
+    let (cutoff, mut line) = (clock::now() - clock::span(retention), String::new());
+    let (mut number, mut total, mut expiring) = (0, 0, 0);
+    let mut next = || -> Result<Option<Record>> {
+        loop {
+            line.clear();
+            number += 1;
+            match reader.by_ref().take(LONGEST_LINE).read_line(&mut line).with_context(|| format!("line {number}"))? {
+                0 => return Ok(None),
+                length => ensure!((length as u64) < LONGEST_LINE, "line {number} is longer than the limit of 1 MiB"),
+            }
+            if !line.trim().is_empty() {
+                let record = parse_record(&line).with_context(|| format!("line {number}"))?;
+                total += 1;
+                expiring += usize::from(record.started_at.0 < cutoff);
+                return Ok(Some(record));
+            }
+        }
+    };
+    let added = database.import(std::iter::from_fn(|| next().transpose()))?;
+    match shared.is_json() {
+        true => output::print_json(&serde_json::json!({ "imported": added, "skipped": total - added })),
+        false => output::print(format!(
+            "Imported {}; skipped {} already here.\n",
+            words::plural(added, "record"),
+            total - added
+        )),
+    }?;
+    if expiring > 0 {
+        say(format_args!(
+            "warning: {expiring} are older than the retention of {}, and later runs will drop them; raise `retention` to keep them",
+            words::duration(retention)
+        ));
+    }
+    Ok(0)
+}
+
+fn parse_record(line: &str) -> Result<Record> {
+    let mut record: Record = serde_json::from_str(line).map_err(|error| {
+        anyhow::anyhow!(
+            "{}; expected one JSON record a line",
+            error.to_string().replace(" at line 1 column", " at column")
+        )
+    })?;
+    ensure!(record.schema == SCHEMA, "its schema is {}, and this probe-runner reads {SCHEMA}", record.schema);
+    ensure!(!record.id.is_empty(), "its id is empty");
+    check_name(&record.probe).map_err(anyhow::Error::msg)?;
+    record.set_reason(record.reason);
+    Ok(record)
+}
+
+impl ShowArgs {
+    pub fn run(self, shared: &Shared) -> Result<u8> {
+        let store = shared.store(&shared.load_config()?);
+        let database = store.read()?;
+        let mut found = database.with_id(&self.id)?;
+        let by_name = if found.first().is_some_and(|record| record.id == self.id) {
+            None
+        } else {
+            database.latest(&self.id, clock::now())?
+        };
+        ensure!(
+            by_name.is_some() || found.len() < 2,
+            "several records have ids that start with `{}`; give more of it",
+            self.id
+        );
+        let Some(record) = by_name.or(found.pop()) else {
+            bail!("no record has the id or name `{}`; see `probe-runner history`", self.id)
+        };
+        output::print(if shared.is_json() {
+            record.to_json() + "\n"
+        } else {
+            text::whole(&record, Palette::for_stdout())
+        })?;
+        Ok(0)
+    }
+}

@@ -1,0 +1,254 @@
+//! The command line. Each command is a module with its own arguments.
+
+mod breaker;
+mod call;
+mod check;
+mod demo;
+mod generate;
+mod hermes;
+mod history;
+mod init;
+mod preflight;
+mod run;
+mod schedule;
+mod status;
+mod timeout;
+mod wait;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::{ArgAction, CommandFactory, Parser, Subcommand};
+use probes::Status;
+
+use crate::config::{Config, expand_home, xdg_folder};
+use crate::hermes::HomeFlags;
+use crate::output::{self, Format, say};
+use crate::plan::{Overrides, Planner};
+use crate::store::Store;
+use crate::supervisor::Setup;
+
+const DEFAULT_SLOTS: usize = 8;
+const SHARED: &str = "Shared options";
+
+/// Runs health probes under a wall-clock kill, says truthfully what happened, and records it.
+#[derive(Parser)]
+#[command(
+    name = "probe-runner",
+    version,
+    after_help = "Examples:
+  probe-runner demo
+  probe-runner run large-context --provider deepseek --model deepseek-v4-flash
+  probe-runner timeout 90 ./job.sh
+
+Exit codes: 0 ok, 1 degraded, 2 failing, 3 could not tell (also for usage and configuration errors)."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+#[derive(Clone, Default, clap::Args)]
+struct Shared {
+    /// The configuration [default: $PROBE_RUNNER_CONFIG, else ~/.config/probe-runner/config.toml]
+    #[arg(long, global = true, value_name = "FILE", help_heading = SHARED)]
+    config: Option<PathBuf>,
+    /// Where history is kept [default: $PROBE_RUNNER_STATE_DIR, else ~/.local/state/probe-runner]
+    #[arg(long, global = true, value_name = "DIR", help_heading = SHARED)]
+    state_dir: Option<PathBuf>,
+    /// How to print results; junit, nagios and prometheus are for `run`
+    #[arg(long, global = true, value_enum, default_value_t, help_heading = SHARED)]
+    format: Format,
+    /// Log each attempt on stderr
+    #[arg(short, long, global = true, action = ArgAction::Count, help_heading = SHARED)]
+    verbose: u8,
+    #[command(flatten)]
+    hermes: HomeFlags,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run probes side by side and record them
+    Run(Box<run::Args>),
+    /// Ask WeChat whether the article list is open to your we-mp-rss login
+    WechatBan(run::WechatArgs),
+    /// Run a job as GNU timeout does, leave nothing behind, and record it
+    Timeout(timeout::Args),
+    /// Run probes until they pass, for a bounded time
+    Wait(Box<wait::Args>),
+    /// Make real provider calls, with retries, fallback and checkpoints
+    Call(Box<call::Args>),
+    /// Say whether it is safe to enable a job, and why not
+    Preflight(preflight::Args),
+    /// Show the last result of every probe and job
+    Status(status::Args),
+    /// List, summarise or import records
+    History(history::Args),
+    /// Show one record in full
+    Show(history::ShowArgs),
+    /// Write the history as one HTML page
+    Report(status::ReportArgs),
+    /// Look at circuit breakers, or reset them
+    Breaker(breaker::Args),
+    /// Diagnose and repair the cron jobs of Hermes Agent
+    Hermes(Box<hermes::Args>),
+    /// Write a first configuration from what is on this machine
+    Init(init::Args),
+    /// Validate the configuration
+    Check(check::Args),
+    /// Print crontab, launchd or systemd entries
+    Schedule(schedule::Args),
+    /// Print shell completions
+    Completions(generate::CompletionsArgs),
+    /// Print the JSON Schema of the configuration or of a record
+    Schema(generate::SchemaArgs),
+    /// Write the man pages
+    #[command(hide = true)]
+    ManPages(generate::ManArgs),
+    /// See it work, against a simulated provider
+    Demo(demo::Args),
+}
+
+pub fn main() -> u8 {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            // clap's own 2 would read as "failing".
+            return if error.use_stderr() { error_code(is_timeout_command()) } else { 0 };
+        }
+    };
+    let Cli { command, shared } = cli;
+    let is_timeout = matches!(command, Command::Timeout(_));
+    // For `timeout`, one -v is GNU's.
+    if shared.verbose > u8::from(is_timeout) {
+        tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false).init();
+    }
+    dispatch(command, &shared).unwrap_or_else(|error| {
+        if shared.format == Format::Nagios {
+            output::print_or_warn(format!(
+                "PROBE UNKNOWN - {}\n",
+                output::plain(&format!("{error:#}")).replace('|', "¦")
+            ));
+        }
+        say(format_args!("{error:#}"));
+        error_code(is_timeout)
+    })
+}
+
+fn dispatch(command: Command, shared: &Shared) -> Result<u8> {
+    let has_format = match command {
+        Command::Run(_) | Command::WechatBan(_) => true,
+        Command::Status(_) => shared.format.is_incremental() || shared.format == Format::Prometheus,
+        _ => shared.format.is_incremental(),
+    };
+    ensure!(has_format, "this command does not have that format: use text or json");
+    match command {
+        Command::Run(args) => args.run(shared),
+        Command::WechatBan(args) => args.run(shared),
+        Command::Timeout(args) => args.run(shared),
+        Command::Wait(args) => args.run(shared),
+        Command::Call(args) => args.run(shared),
+        Command::Preflight(args) => args.run(shared),
+        Command::Status(args) => args.run(shared),
+        Command::History(args) => args.run(shared),
+        Command::Show(args) => args.run(shared),
+        Command::Report(args) => args.run(shared),
+        Command::Breaker(args) => args.run(shared),
+        Command::Hermes(args) => args.run(shared),
+        Command::Init(args) => args.run(shared),
+        Command::Check(args) => args.run(shared),
+        Command::Schedule(args) => args.run(shared),
+        Command::Completions(args) => args.run(),
+        Command::Schema(args) => args.run(),
+        Command::ManPages(args) => args.run(),
+        Command::Demo(args) => args.run(shared),
+    }
+}
+
+fn error_code(is_timeout: bool) -> u8 {
+    if is_timeout { timeout::OWN_FAILURE } else { Status::Unknown.exit_code() }
+}
+
+fn is_timeout_command() -> bool {
+    Cli::command()
+        .ignore_errors(true)
+        .try_get_matches()
+        .is_ok_and(|matches| matches.subcommand_name() == Some("timeout"))
+}
+
+fn chosen_path(flag: Option<&PathBuf>, variable: &str) -> Option<PathBuf> {
+    let path =
+        flag.cloned().or_else(|| std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from))?;
+    Some(absolute(&path))
+}
+
+fn absolute(path: &std::path::Path) -> PathBuf {
+    let path = expand_home(path);
+    std::path::absolute(&path).unwrap_or(path)
+}
+
+impl Shared {
+    /// And whether it was chosen by name.
+    fn config_path(&self) -> (PathBuf, bool) {
+        let usual = || (xdg_folder("XDG_CONFIG_HOME", ".config").join("config.toml"), false);
+        chosen_path(self.config.as_ref(), "PROBE_RUNNER_CONFIG").map_or_else(usual, |path| (path, true))
+    }
+
+    fn load_config(&self) -> Result<Config> {
+        let (path, chosen) = self.config_path();
+        Config::load(path, chosen)
+    }
+
+    fn state_folder(&self) -> PathBuf {
+        chosen_path(self.state_dir.as_ref(), "PROBE_RUNNER_STATE_DIR")
+            .unwrap_or_else(|| xdg_folder("XDG_STATE_HOME", ".local/state"))
+    }
+
+    fn store(&self, config: &Config) -> Store {
+        Store::at(self.state_folder(), config.retention.map(|retention| retention.0))
+    }
+
+    fn planner<'a>(&self, config: &'a Config, overrides: Overrides) -> Result<Planner<'a>> {
+        Planner::new(config, self.hermes.home(), overrides)
+    }
+
+    /// For a supervisor that runs up to `probes` of what `planner` has planned.
+    fn setup(&self, planner: &Planner, probes: usize) -> Setup {
+        Setup {
+            store: self.store(planner.config),
+            redactor: planner.redactor.clone(),
+            slots: probes.min(DEFAULT_SLOTS),
+            for_job: false,
+        }
+    }
+
+    fn is_json(&self) -> bool {
+        self.format == Format::Json
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_help_has_an_example_that_parses() {
+        let mut commands = vec![Cli::command()];
+        while let Some(command) = commands.pop() {
+            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            let examples: Vec<_> = help.lines().filter_map(|line| line.trim().strip_prefix("probe-runner ")).collect();
+            assert!(!examples.is_empty(), "{} has no example", command.get_name());
+            for example in examples {
+                let words = shlex::split(example)
+                    .unwrap()
+                    .into_iter()
+                    .take_while(|word| !["&&", ">", "|"].contains(&word.as_str()));
+                Cli::try_parse_from(["probe-runner".to_owned()].into_iter().chain(words)).unwrap();
+            }
+            commands.extend(command.get_subcommands().cloned());
+        }
+    }
+}

@@ -1,0 +1,289 @@
+//! `run` and `wechat-ban`.
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::ValueEnum;
+use probes::expect::{Expect, Pattern, Several};
+use probes::sys::{Launch, Placement};
+use probes::{Status, files, words};
+
+use super::{DEFAULT_SLOTS, Shared, absolute, check};
+use crate::config::{self, Config, Kind, Probe, check_name, did_you_mean};
+use crate::notify::{self, Notifier};
+use crate::output::printer::Printer;
+use crate::output::progress::ProgressLine;
+use crate::output::{self, Format, Palette, say, text};
+use crate::plan::{LimitFlags, Overrides, Plan, Planner};
+use crate::record::{Record, worst};
+use crate::supervisor::{self, Setup};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  probe-runner run large-context --quiet
+  probe-runner run large-context --base-url http://127.0.0.1:8080/v1 --model MODEL --api-key-env MY_KEY
+  probe-runner run --tag smoke --output junit=smoke.xml
+  probe-runner run --url https://example.com/health --expect ok
+  probe-runner run --timeout 30s --expect 'new_articles=[1-9]' -- python3 collect.py")]
+#[command(group = clap::ArgGroup::new("unconfigured").args(["url", "command"]).conflicts_with_all(["names", "all", "tag"]))]
+pub struct Args {
+    /// Probes to run; large-context, wechat-ban and hermes-cron need no configuration
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Every configured probe
+    #[arg(long)]
+    all: bool,
+    /// The probes with this tag (repeatable)
+    #[arg(long)]
+    tag: Vec<String>,
+    /// Probe this address, with no configuration
+    #[arg(long)]
+    url: Option<String>,
+    /// Probe by running this command, with no configuration
+    #[arg(last = true)]
+    command: Vec<OsString>,
+    /// A pattern that the output of --url or COMMAND must match (repeatable)
+    #[arg(long, value_name = "REGEX", requires = "unconfigured")]
+    expect: Vec<Pattern>,
+    /// Give --url or COMMAND its own history, alerts and overlap lock
+    #[arg(long, requires = "unconfigured", value_parser = |name: &str| check_name(name).map(|()| name.to_owned()))]
+    name: Option<String>,
+    /// How many probes run at once
+    #[arg(long, short, value_name = "N", default_value_t = DEFAULT_SLOTS as u16, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: u16,
+    /// Step an LLM probe's size down, to find how large a request works right now
+    #[arg(long)]
+    find_limit: bool,
+    #[command(flatten)]
+    reporting: Reporting,
+    #[command(flatten)]
+    overrides: Overrides,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  probe-runner wechat-ban
+  probe-runner wechat-ban --container rss --fakeid MzA0MTUyNjM3OA==")]
+pub struct WechatArgs {
+    #[command(flatten)]
+    settings: config::WechatBan,
+    /// Limit for the run
+    #[arg(long, value_name = "DURATION", value_parser = config::parse_limit)]
+    timeout: Option<std::time::Duration>,
+    #[command(flatten)]
+    reporting: Reporting,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Results")]
+struct Reporting {
+    /// Also write the results to a file, atomically (repeatable)
+    #[arg(long, value_name = "FORMAT=FILE", value_parser = parse_output)]
+    output: Vec<(Format, PathBuf)>,
+    /// Print nothing when all is ok
+    #[arg(long, short)]
+    quiet: bool,
+    /// Print nothing unless an alert or a recovery is due
+    #[arg(long, conflicts_with = "no_record")]
+    on_change: bool,
+    /// The mildest verdict that gives a non-zero exit code
+    #[arg(long, value_enum, default_value = "degraded")]
+    fail_on: FailOn,
+    /// Show what would run, without running it
+    #[arg(long)]
+    dry_run: bool,
+    /// Leave the history alone, and send no alert
+    #[arg(long)]
+    no_record: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FailOn {
+    Degraded,
+    Failing,
+    Never,
+}
+
+fn parse_output(text: &str) -> Result<(Format, PathBuf), String> {
+    let (format, path) = text
+        .split_once('=')
+        .filter(|(_, path)| !path.is_empty())
+        .ok_or("expected FORMAT=FILE, such as junit=smoke.xml")?;
+    Ok((
+        Format::from_str(format, true).map_err(|_| "the format must be text, json, junit, nagios or prometheus")?,
+        absolute(path.as_ref()),
+    ))
+}
+
+impl Args {
+    pub fn run(self, shared: &Shared) -> Result<u8> {
+        let config = shared.load_config()?;
+        let mut planner = shared.planner(&config, self.overrides.clone())?;
+        let mut plans = match self.unconfigured(&mut planner) {
+            Some(plan) => vec![plan],
+            None => planner.plan_all(&self.select(&config)?),
+        };
+        let flags = &self.overrides.provider;
+        let has_llm_flags = self.find_limit
+            || self.overrides.size.is_some()
+            || [&flags.provider, &flags.base_url, &flags.model, &flags.api_key_env].iter().any(|flag| flag.is_some());
+        ensure!(
+            !has_llm_flags || plans.iter().any(|plan| plan.kind == "llm"),
+            "those options are for LLM probes, and none is selected"
+        );
+        let searches = plans.iter_mut().filter(|plan| self.find_limit && plan.kind == "llm");
+        searches.for_each(|plan| plan.search_for_limit(self.overrides.limits.timeout.is_some()));
+        self.reporting.execute(shared, planner, &plans, self.jobs.into())
+    }
+
+    fn unconfigured(&self, planner: &mut Planner) -> Option<Plan> {
+        let plan = match &self.url {
+            Some(url) => planner
+                .plan(&Probe::new("url", Kind::Http(config::Http { url: url.clone(), ..Default::default() }.into()))),
+            None if self.command.is_empty() => return None,
+            None => planner.plan_command(Launch::new(self.command.clone(), Placement::Session)),
+        };
+        let expect = Expect { matches: Several(self.expect.clone()), ..Expect::default() };
+        Some(Plan {
+            name: self.name.clone().unwrap_or(plan.name.clone()),
+            exclusive: self.name.is_some(),
+            expect,
+            ..plan
+        })
+    }
+
+    fn select(&self, config: &Config) -> Result<Vec<Probe>> {
+        let tags = || config.probes.iter().flat_map(|probe| &probe.common.tags).map(String::as_str);
+        if let Some(unused) = self.tag.iter().find(|wanted| tags().all(|tag| tag != *wanted)) {
+            bail!("no probe has the tag `{unused}` {}{}", config.searched(), did_you_mean(unused, tags()));
+        }
+        let by_name: HashMap<_, _> = config.probes.iter().map(|probe| (&probe.name, probe)).collect();
+        let named = self
+            .names
+            .iter()
+            .map(|name| by_name.get(name).map_or_else(|| config.probe(name), |probe| Ok((*probe).clone())));
+        let chosen =
+            config.probes.iter().filter(|probe| self.all || probe.common.tags.iter().any(|tag| self.tag.contains(tag)));
+        let (mut probes, mut seen) =
+            (named.chain(chosen.cloned().map(Ok)).collect::<Result<Vec<_>>>()?, HashSet::new());
+        probes.retain(|probe| seen.insert(probe.name.clone()));
+        ensure!(!probes.is_empty() || !self.all, "no probe is configured {}", config.searched());
+        ensure!(
+            !probes.is_empty(),
+            "say what to run: a NAME such as large-context, --all, --tag TAG, --url URL, or -- COMMAND"
+        );
+        Ok(probes)
+    }
+}
+
+impl WechatArgs {
+    pub fn run(self, shared: &Shared) -> Result<u8> {
+        let config = shared.load_config()?;
+        let mut probe = config.probe("wechat-ban")?;
+        let Kind::WechatBan(settings) = &mut probe.kind else {
+            bail!("the probe named wechat-ban {} is of another kind", config.searched())
+        };
+        let config::WechatBan { container, fakeid, python, base_url } = self.settings;
+        for (setting, flag) in [
+            (&mut settings.container, container),
+            (&mut settings.fakeid, fakeid),
+            (&mut settings.python, python),
+            (&mut settings.base_url, base_url),
+        ] {
+            *setting = flag.or(setting.take());
+        }
+        let mut planner = shared.planner(
+            &config,
+            Overrides { limits: LimitFlags { timeout: self.timeout, ..LimitFlags::default() }, ..Overrides::default() },
+        )?;
+        let plan = planner.plan(&probe);
+        self.reporting.execute(shared, planner, &[plan], 1)
+    }
+}
+
+impl Reporting {
+    fn execute(&self, shared: &Shared, mut planner: Planner, plans: &[Plan], jobs: usize) -> Result<u8> {
+        if self.dry_run {
+            return check::dry_run(plans, &planner, shared);
+        }
+        // A run with no name of its own is a one-off, which must not page anybody.
+        let is_named = plans.iter().all(|plan| plan.exclusive);
+        let notifier = is_named.then(|| Notifier::prepare(&mut planner, plans.iter().map(|plan| plan.name.as_str())));
+        let mut setup = Setup { slots: jobs.min(plans.len()), ..shared.setup(&planner, 0) };
+        if self.no_record {
+            setup.store = setup.store.without_recording();
+        }
+        let (format, palette) = (shared.format, Palette::for_stdout());
+        let as_they_come = format.is_incremental() && plans.len() > 1 && !self.on_change;
+        let is_wanted = |record: &Record| !self.quiet || record.status != Status::Ok;
+        let (records, printer, written) = supervisor::supervise(setup, async |supervisor| {
+            let (mut records, mut printer) = (Vec::new(), Printer::new(as_they_come));
+            let progress =
+                if self.quiet || self.on_change { ProgressLine::default() } else { ProgressLine::on_terminal() };
+            let finished = |record: Record| {
+                if as_they_come && is_wanted(&record) {
+                    printer.print(format.render(std::slice::from_ref(&record), palette));
+                }
+                records.push(record);
+            };
+            supervisor.run_all(plans, progress, finished).await;
+            supervisor.commit();
+            let order: HashMap<_, _> = plans.iter().zip(0..).map(|(plan, index)| (&plan.name, index)).collect();
+            records.sort_by_cached_key(|record| order[&record.probe]);
+            let written = self.write_files(&records);
+            if self.on_change {
+                notify::on_change(planner.config, &supervisor.store, &records, |items| {
+                    show_changes(items, &records, format)
+                })
+                .await;
+            } else if !as_they_come && records.iter().any(is_wanted) {
+                printer.print(format.render(&records, palette));
+            } else if as_they_come && format == Format::Text && records.iter().any(is_wanted) {
+                printer.print(format!("\n{}\n", text::totals(&records)));
+            }
+            if let Some(notifier) = &notifier {
+                notifier.after(supervisor, &records).await;
+            }
+            (records, printer, written)
+        })?;
+        printer.finish();
+        let mut status = worst(&records);
+        if records.len() < plans.len() {
+            say(format_args!("interrupted: {} did not start", words::plural(plans.len() - records.len(), "probe")));
+            status = status.max(Status::Unknown);
+        }
+        let code = match (self.fail_on, status) {
+            (FailOn::Never, _) | (FailOn::Failing, Status::Degraded) => 0,
+            _ => status.exit_code(),
+        };
+        match written {
+            Err(error) if status == Status::Failing && code > 0 => say(format_args!("{error:#}")),
+            other => other?,
+        }
+        Ok(code)
+    }
+
+    /// Tries them all, even if one fails.
+    fn write_files(&self, records: &[Record]) -> Result<()> {
+        let write = |(format, path): &(Format, PathBuf)| {
+            files::write_atomically(path, format.render(records, Palette::NONE).as_bytes(), 0o666)
+                .with_context(|| format!("cannot write {}", path.display()))
+        };
+        self.output.iter().map(write).fold(Ok(()), Result::and)
+    }
+}
+
+fn show_changes(items: &[notify::Item], records: &[Record], format: Format) -> bool {
+    let each = |item: &notify::Item| {
+        let headline = if format == Format::Text { item.headline() + "\n" } else { String::new() };
+        headline + &format.render(std::slice::from_ref(&item.record), Palette::for_stdout())
+    };
+    output::print(if format.is_incremental() {
+        items.iter().map(each).collect()
+    } else {
+        format.render(records, Palette::NONE)
+    })
+    .unwrap_or(false)
+}

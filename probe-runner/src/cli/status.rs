@@ -1,0 +1,84 @@
+//! `status` and `report`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use probes::{Status, files};
+
+use super::{Shared, absolute};
+use crate::config::parse_limit;
+use crate::output::report::{self, Digest};
+use crate::output::{self, Format, Palette, say, status};
+use crate::overview::Overview;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  probe-runner status
+  probe-runner status --format prometheus --out /var/lib/prometheus/node-exporter/probe-runner.prom
+
+Exits with the worst of the last results; an overdue probe counts as 3. With --format prometheus it exits 0.")]
+pub struct Args {
+    /// Only these probes or jobs
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// Write to this file, atomically, instead of stdout
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  probe-runner report --out health.html --since 30d")]
+pub struct ReportArgs {
+    /// The page to write
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// How far back to go
+    #[arg(long, value_name = "DURATION", default_value = "90d", value_parser = parse_limit)]
+    since: Duration,
+}
+
+impl Args {
+    pub fn run(self, shared: &Shared) -> Result<u8> {
+        let config = shared.load_config()?;
+        let store = shared.store(&config);
+        let overview = Overview::read(&config, &store, &self.names)?;
+        let text = match shared.format {
+            Format::Json => status::json_lines(&overview),
+            Format::Prometheus => status::metrics(&overview),
+            _ if overview.probes.is_empty() => {
+                format!("Nothing is recorded yet in {}. Try `probe-runner run --help`.\n", store.folder().display())
+            }
+            _ => status::text(&overview, if self.out.is_some() { Palette::NONE } else { Palette::for_stdout() }),
+        };
+        match &self.out {
+            Some(path) => write(path, &text)?,
+            None => _ = output::print(text)?,
+        }
+        // The metrics carry the verdicts, and a pipeline that pushes them must go on.
+        let statuses =
+            overview.probes.iter().filter(|_| shared.format != Format::Prometheus).filter_map(|probe| probe.status());
+        Ok(statuses.max().unwrap_or(Status::Ok).exit_code())
+    }
+}
+
+impl ReportArgs {
+    pub fn run(self, shared: &Shared) -> Result<u8> {
+        let config = shared.load_config()?;
+        let store = shared.store(&config);
+        write(
+            &self.out,
+            &report::render(&Overview::read(&config, &store, &[])?, &Digest::read(store.read()?, self.since)?),
+        )?;
+        if std::io::IsTerminal::is_terminal(&std::io::stderr()) {
+            say(format_args!("wrote {}", self.out.display()));
+        }
+        Ok(0)
+    }
+}
+
+fn write(path: &std::path::Path, text: &str) -> Result<()> {
+    files::write_atomically(&absolute(path), text.as_bytes(), 0o666)
+        .with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,161 @@
+//! Variables from a `.env` file, then from the environment.
+//!
+//! The grammar is that of python-dotenv, with which Hermes reads the same file. The Rust crates expand a bare `$A`,
+//! which corrupts keys, and quote the offending line in errors, which leaks them.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use probes::files;
+
+/// In all. Expansion can double a value on each line.
+const LONGEST_EXPANSION: usize = 4 << 20;
+
+#[derive(Clone, Default)]
+pub struct Variables {
+    pub file: Option<PathBuf>,
+    values: HashMap<String, String>,
+}
+
+impl Variables {
+    pub fn load(path: &Path) -> Result<Self> {
+        let values = files::read_text(path, files::MIB).map_err(anyhow::Error::from).and_then(|text| parse(&text));
+        Ok(Self {
+            file: Some(path.to_owned()),
+            values: values.with_context(|| format!("cannot read {}", path.display()))?,
+        })
+    }
+
+    /// For a file that does not exist yet, but is where a missing variable belongs.
+    pub fn expecting(path: PathBuf) -> Self {
+        Self { file: Some(path), ..Self::default() }
+    }
+
+    /// An empty value counts as none.
+    pub fn get(&self, name: &str) -> Option<String> {
+        self.in_file(name).map(str::to_owned).or_else(|| std::env::var(name).ok().filter(|value| !value.is_empty()))
+    }
+
+    pub fn in_file(&self, name: &str) -> Option<&str> {
+        self.values.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// Values in the file whose names say that they are secret. A short one is more likely a setting such as "true".
+    pub fn secrets(&self) -> impl Iterator<Item = &str> {
+        self.values
+            .iter()
+            .filter(|(name, value)| super::looks_secret(name) && value.len() >= 8)
+            .map(|(_, value)| value.as_str())
+    }
+
+    /// Replaces each `${NAME}` or `${NAME:-default}` with what `value` gives for the name and the default.
+    pub fn expand<E>(text: &str, mut value: impl FnMut(&str, Option<&str>) -> Result<String, E>) -> Result<String, E> {
+        let (mut expanded, mut rest) = (String::new(), text);
+        while let Some((before, (reference, after))) =
+            rest.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+        {
+            let (name, default) =
+                reference.split_once(":-").map_or((reference, None), |(name, default)| (name, Some(default)));
+            expanded += before;
+            expanded += &value(name, default)?;
+            rest = after;
+        }
+        Ok(expanded + rest)
+    }
+}
+
+fn parse(text: &str) -> Result<HashMap<String, String>> {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let (mut values, mut rest, mut budget) = (HashMap::<String, String>::new(), text.as_str(), LONGEST_EXPANSION);
+    while !rest.is_empty() {
+        let (line, next_line) = rest.split_once('\n').unwrap_or((rest, ""));
+        let assignment = line.split_once('=').filter(|(name, _)| !name.trim_start().starts_with('#'));
+        let Some((name, plain)) = assignment else {
+            rest = next_line;
+            continue;
+        };
+        let number = || text[..text.len() - rest.len()].matches('\n').count() + 1;
+        let from_value = &rest[line.len() - plain.trim_start().len()..];
+        let (raw, after) = match plain.trim_start().chars().next() {
+            Some(quote @ ('"' | '\'')) => {
+                let (value, after) = unquote(&from_value[1..], quote)
+                    .with_context(|| format!("the quote on line {} is never closed", number()))?;
+                (value, after.split_once('\n').map_or("", |(_, next_line)| next_line))
+            }
+            _ => (
+                plain
+                    .split(" #")
+                    .next()
+                    .and_then(|value| value.split("\t#").next())
+                    .unwrap_or_default()
+                    .trim()
+                    .to_owned(),
+                next_line,
+            ),
+        };
+        let value = Variables::expand(&raw, |name, default| {
+            let value = values
+                .get(name)
+                .cloned()
+                .or_else(|| std::env::var(name).ok())
+                .or(default.map(str::to_owned))
+                .unwrap_or_default();
+            budget = budget
+                .checked_sub(value.len())
+                .with_context(|| format!("references up to line {} expand to over 4 MiB", number()))?;
+            anyhow::Ok(value)
+        })?;
+        values.insert(name.split_whitespace().last().unwrap_or_default().trim_matches('\'').to_owned(), value);
+        rest = after;
+    }
+    Ok(values)
+}
+
+/// The value up to the closing quote, and what follows it.
+fn unquote(text: &str, quote: char) -> Option<(String, &str)> {
+    let (mut value, mut letters) = (String::new(), text.chars());
+    loop {
+        match letters.next()? {
+            letter if letter == quote => return Some((value, letters.as_str())),
+            '\\' => match (letters.next()?, quote) {
+                ('n', '"') => value.push('\n'),
+                ('t', '"') => value.push('\t'),
+                (escaped, _) if escaped == quote || escaped == '\\' => value.push(escaped),
+                (other, _) => value.extend(['\\', other]),
+            },
+            letter => value.push(letter),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn it_reads_what_python_dotenv_reads() {
+        let text = "# c=1\r\nexport A = one two # note\nB='x#y' # c\nC=\"l\\n2\nl3\"\nD=x#y\nE=$A-${A}-${NO_SUCH_VARIABLE:-d}\nnoise\nF=1\nF=2";
+        let expected =
+            [("A", "one two"), ("B", "x#y"), ("C", "l\n2\nl3"), ("D", "x#y"), ("E", "$A-one two-d"), ("F", "2")];
+        assert_eq!(parse(text).unwrap(), expected.map(|(name, value)| (name.to_owned(), value.to_owned())).into());
+    }
+
+    #[test]
+    fn errors_name_the_line_and_not_its_value() {
+        assert_eq!(parse("A=1\nKEY=\"sk-secret\n").unwrap_err().to_string(), "the quote on line 2 is never closed");
+        assert!(parse(&format!("A=x\n{}", "A=${A}${A}\n".repeat(60))).is_err());
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(256))]
+
+        #[test]
+        fn a_quoted_value_comes_back_whatever_precedes_it(value in "[^\r$]{0,20}", noise in "([A-Z =#$}{é\t]{0,12}\n){0,4}") {
+            let text = format!("{noise}K1=\"{}\"\n", value.replace('\\', "\\\\").replace('"', "\\\""));
+            prop_assert_eq!(&parse(&text).unwrap()["K1"], &value);
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! What must hold before work may start: spending ceilings, breakers, and the probes that a job needs.
+
+use std::time::{Duration, Instant};
+
+use probes::{Finding, Reason, wechat, words};
+
+use crate::breakers::{Circuit, provider_breaker};
+use crate::clock;
+use crate::plan::{Plan, ProviderUse};
+use crate::policy::breaker::{Admission, Breaker};
+use crate::record::Record;
+use crate::store::{Claim, Filter, Store};
+use crate::supervisor::Supervisor;
+
+/// Gates ask WeChat no more often than this, since each request may count against the account.
+pub const WECHAT_INTERVAL: Duration = Duration::from_secs(30 * 60);
+const SPENDING_LOCK_LIMIT: Duration = Duration::from_millis(200);
+
+/// Calls `journal` if a request may go out. The claim, if any, marks it as its breaker's one trial.
+pub fn admit_request<'a, T>(
+    store: &'a Store,
+    provider: Option<&ProviderUse>,
+    journal: impl FnOnce() -> T,
+) -> Result<(T, Option<Claim<'a>>), Finding> {
+    let Some(provider) = provider else { return Ok((journal(), None)) };
+    let trial = provider
+        .breaker_cooldown
+        .map(|cooldown| pass_provider_breaker(store, provider, cooldown))
+        .transpose()?
+        .flatten();
+    let Some(ceiling) = provider.tokens_per_day else { return Ok((journal(), trial)) };
+    // Held until the request is in the journal, where the next process will count it.
+    let give_up = Instant::now() + SPENDING_LOCK_LIMIT;
+    let _turn = loop {
+        match store.claim(Some("/spending")) {
+            None if Instant::now() < give_up => std::thread::sleep(Duration::from_millis(1)),
+            turn => break turn,
+        }
+    };
+    let spent = store.tokens_spent(&provider.name);
+    if spent.saturating_add(provider.tokens) > ceiling {
+        let [spent, more, ceiling] = [spent, provider.tokens, ceiling].map(words::count);
+        let summary = format!(
+            "not sent: probes spent {spent} tokens on {} in 24h, and {more} more would pass its tokens_per_day of {ceiling}",
+            provider.name
+        );
+        return Err(Finding::new(Reason::Blocked, summary)
+            .advise("Probe less often or at a smaller size, or raise tokens_per_day."));
+    }
+    Ok((journal(), trial))
+}
+
+fn pass_provider_breaker<'a>(
+    store: &'a Store,
+    provider: &ProviderUse,
+    cooldown: Duration,
+) -> Result<Option<Claim<'a>>, Finding> {
+    let circuit = Circuit::of_provider(provider_breaker(&provider.name, &provider.model), cooldown);
+    let admission = || {
+        let breaker = store.consult(|database| circuit.refresh(database)).unwrap_or_default();
+        open_breaker(&circuit, &breaker).map_or(Ok(breaker.admission(clock::now())), Err)
+    };
+    if admission()? == Admission::Closed {
+        return Ok(None);
+    }
+    let busy = || {
+        Finding::new(Reason::Blocked, format!("the breaker of {} is open, and another call is trying it", circuit.name))
+    };
+    let claim = store.claim(Some(&circuit.name)).ok_or_else(busy)?;
+    // A trial may have ended between the first look and the claim.
+    admission().map(|_| Some(claim))
+}
+
+/// Why nothing may pass this breaker now, if so.
+pub fn open_breaker(circuit: &Circuit, breaker: &Breaker) -> Option<Finding> {
+    let (Admission::Wait(left), Some(open)) = (breaker.admission(clock::now()), &breaker.open) else { return None };
+    let summary =
+        format!("the breaker of {} is open for another {}: {}", circuit.name, words::duration(left), open.cause);
+    Some(
+        Finding::new(Reason::Blocked, summary)
+            .advise("Fix the cause and wait, or run `probe-runner breaker reset --force`."),
+    )
+}
+
+/// A probe's present result, for a gate.
+pub struct Checked {
+    pub record: Record,
+    /// An earlier run's, because it is too soon to ask again.
+    pub reused: bool,
+}
+
+impl Checked {
+    pub fn describe(&self) -> String {
+        let age = if self.reused {
+            format!(" (last result, from {})", clock::ago(self.record.started_at.0))
+        } else {
+            String::new()
+        };
+        format!("{}{age}: {}", self.record.reason, self.record.summary)
+    }
+}
+
+pub async fn check<'a>(supervisor: &Supervisor, plans: impl IntoIterator<Item = &'a Plan>) -> Vec<Checked> {
+    let (mut checked, mut due) = (Vec::new(), Vec::new());
+    for plan in plans {
+        match recent_wechat_result(&supervisor.store, plan) {
+            Some(record) => checked.push(Checked { record, reused: true }),
+            None => due.push(plan),
+        }
+    }
+    checked.extend(supervisor.collect(due).await.into_iter().map(|record| Checked { record, reused: false }));
+    checked
+}
+
+fn recent_wechat_result(store: &Store, plan: &Plan) -> Option<Record> {
+    let since = Some(clock::now() - clock::span(WECHAT_INTERVAL)).filter(|_| plan.kind == "wechat-ban")?;
+    let recent = store.consult(|database| {
+        database.records(&Filter { probe: Some(&plan.name), since: Some(since), ..Filter::default() })
+    })?;
+    let may_have_asked = |record: &Record| {
+        record.reason == Reason::Lost
+            || ["ret", wechat::REQUESTED].iter().any(|detail| record.details.contains_key(*detail))
+    };
+    recent.into_iter().find(|record| may_have_asked(record) && record.started_at.0 <= clock::now())
+}
+
+pub struct Patience {
+    pub limit: Duration,
+    pub every: Duration,
+    /// In a row. By default two for a provider, whose waves come and go, and otherwise one.
+    pub passes: Option<u32>,
+}
+
+pub enum Waited {
+    Passed,
+    Expired,
+    Interrupted,
+    /// Waiting cannot fix this reason.
+    Hopeless(Reason),
+}
+
+pub fn is_hopeless(reason: Reason) -> bool {
+    matches!(reason, Reason::Auth | Reason::Config | Reason::SessionExpired)
+}
+
+/// Runs probes until each has passed often enough. `seen` gets each result, with its passes so far and those needed.
+pub async fn wait(
+    supervisor: &Supervisor,
+    plans: &[Plan],
+    patience: &Patience,
+    mut seen: impl FnMut(&Checked, u32, u32),
+) -> Waited {
+    let needed = |plan: &Plan| patience.passes.unwrap_or(if plan.kind == "llm" { 2 } else { 1 });
+    let expires = Instant::now() + patience.limit;
+    let rounds = async {
+        let mut waiting: Vec<(&Plan, u32, String)> = plans.iter().map(|plan| (plan, 0, String::new())).collect();
+        loop {
+            for checked in check(supervisor, waiting.iter().map(|(plan, ..)| *plan).collect::<Vec<_>>()).await {
+                let (reason, id) = (checked.record.reason, &checked.record.id);
+                let Some((plan, passes, counted)) =
+                    waiting.iter_mut().find(|(plan, ..)| plan.name == checked.record.probe)
+                else {
+                    continue;
+                };
+                if counted != id && reason != Reason::Overlap {
+                    *passes = if reason.opens_gates() { *passes + 1 } else { 0 };
+                    counted.clone_from(id);
+                }
+                seen(&checked, *passes, needed(plan));
+                if is_hopeless(reason) {
+                    return Waited::Hopeless(reason);
+                }
+            }
+            waiting.retain(|(plan, passes, _)| *passes < needed(plan));
+            if waiting.is_empty() {
+                return Waited::Passed;
+            }
+            if !supervisor.pause(patience.every).await {
+                return if Instant::now() >= expires { Waited::Expired } else { Waited::Interrupted };
+            }
+        }
+    };
+    supervisor.interrupts.raising_at(expires, rounds).await
+}

@@ -1,0 +1,86 @@
+//! Which folder is the Hermes home.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use probes::files;
+use serde::{Deserialize, Serialize};
+
+use crate::config::{expand_home, home};
+
+#[derive(Clone, Default, clap::Args)]
+pub struct HomeFlags {
+    /// The Hermes home [default: $HERMES_HOME, else ~/.hermes]
+    #[arg(long, global = true, value_name = "DIR", help_heading = "Shared options")]
+    hermes_home: Option<PathBuf>,
+    /// A Hermes profile [default: the active one]
+    #[arg(long, global = true, value_name = "NAME", help_heading = "Shared options")]
+    profile: Option<String>,
+}
+
+/// Nothing is read until it is needed, so that a user with no Hermes pays nothing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Home {
+    given: PathBuf,
+    profile: Option<String>,
+    /// The flags that chose it, for the commands that we suggest.
+    pub flags: Vec<String>,
+}
+
+impl HomeFlags {
+    pub fn home(&self) -> Home {
+        let variable = std::env::var_os("HERMES_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let given =
+            self.hermes_home.clone().or(variable).map_or_else(|| home().join(".hermes"), |path| expand_home(&path));
+        let chosen = [
+            ("--hermes-home", self.hermes_home.as_ref().map(|path| path.display().to_string())),
+            ("--profile", self.profile.clone()),
+        ];
+        let flags = chosen.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect();
+        Home { given: std::path::absolute(&given).unwrap_or(given), profile: self.profile.clone(), flags }
+    }
+}
+
+impl Home {
+    pub fn exists(&self) -> bool {
+        self.given.is_dir()
+    }
+
+    /// As Hermes's own command line chooses: the named profile, else the one given by path, else the active one.
+    pub fn folder(&self) -> Result<PathBuf> {
+        ensure!(
+            self.exists(),
+            "there is no Hermes home at {}; name it with --hermes-home or HERMES_HOME",
+            self.given.display()
+        );
+        let root_above = self.given.parent().filter(|parent| parent.ends_with("profiles")).and_then(Path::parent);
+        let root = root_above.unwrap_or(&self.given);
+        let profile = match &self.profile {
+            Some(profile) => profile.clone(),
+            None if root_above.is_some() => return Ok(self.given.clone()),
+            None => files::read_text(&root.join("active_profile"), 1 << 10).unwrap_or_default(),
+        };
+        let profile = profile.trim().to_lowercase();
+        if matches!(profile.as_str(), "" | "default") {
+            return Ok(root.to_owned());
+        }
+        let folder = root.join("profiles").join(&profile);
+        ensure!(
+            !profile.contains(['/', '.']) && folder.is_dir(),
+            "there is no Hermes profile `{profile}` in {}",
+            root.display()
+        );
+        Ok(folder)
+    }
+
+    pub fn file(&self, name: &str) -> Result<PathBuf> {
+        Ok(self.folder()?.join(name))
+    }
+
+    /// A `probe-runner` command line that acts on this home.
+    pub fn command(&self, words: &[&str]) -> String {
+        crate::output::shell_line(
+            ["probe-runner"].iter().chain(words).copied().chain(self.flags.iter().map(String::as_str)),
+        )
+    }
+}

@@ -1,0 +1,112 @@
+//! `cron/executions.db`, read without leaving a trace beside it.
+
+use std::io::Read;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use jiff::civil::DateTime;
+use probes::sys::{self, Pid};
+use rusqlite::{Connection, OpenFlags};
+
+use super::Home;
+use super::jobs::Job;
+use crate::clock::{self, Millis};
+
+/// Hermes keeps 1,000.
+const MOST_RUNS: usize = 200_000;
+/// In hundredths of a second. Start times drift on macOS, where later versions of Hermes allow two seconds.
+const START_TOLERANCE: u64 = if sys::IS_MACOS { 201 } else { 1 };
+
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub id: String,
+    pub job_id: String,
+    pub status: String,
+    pub pid: i32,
+    process_started: Option<i64>,
+    pub started: Millis,
+    pub finished: Option<Millis>,
+    /// The start and finish on Hermes's own clock face, by which it names output files.
+    pub on_clock: Option<(DateTime, DateTime)>,
+    pub error: String,
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    /// Oldest first.
+    pub runs: Vec<Run>,
+    pub notes: Vec<String>,
+}
+
+impl Run {
+    pub fn is_unfinished(&self) -> bool {
+        matches!(self.status.as_str(), "claimed" | "running")
+    }
+
+    pub fn owner_is_alive(&self) -> bool {
+        let is_same = |started: u64| {
+            self.process_started.is_none_or(|recorded| started.abs_diff(recorded as u64) < START_TOLERANCE)
+        };
+        sys::process(Pid::from_raw(self.pid)).is_some_and(|process| !process.zombie && is_same(process.started))
+    }
+}
+
+pub fn read(home: &Home, jobs: &[Job]) -> Result<Ledger> {
+    let path = home.file("cron/executions.db")?;
+    if !path.exists() && jobs.iter().all(|job| job.fields["last_run_at"].is_null()) {
+        return Ok(Ledger {
+            notes: vec![format!("there is no {} yet: no job has run", path.display())],
+            ..Ledger::default()
+        });
+    }
+    let changed_at = || path.metadata().and_then(|metadata| metadata.modified()).ok();
+    // An immutable read takes no lock, so it is repeated if Hermes wrote meanwhile.
+    for _ in 0..5 {
+        let (before, ledger) = (changed_at(), query(&path));
+        if changed_at() == before {
+            return ledger.with_context(|| format!("cannot read Hermes's ledger {}", path.display()));
+        }
+    }
+    bail!("{} keeps changing; try again", path.display())
+}
+
+fn query(path: &Path) -> Result<Ledger> {
+    let mut header = Vec::new();
+    std::fs::File::open(path)?.take(19).read_to_end(&mut header)?;
+    let beside = |suffix: &str| path.with_extension(format!("db-{suffix}")).exists();
+    let mut address = url::Url::from_file_path(path).ok().context("the path is not absolute")?;
+    // A plain read-only open would create the log and its index, and leave them behind.
+    address.set_query(match (beside("wal"), beside("shm")) {
+        (false, _) if header.get(18) == Some(&2) => Some("immutable=1"),
+        (true, true) => Some("readonly_shm=1"),
+        _ => None,
+    });
+    let connection =
+        Connection::open_with_flags(address.as_str(), OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
+    connection.busy_timeout(Duration::from_secs(2))?;
+    let version: i64 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    let sql = "SELECT id, job_id, status, pid, process_started_at, coalesce(started_at, claimed_at), finished_at, error FROM executions ORDER BY rowid DESC";
+    let mut statement = connection.prepare(sql).context("it may be from a version of Hermes that we do not know")?;
+    let runs = statement.query_and_then([], |row| -> Result<Run> {
+        let (started, finished): (String, Option<String>) = (row.get(5)?, row.get(6)?);
+        let on_clock = |stamp: &str| stamp.trim_end_matches('Z').parse::<DateTime>().ok();
+        Ok(Run {
+            id: row.get(0)?,
+            job_id: row.get(1)?,
+            status: row.get(2)?,
+            pid: row.get::<_, Option<i32>>(3)?.unwrap_or(0),
+            process_started: row.get(4)?,
+            started: clock::parse(&started).with_context(|| format!("{started:?} is not a time"))?,
+            finished: finished.as_deref().and_then(clock::parse),
+            on_clock: on_clock(&started).zip(finished.as_deref().and_then(on_clock)),
+            error: row.get::<_, Option<String>>(7)?.unwrap_or_default(),
+        })
+    })?;
+    let mut runs = runs.take(MOST_RUNS).collect::<Result<Vec<_>>>()?;
+    runs.reverse();
+    runs.sort_by_key(|run| run.started);
+    let notes = (version != 0)
+        .then(|| format!("the ledger's format version is {version}, which we do not know; it was read by column name"));
+    Ok(Ledger { runs, notes: notes.into_iter().collect() })
+}

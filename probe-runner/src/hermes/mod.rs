@@ -1,0 +1,109 @@
+//! Hermes Agent: reading its home, and the few careful writes of `rerun` and `migrate`.
+//! Fields and columns are taken by name, so later versions may add their own.
+
+pub mod check;
+mod errors;
+mod home;
+pub mod jobs;
+mod ledger;
+mod log;
+pub mod migrate;
+mod outputs;
+mod providers;
+pub mod rerun;
+mod settings;
+mod snapshot;
+pub mod triage;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use probes::expect::Expect;
+use probes::heartbeat::process::Liveness;
+use probes::naps::Naps;
+use probes::{Finding, Reason, Reporter};
+use serde::{Deserialize, Serialize};
+
+pub use self::home::{Home, HomeFlags};
+pub use self::providers::Route;
+pub use self::settings::Settings;
+pub use self::snapshot::{Snapshot, State, TICKER_STALE};
+use crate::config::Config;
+
+/// The detail in which an inquiry returns its answer.
+pub const ANSWER: &str = "answer";
+
+/// A read of a Hermes home, done as a supervised task because a file or a lock there may block.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Inquiry {
+    pub home: Home,
+    pub expectations: BTreeMap<String, Expect>,
+    pub naps: Naps,
+    pub question: Question,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Question {
+    /// One verdict on this much history, for the `hermes-cron` probe.
+    Verdict(Duration),
+    Triage(Duration),
+    /// The checklist for one job, or null if Hermes has no such job.
+    Preflight(String),
+}
+
+pub fn expectations(config: &Config) -> BTreeMap<String, Expect> {
+    config
+        .jobs
+        .iter()
+        .filter(|(_, job)| job.expect.reads_output())
+        .map(|(name, job)| (name.clone(), job.expect.clone()))
+        .collect()
+}
+
+impl Inquiry {
+    pub fn run(&self, reporter: &Reporter) -> Result<Finding, Finding> {
+        reporter.phase("reading the Hermes home");
+        let since = if let Question::Verdict(since) | Question::Triage(since) = self.question {
+            since
+        } else {
+            crate::clock::DAY
+        };
+        let snapshot =
+            Snapshot::take(&self.home, since, self.expectations.clone(), self.naps.clone()).map_err(unreadable)?;
+        let answer = match &self.question {
+            Question::Verdict(_) => return Ok(triage::report(&snapshot).verdict(reporter)),
+            Question::Triage(_) => serde_json::to_value(triage::report(&snapshot)),
+            Question::Preflight(job) => serde_json::to_value(triage::checklist(&snapshot, job).map_err(unreadable)?),
+        };
+        reporter.detail(ANSWER, answer.expect("reports are plain data"));
+        Ok(Finding::new(Reason::Ok, "read"))
+    }
+}
+
+/// Whether a run of this job has a living owner. Scheduled runs are threads of the gateway, which `ps` does not show.
+pub fn liveness(home: &Home, name: &str) -> Result<Liveness, Finding> {
+    let look = || {
+        let jobs = jobs::read(home)?;
+        let job = jobs::find(&jobs, name)?;
+        let unfinished: Vec<_> = ledger::read(home, &jobs)?
+            .runs
+            .into_iter()
+            .filter(|run| run.job_id == job.id && run.is_unfinished())
+            .collect();
+        Ok(match (unfinished.iter().find(|run| run.owner_is_alive()), unfinished.last()) {
+            (Some(run), _) => {
+                Liveness { alive: true, evidence: format!("Hermes is running {} in process {}", job.name, run.pid) }
+            }
+            (None, Some(run)) => Liveness {
+                alive: false,
+                evidence: format!("Hermes's run of {} belongs to process {}, which is gone", job.name, run.pid),
+            },
+            (None, None) => Liveness { alive: false, evidence: format!("Hermes is not running {}", job.name) },
+        })
+    };
+    look().map_err(unreadable)
+}
+
+fn unreadable(error: anyhow::Error) -> Finding {
+    Finding::config(format!("{error:#}"))
+}

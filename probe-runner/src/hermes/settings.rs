@@ -1,0 +1,117 @@
+//! `config.yaml` and `.env`.
+
+use std::io::ErrorKind;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use jiff::tz::TimeZone;
+use probes::files;
+use serde_json::Value;
+
+use super::Home;
+use crate::config::{Variables, looks_secret};
+
+pub struct Settings {
+    pub folder: PathBuf,
+    /// With each `${VAR}` filled in.
+    pub config: Value,
+    pub variables: Variables,
+    /// The credential pool of `auth.json`.
+    pub(super) pool: Value,
+}
+
+impl Settings {
+    pub fn load(home: &Home) -> Result<Self> {
+        let folder = home.folder()?;
+        let env = folder.join(".env");
+        let variables = if env.exists() { Variables::load(&env)? } else { Variables::expecting(env) };
+        let path = folder.join("config.yaml");
+        let mut config = match files::read_text(&path, 4 * files::MIB) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Value::Null),
+            text => text.map_err(Into::into).and_then(|text| parse_yaml(&text)),
+        }
+        .with_context(|| format!("cannot read {}", path.display()))?;
+        expand(&mut config, &variables);
+        let auth = files::read_text(&folder.join("auth.json"), 4 * files::MIB)
+            .ok()
+            .and_then(|text| serde_json::from_str::<Value>(&text).ok());
+        Ok(Self {
+            folder,
+            config,
+            variables,
+            pool: auth.and_then(|auth| auth.get("credential_pool").cloned()).unwrap_or_default(),
+        })
+    }
+
+    pub fn secrets(&self) -> Vec<String> {
+        let mut secrets = self.variables.secrets().map(str::to_owned).collect();
+        [&self.config, &self.pool].into_iter().for_each(|value| collect_secrets(value, &mut secrets));
+        secrets
+    }
+
+    pub fn zone(&self) -> TimeZone {
+        let name = self.variables.get("HERMES_TIMEZONE").or_else(|| text(&self.config["timezone"]));
+        name.and_then(|name| TimeZone::get(&name).ok()).unwrap_or_else(TimeZone::system)
+    }
+
+    /// How long a run may be idle before Hermes's watchdog fails it. Zero is off.
+    pub fn watchdog(&self) -> Duration {
+        self.seconds_in("HERMES_CRON_TIMEOUT").unwrap_or(Duration::from_secs(600))
+    }
+
+    pub fn script_timeout(&self) -> Duration {
+        let configured = || seconds(&self.config["cron"]["script_timeout_seconds"]);
+        self.seconds_in("HERMES_CRON_SCRIPT_TIMEOUT").or_else(configured).unwrap_or(crate::clock::HOUR)
+    }
+
+    pub fn seconds_in(&self, variable: &str) -> Option<Duration> {
+        seconds(&self.variables.get(variable)?.into())
+    }
+}
+
+/// A string that is not blank.
+pub fn text(value: &Value) -> Option<String> {
+    value.as_str().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned)
+}
+
+pub fn seconds(value: &Value) -> Option<Duration> {
+    Duration::try_from_secs_f64(value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?.min(1e9)).ok()
+}
+
+fn parse_yaml(text: &str) -> Result<Value> {
+    // No snippet, since the line may hold a key. The last duplicate wins, as it does for Hermes.
+    let options =
+        serde_saphyr::options! { with_snippet: false, duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins };
+    let value: Value = serde_saphyr::from_str_with_options(text, options)?;
+    ensure!(value.is_object() || value.is_null(), "it is not a map of settings");
+    Ok(value)
+}
+
+/// An unset variable stays as it was written.
+fn expand(value: &mut Value, variables: &Variables) {
+    match value {
+        Value::String(text) if text.contains("${") => {
+            let lookup = |name: &str, _: Option<&str>| {
+                Ok::<_, std::convert::Infallible>(variables.get(name).unwrap_or(format!("${{{name}}}")))
+            };
+            let Ok(expanded) = Variables::expand(text, lookup);
+            *text = expanded;
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| expand(item, variables)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| expand(field, variables)),
+        _ => {}
+    }
+}
+
+pub fn collect_secrets(value: &Value, secrets: &mut Vec<String>) {
+    value.as_array().into_iter().flatten().for_each(|item| collect_secrets(item, secrets));
+    for (name, field) in value.as_object().into_iter().flatten() {
+        match field.as_str() {
+            Some(secret) if looks_secret(name) && !name.ends_with("_env") && secret.len() >= 8 => {
+                secrets.push(secret.to_owned())
+            }
+            _ => collect_secrets(field, secrets),
+        }
+    }
+}

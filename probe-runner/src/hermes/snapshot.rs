@@ -1,0 +1,185 @@
+//! One look at a Hermes home, and what each run in it really came to.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use anyhow::Result;
+use probes::expect::Expect;
+use probes::naps::Naps;
+use probes::{Finding, Reason, files, words};
+
+use super::jobs::{self, Job};
+use super::ledger::{self, Run};
+use super::log::{self, Call};
+use super::{Home, Settings, errors, outputs};
+use crate::clock::{self, Millis};
+
+/// Hermes's own limit.
+pub const TICKER_STALE: Duration = Duration::from_secs(200);
+/// The watchdog looks every few seconds, and a run takes a while to wind up.
+const WATCHDOG_SLACK: Duration = Duration::from_secs(120);
+
+pub struct Snapshot {
+    pub home: Home,
+    pub settings: Settings,
+    pub jobs: Vec<Job>,
+    /// Each job's runs, oldest first, by job id.
+    pub runs: BTreeMap<String, Vec<Run>>,
+    pub notes: Vec<String>,
+    pub since: Millis,
+    pub now: Millis,
+    calls: HashMap<String, Vec<Call>>,
+    expectations: BTreeMap<String, Expect>,
+    naps: Naps,
+}
+
+pub enum State {
+    Completed,
+    /// Going, and making progress.
+    Running(String),
+    Failed {
+        finding: Finding,
+        is_provider: bool,
+    },
+    /// A status that a later Hermes has added.
+    Unknown,
+}
+
+impl Snapshot {
+    pub fn take(home: &Home, period: Duration, expectations: BTreeMap<String, Expect>, naps: Naps) -> Result<Self> {
+        let (settings, jobs) = (Settings::load(home)?, jobs::read(home)?);
+        let ledger = ledger::read(home, &jobs)?;
+        let now = clock::now();
+        let since = now - clock::span(period);
+        let earliest = ledger
+            .runs
+            .iter()
+            .filter(|run| run.is_unfinished() || run.finished >= Some(since))
+            .map(|run| run.started)
+            .min();
+        let calls = earliest.map(|earliest| log::calls_since(&settings.folder, earliest)).unwrap_or_default();
+        let mut runs = BTreeMap::<_, Vec<_>>::new();
+        ledger.runs.into_iter().for_each(|run| runs.entry(run.job_id.clone()).or_default().push(run));
+        Ok(Self {
+            home: home.clone(),
+            settings,
+            jobs,
+            runs,
+            notes: ledger.notes,
+            since,
+            now,
+            calls,
+            expectations,
+            naps,
+        })
+    }
+
+    pub fn job(&self, id: &str) -> Option<&Job> {
+        self.jobs.iter().find(|job| job.id == id)
+    }
+
+    pub fn runs_of(&self, id: &str) -> &[Run] {
+        self.runs.get(id).map_or(&[], Vec::as_slice)
+    }
+
+    /// By the ledger alone.
+    pub fn recorded_state(&self, run: &Run) -> State {
+        let failed = |reason, summary: String, is_provider| State::Failed {
+            finding: Finding::new(reason, summary),
+            is_provider,
+        };
+        match run.status.as_str() {
+            "completed" => State::Completed,
+            "failed" => {
+                let cause = errors::cause(&run.error, self.job(&run.job_id).is_some_and(Job::is_script));
+                failed(cause.reason, run.error.clone(), cause.is_provider)
+            }
+            "unknown" => {
+                failed(Reason::Zombie, "its owner died mid-run, as Hermes found when it restarted".into(), false)
+            }
+            _ if !run.is_unfinished() => State::Unknown,
+            _ if !run.owner_is_alive() => failed(
+                Reason::Zombie,
+                format!("marked {}, but its owner, process {}, is gone", run.status, run.pid),
+                false,
+            ),
+            _ => self.progress(run),
+        }
+    }
+
+    /// By the ledger and, for a completed run, its output file.
+    pub fn state(&self, run: &Run) -> State {
+        let (state, job) = (self.recorded_state(run), self.job(&run.job_id));
+        let Some(path) =
+            matches!(state, State::Completed).then(|| outputs::file_of(&self.settings.folder, run)).flatten()
+        else {
+            return state;
+        };
+        let expect = job.and_then(|job| self.expectations.get(&job.name)).or(self.expectations.get(&run.job_id));
+        outputs::false_success(&path, job, expect)
+            .map_or(state, |finding| State::Failed { finding, is_provider: false })
+    }
+
+    /// Whether its latest run, or any in the period, did anything but complete.
+    pub fn has_had_trouble(&self, job: &Job) -> bool {
+        let runs = self.runs_of(&job.id);
+        runs.iter().any(|run| run.status != "completed" && run.started >= self.since)
+            || runs.last().is_some_and(|run| !matches!(self.state(run), State::Completed))
+    }
+
+    pub fn has_output(&self, run: &Run) -> bool {
+        outputs::file_of(&self.settings.folder, run).is_some()
+    }
+
+    /// A living owner proves little: the gateway can be well while the job's thread is stuck.
+    fn progress(&self, run: &Run) -> State {
+        let job = self.job(&run.job_id);
+        let calls: Vec<_> = self.calls_during(run).filter(|call| call.succeeded).collect();
+        let idle_limit =
+            Some(self.settings.watchdog()).filter(|limit| !limit.is_zero()).unwrap_or(Duration::from_secs(600));
+        let in_script = calls.is_empty() && job.is_some_and(|job| job.is_script() || !job.fields["script"].is_null());
+        let limit = if in_script { self.settings.script_timeout() } else { idle_limit } + WATCHDOG_SLACK;
+        let (age, quiet) =
+            (self.awake_since(run.started), self.awake_since(calls.last().map_or(run.started, |call| call.at)));
+        let sign = match calls.len() {
+            0 => "no API call so far".to_owned(),
+            count => format!("{}, the last {} ago", words::plural(count, "API call"), words::duration(quiet)),
+        };
+        let evidence = format!("running for {} in process {}; {sign}", words::duration(age), run.pid);
+        if quiet > limit {
+            State::Failed { finding: Finding::new(Reason::Stuck, evidence), is_provider: false }
+        } else {
+            State::Running(evidence)
+        }
+    }
+
+    /// The provider that the log names for this run, since the job may have been moved since; else the job's own.
+    pub fn provider_of(&self, run: &Run) -> Option<String> {
+        let logged = self.calls_during(run).next().and_then(|call| match call.provider.as_deref()? {
+            "custom" => self.settings.custom_at(call.base_url.as_deref()?),
+            name => Some(name.to_owned()),
+        });
+        let configured = || {
+            self.job(&run.job_id)
+                .map_or_else(|| self.settings.default_route(), |job| self.settings.route_of(job))
+                .provider
+        };
+        logged.or_else(configured).map(|name| self.settings.canonical(&name))
+    }
+
+    /// How long ago the scheduler touched one of its heartbeat files, if it writes them.
+    pub fn ticker_age(&self, file: &str) -> Option<Duration> {
+        let text = files::read_text(&self.settings.folder.join("cron").join(file), 1 << 10).ok()?;
+        Some(self.awake_since((text.split_whitespace().next()?.parse::<f64>().ok()? * 1000.0) as Millis))
+    }
+
+    pub fn awake_since(&self, time: Millis) -> Duration {
+        self.naps.awake_between(time, self.now)
+    }
+
+    fn calls_during(&self, run: &Run) -> impl Iterator<Item = &Call> {
+        let calls = self.calls.get(&run.job_id).map_or(&[][..], Vec::as_slice);
+        let end = run.finished.unwrap_or(Millis::MAX);
+        calls[calls.partition_point(|call| call.at < run.started)..].iter().take_while(move |call| call.at <= end)
+    }
+}

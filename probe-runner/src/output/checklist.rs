@@ -1,0 +1,63 @@
+//! The lines of `preflight` and `check`.
+
+use probes::Status;
+use serde::{Deserialize, Serialize};
+
+use super::{Format, Palette, plain, print, print_json};
+
+#[derive(Serialize, Deserialize)]
+pub struct Line {
+    pub check: String,
+    /// Null for a note, which does not count.
+    pub status: Option<Status>,
+    pub detail: String,
+    pub advice: Option<String>,
+}
+
+impl Line {
+    pub fn new(status: Status, check: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { check: check.into(), status: Some(status), detail: detail.into(), advice: None }
+    }
+
+    pub fn check(holds: bool, check: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self::new(if holds { Status::Ok } else { Status::Failing }, check, detail)
+    }
+
+    pub fn note(check: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { status: None, ..Self::check(true, check, detail) }
+    }
+
+    pub fn advise(self, advice: Option<impl Into<String>>) -> Self {
+        Self { advice: advice.filter(|_| self.status != Some(Status::Ok)).map(Into::into), ..self }
+    }
+}
+
+/// Prints the lines, then the conclusion that fits: for all holding, or not. Returns the worst status.
+pub fn show(lines: &[Line], conclusions: [&str; 2], format: Format) -> anyhow::Result<Status> {
+    let status = lines.iter().filter_map(|line| line.status).max().unwrap_or(Status::Ok);
+    let (conclusion, palette) = (conclusions[usize::from(status != Status::Ok)], Palette::for_stdout());
+    if format == Format::Json {
+        return print_json(&serde_json::json!({ "status": status, "summary": conclusion, "checks": lines }))
+            .map(|_| status);
+    }
+    let mut text = String::new();
+    for line in lines {
+        let mark = match line.status {
+            None => palette.dim("note"),
+            Some(Status::Ok) => palette.status(Status::Ok, "ok  "),
+            Some(Status::Degraded) => palette.status(Status::Degraded, "warn"),
+            Some(status) => palette.status(status, "NO  "),
+        };
+        text += &format!(
+            "{mark}  {}{}{}\n",
+            plain(&line.check),
+            if line.detail.is_empty() { "" } else { ": " },
+            plain(&line.detail)
+        );
+        line.advice
+            .iter()
+            .flat_map(|advice| advice.lines())
+            .for_each(|advice| text += &format!("      {}\n", plain(advice)));
+    }
+    print(format!("{text}\n{}\n", palette.status(status, plain(conclusion)))).map(|_| status)
+}

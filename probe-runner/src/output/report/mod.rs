@@ -1,0 +1,237 @@
+//! One HTML page that needs no network and no script. Its size is bounded however long the history is.
+
+mod charts;
+mod digest;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use probes::{Status, words};
+
+pub use self::digest::Digest;
+use self::digest::Incident;
+use super::history::{names, percent, period};
+use super::status::{breaker_status, spending_line};
+use super::{plain, plain_lines, text};
+use crate::clock::{self, Time};
+use crate::overview::{Overview, ProbeState};
+use crate::record::Record;
+
+const MOST_PROBES: usize = 300;
+const MOST_TIMELINES: usize = 40;
+const MOST_LISTED: usize = 30;
+const LONGEST_OUTPUT: usize = 1500;
+/// The evidence stops when it has used this much of the page.
+const EVIDENCE_BYTES: usize = 900 << 10;
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+
+pub fn render(overview: &Overview, digest: &Digest) -> String {
+    let mut probes: Vec<_> = overview.probes.iter().collect();
+    probes.sort_by_key(|probe| std::cmp::Reverse(probe.status()));
+    let troubled = probes.iter().filter(|probe| probe.status() > Some(Status::Ok)).count();
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                link rel="icon" href="data:,";
+                title { "probe-runner report" }
+                style { (PreEscaped(include_str!("report.css"))) }
+            }
+            body {
+                header {
+                    p.muted { "probe-runner · " (period(Time(digest.from), Time(digest.to))) ", local time" }
+                    h1 { @match (troubled, probes.iter().any(|probe| probe.latest.is_some())) {
+                        (0, false) => "Nothing is recorded yet",
+                        (0, true) => "All is well",
+                        (1, _) => { "1 of " (probes.len()) " needs attention" },
+                        _ => { (troubled) " of " (probes.len()) " need attention" },
+                    } }
+                }
+                main {
+                    (current(&probes, overview))
+                    (timelines(&probes, digest))
+                    (first_tokens(&probes, digest))
+                    section {
+                        h2 { "Failures by day and hour" }
+                        @if digest.failures_by_day.is_empty() { p.muted { "No failures." } } @else { (charts::hour_map(digest)) }
+                    }
+                    (incidents(digest))
+                    (breakers(overview, digest))
+                    (evidence(digest))
+                }
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn badge(status: Status, label: &str) -> Markup {
+    let mark = match status {
+        Status::Ok => "✓",
+        Status::Degraded => "~",
+        Status::Failing => "✕",
+        Status::Unknown => "?",
+    };
+    html! { span class={ "badge " (status) } { span aria-hidden="true" { (mark) " " } (label) } }
+}
+
+fn left_out(shown: usize, all: usize, what: &str) -> Markup {
+    html! { @if all > shown { p.muted { "Showing " (shown) " of " (all) " " (what) "; " code { "probe-runner history" } " has them all." } } }
+}
+
+fn current(probes: &[&ProbeState], overview: &Overview) -> Markup {
+    html! {
+        section {
+            h2 { "Now" }
+            ul.rows { @for probe in probes.iter().take(MOST_PROBES) {
+                li {
+                    @match probe.status() {
+                        Some(status) => (badge(status, if probe.overdue { "overdue" } else { status.name() })),
+                        None => span.badge.muted { "never run" },
+                    }
+                    div {
+                        b { (clip(&probe.name, 200)) }
+                        @if let Some(record) = &probe.latest {
+                            span.muted { " " @if record.status != Status::Ok { (record.reason) " · " } (clock::ago(record.started_at.0)) }
+                            p { (clip(&record.summary, 300)) }
+                        }
+                    }
+                }
+            } }
+            (left_out(MOST_PROBES, probes.len(), "probes"))
+            @for spending in overview.spending.iter().take(MOST_LISTED) { p.muted { (plain(&spending_line(spending))) "." } }
+        }
+    }
+}
+
+fn timelines(probes: &[&ProbeState], digest: &Digest) -> Markup {
+    let tracks: Vec<_> =
+        probes.iter().filter_map(|probe| Some((&probe.name, digest.tracks.get(&probe.name)?))).collect();
+    html! {
+        section {
+            h2 { "Timelines" }
+            p.muted { "Each bar is the worst result in " (words::duration(digest.bucket())) ". Taller is worse." }
+            (charts::legend())
+            @for (name, track) in tracks.iter().take(MOST_TIMELINES) {
+                @let summary = digest.summary.probes.iter().find(|summary| summary.probe == **name);
+                figure {
+                    figcaption {
+                        b { (clip(name, 200)) }
+                        @if let Some(summary) = summary { span.muted { (percent(summary.success_rate)) " of " (words::plural(summary.runs, "run")) } }
+                    }
+                    (charts::timeline(track, digest))
+                }
+            }
+            (charts::time_axis(digest))
+            (left_out(MOST_TIMELINES, tracks.len(), "timelines"))
+        }
+    }
+}
+
+fn first_tokens(probes: &[&ProbeState], digest: &Digest) -> Markup {
+    let charts = probes
+        .iter()
+        .filter_map(|probe| Some((&probe.name, charts::first_token(digest.tracks.get(&probe.name)?, digest)?)));
+    let charts: Vec<_> = charts.take(MOST_TIMELINES / 4).collect();
+    html! { @if !charts.is_empty() {
+        section {
+            h2 { "Time to first token" }
+            p.muted { "The line is the median of the runs that got one. The shaded bars reach the slowest." }
+            @for (name, chart) in charts { figure { figcaption { b { (clip(name, 200)) } } (chart) } }
+        }
+    } }
+}
+
+fn incidents(digest: &Digest) -> Markup {
+    let waves = &digest.summary.waves;
+    let row = |Incident { probe, from, to, failures, reason, ongoing }: &Incident| {
+        html! { li {
+            (badge(if *ongoing { Status::Failing } else { Status::Ok }, if *ongoing { "ongoing" } else { "over" }))
+            div { b { (clip(probe, 200)) } span.muted { " " (reason) " · " (words::plural(*failures, "failure")) } p { (period(Time(*from), Time(*to))) } }
+        } }
+    };
+    html! {
+        section {
+            h2 { "Incidents" }
+            @if digest.incidents.is_empty() { p.muted { "None." } }
+            @if !waves.is_empty() {
+                h3 { "Waves: three or more failing within 30 minutes" }
+                ul.plain { @for wave in waves.iter().rev().take(MOST_LISTED / 3) { li { b { (period(wave.from, wave.to)) } " " (clip(&names(&wave.jobs), 400)) } } }
+                (left_out(MOST_LISTED / 3, waves.len(), "waves"))
+                h3 { "Each probe's unbroken stretches of failure" }
+            }
+            ul.rows { @for incident in digest.incidents.iter().take(MOST_LISTED / 3) { (row(incident)) } }
+            @if digest.incidents.len() > MOST_LISTED / 3 {
+                details {
+                    summary { "Earlier incidents" }
+                    ul.rows { @for incident in digest.incidents.iter().take(MOST_PROBES).skip(MOST_LISTED / 3) { (row(incident)) } }
+                    (left_out(MOST_PROBES, digest.incidents.len(), "incidents"))
+                }
+            }
+        }
+    }
+}
+
+fn breakers(overview: &Overview, digest: &Digest) -> Markup {
+    let mut breakers: Vec<_> = overview.breakers.iter().collect();
+    breakers.sort_by_key(|breaker| std::cmp::Reverse(breaker_status(breaker)));
+    html! {
+        section {
+            h2 { "Breakers" }
+            @if breakers.is_empty() { p.muted { "None yet: no job has a breaker, and no provider has had a request." } }
+            ul.rows { @for breaker in breakers.iter().take(MOST_LISTED) { li {
+                (badge(breaker_status(breaker), breaker.state))
+                div {
+                    b { (clip(&breaker.name, 200)) }
+                    span.muted { " " (breaker.kind) @if breaker.runs > 0 { " · " (percent(breaker.failure_rate)) " of " (breaker.runs) " failed" } }
+                    @if let Some(cause) = &breaker.cause { p { (cause) } }
+                }
+            } } }
+            ul.plain { @for event in digest.breaker_events.iter().take(MOST_LISTED / 3) {
+                li { span.muted { (clock::local_text(event.at.0)) } " " b { (clip(&event.breaker, 200)) } " " (event.event) ": " (clip(&event.detail, 300)) }
+            } }
+        }
+    }
+}
+
+fn evidence(digest: &Digest) -> Markup {
+    let mut size = 0;
+    let fits = |markup: &Markup| {
+        size += markup.0.len();
+        size <= EVIDENCE_BYTES
+    };
+    let entries: Vec<_> = digest.evidence.iter().map(failure).take_while(fits).collect();
+    let (recent, earlier) = entries.split_at(entries.len().min(MOST_LISTED / 2));
+    html! {
+        section {
+            h2 { "Evidence" }
+            @if entries.is_empty() { p.muted { "No run failed." } }
+            @for entry in recent { (entry) }
+            @if !earlier.is_empty() { details { summary { "Earlier failures" } @for entry in earlier { (entry) } } }
+            (left_out(entries.len(), digest.troubled_runs, "runs that failed or could not tell"))
+        }
+    }
+}
+
+fn failure(record: &Record) -> Markup {
+    let tail =
+        |output: &str| plain_lines(&output[output.ceil_char_boundary(output.len().saturating_sub(LONGEST_OUTPUT))..]);
+    html! {
+        details {
+            summary { (badge(record.status, record.reason.name())) " " b { (clip(&record.probe, 200)) } " " span.muted { (clock::local_text(record.started_at.0)) } }
+            p { (clip(&record.summary, 600)) }
+            @for attempt in record.attempts.iter().take(12) { p.muted { (clip(&text::attempt_line(attempt), 300)) } }
+            @for (name, output) in [("stdout", &record.output.stdout), ("stderr", &record.output.stderr)] {
+                @if !output.is_empty() { pre { span.muted { (name) "\n" } (tail(output)) } }
+            }
+            @if let Some(advice) = &record.advice { p { b { "Next: " } (clip(advice, 400)) } }
+            p { code { "probe-runner show " (clip(&record.id, 64)) } }
+        }
+    }
+}
+
+fn clip(text: &str, most: usize) -> String {
+    let text = plain(&text.replace('\n', " "));
+    if text.len() > most { format!("{}…", &text[..text.floor_char_boundary(most)]) } else { text }
+}

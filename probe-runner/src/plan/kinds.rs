@@ -1,0 +1,152 @@
+//! Each kind's settings, turned into work.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::time::Duration;
+
+use probes::sys::{Launch, Placement};
+use probes::{Finding, docker, heartbeat, http, wechat};
+
+use super::{Limits, Plan, Planner, Work};
+use crate::clock::{DAY, HOUR};
+use crate::config::{self, CommandLine, Kind, Probe, expand_home};
+use crate::hermes::{self, Inquiry, Question};
+use crate::supervisor::builtin::{BuiltIn, Owner};
+
+const QUICK: Duration = Duration::from_secs(10);
+const USUAL: Duration = Duration::from_secs(60);
+
+impl Planner<'_> {
+    pub fn plan(&mut self, probe: &Probe) -> Plan {
+        let (work, timeout, expect) = match &probe.kind {
+            Kind::Llm(settings) => return self.llm(probe, settings),
+            Kind::Command(settings) => (self.command(settings), USUAL, Some(&settings.expect)),
+            Kind::DockerExec(settings) => (self.docker_exec(settings), USUAL, Some(&settings.expect)),
+            Kind::WechatBan(settings) => (self.wechat_ban(settings), USUAL, None),
+            Kind::Http(settings) => (self.http(settings, probe.common.proxy.as_deref()), QUICK, Some(&settings.expect)),
+            Kind::Heartbeat(settings) => (Ok(self.heartbeat(settings)), QUICK, None),
+            Kind::HermesCron(settings) => {
+                (Ok(self.ask_hermes(Question::Verdict(settings.since.map_or(DAY, |since| since.0)))), USUAL, None)
+            }
+        };
+        let mut limits = Limits::once(timeout).under(&probe.common, &self.overrides.limits);
+        if matches!(probe.kind, Kind::WechatBan(_)) {
+            limits.retries = 0;
+        }
+        Plan { expect: expect.cloned().unwrap_or_default(), ..Plan::new(&probe.name, probe.kind.name(), work, limits) }
+    }
+
+    /// For `run -- COMMAND`.
+    pub fn plan_command(&self, launch: Launch) -> Plan {
+        let limits = Limits::once(USUAL).under(&config::Common::default(), &self.overrides.limits);
+        Plan::new("command", "command", Ok(Work::Command { launch, stdin: None }), limits)
+    }
+
+    /// A command from the configuration, which starts in the configuration's folder.
+    pub fn launch(&self, command: &CommandLine) -> Launch {
+        let word = |word: &String| {
+            if word.starts_with("~/") { expand_home(Path::new(word)).into() } else { OsString::from(word) }
+        };
+        Launch {
+            cwd: Some(self.config.folder().to_owned()),
+            ..Launch::new(command.0.iter().map(word).collect(), Placement::Session)
+        }
+    }
+
+    pub fn engine(&self) -> docker::engine::Choice {
+        docker::engine::Choice::from_variables(|name| self.variables.get(name), &config::home())
+    }
+
+    pub fn ask_hermes(&mut self, question: Question) -> Work {
+        self.note_hermes_secrets();
+        BuiltIn::Hermes(Inquiry {
+            home: self.hermes.clone(),
+            expectations: hermes::expectations(self.config),
+            naps: Default::default(),
+            question,
+        })
+        .into()
+    }
+
+    /// Hermes's error texts may quote its keys.
+    pub fn note_hermes_secrets(&mut self) {
+        hermes::Settings::load(&self.hermes)
+            .iter()
+            .flat_map(hermes::Settings::secrets)
+            .for_each(|secret| self.redactor.add(&secret));
+    }
+
+    fn command(&mut self, settings: &config::Command) -> Result<Work, Finding> {
+        let mut launch = Launch { env: self.expand_values(&settings.env)?, ..self.launch(&settings.command) };
+        if let Some(cwd) = settings.cwd.as_ref().map(|cwd| self.config.resolve(cwd)) {
+            launch.cwd = Some(cwd);
+        }
+        Ok(Work::Command { launch, stdin: None })
+    }
+
+    fn docker_exec(&mut self, settings: &config::DockerExec) -> Result<Work, Finding> {
+        let spec = docker::Spec {
+            engine: self.engine(),
+            container: container_name(&settings.container)?,
+            command: settings.command.0.clone(),
+            stdin_file: settings.stdin_file.as_ref().map(|path| self.config.resolve(path)),
+            user: settings.user.clone(),
+            cwd: settings.cwd.clone(),
+            env: self.expand_values(&settings.env)?,
+        };
+        Ok(BuiltIn::DockerExec(spec).into())
+    }
+
+    fn wechat_ban(&mut self, settings: &config::WechatBan) -> Result<Work, Finding> {
+        let spec = wechat::Spec {
+            engine: self.engine(),
+            container: container_name(settings.container.as_deref().unwrap_or(wechat::DEFAULT_CONTAINER))?,
+            fakeid: settings.fakeid.clone(),
+            python: settings.python.clone(),
+            base_url: self.url("base_url", settings.base_url.as_deref().unwrap_or(wechat::DEFAULT_BASE_URL))?.into(),
+        };
+        Ok(BuiltIn::WechatBan(spec).into())
+    }
+
+    fn http(&mut self, settings: &config::Http, proxy: Option<&str>) -> Result<Work, Finding> {
+        let url = self.url("url", &settings.url)?;
+        let ca_file =
+            self.overrides.provider.ca_file.clone().or(settings.ca_file.as_ref().map(|path| self.config.resolve(path)));
+        let spec = http::Spec {
+            destination: self.destination(url, &settings.headers, proxy, ca_file, None)?,
+            method: settings
+                .method
+                .as_deref()
+                .unwrap_or(if settings.body.is_some() { "POST" } else { "GET" })
+                .to_ascii_uppercase(),
+            body: settings.body.clone().unwrap_or_default(),
+            statuses: settings.expect.status.0.clone(),
+        };
+        Ok(BuiltIn::Http(spec).into())
+    }
+
+    fn heartbeat(&self, settings: &config::Heartbeat) -> Work {
+        let spec = heartbeat::Spec {
+            file: self.config.resolve(&settings.file),
+            max_age: settings.max_age.map_or(2 * HOUR, |age| age.0),
+            time_from: settings.time_from,
+            output: settings.output.as_ref().map(|pattern| match pattern.strip_prefix("~") {
+                Ok(rest) => heartbeat::pattern_under(&config::home(), rest),
+                Err(_) => heartbeat::pattern_under(self.config.folder(), pattern),
+            }),
+            output_max_age: settings.output_max_age.map(|age| age.0),
+            naps: Default::default(),
+        };
+        let owner = (settings.process.as_ref().map(|pattern| Owner::Matching(pattern.0.to_string())))
+            .or_else(|| settings.pid_file.as_ref().map(|path| Owner::PidFile(self.config.resolve(path))))
+            .or_else(|| settings.hermes_job.clone().map(|job| Owner::HermesJob(self.hermes.clone(), job)));
+        BuiltIn::Heartbeat(spec, owner).into()
+    }
+}
+
+/// It becomes part of a path in Docker's API.
+fn container_name(name: &str) -> Result<String, Finding> {
+    let valid = name.starts_with(|first: char| first.is_ascii_alphanumeric())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter));
+    valid.then(|| name.to_owned()).ok_or_else(|| Finding::config(format!("{name:?} is not a container's name or id")))
+}

@@ -1,0 +1,260 @@
+//! From configuration to plans: everything that a run needs, resolved before any run starts.
+
+mod kinds;
+mod llm;
+mod network;
+mod provider;
+
+use std::time::Duration;
+
+use anyhow::Result;
+use probes::Finding;
+use probes::expect::Expect;
+use probes::llm::{Api, Size};
+use probes::redact::Redactor;
+use probes::sys::Launch;
+
+pub use self::llm::Chain;
+pub use self::provider::{Key, Provider};
+use crate::config::{Common, Config, MOST_RETRIES, Probe, Variables, parse_limit};
+use crate::hermes::Home;
+use crate::record::Details;
+use crate::supervisor::builtin::BuiltIn;
+
+#[derive(Clone)]
+pub struct Plan {
+    pub name: String,
+    pub kind: &'static str,
+    /// The first, then its fallbacks.
+    pub targets: Vec<Target>,
+    /// The small request that shows whether only large ones fail.
+    pub control: Option<Target>,
+    pub limits: Limits,
+    pub expect: Expect,
+    /// A second run of this name, while this one lasts, is an overlap.
+    pub exclusive: bool,
+    /// Step the size down instead of retrying.
+    pub find_limit: bool,
+    pub prompt_chars: Option<u64>,
+    pub details: Details,
+    /// Added to the summary.
+    pub note: Option<String>,
+}
+
+#[derive(Clone)]
+pub struct Target {
+    /// A mistake in one probe's set-up is that probe's result, and does not stop the others.
+    pub work: Result<Work, Finding>,
+    pub provider: Option<ProviderUse>,
+}
+
+#[derive(Clone)]
+pub enum Work {
+    Command { launch: Launch, stdin: Option<Vec<u8>> },
+    BuiltIn(Box<BuiltIn>),
+}
+
+#[derive(Clone)]
+pub struct ProviderUse {
+    pub name: String,
+    pub model: String,
+    /// What one request is expected to spend.
+    pub tokens: u64,
+    pub tokens_per_day: Option<u64>,
+    /// Set if the provider's breaker may refuse the request. It never blinds a probe.
+    pub breaker_cooldown: Option<Duration>,
+    /// For `--dry-run`.
+    pub facts: Vec<(&'static str, String)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Limits {
+    pub timeout: Duration,
+    pub attempt_timeout: Option<Duration>,
+    pub kill_after: Duration,
+    pub slow_after: Option<Duration>,
+    pub retries: u32,
+    pub backoff: Vec<Duration>,
+}
+
+impl Limits {
+    pub fn once(timeout: Duration) -> Self {
+        let backoff = [3, 15].map(Duration::from_secs).into();
+        Self {
+            timeout,
+            attempt_timeout: None,
+            kill_after: Duration::from_secs(1),
+            slow_after: None,
+            retries: 0,
+            backoff,
+        }
+    }
+
+    /// These defaults, under what a probe and the command line set.
+    fn under(self, common: &Common, flags: &LimitFlags) -> Self {
+        Self {
+            timeout: flags.timeout.or(common.timeout.map(|limit| limit.0)).unwrap_or(self.timeout),
+            attempt_timeout: flags.attempt_timeout.or(common.attempt_timeout.map(|limit| limit.0)),
+            kill_after: common.kill_after.map_or(self.kill_after, |span| span.0),
+            slow_after: common.slow_after.map(|limit| limit.0).or(self.slow_after),
+            retries: flags.retries.or(common.retries).unwrap_or(self.retries),
+            backoff: common.backoff.as_ref().map_or(self.backoff, |waits| waits.iter().map(|wait| wait.0).collect()),
+        }
+    }
+}
+
+impl Plan {
+    pub fn new(name: &str, kind: &'static str, work: Result<Work, Finding>, limits: Limits) -> Self {
+        Self::with_targets(name, kind, vec![Target { work, provider: None }], limits)
+    }
+
+    fn with_targets(name: &str, kind: &'static str, targets: Vec<Target>, limits: Limits) -> Self {
+        Self {
+            name: name.to_owned(),
+            kind,
+            targets,
+            control: None,
+            limits,
+            expect: Expect::default(),
+            exclusive: true,
+            find_limit: false,
+            prompt_chars: None,
+            details: Details::new(),
+            note: None,
+        }
+    }
+}
+
+impl From<BuiltIn> for Work {
+    fn from(task: BuiltIn) -> Self {
+        Self::BuiltIn(Box::new(task))
+    }
+}
+
+#[derive(Clone, Default, clap::Args)]
+#[command(next_help_heading = "Limits")]
+pub struct LimitFlags {
+    /// Limit for the whole run, retries and waits included
+    #[arg(long, value_name = "DURATION", value_parser = parse_limit)]
+    pub timeout: Option<Duration>,
+    /// Limit for one attempt
+    #[arg(long, value_name = "DURATION", value_parser = parse_limit)]
+    pub attempt_timeout: Option<Duration>,
+    /// Retries after the first attempt
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..=i64::from(MOST_RETRIES)))]
+    pub retries: Option<u32>,
+}
+
+#[derive(Clone, Default, clap::Args)]
+#[command(next_help_heading = "Provider")]
+pub struct ProviderFlags {
+    /// A provider from the configuration, from Hermes, or known by name
+    #[arg(long, value_name = "NAME")]
+    pub provider: Option<String>,
+    /// The API's address, such as http://127.0.0.1:8080/v1. Never gets another host's key
+    #[arg(long, value_name = "URL")]
+    pub base_url: Option<String>,
+    /// The model to ask
+    #[arg(long)]
+    pub model: Option<String>,
+    /// The variable that holds the key
+    #[arg(long, value_name = "VARIABLE")]
+    pub api_key_env: Option<String>,
+    /// The wire: chat, messages or responses
+    #[arg(long, value_parser = |name: &str| serde_json::from_value::<Api>(name.into()))]
+    pub api: Option<Api>,
+    /// Ask for the whole reply at once
+    #[arg(long)]
+    pub no_stream: bool,
+    /// PEM certificates to trust instead of the system's
+    #[arg(long, value_name = "FILE")]
+    pub ca_file: Option<std::path::PathBuf>,
+}
+
+/// What the command line says over the configuration.
+#[derive(Clone, Default, clap::Args)]
+pub struct Overrides {
+    #[command(flatten)]
+    pub limits: LimitFlags,
+    #[command(flatten)]
+    pub provider: ProviderFlags,
+    /// How much an LLM probe sends: "80k chars", "130k tokens" or auto
+    #[arg(long)]
+    pub size: Option<Size>,
+}
+
+pub struct Planner<'a> {
+    pub config: &'a Config,
+    pub hermes: Home,
+    pub overrides: Overrides,
+    pub variables: Variables,
+    /// Every secret that has been loaded so far.
+    pub redactor: Redactor,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(config: &'a Config, hermes: Home, overrides: Overrides) -> Result<Self> {
+        let variables = config
+            .env_file
+            .as_ref()
+            .map(|path| Variables::load(&config.resolve(path)))
+            .transpose()?
+            .unwrap_or_default();
+        let mut redactor = Redactor::default();
+        variables.secrets().for_each(|secret| redactor.add(secret));
+        Ok(Self { config, hermes, overrides, variables, redactor })
+    }
+
+    pub fn plan_all<'p>(&mut self, probes: impl IntoIterator<Item = &'p Probe>) -> Vec<Plan> {
+        probes.into_iter().map(|probe| self.plan(probe)).collect()
+    }
+
+    /// Plans for a gate, which does its own repeating and does not accept a pass on a retry.
+    pub fn plan_gates(&mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<Plan>> {
+        let mut plans = Vec::<Plan>::new();
+        for name in names {
+            if plans.iter().all(|plan| plan.name != name.as_ref()) {
+                plans.push_mut(self.plan(&self.config.probe(name.as_ref())?)).limits.retries = 0;
+            }
+        }
+        Ok(plans)
+    }
+
+    /// Fills in each `${VAR}`, whose value is then a secret.
+    pub fn expand(&mut self, text: &str) -> Result<String, Finding> {
+        Variables::expand(text, |name, default| match self.variables.get(name) {
+            Some(value) => {
+                self.redactor.add(&value);
+                Ok(value)
+            }
+            None => default.map(str::to_owned).ok_or_else(|| unset(name, &self.variables)),
+        })
+    }
+
+    fn expand_values<'t>(
+        &mut self,
+        table: impl IntoIterator<Item = (&'t String, &'t String)>,
+    ) -> Result<Vec<(String, String)>, Finding> {
+        let expand = |(name, value): (&String, &String)| {
+            let value = self.expand(value)?;
+            // "Bearer sk-…" may be echoed without its first word.
+            if let Some(secret) =
+                value.split_whitespace().last().filter(|last| crate::config::looks_secret(name) && last.len() >= 8)
+            {
+                self.redactor.add(secret);
+            }
+            Ok((name.clone(), value))
+        };
+        table.into_iter().map(expand).collect()
+    }
+}
+
+fn unset(name: &str, variables: &Variables) -> Finding {
+    let finding = |place: &str| Finding::config(format!("the variable {name} is not set in {place}the environment"));
+    match &variables.file {
+        Some(file) => finding(&format!("{} or ", file.display())).advise(format!("Add it to {}.", file.display())),
+        None => finding("").advise(
+            "Set it. Cron does not read your shell's profile, so for cron put it in a file and name that as env_file.",
+        ),
+    }
+}

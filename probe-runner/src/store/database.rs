@@ -1,0 +1,235 @@
+//! The SQLite file: opening, migrating and adding to it.
+
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail, ensure};
+use probes::naps::Naps;
+use probes::observe::FIRST_TOKEN_MS;
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior, params};
+
+use crate::clock::{self, Millis};
+use crate::record::{Record, Role};
+
+pub const FILE: &str = "history.db";
+/// Each takes the store from the version before it. A released one is never edited.
+const MIGRATIONS: [&str; 1] = [include_str!("format_1.sql")];
+const DEFAULT_RETENTION: Duration = Duration::from_secs(90 * 86_400);
+/// Each open reads the whole log and each checkpoint syncs twice; this size balances the two.
+const LARGEST_LOG: u64 = 256 << 10;
+/// Keeps a commit short after the retention was cut.
+const MOST_PRUNED: i64 = 5000;
+const PATIENCE_MICROS: u64 = 1_500_000;
+
+/// The time that a process may spend waiting for other writers, shared by all its statements.
+#[derive(Clone)]
+pub struct Patience(Arc<AtomicU64>);
+
+impl Default for Patience {
+    fn default() -> Self {
+        Self(Arc::new(PATIENCE_MICROS.into()))
+    }
+}
+
+impl Patience {
+    pub fn refill(&self) {
+        self.0.store(PATIENCE_MICROS, Ordering::Relaxed);
+    }
+
+    pub fn suspended<T>(&self, work: impl FnOnce() -> T) -> T {
+        let left = self.0.swap(0, Ordering::Relaxed);
+        let result = work();
+        self.0.fetch_max(left, Ordering::Relaxed);
+        result
+    }
+
+    /// Waits a moment, unless patience has run out.
+    fn wait(&self, earlier_waits: u64) -> bool {
+        let (left, started) = (self.0.load(Ordering::Relaxed), Instant::now());
+        std::thread::sleep(Duration::from_micros((200 + fastrand::u64(..=500 * earlier_waits.min(40))).min(left)));
+        self.0.store(left.saturating_sub(started.elapsed().as_micros() as u64), Ordering::Relaxed);
+        left > 0
+    }
+}
+
+pub struct Database {
+    pub(super) connection: Connection,
+    log: PathBuf,
+    patience: Patience,
+}
+
+impl Database {
+    pub(super) fn open(path: &Path, patience: &Patience) -> Result<Self> {
+        // SQLite would take the first page from its log, and later write it over the damage.
+        let mut header = Vec::new();
+        File::open(path)
+            .or_else(|_| File::options().read(true).append(true).create(true).mode(0o600).open(path))?
+            .take(16)
+            .read_to_end(&mut header)?;
+        ensure!(
+            header.is_empty() || header == b"SQLite format 3\0",
+            "the file is damaged or is not a database; move it away to start a new history"
+        );
+        let mut connection = Connection::open(path)?;
+        let waiter = patience.clone();
+        connection.busy_handler(Some(move |earlier: i32| waiter.wait(earlier as u64)))?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        let database = Self { connection, log: path.with_file_name(format!("{FILE}-wal")), patience: patience.clone() };
+        // Switching a new file to WAL can fail as busy without consulting the handler.
+        while let Err(error) = database.migrate() {
+            let busy =
+                error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) == Some(ErrorCode::DatabaseBusy);
+            ensure!(busy && patience.wait(10), error);
+        }
+        Ok(database)
+    }
+
+    pub(super) fn empty() -> Self {
+        let connection = Connection::open_in_memory().expect("memory can be opened");
+        let database = Self { connection, log: PathBuf::new(), patience: Patience::default() };
+        database.migrate().expect("the migrations apply to a new database");
+        database
+    }
+
+    fn migrate(&self) -> Result<()> {
+        let version = || -> Result<usize> {
+            let version =
+                self.connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
+            if version > MIGRATIONS.len() {
+                bail!(
+                    "its format {version} is newer than this probe-runner knows ({}); upgrade probe-runner",
+                    MIGRATIONS.len()
+                );
+            }
+            Ok(version)
+        };
+        let is_current = version()? == MIGRATIONS.len();
+        // A killed process loses nothing this way; a power cut may lose the last runs.
+        self.connection.execute_batch("PRAGMA synchronous = NORMAL")?;
+        if !is_current {
+            self.connection.pragma_update_and_check(None, "journal_mode", "WAL", |_| Ok(()))?;
+            let transaction = self.begin()?;
+            MIGRATIONS[version()?..].iter().try_for_each(|migration| transaction.execute_batch(migration))?;
+            transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
+            transaction.commit()?;
+            // So that the file itself names its format.
+            self.checkpoint();
+        }
+        Ok(())
+    }
+
+    pub(super) fn begin(&self) -> rusqlite::Result<Transaction<'_>> {
+        Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)
+    }
+
+    /// Adds runs that happened here, and drops those that have passed the retention.
+    pub(super) fn add<'a>(&self, records: impl Iterator<Item = &'a Record>, retention: Option<Duration>) -> Result<()> {
+        let transaction = self.begin()?;
+        if let Some(retention) = retention.filter(|configured| self.retention().ok() != Some(*configured)) {
+            self.set_state("setting", "retention", Some(&retention))?;
+        }
+        for record in records {
+            if self.insert(record, false)? {
+                self.insert_requests(record)?;
+            }
+        }
+        self.prune(clock::now() - clock::span(self.retention()?))?;
+        if Naps::any_since_boot() {
+            let mut naps = self.naps()?;
+            naps.update();
+            self.set_state("setting", "naps", Some(&naps))?;
+        }
+        self.end(transaction)
+    }
+
+    /// Restores records, all or none, and returns how many were new. They move no breaker and send no alert.
+    pub fn import(&self, records: impl Iterator<Item = Result<Record>>) -> Result<usize> {
+        let (transaction, mut added) = (self.begin()?, 0);
+        for record in records {
+            added += usize::from(self.insert(&record?, true)?);
+        }
+        self.end(transaction).map(|()| added)
+    }
+
+    pub fn retention(&self) -> Result<Duration> {
+        Ok(self.state("setting", "retention")?.unwrap_or(DEFAULT_RETENTION))
+    }
+
+    pub(super) fn naps(&self) -> Result<Naps> {
+        Ok(self.state("setting", "naps")?.unwrap_or_default())
+    }
+
+    fn end(&self, transaction: Transaction) -> Result<()> {
+        transaction.commit()?;
+        if self.log.metadata().is_ok_and(|log| log.len() > LARGEST_LOG) {
+            self.checkpoint();
+        }
+        Ok(())
+    }
+
+    /// If a reader is in the way, a later run does it.
+    fn checkpoint(&self) {
+        let _ =
+            self.patience.suspended(|| self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())));
+    }
+
+    fn insert(&self, record: &Record, imported: bool) -> rusqlite::Result<bool> {
+        let number = |value: u64| value.min(i64::MAX as u64) as i64;
+        let mut insert = self
+            .connection
+            .prepare_cached("INSERT OR IGNORE INTO record VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        let added = insert.execute(params![
+            record.id,
+            record.probe,
+            record.reason.name(),
+            record.status.name(),
+            record.started_at.0,
+            number(record.duration_ms),
+            record.metrics.get(FIRST_TOKEN_MS).and_then(|wait| wait.as_u64()).map(number),
+            record.process.as_ref().and_then(|process| process.exit_code),
+            imported,
+            record.details.get("cancelled").is_some_and(|cancelled| cancelled == true),
+            record.to_json(),
+        ])?;
+        Ok(added == 1)
+    }
+
+    fn insert_requests(&self, record: &Record) -> rusqlite::Result<()> {
+        for attempt in &record.attempts {
+            let (Some(provider), Some(model)) = (&attempt.provider, &attempt.model) else { continue };
+            self.connection.prepare_cached("INSERT INTO request VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)")?.execute(
+                params![
+                    record.id,
+                    provider,
+                    (attempt.role == Role::Main).then(|| crate::breakers::provider_breaker(provider, model)),
+                    attempt.reason.name(),
+                    attempt.started_at.0 + attempt.duration_ms as i64,
+                    attempt.tokens.filter(|_| record.kind == "llm").unwrap_or(0).min(u32::MAX.into()) as i64,
+                    attempt.retry_after_ms.map(|wait| wait as i64),
+                ],
+            )?;
+        }
+        Ok(())
+    }
+
+    fn prune(&self, cutoff: Millis) -> rusqlite::Result<()> {
+        let oldest: Option<Millis> =
+            self.connection.query_row("SELECT min(started_ms) FROM record", [], |row| row.get(0))?;
+        if oldest.is_none_or(|oldest| oldest >= cutoff) {
+            return Ok(());
+        }
+        for (table, time) in [("record", "started_ms"), ("request", "ended_ms"), ("breaker_event", "at_ms")] {
+            // The last row stays, or its position would be given out again.
+            let last = format!("SELECT max(rowid) FROM {table}");
+            let old = format!("SELECT rowid FROM {table} WHERE {time} < ? AND +rowid < ({last}) LIMIT {MOST_PRUNED}");
+            self.connection.execute(&format!("DELETE FROM {table} WHERE rowid IN ({old})"), [cutoff])?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,304 @@
+//! One supervised attempt: start the work, follow its streams and events, and say what was seen.
+
+use std::cell::RefCell;
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use futures_util::{Stream, StreamExt};
+use nix::libc::SIGTERM;
+use probes::expect::{Checker, Expect};
+use probes::observe::{Event, PHASE, RemoteProcess};
+use probes::redact::Redactor;
+use probes::sys::{self, End, Launch, Placement};
+use probes::{Finding, Reason, heartbeat, words};
+use serde_json::Value;
+use tokio::io::AsyncWriteExt;
+
+use super::Supervisor;
+use super::builtin::{Assignment, BUILT_IN_ARGUMENT, BuiltIn};
+use super::capture::{Excerpt, Source};
+use super::task::{Inbox, Outcome, Stop, Task};
+use crate::hermes::Inquiry;
+use crate::plan::Work;
+use crate::record::{Cleanup, Details, Metrics, Output, Process};
+use crate::store::Store;
+
+/// Of a summary, or of any one detail.
+const LONGEST_TEXT: usize = 500;
+
+/// What a running attempt has reported so far, already redacted.
+#[derive(Default)]
+pub struct Evidence {
+    pub metrics: Metrics,
+    pub details: Details,
+    finding: Option<Finding>,
+    remote: Option<RemoteProcess>,
+}
+
+pub struct Observation {
+    pub finding: Finding,
+    pub metrics: Metrics,
+    pub details: Details,
+    pub process: Option<Process>,
+    pub output: Output,
+}
+
+impl From<Finding> for Observation {
+    fn from(finding: Finding) -> Self {
+        Self { finding, metrics: Metrics::new(), details: Details::new(), process: None, output: Output::default() }
+    }
+}
+
+pub struct Trial<'a> {
+    pub work: &'a Work,
+    pub expect: &'a Expect,
+    pub timeout: Duration,
+    pub kill_after: Duration,
+}
+
+impl Supervisor {
+    /// A task outside any probe's run, such as a notification.
+    pub async fn errand(&self, work: &Work, timeout: Duration) -> Observation {
+        let trial = Trial { work, expect: &Expect::default(), timeout, kill_after: Duration::from_millis(200) };
+        self.attempt(&trial, &RefCell::default(), futures_util::stream::pending()).await
+    }
+
+    /// An item from `cancel` ends the attempt at once.
+    pub(super) async fn attempt(
+        &self,
+        trial: &Trial<'_>,
+        evidence: &RefCell<Evidence>,
+        cancel: impl Stream<Item = ()>,
+    ) -> Observation {
+        // A second signal means now.
+        let interrupts = self
+            .interrupts
+            .each()
+            .enumerate()
+            .map(|(earlier, _)| if earlier == 0 { trial.kill_after } else { Duration::ZERO });
+        let graces = futures_util::stream::select(interrupts, cancel.map(|()| Duration::ZERO));
+        let stops = graces.map(|grace| Stop { signal: SIGTERM, kill_after: Some(grace) });
+        match self.follow(trial, evidence, stops).await {
+            Ok(observation) => observation,
+            Err(error) => Finding::new(Reason::ProbeError, format!("cannot set up the probe: {error}")).into(),
+        }
+    }
+
+    async fn follow(
+        &self,
+        trial: &Trial<'_>,
+        evidence: &RefCell<Evidence>,
+        stops: impl Stream<Item = Stop>,
+    ) -> io::Result<Observation> {
+        let (mut task, input) = prepare(trial, &self.store)?;
+        let place = task.launch.cwd.as_ref().map(|cwd| format!(" in {}", cwd.display())).unwrap_or_default();
+        let program = format!("{}{place}", task.launch.program.display());
+        let mut streams: Vec<OwnedFd> = Vec::new();
+        let mut channel = None;
+        if input.is_some() {
+            let (ours, theirs) = UnixStream::pair()?;
+            channel = Some((Source::new(ours.try_clone()?)?, tokio::net::UnixStream::from_std(ours)?));
+            streams.push(theirs.into());
+        }
+        let [stdout, stderr] = [(); 2].map(|()| {
+            let (reader, writer) = io::pipe()?;
+            streams.push(writer.into());
+            Source::new(reader)
+        });
+        let (stdout, stderr) = (stdout?, stderr?);
+        task.streams = [input.is_some(), true, true];
+
+        let redactor = self.redactor.borrow().clone();
+        let checker = RefCell::new(Checker::new(trial.expect.clone()));
+        let [mut out, mut err] = [(); 2].map(|()| Excerpt::new(&redactor));
+        let mut inbox = Inbox::default();
+        let keep = |stream: usize, excerpt: &mut Excerpt, bytes: &[u8]| {
+            excerpt.push(bytes);
+            checker.borrow_mut().feed(stream, bytes);
+        };
+        let is_built_in = matches!(trial.work, Work::BuiltIn(_));
+        let mut hear = |bytes: &[u8]| {
+            if is_built_in {
+                inbox.push(bytes);
+                std::iter::from_fn(|| inbox.pop()).for_each(|event| evidence.borrow_mut().note(event, &redactor));
+            }
+        };
+        let converse = async {
+            let (Some((events, socket)), Some(input)) = (&mut channel, &input) else {
+                return std::future::pending().await;
+            };
+            // A task that does not read its input is judged by how it ends.
+            let _ = socket.write_all(input).await;
+            let _ = socket.shutdown().await;
+            events.pump(&mut hear).await
+        };
+        // When both streams are ready their order is unknown, and stdout gets the last word.
+        let outcome = tokio::select! {
+            biased;
+            outcome = self.wardens.supervise(task, streams, stops, |_| self.store.warm_up()) => outcome,
+            never = converse => match never {},
+            never = stderr.pump(|bytes| keep(1, &mut err, bytes)) => match never {},
+            never = stdout.pump(|bytes| keep(0, &mut out, bytes)) => match never {},
+        };
+        channel.iter().for_each(|(events, _)| events.drain(&mut hear));
+        stderr.drain(|bytes| keep(1, &mut err, bytes));
+        stdout.drain(|bytes| keep(0, &mut out, bytes));
+
+        let output =
+            Output { stdout: out.text(), stderr: err.text(), truncated: out.is_truncated() || err.is_truncated() };
+        let Evidence { metrics, mut details, finding, remote } = evidence.take();
+        let mut process = process_of(&outcome);
+        if let (Some(process), Some(remote)) = (&mut process, remote) {
+            process.exit_code = remote.exit_code;
+            process.leaked += remote.leaked;
+            process.cleanup = process.cleanup.max(Cleanup::of(remote.cleanup_confirmed));
+        }
+        let phase = details.get(PHASE).and_then(Value::as_str);
+        let cut_short = cut_short(&outcome, &program, trial.timeout, phase);
+        let finding = match (finding, outcome.end) {
+            // A built-in that concluded before its deadline struck has the more exact story.
+            (Some(finding), _) if finding.reason != Reason::Interrupted => {
+                match remote.and_then(|remote| remote.exit_code) {
+                    Some(code) if finding.reason == Reason::Ok => judge_exit(End::Exited(code), trial.expect),
+                    _ => finding,
+                }
+            }
+            _ if cut_short.is_some() => cut_short.expect("just checked"),
+            (_, Some(end)) if !is_built_in => judge_exit(end, trial.expect),
+            (_, end) => {
+                let how = end.map_or("it vanished".to_owned(), |end| judge_exit(end, &Expect::default()).summary);
+                Finding::new(Reason::ProbeError, format!("the probe itself broke before it had a result: {how}"))
+            }
+        };
+        let finding = judge_output(finding, checker.into_inner());
+        if finding.reason.succeeded() {
+            details.shift_remove(PHASE);
+        }
+        Ok(Observation { finding: presentable(finding, &redactor), metrics, details, process, output })
+    }
+}
+
+/// The task, and what it gets on stdin.
+fn prepare(trial: &Trial, store: &Store) -> io::Result<(Task, Option<Vec<u8>>)> {
+    let Trial { timeout, kill_after, .. } = *trial;
+    Ok(match trial.work {
+        Work::Command { launch, stdin } => {
+            (Task::new(launch.clone(), timeout, kill_after).reaching_into_docker(), stdin.clone())
+        }
+        Work::BuiltIn(task) => {
+            let named = Launch::new(vec!["probe-runner".into(), BUILT_IN_ARGUMENT.into()], Placement::Session);
+            let mut task = (**task).clone();
+            if let BuiltIn::Heartbeat(heartbeat::Spec { naps, .. }, _) | BuiltIn::Hermes(Inquiry { naps, .. }) =
+                &mut task
+            {
+                *naps = store.naps();
+            }
+            let input = serde_json::to_vec(&Assignment { task, timeout, kill_after })?;
+            (Task::new(Launch { program: sys::own_executable()?, ..named }, timeout, kill_after), Some(input))
+        }
+    })
+}
+
+impl Evidence {
+    fn note(&mut self, event: Event, redactor: &Redactor) {
+        match event {
+            Event::Metric(name, value) => _ = self.metrics.insert(name, value),
+            Event::Detail(name, mut value) => {
+                tidy_strings(&mut value, redactor);
+                self.details.insert(name, value);
+            }
+            Event::Remote(remote) => self.remote = Some(remote),
+            Event::Finding(finding) => self.finding = Some(finding),
+        }
+    }
+}
+
+pub fn process_of(outcome: &Outcome) -> Option<Process> {
+    let (exit_code, signal) = match outcome.end {
+        Some(End::Exited(code)) => (Some(code), outcome.sent),
+        Some(End::Signalled(signal)) => (None, Some(signal)),
+        None => (None, Some(outcome.sent?)),
+    };
+    Some(Process {
+        exit_code,
+        signal: signal.map(sys::signal_name),
+        leaked: outcome.leaked,
+        cleanup: Cleanup::of(outcome.clean),
+    })
+}
+
+/// Why a task did not come to its own end, if it did not.
+pub fn cut_short(outcome: &Outcome, program: &str, timeout: Duration, phase: Option<&str>) -> Option<Finding> {
+    let doing = phase.unwrap_or("running");
+    if let Some(errno) = outcome.not_started {
+        let error = io::Error::from_raw_os_error(errno);
+        let is_ours = matches!(errno, nix::libc::EAGAIN | nix::libc::ENOMEM | nix::libc::EMFILE | nix::libc::ENFILE);
+        let finding = Finding::new(
+            if is_ours { Reason::ProbeError } else { Reason::Config },
+            format!("cannot start {program}: {error}"),
+        );
+        return Some(finding.advise(match is_ours {
+            true => "The machine is short of processes, memory or descriptors: see `ulimit -a`.",
+            false => "Check the program's path and the working directory. Under cron, PATH is only /usr/bin:/bin.",
+        }));
+    }
+    match &outcome.fault {
+        Some(fault) => Some(Finding::new(Reason::ProbeError, fault)),
+        None if outcome.timed_out => {
+            Some(Finding::new(Reason::Deadline, format!("still {doing} after {}", words::duration(timeout))))
+        }
+        None if outcome.stopped => Some(Finding::new(Reason::Interrupted, format!("interrupted while {doing}"))),
+        None => None,
+    }
+}
+
+pub fn judge_exit(end: End, expect: &Expect) -> Finding {
+    match end {
+        End::Exited(code) if expect.accepts_exit(code) => Finding::new(Reason::Ok, format!("exit code {code}")),
+        End::Exited(code) if expect.exit_code.0.is_empty() => {
+            Finding::new(Reason::ExitCode, format!("exit code {code}"))
+        }
+        End::Exited(code) => {
+            Finding::new(Reason::ExitCode, format!("exit code {code}, expected {:?}", expect.exit_code.0))
+        }
+        End::Signalled(signal) => {
+            Finding::new(Reason::Signal, format!("killed by signal {}", sys::signal_name(signal)))
+        }
+    }
+}
+
+/// Output matters only for work that claims to have succeeded.
+pub fn judge_output(finding: Finding, checker: Checker) -> Finding {
+    match finding.reason.succeeded().then(|| checker.finish()).flatten() {
+        Some(unmet) => Finding { summary: format!("{}, but {}", finding.summary, unmet.summary), ..unmet },
+        None => finding,
+    }
+}
+
+pub fn presentable(finding: Finding, redactor: &Redactor) -> Finding {
+    Finding {
+        summary: tidy(&finding.summary, redactor),
+        advice: finding.advice.map(|advice| redactor.text(&advice)),
+        ..finding
+    }
+}
+
+/// One short line. Redaction comes first, so that no cut leaves part of a secret.
+pub fn tidy(text: &str, redactor: &Redactor) -> String {
+    let line = redactor.text(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.char_indices().nth(LONGEST_TEXT) {
+        Some((end, _)) => format!("{}…", &line[..end]),
+        None => line,
+    }
+}
+
+fn tidy_strings(value: &mut Value, redactor: &Redactor) {
+    match value {
+        Value::String(text) => *text = tidy(text, redactor),
+        Value::Array(items) => items.iter_mut().for_each(|item| tidy_strings(item, redactor)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| tidy_strings(field, redactor)),
+        _ => {}
+    }
+}

@@ -1,0 +1,90 @@
+//! Built-in tasks. Each runs in a fresh copy of this program, reads its job from the socket on stdin, and reports on it.
+
+use std::io::{self, Read};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::time::Duration;
+
+use probes::docker::{self, Allowance};
+use probes::expect::Pattern;
+use probes::heartbeat::{self, process};
+use probes::observe::Event;
+use probes::{Finding, Reporter, http, llm, wechat};
+use serde::{Deserialize, Serialize};
+
+use crate::hermes;
+
+pub const BUILT_IN_ARGUMENT: &str = "__probe";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum BuiltIn {
+    Llm(llm::probe::Spec),
+    Call(llm::call::Spec),
+    Http(http::Spec),
+    DockerExec(docker::Spec),
+    WechatBan(wechat::Spec),
+    Heartbeat(heartbeat::Spec, Option<Owner>),
+    Hermes(hermes::Inquiry),
+}
+
+/// How to tell whether a heartbeat's job is alive.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Owner {
+    Matching(String),
+    PidFile(std::path::PathBuf),
+    HermesJob(hermes::Home, String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Assignment {
+    pub task: BuiltIn,
+    pub timeout: Duration,
+    pub kill_after: Duration,
+}
+
+pub fn main() -> io::Result<()> {
+    let mut socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let mut bytes = Vec::new();
+    socket.read_to_end(&mut bytes)?;
+    let assignment: Assignment = serde_json::from_slice(&bytes)?;
+    // For when supervisor and warden are both killed. With no handler, no blocked call can delay it.
+    nix::unistd::alarm::set(
+        ((assignment.timeout + assignment.kill_after).as_secs() + 1).try_into().unwrap_or(u32::MAX),
+    );
+    let reporter = Reporter::new(socket);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let (Ok(finding) | Err(finding)) = runtime.block_on(assignment.run(&reporter));
+    reporter.send(&Event::Finding(finding));
+    // Tearing down the runtime and its connections would only delay the result.
+    std::process::exit(0)
+}
+
+impl Assignment {
+    async fn run(&self, reporter: &Reporter) -> Result<Finding, Finding> {
+        let allowance = Allowance { timeout: self.timeout, kill_after: self.kill_after };
+        match &self.task {
+            BuiltIn::Llm(spec) => llm::probe::run(spec, reporter).await,
+            BuiltIn::Call(spec) => llm::call::run(spec, reporter).await,
+            BuiltIn::Http(spec) => http::run(spec, reporter).await,
+            BuiltIn::DockerExec(spec) => docker::run(spec, allowance, reporter).await,
+            BuiltIn::WechatBan(spec) => wechat::run(spec, allowance, reporter).await,
+            BuiltIn::Heartbeat(spec, owner) => {
+                reporter.phase("looking for the process");
+                heartbeat::run(spec, owner.as_ref().map(Owner::look).transpose()?, reporter)
+            }
+            BuiltIn::Hermes(inquiry) => inquiry.run(reporter),
+        }
+    }
+}
+
+impl Owner {
+    fn look(&self) -> Result<process::Liveness, Finding> {
+        match self {
+            Self::Matching(pattern) => Ok(process::matching(
+                &pattern.parse::<Pattern>().map_err(|error| Finding::config(error.to_string()))?.0,
+            )),
+            Self::PidFile(path) => process::in_pid_file(path),
+            Self::HermesJob(home, job) => hermes::liveness(home, job),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! `run --find-limit`: how large a request works right now, in a few requests.
+
+use probes::llm::Size;
+use probes::{Finding, Reason, words};
+
+use super::Observation;
+use super::run::{Attempts, SHORTEST_ATTEMPT};
+use crate::plan::Plan;
+use crate::policy::verdict;
+
+const MOST_REQUESTS: u32 = 7;
+
+impl Plan {
+    /// With `keep_timeout` the requests share the plan's deadline; otherwise it grows to hold them all.
+    pub fn search_for_limit(&mut self, keep_timeout: bool) {
+        let limits = &mut self.limits;
+        let each = limits.attempt_timeout.unwrap_or(limits.timeout);
+        if keep_timeout {
+            limits.attempt_timeout = Some(each.min(limits.timeout / MOST_REQUESTS));
+        } else {
+            (limits.attempt_timeout, limits.timeout) = (Some(each), (each + limits.kill_after) * MOST_REQUESTS);
+        }
+        (self.find_limit, self.control) = (true, None);
+    }
+}
+
+impl Attempts<'_, '_> {
+    /// The verdict is that of the full size.
+    pub async fn find_limit(&self) -> Observation {
+        let (plan, mut tried) = (self.plan, Vec::new());
+        let (mut works, mut fails, mut next, mut obstacle) = (None, None, plan.prompt_chars.or(Some(0)), None);
+        while let Some(chars) = next.filter(|_| tried.len() < MOST_REQUESTS as usize) {
+            let timeout =
+                plan.limits.attempt_timeout.unwrap_or(plan.limits.timeout).min(self.time_left()).max(SHORTEST_ATTEMPT);
+            match tried
+                .push_mut(self.main_attempt(0, &plan.targets[0].clone().resized(chars), timeout).await)
+                .seen
+                .finding
+                .reason
+            {
+                reason if reason.succeeded() => works = Some(chars),
+                reason if reason.size_explains() || reason == Reason::Truncated => fails = Some(chars),
+                reason => obstacle = Some(reason),
+            }
+            let may_go_on =
+                obstacle.is_none() && self.time_left() >= timeout / 2 && self.supervisor.interrupts.last().is_none();
+            next = fails.filter(|_| may_go_on).and_then(|fails| next_size(works, fails));
+        }
+        let process = verdict::combined_process(&tried, None);
+        tried.truncate(1);
+        let mut seen = Observation { process, ..verdict::combine(plan, tried, None) };
+        seen.metrics.extend(
+            [("limit_chars", works), ("failing_chars", fails)]
+                .into_iter()
+                .filter_map(|(name, chars)| Some((name.to_owned(), chars?.into()))),
+        );
+        let found = match (works.map(words::count), fails.map(words::count)) {
+            (Some(works), None) => format!("the full {works} chars work"),
+            (Some(works), Some(fails)) => format!("{works} chars work right now and {fails} do not"),
+            (None, Some(fails)) => format!("nothing works, down to {fails} chars"),
+            (None, None) => return seen,
+        };
+        let unfinished = obstacle.map(|reason| format!(" (the search ended early: {reason})")).unwrap_or_default();
+        let advice =
+            works.zip(fails).map(|(works, _)| format!("Keep requests under {} chars for now.", words::count(works)));
+        seen.finding = Finding {
+            summary: format!("{found}{unfinished}; {}", seen.finding.summary),
+            advice: advice.or(seen.finding.advice),
+            ..seen.finding
+        };
+        seen
+    }
+}
+
+/// Down by quarters until something works, then by halving the gap until it is a tenth.
+fn next_size(works: Option<u64>, fails: u64) -> Option<u64> {
+    match works {
+        None => (fails > Size::SMALLEST_CHARS).then(|| (fails / 4).max(Size::SMALLEST_CHARS)),
+        Some(works) => (fails - works > fails / 10).then(|| works.midpoint(fails)),
+    }
+}

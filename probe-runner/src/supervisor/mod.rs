@@ -1,0 +1,171 @@
+//! Runs tasks under limits: caller → supervisor → warden → task.
+
+mod attempt;
+pub mod builtin;
+mod capture;
+mod family;
+mod interrupts;
+pub mod job;
+mod limit_search;
+mod relay;
+mod run;
+mod task;
+mod warden;
+mod wardens;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::os::fd::AsFd;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use futures_util::{StreamExt, stream};
+use nix::sys::resource::{Resource, getrlimit};
+use probes::observe::PHASE;
+use probes::redact::Redactor;
+
+use self::attempt::Evidence;
+pub use self::attempt::{Observation, tidy};
+use self::interrupts::Interrupts;
+pub use self::run::Run;
+pub use self::wardens::WARDEN_ARGUMENT;
+use self::wardens::Wardens;
+use crate::output::progress::ProgressLine;
+use crate::plan::Plan;
+use crate::record::Record;
+use crate::store::Store;
+
+/// A probe with its control request uses this many descriptors at most.
+const DESCRIPTORS_PER_SLOT: u64 = 12;
+const DESCRIPTORS_SPARE: u64 = 32;
+/// Results reach the database this soon even while slower probes are still running.
+const COMMIT_DELAY: Duration = Duration::from_millis(250);
+
+pub struct Supervisor {
+    pub store: Store,
+    pub redactor: RefCell<Redactor>,
+    pub interrupts: Interrupts,
+    wardens: Wardens,
+    slots: usize,
+    progress: RefCell<BTreeMap<String, Activity>>,
+}
+
+struct Activity {
+    since: Instant,
+    evidence: Rc<RefCell<Evidence>>,
+    otherwise: &'static str,
+}
+
+pub struct Setup {
+    pub store: Store,
+    pub redactor: Redactor,
+    /// How many probes may run at once.
+    pub slots: usize,
+    /// A job will run, and inherit the caller's descriptors.
+    pub for_job: bool,
+}
+
+/// Forks the wardens, does `work`, then commits its records and reaps the wardens.
+/// Must be called once, before any thread or database exists.
+pub fn supervise<T>(setup: Setup, work: impl AsyncFnOnce(&Supervisor) -> T) -> anyhow::Result<T> {
+    let descriptors = getrlimit(Resource::RLIMIT_NOFILE).map_or(u64::MAX, |(soft, _)| soft);
+    let slots = setup.slots.min((descriptors.saturating_sub(DESCRIPTORS_SPARE) / DESCRIPTORS_PER_SLOT) as usize).max(1);
+    anyhow::ensure!(
+        descriptors >= DESCRIPTORS_SPARE,
+        "the limit on open files is {descriptors}; raise it to {DESCRIPTORS_SPARE} or more with `ulimit -n`"
+    );
+    let wardens = Wardens::fork(slots.min(setup.slots), setup.for_job);
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+    runtime.block_on(async {
+        let interrupts = Interrupts::listen().context("cannot listen for signals")?;
+        let supervisor = Supervisor {
+            store: setup.store,
+            redactor: setup.redactor.into(),
+            interrupts,
+            wardens,
+            slots,
+            progress: RefCell::default(),
+        };
+        let result = work(&supervisor).await;
+        supervisor.commit();
+        Ok(result)
+    })
+}
+
+/// The entry point of a warden that was made by exec.
+pub fn warden_main() -> std::io::Result<()> {
+    warden::serve(std::io::stdin().as_fd().try_clone_to_owned()?.into(), false)
+}
+
+impl Supervisor {
+    /// Runs plans side by side, handing over each record as it is made. After an interrupt no more are started.
+    pub async fn run_all<P: std::borrow::Borrow<Plan>>(
+        &self,
+        plans: impl IntoIterator<Item = P>,
+        mut progress: ProgressLine,
+        mut finished: impl FnMut(Record),
+    ) {
+        let plans =
+            plans.into_iter().enumerate().take_while(|(index, _)| *index == 0 || self.interrupts.last().is_none());
+        let mut runs =
+            stream::iter(plans).map(async |(_, plan)| self.run(plan.borrow()).await).buffer_unordered(self.slots);
+        let mut commit_at = None;
+        loop {
+            tokio::select! {
+                biased;
+                () = sleep_until(commit_at) => {
+                    self.store.commit_if_free();
+                    commit_at = None;
+                }
+                record = runs.next() => {
+                    progress.clear();
+                    let Some(record) = record else { return };
+                    finished(record);
+                    commit_at.get_or_insert(Instant::now() + COMMIT_DELAY);
+                }
+                () = sleep_until(progress.next_draw()) => progress.draw(&self.describe_progress()),
+            }
+        }
+    }
+
+    /// Runs plans and gives back their records, for callers that print their own account.
+    pub async fn collect<'a>(&self, plans: impl IntoIterator<Item = &'a Plan>) -> Vec<Record> {
+        let mut records = Vec::new();
+        self.run_all(plans, ProgressLine::on_terminal(), |record| records.push(record)).await;
+        self.store.commit();
+        records
+    }
+
+    /// Stores what has finished, while the idle wardens exit. A later task gets a new warden.
+    pub fn commit(&self) {
+        self.wardens.dismiss();
+        self.store.commit();
+    }
+
+    /// Waits, unless interrupted. False if it was.
+    pub async fn pause(&self, duration: Duration) -> bool {
+        tokio::time::timeout(duration, self.interrupts.any()).await.is_err()
+    }
+
+    fn show_progress(&self, name: &str, since: Instant, evidence: Rc<RefCell<Evidence>>, otherwise: &'static str) {
+        self.progress.borrow_mut().insert(name.to_owned(), Activity { since, evidence, otherwise });
+    }
+
+    fn describe_progress(&self) -> String {
+        let describe = |(name, activity): (&String, &Activity)| {
+            let evidence = activity.evidence.borrow();
+            let phase = evidence.details.get(PHASE).and_then(|phase| phase.as_str()).unwrap_or(activity.otherwise);
+            format!("{name} {}s: {phase}", activity.since.elapsed().as_secs())
+        };
+        self.progress.borrow().iter().map(describe).collect::<Vec<_>>().join(" | ")
+    }
+}
+
+/// Never resolves for `None`.
+async fn sleep_until(time: Option<Instant>) {
+    match time {
+        Some(time) => tokio::time::sleep_until(time.into()).await,
+        None => std::future::pending().await,
+    }
+}

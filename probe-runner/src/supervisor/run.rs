@@ -1,0 +1,281 @@
+//! The attempt loop that every kind shares: retries, fallbacks and the control request, inside one deadline.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use futures_util::FutureExt;
+use probes::observe::{CLIENT_REQUEST_ID, FIRST_TOKEN_MS, PROVIDER_REQUEST_ID};
+use probes::{Finding, Reason, sys, words};
+use serde_json::Value;
+use tokio::sync::Notify;
+
+use super::attempt::{Evidence, Observation, Trial, presentable};
+use super::{Supervisor, sleep_until};
+use crate::clock::{self, Time};
+use crate::plan::{Plan, Target};
+use crate::policy::retry::{self, Next};
+use crate::policy::verdict::{self, Tried};
+use crate::record::{Attempt, Record, Role};
+use crate::store::Claim;
+
+const CONTROL_TIMEOUT: Duration = Duration::from_secs(10);
+/// With less time than this, a hang would be our doing.
+pub(super) const SHORTEST_ATTEMPT: Duration = Duration::from_millis(50);
+
+/// A run in progress.
+pub struct Run<'a> {
+    supervisor: &'a Supervisor,
+    pub record: RefCell<Record>,
+    started: Instant,
+    asleep_before: Duration,
+}
+
+impl<'a> Run<'a> {
+    pub fn begin(supervisor: &'a Supervisor, name: &str, kind: &str) -> Self {
+        Self {
+            supervisor,
+            record: Record::begin(name, kind).into(),
+            started: Instant::now(),
+            asleep_before: sys::time_asleep(),
+        }
+    }
+
+    /// Journals an attempt before it starts, so that it is on record even if we are killed.
+    pub fn open_attempt(&self, role: Role, timeout: Option<Duration>, target: Option<&Target>) -> usize {
+        let mut record = self.record.borrow_mut();
+        let provider = target.and_then(|target| target.provider.as_ref());
+        let mains = record.attempts.iter().filter(|attempt| attempt.role == Role::Main).count() as u32;
+        record.attempts.push(Attempt {
+            attempt: mains + u32::from(role == Role::Main),
+            role,
+            reason: Reason::Lost,
+            started_at: Time(clock::now()),
+            timeout_ms: timeout.map(|timeout| timeout.as_millis() as u64),
+            duration_ms: 0,
+            provider: provider.map(|provider| provider.name.clone()),
+            model: provider.map(|provider| provider.model.clone()),
+            provider_request_id: None,
+            client_request_id: None,
+            tokens: provider.map(|provider| provider.tokens),
+            retry_after_ms: None,
+        });
+        self.supervisor.store.note(&record);
+        record.attempts.len() - 1
+    }
+
+    pub fn close_attempt(&self, index: usize, took: Duration, seen: &Observation) {
+        let mut record = self.record.borrow_mut();
+        let Record { probe, attempts, .. } = &mut *record;
+        let attempt = &mut attempts[index];
+        let detail = |name| seen.details.get(name).and_then(Value::as_str).map(str::to_owned);
+        let metric = |name: &str| seen.metrics.get(name).and_then(serde_json::Number::as_u64);
+        attempt.reason = seen.finding.reason;
+        attempt.duration_ms = took.as_millis() as u64;
+        attempt.provider_request_id = detail(PROVIDER_REQUEST_ID);
+        attempt.client_request_id = detail(CLIENT_REQUEST_ID);
+        attempt.retry_after_ms = seen.finding.retry_after.map(|wait| wait.as_millis() as u64);
+        let reported =
+            metric("prompt_tokens").map(|tokens| tokens.saturating_add(metric("output_tokens").unwrap_or(0)));
+        attempt.tokens = attempt
+            .tokens
+            .map(|estimate| reported.unwrap_or(if retry::is_free(attempt.reason) { 0 } else { estimate }));
+        tracing::info!(
+            probe,
+            attempt = attempt.attempt,
+            role = ?attempt.role,
+            provider = attempt.provider,
+            model = attempt.model,
+            request_id = attempt.provider_request_id,
+            timeout_ms = attempt.timeout_ms,
+            duration_ms = attempt.duration_ms,
+            reason = %attempt.reason,
+            "attempt ended"
+        );
+    }
+
+    /// Ends a run that never started its work.
+    pub fn refuse(self, finding: Finding) -> Record {
+        self.finish(Observation::from(finding))
+    }
+
+    pub fn finish(self, mut seen: Observation) -> Record {
+        let store = &self.supervisor.store;
+        let slept = sys::time_asleep().saturating_sub(self.asleep_before);
+        if seen.finding.reason.sleep_explains() {
+            verdict::excuse_sleep(
+                &mut seen,
+                slept,
+                store.naps().woke_shortly_before(self.record.borrow().started_at.0),
+            );
+        }
+        let mut record = self.record.into_inner();
+        let finding = presentable(seen.finding, &self.supervisor.redactor.borrow());
+        let advice = finding
+            .advice
+            .clone()
+            .or_else(|| crate::policy::advice::for_reason(finding.reason, &record.kind).map(str::to_owned));
+        record.conclude(Finding { advice, ..finding });
+        record.duration_ms = self.started.elapsed().as_millis() as u64;
+        record.metrics.extend(seen.metrics);
+        record.details.extend(seen.details);
+        (record.process, record.output) = (seen.process, seen.output);
+        store.finish(&record);
+        record
+    }
+}
+
+impl Supervisor {
+    /// Runs one plan to its one record.
+    pub async fn run(&self, plan: &Plan) -> Record {
+        let run = Run::begin(self, &plan.name, plan.kind);
+        run.record.borrow_mut().details = plan.details.clone();
+        let Some(_claim) = self.store.claim(plan.exclusive.then_some(plan.name.as_str())) else {
+            return run
+                .refuse(Finding::new(Reason::Overlap, "an earlier run is still going, so this one did not start"));
+        };
+        let deadline = run.started + plan.limits.timeout;
+        let attempts = Attempts {
+            run: &run,
+            supervisor: self,
+            plan,
+            deadline,
+            control: RefCell::default(),
+            control_sent: Cell::new(false),
+            trials: RefCell::default(),
+        };
+        let seen = match plan.find_limit {
+            true => attempts.find_limit().await,
+            false => verdict::combine(plan, attempts.work_through_targets().await, attempts.control.take()),
+        };
+        let trials = attempts.trials.into_inner();
+        self.progress.borrow_mut().remove(&plan.name);
+        let record = run.finish(seen);
+        if !trials.is_empty() {
+            self.store.commit();
+        }
+        record
+    }
+}
+
+pub(super) struct Attempts<'a, 's> {
+    run: &'a Run<'s>,
+    pub supervisor: &'s Supervisor,
+    pub plan: &'a Plan,
+    deadline: Instant,
+    control_sent: Cell<bool>,
+    control: RefCell<Option<Tried>>,
+    /// Breakers whose one trial this run is. They stay claimed until its result is stored.
+    trials: RefCell<Vec<Claim<'s>>>,
+}
+
+impl Attempts<'_, '_> {
+    async fn work_through_targets(&self) -> Vec<Tried> {
+        let (supervisor, plan) = (self.supervisor, self.plan);
+        let (mut tried, mut index) = (Vec::<Tried>::new(), 0);
+        while let Some(target) = plan.targets.get(index) {
+            let timeout = match plan.limits.attempt_timeout.unwrap_or(plan.limits.timeout) {
+                whole if tried.is_empty() => whole.min(plan.limits.timeout),
+                whole => whole.min(self.time_left()),
+            };
+            tried.push(self.main_attempt(index, target, timeout).await);
+            let here: Vec<_> = tried.iter().filter(|earlier| earlier.target == index).collect();
+            match retry::next(&plan.limits, &here, self.time_left(), index + 1 < plan.targets.len()) {
+                Next::Retry(wait) => {
+                    tracing::info!(probe = plan.name, "retrying in {}", words::duration(wait));
+                    supervisor.show_progress(&plan.name, self.run.started, Rc::default(), "waiting to retry");
+                    supervisor.pause(wait).await;
+                }
+                Next::Fallback => index += 1,
+                Next::Stop => break,
+            }
+            if supervisor.interrupts.last().is_some() {
+                let seen = Finding::new(Reason::Interrupted, "interrupted between attempts").into();
+                tried.push(Tried { target: index, seen, took: Duration::ZERO, timeout, started: false });
+                break;
+            }
+            if self.time_left() < SHORTEST_ATTEMPT {
+                break;
+            }
+        }
+        tried
+    }
+
+    pub fn time_left(&self) -> Duration {
+        self.deadline.saturating_duration_since(Instant::now())
+    }
+
+    /// The main attempt, with the run's one control request beside or after it if size could be the trouble.
+    pub async fn main_attempt(&self, index: usize, target: &Target, timeout: Duration) -> Tried {
+        let evidence = Rc::new(RefCell::new(Evidence::default()));
+        self.supervisor.show_progress(&self.plan.name, self.run.started, evidence.clone(), "running");
+        let main = self.attempt(Role::Main, index, target, timeout, &evidence, std::future::pending());
+        let Some(control) = self.plan.control.as_ref().filter(|_| index == 0 && !self.control_sent.get()) else {
+            return main.await;
+        };
+        let (main_ended, control_needless, reason) = (Notify::new(), Notify::new(), Cell::new(Reason::Ok));
+        let main = main.inspect(|tried| {
+            reason.set(tried.seen.finding.reason);
+            main_ended.notify_one();
+            if !reason.get().failed() {
+                control_needless.notify_one();
+            }
+        });
+        let control = async {
+            let silent_at_half_time = async {
+                sleep_until(Some(Instant::now() + timeout / 2)).await;
+                if evidence.borrow().metrics.contains_key(FIRST_TOKEN_MS) {
+                    std::future::pending().await
+                }
+            };
+            let wanted = tokio::select! {
+                biased;
+                () = main_ended.notified() => reason.get().size_explains(),
+                () = silent_at_half_time => true,
+            };
+            if wanted && self.time_left() >= SHORTEST_ATTEMPT {
+                self.control_sent.set(true);
+                let timeout = CONTROL_TIMEOUT.min(timeout).min(self.time_left());
+                let tried = self
+                    .attempt(Role::Control, 0, control, timeout, &RefCell::default(), control_needless.notified())
+                    .await;
+                *self.control.borrow_mut() = Some(tried).filter(|tried| tried.started);
+            }
+        };
+        tokio::join!(main, control).0
+    }
+
+    async fn attempt(
+        &self,
+        role: Role,
+        index: usize,
+        target: &Target,
+        timeout: Duration,
+        evidence: &RefCell<Evidence>,
+        cancel: impl Future<Output = ()>,
+    ) -> Tried {
+        let (supervisor, started) = (self.supervisor, Instant::now());
+        let unstarted = |finding: Finding| Tried {
+            target: index,
+            seen: finding.into(),
+            took: Duration::ZERO,
+            timeout,
+            started: false,
+        };
+        let work = match &target.work {
+            Ok(work) => work,
+            Err(finding) => return unstarted(finding.clone()),
+        };
+        let open = || self.run.open_attempt(role, Some(timeout), Some(target));
+        let (slot, claim) = match crate::gates::admit_request(&supervisor.store, target.provider.as_ref(), open) {
+            Ok(admitted) => admitted,
+            Err(finding) => return unstarted(finding),
+        };
+        self.trials.borrow_mut().extend(claim);
+        let trial = Trial { work, expect: &self.plan.expect, timeout, kill_after: self.plan.limits.kill_after };
+        let seen = supervisor.attempt(&trial, evidence, cancel.into_stream()).await;
+        let took = started.elapsed();
+        self.run.close_attempt(slot, took, &seen);
+        Tried { target: index, seen, took, timeout, started: true }
+    }
+}

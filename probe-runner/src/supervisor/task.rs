@@ -1,0 +1,130 @@
+//! What a supervisor and its warden say to each other, as lines of JSON on a socket.
+
+use std::time::Duration;
+
+use probes::sys::{End, Launch, Placement};
+use serde::{Deserialize, Serialize};
+
+/// How long after KILL a warden keeps reaping before it reports that something survived.
+pub const REAP_LIMIT: Duration = Duration::from_millis(150);
+/// How long the command that cleans up in a container may take.
+pub const SWEEP_LIMIT: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Task {
+    pub launch: Launch,
+    /// Which of stdin, stdout and stderr come with the order. The others are the warden's own.
+    pub streams: [bool; 3],
+    pub timeout: Option<Duration>,
+    /// Sent when the time is up.
+    pub signal: i32,
+    /// From that signal to KILL.
+    pub kill_after: Option<Duration>,
+    pub reach: Reach,
+    pub keep_leftovers: bool,
+    /// Run unless the task succeeds, to end what it started beyond our reach.
+    pub sweep: Option<Launch>,
+}
+
+/// Who gets a signal that is meant for the task.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Reach {
+    Leader,
+    Group,
+    Everyone,
+}
+
+impl Task {
+    pub fn new(launch: Launch, timeout: Duration, kill_after: Duration) -> Self {
+        Self {
+            launch,
+            streams: [false; 3],
+            timeout: Some(timeout),
+            signal: nix::libc::SIGTERM,
+            kill_after: Some(kill_after),
+            reach: Reach::Everyone,
+            keep_leftovers: false,
+            sweep: None,
+        }
+    }
+
+    /// If the task is `docker exec …`, arranges to end what it starts in the container as well.
+    pub fn reaching_into_docker(mut self) -> Self {
+        let sweep = probes::docker::client_command::mark(&mut self.launch.arguments, &probes::id::new());
+        self.sweep = sweep.map(|arguments| Launch { arguments, placement: Placement::Session, ..self.launch.clone() });
+        self
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Order {
+    Start(Box<Task>),
+    Stop(Stop),
+}
+
+/// An order to end a task before its deadline.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Stop {
+    pub signal: i32,
+    pub kill_after: Option<Duration>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Report {
+    /// Sent only where orphans cannot be adopted, so that the supervisor could still find the task.
+    Started {
+        leader: i32,
+    },
+    Signalled(i32),
+    Ended(Outcome),
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Outcome {
+    /// The errno, if the program could not start.
+    pub not_started: Option<i32>,
+    pub end: Option<End>,
+    pub timed_out: bool,
+    /// The supervisor asked for an early end while the leader was running.
+    pub stopped: bool,
+    /// The last signal that the leader got from us.
+    pub sent: Option<i32>,
+    pub leaked: u32,
+    pub clean: bool,
+    /// What went wrong with the warden itself.
+    pub fault: Option<String>,
+}
+
+pub fn encode(message: &impl Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(message).expect("messages are plain data");
+    line.push(b'\n');
+    line
+}
+
+/// Gathers bytes and gives back each whole line as a message.
+#[derive(Default)]
+pub struct Inbox {
+    bytes: Vec<u8>,
+    searched: usize,
+}
+
+impl Inbox {
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    pub fn pop<T: serde::de::DeserializeOwned>(&mut self) -> Option<T> {
+        loop {
+            let Some(offset) = self.bytes[self.searched..].iter().position(|byte| *byte == b'\n') else {
+                self.searched = self.bytes.len();
+                return None;
+            };
+            let end = std::mem::take(&mut self.searched) + offset;
+            let message = serde_json::from_slice(&self.bytes[..end]);
+            self.bytes.drain(..=end);
+            if let Ok(message) = message {
+                return Some(message);
+            }
+        }
+    }
+}
