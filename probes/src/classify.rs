@@ -54,13 +54,17 @@ const VAGUE_PHRASES: &[(Reason, &[&str])] = &[
 
 /// `code` is an HTTP status of 400 or more, or a provider's own number.
 pub fn classify(code: Option<i64>, text: &str) -> Reason {
+    // MiniMax's codes for an empty account and a spent plan, which it sends under misleading types.
+    if [1008, 2056].iter().any(|own| code == Some(*own) || text.contains(&format!("({own})"))) {
+        return Reason::Quota;
+    }
     let text = letters(text);
     let said = |table: &[(Reason, &[&str])]| {
         let entry = table.iter().find(|(_, phrases)| phrases.iter().any(|phrase| text.contains(&letters(phrase))));
         entry.map(|(reason, _)| *reason)
     };
     said(PHRASES).unwrap_or_else(|| match code {
-        Some(402 | 1008 | 2056) => Reason::Quota,
+        Some(402) => Reason::Quota,
         // A bare or HTML 403 comes from something in front of the provider, not from a check of the key.
         Some(403) if text.is_empty() || text.contains("html") => Reason::HttpStatus,
         Some(401 | 403 | 1004 | 2049) => Reason::Auth,

@@ -34,7 +34,7 @@ struct Nap {
 }
 
 impl Naps {
-    /// False on a machine that has not slept since it booted, which has nothing to note.
+    /// False on a machine that has not slept since it booted.
     pub fn any_since_boot() -> bool {
         sys::time_asleep().as_millis() as i64 >= SHORTEST_NAP_MS
     }

@@ -140,11 +140,9 @@ impl Database {
             }
         }
         self.prune(clock::now() - clock::span(self.retention()?))?;
-        if Naps::any_since_boot() {
-            let mut naps = self.naps()?;
-            naps.update();
-            self.set_state("setting", "naps", Some(&naps))?;
-        }
+        let mut naps = self.naps()?;
+        naps.update();
+        self.set_state("setting", "naps", Some(&naps))?;
         self.end(transaction)
     }
 

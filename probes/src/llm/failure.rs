@@ -60,10 +60,7 @@ fn describe(status: Option<u16>, value: &Value) -> Finding {
     let own_code = [&value["base_resp"]["status_code"], &value["error"]["code"], &value["code"]]
         .into_iter()
         .find_map(|code| code.as_i64().or_else(|| code.as_str()?.parse().ok()).filter(|code| *code >= 400));
-    // MiniMax's Messages endpoint puts its own code at the end of the message.
-    let bracketed = text.strip_suffix(')').and_then(|text| text.rsplit_once('(')?.1.parse().ok());
-    let minimax = value["base_resp"]["status_code"].as_i64().or(bracketed).filter(|code| matches!(code, 1008 | 2056));
-    let reason = classify(minimax.or(status.map(i64::from)).or(own_code), &text);
+    let reason = classify(status.map(i64::from).or(own_code), &text);
     let origin = status.map_or("an error inside HTTP 200".to_owned(), |status| format!("HTTP {status}"));
     let said = if text.is_empty() { " with no explanation".to_owned() } else { format!(": {text}") };
     Finding { retry_after: reset_time_in(&text), ..Finding::new(reason, origin + &said) }

@@ -1,0 +1,115 @@
+//! `call`.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use serde_json::json;
+use simulator::{Reply, Request, wire};
+
+use crate::call_policy::chain;
+use crate::support::*;
+
+fn prompt(request: &Request) -> &str {
+    text(&request.json["messages"][0]["content"])
+}
+
+fn echo(request: &Request) -> Reply {
+    wire::answer(request, &format!("<think>hm</think>\nre: {}", prompt(request)), Some(9))
+}
+
+fn with_units(configuration: &str) -> Sandbox {
+    let sandbox = Sandbox::with_config(configuration);
+    ["a", "b", "c"].into_iter().for_each(|name| _ = sandbox.write(name, name));
+    sandbox
+}
+
+#[test]
+fn a_killed_call_resumes_without_repeating_or_losing_a_unit() {
+    let healed = Arc::new(AtomicBool::new(false));
+    let is_healed = healed.clone();
+    let server = serve(move |request| {
+        if prompt(request) == "b" && !is_healed.load(Ordering::Relaxed) {
+            Reply::stream().hang()
+        } else {
+            echo(request)
+        }
+    });
+    let sandbox = with_units(&chain(&server, &["m"]));
+    let running = sandbox.start("call a b c --out out");
+    wait_until("the second request", || server.requests().len() == 2);
+    assert_eq!(sandbox.read("out/b.request.json"), r#"{"prompt":"b"}"#);
+    sandbox.run("call a b c --out out").exits(3).says("another `call`");
+    running.signal(nix::libc::SIGKILL);
+    running.finish();
+    healed.store(true, Ordering::Relaxed);
+    sandbox.run("call a b c --out out").exits(0).says("3 of 3 units done (1 skipped");
+    assert_eq!(server.requests().iter().map(prompt).collect::<Vec<_>>(), ["a", "b", "b", "c"]);
+    assert_eq!(["a", "b", "c"].map(|name| sandbox.read(&format!("out/{name}.reply"))), ["re: a", "re: b", "re: c"]);
+    assert_eq!(sandbox.reasons(), ["ok", "lost", "ok", "ok"]);
+
+    sandbox.write("a", "changed");
+    assert_eq!(sandbox.record("call a b c --out out")["kind"], "call");
+    assert_eq!([sandbox.read("out/a.reply"), sandbox.read("out/a.reply.previous")], ["re: changed", "re: a"]);
+}
+
+#[test]
+fn a_unit_that_keeps_timing_out_ends_in_a_partial_report() {
+    let server = serve(|request| if prompt(request) == "b" { Reply::stream().hang() } else { echo(request) });
+    let sandbox = with_units(&chain(&server, &["m"]));
+    sandbox
+        .run("call a b c --out out --attempt-timeout 1s")
+        .exits(2)
+        .says("Partial result: 2 of 3")
+        .says("done  c")
+        .says("left  b: deadline; split it");
+    assert!(server.requests().len() == 4 && !sandbox.path("out/b.reply").exists());
+}
+
+#[test]
+fn an_open_breaker_sends_calls_straight_to_the_fallback_until_a_probe_passes() {
+    let server =
+        serve(|request| if request.index == 0 { wire::error(429, "slow down") } else { wire::healthy(request) });
+    let sandbox = with_units(&chain(&server, &["first", "second"]));
+    let records = sandbox.run("call a b --out out --retries 0 --format json").exits(1).json_lines();
+    assert_eq!(
+        records.iter().map(|record| column(&record["attempts"], "model")).collect::<Vec<_>>(),
+        [vec!["first", "second"], vec!["second"]]
+    );
+    let state = sandbox.run("breaker status p0 --format json").json();
+    assert!(state["state"] == "open" && (30_000..=60_000).contains(&state["cooldown_left_ms"].as_u64().unwrap()));
+    sandbox.expect("run large-context", "ok");
+    sandbox.expect("call c --out out", "ok");
+    assert_eq!(column(&sandbox.run("breaker log --format json").json_lines().into(), "event"), ["recovered", "opened"]);
+}
+
+#[test]
+fn a_json_body_is_sent_as_written_and_tool_calls_are_kept() {
+    let part = |call| wire::event(&json!({"choices": [{"delta": {"tool_calls": [call]}}]}));
+    let stream = part(json!({"index": 0, "id": "c1", "function": {"name": "look", "arguments": "{\"q\""}}))
+        + &part(json!({"index": 0, "function": {"arguments": ":1}"}}));
+    let server = serve(move |_| Reply::stream().send(stream.clone() + "data: [DONE]\n\n"));
+    let sandbox = Sandbox::with_config(&chain(&server, &["m"]));
+    sandbox.write(
+        "unit.json",
+        format!("\u{feff}{}\r\n", json!({"messages": [{"role": "user", "content": "hi"}], "temperature": 0.2})),
+    );
+    sandbox.expect("call unit.json --out out", "ok");
+    assert_eq!(server.requests()[0].json["temperature"], 0.2);
+    assert_eq!(
+        sandbox.read("out/unit.json.tool-calls.json").parse::<serde_json::Value>().unwrap(),
+        json!([{"id": "c1", "name": "look", "arguments": "{\"q\":1}"}])
+    );
+}
+
+#[test]
+fn bad_units_and_empty_answers_are_never_done() {
+    let server = serve(|request| wire::answer(request, "<think>out of room", Some(9)));
+    let sandbox = with_units(&chain(&server, &["m"]));
+    sandbox.write("broken.json", "{\"messages\": [");
+    sandbox.write("folder/a", "another a");
+    sandbox.expect("call a --out out --retries 0", "empty");
+    assert_mentions(&sandbox.expect("call broken.json --out out", "config")["summary"], "not a JSON request");
+    sandbox.run("call a folder/a --out out").exits(3).says("same name");
+    sandbox.run("call missing --out out").exits(3).says("cannot read missing");
+    assert!(!sandbox.path("out/a.reply").exists());
+}

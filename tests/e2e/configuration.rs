@@ -1,0 +1,117 @@
+//! The configuration file, as people write and save it.
+
+use crate::support::*;
+
+#[test]
+fn mistakes_show_their_line_and_cause() {
+    for (text, line, cause) in [
+        ("retension = '1d'", 1, "did you mean `retention`"),
+        ("[probes.a]\nkind = 'command'\ncommand = 'true'\ntimout = '1s'", 4, "did you mean `timeout`"),
+        ("[probes.a]\nkind = 'command'\ncommand = 'true'\nurl = 'x'", 4, "unknown key `url`"),
+        ("[probes.a]\nkind = 'comand'", 2, "did you mean `command`"),
+        ("\n[probes.a]\ncommand = 'true'", 2, "needs a kind"),
+        ("[probes.a]\nkind = 'http'", 1, "missing key `url`"),
+        ("[probes.a]\nkind = 'llm'\ntimeout = 90", 3, "needs quotes and a unit"),
+        ("[probes.a]\nkind = 'llm'\nsize = 'huge'", 3, "80k chars"),
+        ("[probes.a]\nkind = 'command'\ncommand = 'true'\nexpect.matches = '('", 4, "unclosed group"),
+        ("[probes.a]\nkind = 'command'\ncommand = 'true'\nexpect.min = { 'n=' = 1 }", 4, "needs a group"),
+        ("[providers.a]\nfallback = ['b']\n[providers.b]\nbase_url = 'http://b'", 2, "has no model"),
+        ("[jobs.j]\nneeds = ['wechat-bam']", 2, "did you mean `wechat-ban`"),
+        ("[jobs.j]\nbreaker.threshold = 30", 1, "fraction"),
+        ("[[notify]]\nafter = 1", 1, "needs a webhook or a command"),
+        ("a = 1\nb = \"", 2, "string"),
+    ] {
+        Sandbox::with_config(text)
+            .run("run large-context")
+            .exits(3)
+            .says(&format!("config.toml, line {line}:"))
+            .says(cause)
+            .says(&format!("  {line} | "));
+    }
+    Sandbox::with_config("[providers.a]\napi_key = 'sk-pasted-here'")
+        .run("check")
+        .exits(3)
+        .says("api_key_env")
+        .never_says("sk-pasted");
+}
+
+#[test]
+fn the_file_is_found_in_order_and_never_in_the_working_directory() {
+    let mut sandbox = Sandbox::new();
+    let named = |name: &str| format!("probes.{name} = {{ kind = 'command', command = 'true' }}");
+    sandbox.write("config.toml", named("cwd"));
+    sandbox.run("run --all").exits(3);
+    sandbox.configure(&named("home"));
+    sandbox.run("run --all").says("home");
+    sandbox.write("xdg/probe-runner/config.toml", named("xdg"));
+    sandbox.set("XDG_CONFIG_HOME", sandbox.path("xdg").display());
+    sandbox.run("run --all").says("xdg");
+    sandbox.set("PROBE_RUNNER_CONFIG", sandbox.write("variable.toml", named("variable")).display());
+    sandbox.run("run --all").says("variable");
+    sandbox.run("run --all --config config.toml").says("cwd");
+    sandbox.run("run -- true").exits(0);
+    sandbox.run("run --config missing.toml -- true").exits(3).says("missing.toml");
+}
+
+#[test]
+fn the_env_file_wins_over_the_shell_and_is_not_exported() {
+    let mut sandbox = Sandbox::with_config(
+        "env_file = 'keys.env'\nprobes.p = { kind = 'command', command = 'test $X = from-file && echo $X \"[$OTHER_KEY]\" && cat keys.env', env.X = '${CHOSEN}' }",
+    );
+    sandbox.write(".config/probe-runner/keys.env", "CHOSEN=from-file\nOTHER_KEY=another-secret");
+    sandbox.set("CHOSEN", "from-shell");
+    assert_eq!(
+        sandbox.expect("run p", "ok")["output"]["stdout"],
+        "[redacted] []\nCHOSEN=[redacted]\nOTHER_KEY=[redacted]"
+    );
+}
+
+#[test]
+fn files_work_as_editors_save_them() {
+    let server = serve(simulator::by_model);
+    let as_windows = |text: &str| format!("\u{feff}{}\r\n\r\n", text.replace('\n', "\r\n"));
+    let encodings: [&dyn Fn(&str) -> Vec<u8>; 2] =
+        [&|text| as_windows(text).into(), &|text| as_windows(text).encode_utf16().flat_map(u16::to_le_bytes).collect()];
+    for save in encodings {
+        let sandbox = Sandbox::new();
+        let provider = |name, key| {
+            format!(
+                "[providers.{name}]\nbase_url = '{}'\nmodel = 'm'\n{key}\n[probes.\"探针 {name}\"]\nkind = 'llm'\nprovider = '{name}'\n",
+                server.base_url()
+            )
+        };
+        sandbox.write(
+            "我的 配置/c.toml",
+            save(&format!(
+                "env_file = 'my keys.env'\n{}{}",
+                provider("a", "api_key_env = 'K'"),
+                provider("b", "api_key_file = 'k.txt'")
+            )),
+        );
+        sandbox.write("我的 配置/my keys.env", save("K=sk-one\n# 注释"));
+        sandbox.write("我的 配置/k.txt", save("sk-one"));
+        sandbox.write("past.jsonl", save(&past_run("旧", "ok", 5)));
+        sandbox.run("run --all --config '我的 配置/c.toml'").exits(0).says("探针 a");
+        sandbox.run("history --import past.jsonl").exits(0).says("Imported 1");
+    }
+    assert!(server.requests().iter().all(|request| request.header("authorization") == Some("Bearer sk-one")));
+}
+
+#[test]
+fn input_past_its_limit_is_refused_under_a_cap_on_memory() {
+    let sandbox = Sandbox::new();
+    for (configuration, line) in [
+        ("", "check --config /dev/zero"),
+        ("env_file = '/dev/zero'", "check"),
+        (
+            "providers.p = { base_url = 'http://127.0.0.1:1', model = 'm', api_key_file = '/dev/zero' }",
+            "run large-context",
+        ),
+        ("probes.p = { kind = 'heartbeat', file = '/dev/zero' }", "run p"),
+        ("", "history --import /dev/zero"),
+    ] {
+        sandbox.configure(configuration);
+        sandbox.sh(&format!("ulimit -v 400000; \"$PR\" {line}")).exits(3).says("the limit of");
+    }
+    sandbox.run("run large-context --size 999M").exits(3).says("between 1 and");
+}

@@ -1,0 +1,24 @@
+//! End-to-end tests of the binary, with real processes and sockets.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod alerts;
+mod breakers;
+mod call;
+mod call_policy;
+mod command;
+mod configuration;
+mod containment;
+mod formats;
+mod heartbeat;
+mod hermes;
+mod history;
+mod laptop;
+mod llm;
+mod manual;
+mod network;
+mod set_up;
+mod store;
+mod timeout;
+mod wires;

@@ -1,0 +1,82 @@
+//! `init`, `check` and `schedule`.
+
+use crate::support::*;
+
+fn without_docker() -> Sandbox {
+    let mut sandbox = Sandbox::new();
+    sandbox.set("DOCKER_HOST", "unix:///no/such/socket");
+    sandbox
+}
+
+#[test]
+fn init_writes_a_working_configuration_and_never_overwrites() {
+    let sandbox = without_docker();
+    sandbox.run("init").exits(0);
+    sandbox.run("check").exits(0);
+    sandbox.run("run --all").exits(0);
+    sandbox.configure("# mine");
+    sandbox.run("init").exits(3).says("left alone");
+    assert_eq!(sandbox.read(".config/probe-runner/config.toml"), "# mine");
+}
+
+#[test]
+fn init_uses_what_it_finds_and_copies_no_secret() {
+    let (mut sandbox, server) = (without_docker(), serve(simulator::by_model));
+    crate::hermes::furnish(&sandbox, &server);
+    sandbox.write("wiki/heartbeat/in \"box.last-run", "");
+    sandbox.set("https_proxy", "http://me:proxy-password@127.0.0.1:1");
+    sandbox.run("init").exits(0).says("Hermes").says("a proxy");
+    sandbox.run("run --all").exits(0).says("large-context").says("hermes-cron").says("in \"box-heartbeat");
+    let written = sandbox.read(".config/probe-runner/config.toml");
+    assert!(!written.contains("proxy-password") && !written.contains("sk-"));
+}
+
+#[test]
+fn check_cron_shows_what_the_shell_alone_provides() {
+    let mut sandbox = Sandbox::with_config(
+        "providers.p = { base_url = 'https://api.test/v1', model = 'm', api_key_env = 'KEY' }
+         probes.llm.kind = 'llm'
+         probes.tool = { kind = 'command', command = ['mytool'] }
+         probes.web = { kind = 'http', url = 'https://web.test' }",
+    );
+    sandbox.script("bin/mytool", "");
+    sandbox.set("PATH", format!("{}:/usr/bin:/bin", sandbox.path("bin").display()));
+    sandbox.set("KEY", "sk-in-the-shell");
+    sandbox.set("https_proxy", "http://127.0.0.1:1");
+    sandbox.run("check").exits(0).never_says("sk-in");
+    sandbox
+        .run("check --cron")
+        .exits(3)
+        .says("under cron, probe llm: the variable KEY is not set")
+        .says("mytool was not found")
+        .says("https://web.test/, proxy none");
+    sandbox.configure("probes.tool = { kind = 'command', command = ['true'] }");
+    sandbox.run("check --cron").exits(0).says("are the same");
+}
+
+/// As cron does: the five time fields go, and `\%` becomes `%`.
+pub fn cron_command(line: &str) -> String {
+    assert!(!line.replace("\\%", "").contains('%'), "cron would cut this line: {line}");
+    line.splitn(6, ' ').last().unwrap().replace("\\%", "%")
+}
+
+#[test]
+fn scheduled_entries_survive_awkward_paths_and_state_their_cost() {
+    let (sandbox, server) = (Sandbox::new(), serve(simulator::by_model));
+    sandbox.write("it's 100% & $odd/c.toml", crate::call_policy::chain(&server, &["m"]));
+    let schedule = |options: &str| sandbox.run(&format!("schedule --config \"it's 100% & \\$odd/c.toml\" {options}"));
+    let crontab = schedule("").exits(0).says("720 runs and about 14.4M tokens a month").stdout;
+    sandbox.sh(&cron_command(crontab.lines().last().unwrap())).exits(0).is_silent();
+    sandbox.write("agent.plist", schedule("--for launchd").exits(0).stdout);
+    sandbox.sh("python3 -c 'import plistlib, subprocess; p = plistlib.load(open(\"agent.plist\", \"rb\")); subprocess.check_call(p[\"ProgramArguments\"]); print(p[\"StartInterval\"])'").says("3600");
+    assert_eq!(sandbox.reasons(), ["ok", "ok"]);
+    schedule("--for systemd").exits(0).says("it's 100%% & $odd").says("OnUnitActiveSec=3600s");
+    schedule("--every 7m").exits(3).says("cron cannot");
+}
+
+#[test]
+fn completions_cover_the_commands() {
+    for shell in ["bash", "zsh", "fish"] {
+        Sandbox::new().run(&format!("completions {shell}")).exits(0).says("wechat-ban");
+    }
+}

@@ -1,0 +1,169 @@
+//! The real Docker engine.
+
+use std::process::Command;
+
+use nix::libc::{SIGINT, SIGKILL};
+use serde_json::Value;
+
+use crate::support::*;
+
+/// One leaves its session and ignores TERM, and one drops its environment.
+const STUBBORN: &str = r#"trap "" TERM; setsid sleep 300 & env -i sleep 300 & touch /tmp/ready; sleep 300"#;
+const IMAGES: [&str; 2] = ["probe-runner-test-busybox", "probe-runner-test-rss"];
+
+pub struct Container(pub String);
+
+pub fn docker(arguments: &[&str]) -> String {
+    let output =
+        Command::new("docker").args(arguments).env("DOCKER_CONFIG", env!("CARGO_TARGET_TMPDIR")).output().unwrap();
+    assert!(output.status.success(), "docker {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+impl Container {
+    pub fn start(options: &[&str], image: &str, command: &[&str]) -> Self {
+        let name = format!("probe-runner-test-{}", probes::id::new());
+        docker(&[&["run", "-d", "--network", "none", "--name", &name], options, &[image], command].concat());
+        Self(name)
+    }
+
+    fn idle(image: &str) -> Self {
+        Self::start(&["--read-only", "--tmpfs", "/tmp"], image, &["sleep", "900"])
+    }
+
+    /// Apart from process 1.
+    pub fn processes(&self) -> Vec<String> {
+        let listing = docker(&["top", &self.0, "-o", "pid,stat,comm"]);
+        listing
+            .lines()
+            .skip(2)
+            .filter(|line| !line.split_whitespace().nth(1).unwrap().starts_with('Z'))
+            .map(str::to_owned)
+            .collect()
+    }
+
+    #[track_caller]
+    pub fn assert_idle(&self) {
+        wait_for(PROMISED_SLACK, "the container to be idle", || self.processes().is_empty());
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        docker(&["exec", &self.0, "sh", "-c", "test -e $0 && echo yes; true", path]) == "yes\n"
+    }
+
+    fn probe(&self, keys: &str) -> Sandbox {
+        Sandbox::with_config(&format!("[probes.p]\nkind = 'docker-exec'\ncontainer = '{}'\n{keys}", self.0))
+    }
+
+    #[track_caller]
+    fn expect(&self, keys: &str, reason: &str) -> Value {
+        let record = self.probe(keys).expect("run p", reason);
+        assert_eq!(record["process"]["cleanup"], "confirmed", "{record:#}");
+        self.assert_idle();
+        record
+    }
+}
+
+impl Drop for Container {
+    fn drop(&mut self) {
+        docker(&["rm", "-f", &self.0]);
+    }
+}
+
+#[test]
+fn a_command_runs_with_its_input_options_and_real_exit_code() {
+    for container in IMAGES.map(Container::idle) {
+        let record = container.expect(
+            "command = 'id -u; pwd; printf $A; printf oops >&2; exit 137'\nuser = 'nobody'\ncwd = '/tmp'\nenv.A = 'b'",
+            "exit-code",
+        );
+        assert_eq!(
+            (&record["process"]["exit_code"], text(&record["output"]["stdout"]), text(&record["output"]["stderr"])),
+            (&137.into(), "65534\n/tmp\nb", "oops")
+        );
+        container.expect("command = ['seq', '200000']\nexpect = { matches = '^100000$', min.'(\\d+)' = 200000 }", "ok");
+        container.expect("command = 'echo new=0'\nexpect.min.'new=(\\d+)' = 1", "expectation");
+        assert_eq!(container.expect("command = 'setsid sleep 300 &'", "leaked")["process"]["leaked"], 1);
+        for keys in [
+            "command = ['no-such-program']",
+            "command = ['true']\ncwd = '/no/such'",
+            "command = ['true']\nuser = 'no-such-user'",
+        ] {
+            container.expect(keys, "config");
+        }
+        container.expect("command = 'setsid sleep 300 & kill -KILL 0'", "probe-error");
+
+        let sandbox = container.probe("command = ['cksum']\nstdin_file = '~/input'");
+        sandbox.write("input", (0..100_000u32).map(|index| (index * 7 % 256) as u8).collect::<Vec<_>>());
+        assert_eq!(sandbox.expect("run p", "ok")["output"]["stdout"], sandbox.sh("cksum < input").stdout);
+    }
+}
+
+#[test]
+fn a_passing_run_leaves_not_even_a_zombie_where_there_is_no_init() {
+    for container in IMAGES.map(Container::idle) {
+        container.expect("command = ['true']", "ok");
+        container.expect("command = ['sleep', '300']\ntimeout = '1s'", "deadline");
+        assert!(!docker(&["exec", &container.0, "sh", "-c", "cat /proc/[0-9]*/stat"]).contains(") Z "));
+    }
+}
+
+#[test]
+fn nothing_is_left_after_a_deadline_ctrl_c_or_sigkill() {
+    for (image, through_client) in IMAGES.into_iter().flat_map(|image| [(image, false), (image, true)]) {
+        let container = Container::idle(image);
+        for (seconds, signal, reason) in [(2, 0, "deadline"), (60, SIGINT, "interrupted"), (60, SIGKILL, "lost")] {
+            let mut sandbox = container.probe(&format!("command = '{STUBBORN}'\ntimeout = '{seconds}s'"));
+            sandbox.set("PATH", std::env::var("PATH").unwrap());
+            let running = sandbox.start(&if through_client {
+                format!("timeout {seconds} docker exec {} sh -c '{STUBBORN}'", container.0)
+            } else {
+                "run p".into()
+            });
+            wait_until("the command", || container.has("/tmp/ready"));
+            running.signal(signal);
+            running.finish();
+            container.assert_idle();
+            let record = &sandbox.history()[0];
+            assert_eq!(
+                [&record["reason"], &record["process"]["cleanup"]],
+                [reason, if signal == SIGKILL { "unconfirmed" } else { "confirmed" }],
+                "{record:#}"
+            );
+            docker(&["exec", &container.0, "rm", "/tmp/ready"]);
+        }
+    }
+}
+
+#[test]
+fn a_missing_paused_or_stopped_container_is_down_and_is_left_so() {
+    let container = Container::idle(IMAGES[0]);
+    docker(&["pause", &container.0]);
+    assert_mentions(&container.probe("command = ['true']").expect("run p", "container-down")["summary"], "paused");
+    docker(&["unpause", &container.0]);
+    let sandbox = container.probe(&format!("command = '{STUBBORN}'"));
+    let running = sandbox.start("run p");
+    wait_until("the command", || container.has("/tmp/ready"));
+    docker(&["kill", &container.0]);
+    running.finish().exits(2).says("container-down");
+    assert_mentions(&sandbox.expect("run p", "container-down")["summary"], "not running");
+    drop(container);
+    assert_mentions(&sandbox.expect("run p", "container-down")["summary"], "does not exist");
+}
+
+#[test]
+fn an_explicit_engine_is_never_fallen_through() {
+    let container = Container::idle(IMAGES[0]);
+    let mut sandbox = container.probe("command = ['true']");
+    let socket = sandbox.path("desktop.sock");
+    sandbox.write(".docker/config.json", r#"{"currentContext": "desktop"}"#);
+    sandbox.write(
+        ".docker/contexts/meta/x/meta.json",
+        format!(r#"{{"Name": "desktop", "Endpoints": {{"docker": {{"Host": "unix://{}"}}}}}}"#, socket.display()),
+    );
+    sandbox.expect("run p", "docker-unavailable");
+    std::os::unix::fs::symlink("/var/run/docker.sock", &socket).unwrap();
+    assert_mentions(&sandbox.expect("run p", "ok")["details"]["engine"], "desktop.sock");
+    sandbox.set("DOCKER_HOST", "unix:///no/such.sock");
+    sandbox.expect("run p", "docker-unavailable");
+}
