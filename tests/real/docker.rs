@@ -93,9 +93,9 @@ fn a_command_runs_with_its_input_options_and_real_exit_code() {
         }
         container.expect("command = 'setsid sleep 300 & kill -KILL 0'", "probe-error");
 
-        let sandbox = container.probe("command = ['cksum']\nstdin_file = '~/input'");
+        let sandbox = container.probe("command = ['md5sum']\nstdin_file = '~/input'");
         sandbox.write("input", (0..100_000u32).map(|index| (index * 7 % 256) as u8).collect::<Vec<_>>());
-        assert_eq!(sandbox.expect("run p", "ok")["output"]["stdout"], sandbox.sh("cksum < input").stdout);
+        assert_eq!(sandbox.expect("run p", "ok")["output"]["stdout"], sandbox.sh("md5sum < input").stdout);
     }
 }
 

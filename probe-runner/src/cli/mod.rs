@@ -231,24 +231,4 @@ impl Shared {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_help_has_an_example_that_parses() {
-        let mut commands = vec![Cli::command()];
-        while let Some(command) = commands.pop() {
-            let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-            let examples: Vec<_> = help.lines().filter_map(|line| line.trim().strip_prefix("probe-runner ")).collect();
-            assert!(!examples.is_empty(), "{} has no example", command.get_name());
-            for example in examples {
-                let words = shlex::split(example)
-                    .unwrap()
-                    .into_iter()
-                    .take_while(|word| !["&&", ">", "|"].contains(&word.as_str()));
-                Cli::try_parse_from(["probe-runner".to_owned()].into_iter().chain(words)).unwrap();
-            }
-            commands.extend(command.get_subcommands().cloned());
-        }
-    }
-}
+mod tests;

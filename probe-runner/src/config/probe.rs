@@ -177,7 +177,6 @@ pub struct Heartbeat {
     /// Default "2h".
     pub max_age: Option<Limit>,
     #[serde(default)]
-    #[schemars(!default)]
     pub time_from: TimeFrom,
     /// A pattern for the job's command line.
     pub process: Option<Pattern>,
@@ -195,6 +194,12 @@ pub struct Heartbeat {
 pub struct HermesCron {
     /// How far back to look (default "24h").
     pub since: Option<Limit>,
+}
+
+impl Llm {
+    pub fn streams(&self) -> bool {
+        self.stream.unwrap_or(true)
+    }
 }
 
 impl Probe {

@@ -210,10 +210,7 @@ fn next_step(snapshot: &Snapshot, problems: &[Problem]) -> Option<Step> {
     if with(|problem| problem.job == SCHEDULER || problem.reason == Reason::Stale) {
         step("Jobs are not being started. See whether the gateway is running", "hermes gateway status".into())
     } else if with(|problem| problem.rerunnable) {
-        step(
-            "Re-run the failed jobs once their provider is well (without --yes it only shows the plan)",
-            ours(&["hermes", "rerun", "--wait", "2h", "--yes"]),
-        )
+        step("Re-run the failed jobs once their provider is well", ours(&["hermes", "rerun", "--wait", "2h", "--yes"]))
     } else if with(|problem| problem.reason == Reason::Stuck && problem.summary.starts_with("running")) {
         step("Only a restart frees a stuck run; then re-run it", "hermes gateway restart".into())
     } else if with(|problem| problem.provider.is_some()) {

@@ -61,7 +61,7 @@ impl Planner<'_> {
                 )
             }
         };
-        let stream = settings.stream.unwrap_or(true) && !self.overrides.provider.no_stream;
+        let stream = settings.streams() && !self.overrides.provider.no_stream;
         let fallbacks = provider.fallbacks.iter().filter(|_| settings.use_fallback);
         let links: Vec<_> = [provider]
             .into_iter()

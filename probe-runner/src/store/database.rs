@@ -20,7 +20,7 @@ use crate::record::{Record, Role};
 pub const FILE: &str = "history.db";
 /// Each takes the store from the version before it. A released one is never edited.
 const MIGRATIONS: [&str; 1] = [include_str!("format_1.sql")];
-const DEFAULT_RETENTION: Duration = Duration::from_secs(90 * 86_400);
+pub const DEFAULT_RETENTION: Duration = Duration::from_secs(90 * 86_400);
 /// Each open reads the whole log and each checkpoint syncs twice; this size balances the two.
 const LARGEST_LOG: u64 = 256 << 10;
 /// Keeps a commit short after the retention was cut.

@@ -19,6 +19,8 @@ use std::time::Duration;
 use anyhow::Context;
 use probes::naps::Naps;
 
+#[cfg(test)]
+pub use self::database::DEFAULT_RETENTION;
 pub use self::database::Database;
 use self::database::Patience;
 use self::journal::Journal;

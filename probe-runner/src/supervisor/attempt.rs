@@ -161,7 +161,9 @@ impl Supervisor {
             // A built-in that concluded before its deadline struck has the more exact story.
             (Some(finding), _) if finding.reason != Reason::Interrupted => {
                 match remote.and_then(|remote| remote.exit_code) {
-                    Some(code) if finding.reason == Reason::Ok => judge_exit(End::Exited(code), trial.expect),
+                    Some(code) if finding.reason == Reason::Ok && !trial.expect.accepts_exit(code) => {
+                        judge_exit(End::Exited(code), trial.expect)
+                    }
                     _ => finding,
                 }
             }

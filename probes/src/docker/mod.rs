@@ -31,6 +31,7 @@ const MARK_VARIABLE: &str = "PROBE_RUNNER_RUN";
 const LARGEST_STDIN: u64 = files::MIB;
 /// How long the guard gets to report after it is told to stop, and then how long a second exec needs.
 const CLEANUP: [Duration; 2] = [Duration::from_millis(400), Duration::from_millis(300)];
+const STOPPING: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spec {
@@ -172,10 +173,14 @@ pub(crate) async fn guarded(
 async fn without_trailer(docker: &Docker, spec: &Spec, exec: &str, mark: &str, opening: &[u8]) -> (Finding, bool) {
     let swept = sweep(docker, spec, mark).await;
     let code = docker.inspect_exec(exec).await.ok().and_then(|exec| exec.exit_code);
-    let running = docker
-        .inspect_container(&spec.container, None)
-        .await
-        .map(|container| container.state.and_then(|state| state.running));
+    let is_running = async || docker.inspect_container(&spec.container, None).await.map(|found| found.state?.running);
+    // The engine closes the streams of a stopping container a moment before it calls it stopped.
+    let give_up = Instant::now() + STOPPING;
+    let mut running = is_running().await;
+    while !swept && !matches!(code, Some(126..=128)) && matches!(running, Ok(Some(true))) && Instant::now() < give_up {
+        sleep(Duration::from_millis(20)).await;
+        running = is_running().await;
+    }
     match (running, code) {
         (Ok(Some(false)) | Err(Error::DockerResponseServerError { status_code: 404, .. }), _) => (
             Finding::new(Reason::ContainerDown, format!("the container {} stopped during the run", spec.container)),

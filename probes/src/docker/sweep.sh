@@ -35,6 +35,6 @@ sweep() {
   rounds=0
   while look; do
     [ "$((rounds += 1))" -le 200 ] || return 1
-    kill -KILL $found
+    kill -KILL $found || : # Some may have just gone.
   done
 }
