@@ -1,0 +1,189 @@
+"""The rows of the benchmark. Run it through scripts/bench."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import NamedTuple
+
+import inputs
+from measure import Bench
+
+TOOLS = os.environ.get("PROBE_RUNNER_TOOLS", "/var/tmp/probe-runner-tools")
+
+
+class Row(NamedTuple):
+    name: str
+    ours: str
+    peer: str
+    goal: str
+    rounds: int
+    code: int = 0
+
+
+def serve(bench: Bench, cleanup: ExitStack, flags: str = "") -> str:
+    server = bench.start(f"probe-runner demo --serve 0 {flags}")
+    cleanup.callback(server.kill)
+    return server.stdout.readline().strip() if server.stdout else ""
+
+
+def timeout_rows(bench: Bench, _: ExitStack) -> Iterator[Row]:
+    bench.run("sqlite3 peer.db 'PRAGMA journal_mode=WAL; CREATE TABLE runs (at, code)'")
+    recorded = "flock lock sh -c 'timeout 5 true; sqlite3 peer.db \"INSERT INTO runs VALUES (datetime(), $?)\"'"
+    yield Row("`timeout 5 true`, locked and recorded", "probe-runner timeout --name j 5 true", recorded, "0.5×", 500)
+    yield Row("`timeout 5 true`, beside bare GNU", "probe-runner timeout 5 true", "timeout 5 true", "2×", 1000)
+    yield Row("Overshoot of a 1 s deadline", "probe-runner timeout 1 sleep 5", "timeout 1 sleep 5", "+5 ms", 15, 124)
+    relay = "sh -c '{}timeout 60 head -c 1000000000 /dev/zero | cat'"
+    yield Row("1 GB through `timeout` into a pipe", relay.format("probe-runner "), relay.format(""), "1×", 11)
+
+
+def fan_out_rows(bench: Bench, _: ExitStack) -> Iterator[Row]:
+    bench.write("numbers", "x\n" * 1000)
+    ours = f"probe-runner run --all --jobs 64 {inputs.probes(bench, 1000)}"
+    yield Row("1,000 command probes, 64 at a time", ours, "xargs -a numbers -P64 -n1 timeout 5 true", "0.5×", 15)
+
+
+def network_rows(bench: Bench, cleanup: ExitStack) -> Iterator[Row]:
+    subject = "-subj /CN=probe -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE"
+    bench.run(f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes {subject} -keyout key -out cert")
+    bench.write("server.pem", Path("cert").read_text() + Path("key").read_text())
+    # Both sides load the system's roots as well, as they would for a real provider.
+    bench.write("roots.pem", Path("/etc/ssl/certs/ca-certificates.crt").read_text() + Path("cert").read_text())
+    prompt = ("At dawn, the old cook took a red box by the mill. " * 1600)[:80_000]
+    body = {"model": "m", "stream": True, "max_tokens": 128, "messages": [{"role": "user", "content": prompt}]}
+    bench.write("body.json", json.dumps(body))
+    plain, secure = serve(bench, cleanup), serve(bench, cleanup, "--tls server.pem")
+    for name, url, ours, theirs in [
+        ("plain", plain, "", ""),
+        ("TLS", secure, "--ca-file roots.pem", "--cacert roots.pem"),
+    ]:
+        probe = f"probe-runner run large-context --base-url {url} --model m {ours}"
+        yield Row(
+            f"`run large-context`, {name}",
+            probe,
+            f"timeout 90 curl -fsS {theirs} --json @body.json {url}/chat/completions",
+            "0.5×",
+            300,
+        )
+    health = plain.replace("/v1", "/health")
+    yield Row("`run --url`", f"probe-runner run --url {health}", f"timeout 10 curl -fsS {health}", "0.5×", 300)
+
+
+def docker_rows(bench: Bench, cleanup: ExitStack) -> Iterator[Row]:
+    container = bench.run("docker run -d --network none probe-runner-test-busybox sleep 900").strip()
+    cleanup.callback(bench.run, f"docker rm -f {container}")
+    bench.write("docker.toml", f'[probes.p]\nkind = "docker-exec"\ncontainer = "{container}"\ncommand = ["true"]')
+    yield Row(
+        "`docker-exec` of `true`",
+        "probe-runner run p --config docker.toml",
+        f"timeout 60 docker exec {container} true",
+        "1×",
+        60,
+    )
+
+
+def hermes_rows(bench: Bench, _: ExitStack) -> Iterator[Row]:
+    inputs.hermes_home(bench, 1000)
+    yield Row(
+        "`hermes triage` on 1,000 runs",
+        "probe-runner hermes triage",
+        f"{TOOLS}/hermes/bin/hermes cron list",
+        "0.1×",
+        11,
+    )
+
+
+def million_rows(bench: Bench, _: ExitStack) -> Iterator[Row]:
+    large, small = inputs.history(bench, 1_000_000), inputs.history(bench, 1000)
+    for name, line in [
+        ("run", "run {} -- true"),
+        ("status", "status {} --format prometheus"),
+        ("history NAME", "history p1 {}"),
+    ]:
+        ours, peer = (f"probe-runner {line.format(flags)}" for flags in (large, small))
+        yield Row(f"`{name}` with 1,000,000 records", ours, peer, "1.5×", 200)
+
+
+def print_scale(bench: Bench, cleanup: ExitStack) -> None:
+    provider = f"--base-url {serve(bench, cleanup)} --model m --state-dir llm"
+
+    def units(count: int, size: int) -> str:
+        for n in range(count):
+            bench.write(f"units-{count}-{size}/{n}", "word " * (size // 5))
+        return f"sh -c 'rm -rf out; probe-runner call units-{count}-{size}/* --out out {provider}'"
+
+    def heartbeat(count: int) -> str:
+        for n in range(count):
+            bench.write(f"files-{count}/{n // 1000}/{n}.md", "")
+        bench.write(
+            f"beat-{count}.toml", f'probes.p = {{ kind = "heartbeat", file = "x", output = "files-{count}/**/*.md" }}'
+        )
+        return f"probe-runner run p --config beat-{count}.toml"
+
+    def triage(runs: int) -> str:
+        inputs.hermes_home(bench, runs)
+        return "probe-runner hermes triage"
+
+    def restore(count: int) -> str:
+        inputs.history(bench, count, 365)
+        return f"sh -c 'rm -rf new; probe-runner history --import history-{count}.jsonl --state-dir new'"
+
+    def stored(line: str) -> Callable[[int], str]:
+        return lambda count: f"probe-runner {line} {inputs.history(bench, count, 365)}"
+
+    def configured(line: str) -> Callable[[int], str]:
+        return lambda count: f"probe-runner {line} {inputs.probes(bench, count)}"
+
+    cases: list[tuple[str, int, Callable[[int], str]]] = [
+        (
+            "`run large-context`: characters",
+            800_000,
+            lambda size: f"probe-runner run large-context --size {size} {provider}",
+        ),
+        ("`call`: characters in one unit", 800_000, lambda size: units(1, size)),
+        ("`call`: units", 100, lambda count: units(count, 1000)),
+        ("`run --all`: probes", 1000, configured("run --all --jobs 64")),
+        ("`status`: probes", 1000, configured("status")),
+        ("`check --cron`: probes", 1000, configured("check --cron")),
+        ("`preflight`: probes", 1000, configured("preflight")),
+        ("`schedule`: probes", 1000, configured("schedule")),
+        ("`heartbeat`: output files", 10_000, heartbeat),
+        ("`report`: records in a year", 17_520, stored("report --since 366d --out report.html")),
+        ("`history --summary`: records", 17_520, stored("history --summary")),
+        ("`history --limit 0 --format json`: records", 17_520, stored("history --limit 0 --format json")),
+        ("`history --import`: records", 17_520, restore),
+        ("`hermes triage`: runs", 1000, triage),
+    ]
+    print("\n| Work | Size | Time | Peak | Ten times the size: time | Peak |\n|---|--:|--:|--:|--:|--:|")
+    for name, size, make in cases:
+        timings = (bench.compare([make(count)], 3)[0] for count in (size, size * 10))
+        cells = " | ".join(f"{timing.milliseconds:,.0f} ms | {timing.peak_mib:.0f} MiB" for timing in timings)
+        print(f"| {name} | {size:,} | {cells} |", flush=True)
+
+
+def main(binary: Path, wanted: list[str]) -> None:
+    groups = [timeout_rows, fan_out_rows, network_rows, docker_rows, hermes_rows, million_rows]
+    with tempfile.TemporaryDirectory() as home, ExitStack() as cleanup:
+        bench = Bench(Path(home), binary)
+        print("| Work | Ours | Peer | Ratio | Goal | Our peak | Peer's peak |\n|---|--:|--:|--:|--:|--:|--:|")
+        for group in groups:
+            for row in group(bench, cleanup) if not wanted or group.__name__.removesuffix("_rows") in wanted else ():
+                subprocess.run(["sync"], check=True)
+                ours, peer = bench.compare([row.ours, row.peer], row.rounds, row.code)
+                ratio, excess = ours.milliseconds / peer.milliseconds, ours.milliseconds - peer.milliseconds
+                result = f"{excess:+.1f} ms" if row.goal.endswith("ms") else f"{ratio:.2f}×"
+                times = f"{ours.milliseconds:,.2f} ms | {peer.milliseconds:,.2f} ms"
+                print(
+                    f"| {row.name} | {times} | {result} | {row.goal} | {ours.peak_mib:.1f} MiB | {peer.peak_mib:.1f} MiB |",
+                    flush=True,
+                )
+        if not wanted or "scale" in wanted:
+            print_scale(bench, cleanup)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]).resolve(), sys.argv[2:])
