@@ -12,9 +12,14 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.probe }} has had no verdict for two hours"
-      # Set this to twice the interval of your probes.
+      - alert: BreakerOpen
+        expr: probe_runner_breaker_open == 1
+        labels: { severity: warning }
+        annotations:
+          summary: "The breaker of {{ $labels.breaker }} is turning work away"
+      # The second half still fires when the export itself has stopped. Set it above your longest interval.
       - alert: ProbeSilent
-        expr: time() - probe_runner_last_run_timestamp_seconds > 2 * 3600
+        expr: probe_runner_overdue == 1 or time() - probe_runner_last_run_timestamp_seconds > 26 * 3600
         labels: { severity: warning }
         annotations:
           summary: "{{ $labels.probe }} has stopped running"

@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::clock::{self, Millis};
 use crate::config::{Config, DEFAULT_PROVIDER_COOLDOWN, JobBreaker};
 use crate::policy::breaker::{Breaker, Rules, Sample, Signal, Transition};
+use crate::record::{Attempt, Record, Role};
 use crate::store::{Database, JobRun};
 
 pub struct Circuit {
@@ -22,7 +23,7 @@ pub fn provider_breaker(provider: &str, model: &str) -> String {
 
 /// Every job with a `breaker` table, and every provider and model that has had a request.
 pub fn all(config: &Config, database: &Database) -> Result<Vec<Circuit>> {
-    let jobs = config.jobs.iter().filter_map(|(name, job)| Some(Circuit::of_job(name, job.breaker.as_ref()?)));
+    let jobs = config.jobs.iter().filter_map(|(name, job)| Some(Circuit::of_job(name, job.breaker.as_ref()?, config)));
     let providers = database.provider_breakers()?.into_iter().map(|name| {
         let configured = name.split_once('/').and_then(|(provider, _)| config.providers.get(provider)?.cooldown);
         Ok(Circuit::of_provider(name, configured.map_or(DEFAULT_PROVIDER_COOLDOWN, |cooldown| cooldown.0)))
@@ -31,10 +32,10 @@ pub fn all(config: &Config, database: &Database) -> Result<Vec<Circuit>> {
 }
 
 impl Circuit {
-    pub fn of_job(name: &str, settings: &JobBreaker) -> Result<Self> {
+    pub fn of_job(name: &str, settings: &JobBreaker, config: &Config) -> Result<Self> {
         Ok(Self {
             name: name.to_owned(),
-            rules: settings.rules()?,
+            rules: settings.rules(config.variables()?)?,
             ignored_exits: Some(settings.ignore_exit_codes.clone()),
         })
     }
@@ -74,6 +75,25 @@ impl Circuit {
         Ok((stored, breaker, transitions))
     }
 
+    /// Folds in the finished attempts of runs that are still going, which may be minutes from their record.
+    pub fn anticipate<'a>(&self, breaker: &mut Breaker, unfinished: impl Iterator<Item = &'a Record>) {
+        let is_ours = |attempt: &&Attempt| {
+            attempt.role == Role::Main
+                && attempt
+                    .provider
+                    .as_ref()
+                    .zip(attempt.model.as_ref())
+                    .is_some_and(|(provider, model)| provider_breaker(provider, model) == self.name)
+        };
+        let mut attempts: Vec<_> = unfinished.flat_map(|record| &record.attempts).filter(is_ours).collect();
+        attempts.sort_by_key(|attempt| attempt.ended_at());
+        let sample = |(attempt, position): (&Attempt, i64)| {
+            let signal = Signal::of_request(attempt.reason, attempt.retry_after_ms.map(Duration::from_millis));
+            Sample { position, started: attempt.started_at.0, at: attempt.ended_at(), reason: attempt.reason, signal }
+        };
+        breaker.advance(&self.rules, &attempts.into_iter().zip(breaker.seen + 1..).map(sample).collect::<Vec<_>>());
+    }
+
     pub fn reset(&self, database: &Database, detail: &str) -> Result<()> {
         loop {
             let (stored, mut breaker, mut transitions) = self.evaluate(database)?;
@@ -92,10 +112,15 @@ impl Circuit {
 
     fn samples(&self, database: &Database, after: i64, since: Millis) -> Result<Vec<Sample>> {
         let Some(ignored) = &self.ignored_exits else { return database.requests(&self.name, after, since) };
-        let sample = |JobRun { position, ended_at, reason, exit_code }| {
+        let sample = |JobRun { position, started_at, ended_at, reason, exit_code }| {
             let ignored = reason == probes::Reason::ExitCode && exit_code.is_some_and(|code| ignored.contains(&code));
-            Sample { position, at: ended_at, reason, signal: Signal::of_job(reason, ignored) }
+            Sample { position, started: started_at, at: ended_at, reason, signal: Signal::of_job(reason, ignored) }
         };
         Ok(database.job_runs(&self.name, after, since)?.into_iter().map(sample).collect())
     }
+}
+
+pub fn reset_advice(name: &str, force: bool) -> String {
+    let words = ["probe-runner", "breaker", "reset", name].into_iter().chain(force.then_some("--force"));
+    format!("Once the cause is fixed: {}", crate::output::shell_line(words))
 }

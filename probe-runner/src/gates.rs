@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use probes::{Finding, Reason, wechat, words};
 
-use crate::breakers::{Circuit, provider_breaker};
+use crate::breakers::{Circuit, provider_breaker, reset_advice};
 use crate::clock;
 use crate::plan::{Plan, ProviderUse};
 use crate::policy::breaker::{Admission, Breaker};
@@ -17,47 +17,57 @@ pub const WECHAT_INTERVAL: Duration = Duration::from_secs(30 * 60);
 const SPENDING_LOCK_LIMIT: Duration = Duration::from_millis(200);
 
 /// Calls `journal` if a request may go out. The claim, if any, marks it as its breaker's one trial.
-pub fn admit_request<'a, T>(
+pub async fn admit_request<'a, T>(
     store: &'a Store,
     provider: Option<&ProviderUse>,
+    run_id: &str,
     journal: impl FnOnce() -> T,
 ) -> Result<(T, Option<Claim<'a>>), Finding> {
     let Some(provider) = provider else { return Ok((journal(), None)) };
     let trial = provider
         .breaker_cooldown
-        .map(|cooldown| pass_provider_breaker(store, provider, cooldown))
+        .map(|cooldown| pass_provider_breaker(store, provider, cooldown, run_id))
         .transpose()?
         .flatten();
-    let Some(ceiling) = provider.tokens_per_day else { return Ok((journal(), trial)) };
+    if provider.tokens_per_day.is_none() {
+        return Ok((journal(), trial));
+    }
     // Held until the request is in the journal, where the next process will count it.
-    let give_up = Instant::now() + SPENDING_LOCK_LIMIT;
-    let _turn = loop {
-        match store.claim(Some("/spending")) {
-            None if Instant::now() < give_up => std::thread::sleep(Duration::from_millis(1)),
-            turn => break turn,
-        }
-    };
+    let _turn = store.claim_within("/spending", SPENDING_LOCK_LIMIT).await;
+    over_ceiling(store, provider).map_or_else(|| Ok((journal(), trial)), Err)
+}
+
+pub fn over_ceiling(store: &Store, provider: &ProviderUse) -> Option<Finding> {
+    let ceiling = provider.tokens_per_day?;
     let spent = store.tokens_spent(&provider.name);
-    if spent.saturating_add(provider.tokens) > ceiling {
-        let [spent, more, ceiling] = [spent, provider.tokens, ceiling].map(words::count);
+    if spent.saturating_add(provider.tokens()) > ceiling {
+        let [spent, more, ceiling] = [spent, provider.tokens(), ceiling].map(words::count);
         let summary = format!(
             "not sent: probes spent {spent} tokens on {} in 24h, and {more} more would pass its tokens_per_day of {ceiling}",
             provider.name
         );
-        return Err(Finding::new(Reason::Blocked, summary)
-            .advise("Probe less often or at a smaller size, or raise tokens_per_day."));
+        return Some(
+            Finding::new(Reason::Blocked, summary)
+                .advise("Probe less often or at a smaller size, or raise tokens_per_day."),
+        );
     }
-    Ok((journal(), trial))
+    None
 }
 
 fn pass_provider_breaker<'a>(
     store: &'a Store,
     provider: &ProviderUse,
     cooldown: Duration,
+    run_id: &str,
 ) -> Result<Option<Claim<'a>>, Finding> {
     let circuit = Circuit::of_provider(provider_breaker(&provider.name, &provider.model), cooldown);
     let admission = || {
-        let breaker = store.consult(|database| circuit.refresh(database)).unwrap_or_default();
+        let mut breaker = store.consult(|database| circuit.refresh(database)).unwrap_or_default();
+        // This run's own failures are the call policy's to judge.
+        circuit.anticipate(
+            &mut breaker,
+            store.in_flight().iter().filter(|run| run.reason == Reason::Lost && run.id != run_id),
+        );
         open_breaker(&circuit, &breaker).map_or(Ok(breaker.admission(clock::now())), Err)
     };
     if admission()? == Admission::Closed {
@@ -76,10 +86,7 @@ pub fn open_breaker(circuit: &Circuit, breaker: &Breaker) -> Option<Finding> {
     let (Admission::Wait(left), Some(open)) = (breaker.admission(clock::now()), &breaker.open) else { return None };
     let summary =
         format!("the breaker of {} is open for another {}: {}", circuit.name, words::duration(left), open.cause);
-    Some(
-        Finding::new(Reason::Blocked, summary)
-            .advise("Fix the cause and wait, or run `probe-runner breaker reset --force`."),
-    )
+    Some(Finding::new(Reason::Blocked, summary).advise(reset_advice(&circuit.name, true)))
 }
 
 /// A probe's present result, for a gate.
@@ -121,7 +128,11 @@ fn recent_wechat_result(store: &Store, plan: &Plan) -> Option<Record> {
         record.reason == Reason::Lost
             || ["ret", wechat::REQUESTED].iter().any(|detail| record.details.contains_key(*detail))
     };
-    recent.into_iter().find(|record| may_have_asked(record) && record.started_at.0 <= clock::now())
+    recent.into_iter().find(|record| {
+        may_have_asked(record)
+            && plan.details.iter().all(|(name, value)| record.details.get(name).is_none_or(|own| own == value))
+            && record.started_at.0 <= clock::now()
+    })
 }
 
 pub struct Patience {

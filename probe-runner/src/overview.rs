@@ -9,12 +9,14 @@ use serde::Serialize;
 
 use crate::breakers::{self, Circuit};
 use crate::clock::{self, Time};
-use crate::config::{Config, DEFAULT_TOKENS_PER_DAY};
+use crate::config::Config;
 use crate::policy::breaker::{Admission, Signal};
 use crate::record::Record;
 use crate::store::{Database, Filter, Store};
 
 const RECENT_RESULTS: usize = 20;
+/// For a name that is not in the configuration.
+const RETIRED_AFTER: Duration = clock::DAY.saturating_mul(8);
 
 pub struct Overview {
     pub probes: Vec<ProbeState>,
@@ -26,6 +28,8 @@ pub struct ProbeState {
     pub name: String,
     pub latest: Option<Record>,
     pub overdue: bool,
+    /// False for one-offs, and for names that are no longer in use. Those are listed, and must alarm nobody.
+    pub counts: bool,
     pub running_since: Option<Time>,
     /// Oldest first.
     pub recent: Vec<Status>,
@@ -83,7 +87,9 @@ impl Overview {
             })?;
             let quiet = latest.as_ref().map_or(Duration::MAX, |record| naps.awake_between(record.ended_at(), now));
             let overdue = intervals.get(&name).copied().flatten().is_some_and(|every| quiet > every.0 * 2);
+            let in_use = intervals.contains_key(&name) || (quiet < RETIRED_AFTER && !config.is_one_off(&name));
             Ok(ProbeState {
+                counts: in_use || !only.is_empty(),
                 running_since: running.get(&name).map(|record| record.started_at),
                 name,
                 latest,
@@ -95,8 +101,12 @@ impl Overview {
             .into_iter()
             .filter(|name| only.is_empty() || only.contains(name))
             .map(state)
-            .collect::<Result<_>>()?;
-        Ok(Self { probes, spending: spending(config, store, database)?, breakers: breaker_states(config, store)? })
+            .collect::<Result<Vec<_>>>()?;
+        Ok(Self {
+            spending: spending(config, store, database, &probes)?,
+            probes,
+            breakers: breaker_states(config, store)?,
+        })
     }
 }
 
@@ -110,22 +120,20 @@ pub fn running(store: &Store) -> HashMap<String, Record> {
         .collect()
 }
 
-fn spending(config: &Config, store: &Store, database: &Database) -> Result<Vec<Spending>> {
+fn spending(config: &Config, store: &Store, database: &Database, probes: &[ProbeState]) -> Result<Vec<Spending>> {
     let names = database.provider_breakers()?;
     let providers: BTreeSet<_> = names.iter().filter_map(|name| Some(name.split_once('/')?.0)).collect();
     let spending = providers.into_iter().map(|provider| {
-        let settings = config.providers.get(provider);
-        // A provider named by flags is known by its host.
-        let address = settings
-            .and_then(|settings| settings.base_url.clone())
-            .or_else(|| Some(probes::llm::known::by_name(provider)?.base_url.to_owned()));
-        let address = address.or_else(|| provider.contains(['.', ':']).then(|| format!("http://{provider}")));
-        let is_remote =
-            address.and_then(|address| address.parse().ok()).is_some_and(|url| !probes::net::proxy::is_loopback(&url));
-        let tokens_per_day = settings
+        let attempts = probes.iter().flat_map(|probe| &probe.latest).flat_map(|record| &record.attempts);
+        let last_applied = attempts
+            .filter(|attempt| attempt.provider.as_deref() == Some(provider))
+            .find_map(|attempt| attempt.tokens_per_day);
+        let tokens_per_day = config
+            .providers
+            .get(provider)
             .and_then(|settings| settings.tokens_per_day)
             .map(|count| count.0)
-            .or(is_remote.then_some(DEFAULT_TOKENS_PER_DAY));
+            .or(last_applied);
         Spending { provider: provider.to_owned(), tokens_24h: store.tokens_spent(provider), tokens_per_day }
     });
     Ok(spending.filter(|spending| spending.tokens_24h > 0).collect())

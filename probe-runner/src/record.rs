@@ -63,6 +63,11 @@ pub struct Attempt {
     /// The id that we sent, which exists even when the provider never answered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub client_request_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prompt_chars: Option<u64>,
+    /// The provider's spending ceiling at the time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokens_per_day: Option<u64>,
     /// Tokens spent: as the provider reported them, else our estimate.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tokens: Option<u64>,
@@ -147,6 +152,12 @@ impl Record {
 
     pub fn to_json(&self) -> String {
         serde_json::to_string(self).expect("a record is plain data")
+    }
+}
+
+impl Attempt {
+    pub fn ended_at(&self) -> Millis {
+        self.started_at.0.saturating_add_unsigned(self.duration_ms)
     }
 }
 

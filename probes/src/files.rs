@@ -42,3 +42,12 @@ pub fn write_atomically(path: &Path, content: &[u8], mode: u32) -> io::Result<()
 pub fn decoding(source: impl Read) -> impl Read {
     encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source)
 }
+
+/// For a file that is read outside any deadline, where a FIFO would block for ever.
+pub fn read_regular_text(path: &Path, limit: u64) -> io::Result<String> {
+    require_regular(path).and_then(|()| read_text(path, limit))
+}
+
+pub fn require_regular(path: &Path) -> io::Result<()> {
+    path.metadata()?.is_file().then_some(()).ok_or_else(|| io::Error::other("it is not a regular file"))
+}

@@ -45,6 +45,8 @@ pub struct RemoteProcess {
 pub enum Event {
     Metric(String, serde_json::Number),
     Detail(String, Value),
+    /// More output has come. A keep-alive is not that.
+    Progress,
     Remote(RemoteProcess),
     Finding(Finding),
 }
@@ -52,6 +54,8 @@ pub enum Event {
 pub const PHASE: &str = "phase";
 pub const PROVIDER_REQUEST_ID: &str = "provider_request_id";
 pub const CLIENT_REQUEST_ID: &str = "client_request_id";
+/// Set when the fault is this machine's, so that no other provider could do better.
+pub const LOCAL_FAULT: &str = "local_fault";
 pub const FIRST_TOKEN_MS: &str = "first_token_ms";
 
 pub struct Reporter(UnixStream);

@@ -67,11 +67,14 @@ fn an_undelivered_alert_is_sent_again() {
 
 #[test]
 fn a_hung_webhook_changes_no_verdict_and_is_bounded() {
-    let sandbox = notifying(
-        &serve(|_| Reply::default().hang()),
-        "after = 1\n[[notify]]\ncommand = 'trap \"\" TERM; sleep 60'\nafter = 1",
-    );
-    play(&sandbox, "run a", "x").remove(0).exits(2).says("FAILING").bounded_by(10_000);
+    let server = serve(|_| Reply::default().hang());
+    let sandbox = notifying(&server, "after = 1\n[[notify]]\ncommand = 'trap \"\" TERM; sleep 60'\nafter = 1");
+    play(&sandbox, "run a", "x")
+        .remove(0)
+        .exits(2)
+        .says("FAILING")
+        .says("still waiting for the reply")
+        .bounded_by(10_000);
     sandbox.assert_deserted();
 }
 
@@ -106,7 +109,7 @@ fn each_service_gets_its_own_payload() {
 }
 
 #[test]
-fn on_change_is_silent_except_for_the_alert_and_the_recovery() {
+fn on_change_says_nothing_except_for_the_alert_and_the_recovery() {
     let printed = play(&Sandbox::with_config(PROBES), "run a --on-change", ".xxx..");
     let first_words: Vec<_> = printed.iter().map(|run| run.stdout.split(' ').next().unwrap()).collect();
     assert_eq!(first_words, ["", "", "FAILING", "", "RECOVERED", ""]);
@@ -124,4 +127,19 @@ fn dead_man_monitors_are_pinged() {
     let paths: Vec<_> =
         server.requests().iter().map(|request| request.path.split("&ping").next().unwrap().to_owned()).collect();
     assert_eq!(paths, ["/uuid", "/uuid/fail", "/api/push/t?status=down&msg=exit-code"]);
+}
+
+#[test]
+fn runs_that_are_killed_are_told_of_by_the_next_run_of_anything() {
+    let server = serve(|_| Reply::whole(200, &[], "ok"));
+    let sandbox = notifying(&server, "");
+    for _ in 0..2 {
+        let running = sandbox.start("timeout --name doomed 60 sh -c 'touch ready; sleep 60'");
+        sandbox.await_file("ready");
+        drop(running);
+        std::fs::remove_file(sandbox.path("ready")).unwrap();
+    }
+    crate::history::import(&sandbox, [past_run("imported", "deadline", 1), past_run("imported", "deadline", 2)]);
+    play(&sandbox, "run a", "..");
+    assert_eq!(events(&server), ["alert doomed"]);
 }

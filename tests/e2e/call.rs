@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use serde_json::json;
 use simulator::{Reply, Request, wire};
@@ -112,4 +113,48 @@ fn bad_units_and_empty_answers_are_never_done() {
     sandbox.run("call a folder/a --out out").exits(3).says("same name");
     sandbox.run("call missing --out out").exits(3).says("cannot read missing");
     assert!(!sandbox.path("out/a.reply").exists());
+}
+
+#[test]
+fn units_that_hang_do_not_starve_the_rest_on_a_rerun() {
+    let server = serve(|request| if prompt(request) == "c" { echo(request) } else { Reply::stream().hang() });
+    let sandbox = with_units(&chain(&server, &["m"]).replace("fallback", "cooldown = '200ms', fallback"));
+    let line = "call a b c --out out --attempt-timeout 500ms";
+    sandbox.run(line).exits(2).says("left  c: blocked; the breaker");
+    wait_until("the cooldown", || sandbox.run("breaker status --format json").json()["state"] == "half-open");
+    sandbox.run(&format!("{line} --retries 0")).exits(2).says("done  c");
+}
+
+#[test]
+fn an_answer_that_keeps_coming_may_use_the_whole_limit_and_a_stalled_one_may_not() {
+    let token = || wire::event(&json!({"choices": [{"delta": {"content": "x"}}]}));
+    let server = serve(move |request| match text(&request.json["model"]) {
+        "stalls" => Reply::stream().send(token()).repeat(": keep-alive\n\n", Duration::from_millis(50)),
+        _ => (0..20)
+            .fold(Reply::stream(), |reply, _| reply.send(token()).pause(Duration::from_millis(100)))
+            .send("data: [DONE]\n\n"),
+    });
+    let record = with_units(&chain(&server, &["stalls", "steady"])).expect("call a --out out --timeout 5s", "fallback");
+    assert_eq!(column(&record["attempts"], "reason"), ["deadline", "ok"]);
+}
+
+#[test]
+fn work_that_was_only_partly_read_or_answered_is_not_done_and_an_answer_is_kept_as_it_is() {
+    let half_call = wire::event(
+        &json!({"choices": [{"finish_reason": "length", "delta": {"tool_calls": [{"index": 1, "function": {"arguments": "{"}}]}}]}),
+    );
+    let server = serve(move |request| {
+        if prompt(request) == "b" {
+            Reply::stream().send(half_call.clone())
+        } else {
+            wire::answer(request, "run ollama", Some(2050))
+        }
+    });
+    let mut sandbox = with_units(&chain(&server, &["m"]));
+    sandbox.set("KEY", "ollama");
+    sandbox.write("long", "word ".repeat(50_000));
+    for (unit, reason) in [("long", "truncated"), ("b", "cut"), ("a", "ok")] {
+        sandbox.expect(&format!("call {unit} --out out --retries 0 --api-key-env KEY"), reason);
+    }
+    assert_eq!(sandbox.read("out/a.reply"), "run ollama");
 }

@@ -126,3 +126,21 @@ fn the_days_tokens_are_a_ceiling_across_concurrent_runs() {
     assert_eq!(server.requests().len(), 2);
     sandbox.run("status").says("of 50k tokens on p");
 }
+
+#[test]
+fn one_server_error_is_not_a_size_limit() {
+    let server = serve(|request| if request.index == 0 { wire::error(500, "") } else { wire::healthy(request) });
+    assert_eq!(
+        Sandbox::new().expect(&format!("{} --find-limit", probe(&server, "m")), "flaky")["metrics"]["limit_chars"],
+        80_000
+    );
+}
+
+#[test]
+fn an_expiring_wait_leaves_the_last_verdict_standing() {
+    let server = serve(simulator::by_model);
+    let sandbox = with_chain(&server, &["hang"], "");
+    sandbox.expect("run large-context --timeout 300ms", "deadline");
+    sandbox.run("wait large-context --for 300ms --passes 1").exits(2);
+    sandbox.run("status").exits(2);
+}

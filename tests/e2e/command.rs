@@ -70,7 +70,7 @@ fn probes_run_side_by_side_and_the_worst_decides() {
          probes.absent = { kind = 'command', command = ['no-such-program'] }
          probes.broken = { kind = 'command', command = 'exit 1' }",
     );
-    sandbox.run("run --tag pair --quiet").exits(0).is_silent();
+    sandbox.run("run --tag pair --quiet").exits(0).says_nothing();
     for (line, code) in [
         ("a leaky", 1),
         ("leaky absent", 3),

@@ -70,8 +70,15 @@ fn the_env_file_wins_over_the_shell_and_is_not_exported() {
 fn files_work_as_editors_save_them() {
     let server = serve(simulator::by_model);
     let as_windows = |text: &str| format!("\u{feff}{}\r\n\r\n", text.replace('\n', "\r\n"));
-    let encodings: [&dyn Fn(&str) -> Vec<u8>; 2] =
-        [&|text| as_windows(text).into(), &|text| as_windows(text).encode_utf16().flat_map(u16::to_le_bytes).collect()];
+    let encodings = [false, true].map(|wide| {
+        move |text: &str| -> Vec<u8> {
+            if wide {
+                as_windows(text).encode_utf16().flat_map(u16::to_le_bytes).collect()
+            } else {
+                as_windows(text).into()
+            }
+        }
+    });
     for save in encodings {
         let sandbox = Sandbox::new();
         let provider = |name, key| {
@@ -114,4 +121,27 @@ fn input_past_its_limit_is_refused_under_a_cap_on_memory() {
         sandbox.sh(&format!("ulimit -v 400000; \"$PR\" {line}")).exits(3).says("the limit of");
     }
     sandbox.run("run large-context --size 999M").exits(3).says("between 1 and");
+}
+
+#[test]
+fn secrets_stay_out_of_mistakes_and_out_of_other_probes_output() {
+    for line in ["headers = 'Authorization: Bearer sk-abcdef'", "api_key_env = sk-abcdef"] {
+        Sandbox::with_config(&format!("[providers.p]\n{line}"))
+            .run("check")
+            .exits(3)
+            .says("line 2")
+            .never_says("sk-abc");
+    }
+    let mut sandbox = Sandbox::with_config("env_file = 'missing.env'\nproviders.p.api_key_env = 'K'");
+    sandbox.set("K", "sk-abcdef");
+    sandbox.run("run -- sh -c 'echo $K; exit 1'").exits(2).says("missing.env does not exist").never_says("sk-abc");
+}
+
+#[test]
+fn a_run_cannot_borrow_a_configured_name() {
+    let sandbox = Sandbox::with_config("probes.a = { kind = 'command', command = 'false' }\njobs.j = {}");
+    ["a", "j", "wechat-ban"]
+        .into_iter()
+        .for_each(|name| _ = sandbox.run(&format!("run --name {name} -- true")).exits(3));
+    sandbox.run("timeout --name a 5 true").exits(125);
 }

@@ -203,3 +203,14 @@ fn a_gigabyte_of_output_takes_no_memory() {
         assert!(peaks.len() >= 3 && peaks.iter().all(|kib| *kib < 6 << 10), "{line}: {peaks:?}");
     }
 }
+
+#[test]
+fn portable_tracking_finds_a_leftover_in_a_shared_group_and_spares_the_pipeline() {
+    let sandbox = Sandbox::new();
+    sandbox.adopt(&ACTOR);
+    sandbox
+        .sh("./actor without-subreaper \"$PR\" timeout --foreground 9 ./actor leaves-a-child | (cat; echo spared)")
+        .says("spared");
+    sandbox.assert_deserted();
+    assert_eq!(sandbox.reasons(), ["leaked"]);
+}

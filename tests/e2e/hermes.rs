@@ -413,3 +413,33 @@ fn check_flags_settings_that_do_nothing_and_ranks_providers() {
         ["my-spare", "deepseek", "ark"]
     );
 }
+
+#[test]
+fn a_queued_run_is_not_stuck_and_an_evicted_failure_is_not_forgotten() {
+    let hermes = Hermes::new();
+    hermes.job("long", json!({})).ran("long", 60, "running", "").logged_call("long", 1, 9);
+    hermes.job("next", json!({})).ran("next", 59, "running", "");
+    hermes.ledger().execute("UPDATE executions SET status = 'claimed' WHERE job_id = 'id-next'", []).unwrap();
+    hermes.job("evicted", json!({"last_status": "error", "last_error": HUNG, "last_run_at": stamp(18 * 60)}));
+    hermes.job("weekly", json!({})).ran("weekly", 20 * 1440, "failed", HUNG);
+    let report = hermes.sandbox.run("hermes triage --format json").says("the last run of weekly failed").json();
+    assert_eq!(
+        (column(&report["problems"], "job"), column(&report["running"], "job")),
+        (vec!["evicted"], vec!["long", "next"])
+    );
+    hermes.sandbox.run("hermes rerun").says("re-run 1 job,").says("older than --since");
+}
+
+#[test]
+fn a_wave_stays_with_the_provider_that_had_it_and_advice_keeps_the_profile() {
+    let hermes = Hermes::new();
+    ["a", "b", "c"]
+        .into_iter()
+        .for_each(|name| _ = hermes.job(name, json!({"provider": "ark"})).ran(name, 9, "failed", HUNG));
+    hermes.sandbox.run("hermes migrate --from arc --to deepseek --model d --yes").exits(3);
+    hermes.sandbox.run("hermes migrate --from ark --to ollama --model d --yes").exits(3);
+    hermes.sandbox.run("hermes migrate --from ark --to deepseek --model d --yes").exits(0);
+    hermes.sandbox.run("hermes triage").says("Wave on ark");
+    hermes.sandbox.write(".hermes/profiles/work/config.yaml", "model: {default: m, provider: deepseek}");
+    hermes.sandbox.run("hermes check --profile work").says("profiles/work' hermes config set providers.deepseek.");
+}

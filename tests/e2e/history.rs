@@ -95,3 +95,24 @@ fn the_sql_views_answer() {
     let sql = "SELECT class || ' ' || model FROM runs JOIN attempts ON run_id = id WHERE attempts.started_at > datetime('now', '-1 hour') AND runs.started_at > datetime('now', '-1 hour')";
     assert_eq!(database.query_row(sql, [], |row| row.get::<_, String>(0)).unwrap(), "error http-401");
 }
+
+#[test]
+fn one_offs_and_retired_names_are_listed_but_alarm_nobody() {
+    let sandbox = Sandbox::new();
+    import(&sandbox, [past_run("renamed", "deadline", 30 * 1440)]);
+    sandbox.run("run -- false").exits(2);
+    sandbox.run("status").exits(0).says("(command)").says("(renamed)");
+    sandbox.run("status --format prometheus").says_nothing();
+    sandbox.run("status command").exits(2);
+}
+
+#[test]
+fn a_short_retention_does_not_outlive_its_configuration() {
+    let sandbox = Sandbox::with_config("retention = '1d'");
+    sandbox.run("run -- true").exits(0);
+    sandbox.configure("");
+    import(&sandbox, [past_run("a", "auth", 5 * 1440)]);
+    sandbox.run("run -- true").exits(0);
+    assert_eq!(sandbox.history().len(), 3);
+    Sandbox::with_config("retention = '3m'").run("check").exits(3).says("minutes or months");
+}

@@ -47,6 +47,7 @@ fn ok_needs_evidence_that_the_input_was_read() {
             "all-words" => wire::answer(request, &words.join(" "), None),
             "two-words" => wire::answer(request, &format!("{} {}", words[0], words[2]), None),
             "count-only" => wire::answer(request, "I forget.", Some(15_000)),
+            "16k-window" => wire::answer(request, "I forget.", Some(16_384)),
             _ => simulator::by_model(request),
         }
     };
@@ -56,6 +57,7 @@ fn ok_needs_evidence_that_the_input_was_read() {
         ("count-only", "ok"),
         ("two-words", "unverified"),
         ("truncates", "truncated"),
+        ("16k-window", "truncated"),
         ("empty", "empty"),
     ] {
         sandbox.expect(&probe(&server, model), reason);

@@ -90,7 +90,7 @@ fn the_crontab_and_launchd_examples_run() {
     sandbox.sh("mkdir -p .cargo/bin && ln -s \"$PR\" .cargo/bin/probe-runner").exits(0);
     let lines = read("examples/crontab") + &read("README.md");
     for line in lines.lines().filter(|line| line.contains("* * *")) {
-        sandbox.sh(&cron_command(line)).exits(0).is_silent();
+        sandbox.sh(&cron_command(line)).exits(0).says_nothing();
     }
     sandbox.write("agent.plist", read("examples/launchd.plist"));
     sandbox.sh("python3 -c 'import plistlib, subprocess; subprocess.check_call(plistlib.load(open(\"agent.plist\", \"rb\"))[\"ProgramArguments\"])'").exits(0);

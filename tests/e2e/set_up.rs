@@ -66,7 +66,7 @@ fn scheduled_entries_survive_awkward_paths_and_state_their_cost() {
     sandbox.write("it's 100% & $odd/c.toml", crate::call_policy::chain(&server, &["m"]));
     let schedule = |options: &str| sandbox.run(&format!("schedule --config \"it's 100% & \\$odd/c.toml\" {options}"));
     let crontab = schedule("").exits(0).says("720 runs and about 14.4M tokens a month").stdout;
-    sandbox.sh(&cron_command(crontab.lines().last().unwrap())).exits(0).is_silent();
+    sandbox.sh(&cron_command(crontab.lines().last().unwrap())).exits(0).says_nothing();
     sandbox.write("agent.plist", schedule("--for launchd").exits(0).stdout);
     sandbox.sh("python3 -c 'import plistlib, subprocess; p = plistlib.load(open(\"agent.plist\", \"rb\")); subprocess.check_call(p[\"ProgramArguments\"]); print(p[\"StartInterval\"])'").says("3600");
     assert_eq!(sandbox.reasons(), ["ok", "ok"]);
@@ -78,5 +78,20 @@ fn scheduled_entries_survive_awkward_paths_and_state_their_cost() {
 fn completions_cover_the_commands() {
     for shell in ["bash", "zsh", "fish"] {
         Sandbox::new().run(&format!("completions {shell}")).exits(0).says("wechat-ban");
+    }
+}
+
+#[test]
+fn check_finds_what_could_not_run() {
+    for (configuration, cause) in [
+        ("probes.p = { kind = 'command', command = 'nosuchtool --x' }", "nosuchtool was not found"),
+        ("probes.p = { kind = 'docker-exec', container = 'c', command = 'true', stdin_file = 'gone' }", "stdin_file"),
+        ("jobs.j.needs = ['wechat-ban']", "/no/such/socket does not exist"),
+        ("[[notify]]\nwebhook = 'http://127.0.0.1:1'\nformat = 'telegram'", "needs a chat_id"),
+        ("env_file = 'gone'", "gone does not exist"),
+    ] {
+        let sandbox = without_docker();
+        sandbox.configure(configuration);
+        sandbox.run("check").exits(3).says(cause);
     }
 }

@@ -45,6 +45,7 @@ fn exit_codes_are_gnus() {
         "T --foreground 0.1 sleep 9",
         "T -s 0 0.1 sleep 0.3",
         "T -k 1 -k 2 -- 5 true",
+        "T --s IOT --k 1 --p --f 5 true",
     ]);
 }
 
@@ -161,4 +162,30 @@ fn a_named_job_does_not_overlap_itself() {
     first.finish().exits(0);
     assert!(!sandbox.path("ran").exists());
     assert_eq!(sandbox.run("status sync --format json").exits(0).json()["reason"], "ok");
+}
+
+#[test]
+fn a_child_that_is_cleaning_up_keeps_the_chosen_grace() {
+    let sandbox = sandbox();
+    sandbox.write("child.sh", "trap 'sleep 1.5; echo tidy; exit' TERM HUP; while :; do sleep 0.05; done");
+    for options in ["-k 0", "-s HUP -k 30"] {
+        sandbox.run(&format!("timeout {options} 1 sh -c 'sh child.sh; :'")).exits(124).says("tidy");
+    }
+}
+
+#[test]
+fn an_alarm_is_the_deadline() {
+    let sandbox = sandbox();
+    let running = sandbox.start("timeout 60 sh -c 'touch ready; sleep 60'");
+    sandbox.await_file("ready");
+    running.signal(nix::libc::SIGALRM);
+    running.finish().exits(124);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn output_that_could_not_be_written_is_not_a_success() {
+    let sandbox = Sandbox::with_config("jobs.j.expect.matches = 'Done'");
+    sandbox.sh("\"$PR\" timeout --name j 5 echo Done >/dev/full").exits(125).says("No space left");
+    assert_eq!(sandbox.reasons(), ["probe-error"]);
 }

@@ -114,7 +114,14 @@ fn chat_streams() {
             ("cut", ": keep-alive\n\n".to_owned()),
             ("cut", ending("aborted")),
             ("overloaded", ending("insufficient_system_resource")),
-            ("refused", ending("content_filter")),
+            ("refused", ending("content_filter: PROHIBITED_CONTENT")),
+            (
+                "ok",
+                format!(
+                    "data: keep-alive\n\n{}{USAGE}{DONE}",
+                    delta(json!({"reasoning_content": "", "reasoning": "hm"}), Some("null"))
+                ),
+            ),
             (
                 "rate-limit",
                 format!(

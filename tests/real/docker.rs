@@ -83,7 +83,9 @@ fn a_command_runs_with_its_input_options_and_real_exit_code() {
         );
         container.expect("command = ['seq', '200000']\nexpect = { matches = '^100000$', min.'(\\d+)' = 200000 }", "ok");
         container.expect("command = 'echo new=0'\nexpect.min.'new=(\\d+)' = 1", "expectation");
-        assert_eq!(container.expect("command = 'setsid sleep 300 &'", "leaked")["process"]["leaked"], 1);
+        assert_eq!(container.expect("command = 'setsid env -i sleep 300 &'", "leaked")["process"]["leaked"], 1);
+        container.expect("command = 'trap \"\" TERM; kill 0; test $input = mine'\nenv.input = 'mine'", "ok");
+        container.expect("command = 'cat /proc/[0-9]*/cmdline'\nexpect.not_matches = 'worker'", "ok");
         for keys in [
             "command = ['no-such-program']",
             "command = ['true']\ncwd = '/no/such'",
@@ -133,6 +135,18 @@ fn nothing_is_left_after_a_deadline_ctrl_c_or_sigkill() {
             docker(&["exec", &container.0, "rm", "/tmp/ready"]);
         }
     }
+}
+
+#[test]
+fn a_plain_docker_exec_that_exits_leaves_nothing_either() {
+    let (container, mut sandbox) = (Container::idle(IMAGES[0]), Sandbox::new());
+    sandbox.set("PATH", std::env::var("PATH").unwrap());
+    sandbox.run(&format!("timeout 30 docker exec {} true", container.0)).exits(0).says_nothing();
+    sandbox
+        .run(&format!("timeout 30 docker exec {} sh -c 'sleep 300 >/dev/null 2>&1 &'", container.0))
+        .exits(0)
+        .says("leftover");
+    container.assert_idle();
 }
 
 #[test]

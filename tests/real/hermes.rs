@@ -175,7 +175,7 @@ fn an_outage_is_diagnosed_and_re_run_and_a_job_is_migrated() {
 fn the_fix_that_check_prints_turns_a_hang_into_a_fallback() {
     let hermes = Hermes::new("fallback_providers: [{provider: spare, model: rescue}]\n");
     hermes.create(&[("hung", "provider='ark', model='hang'")]);
-    let report = hermes.sandbox.run("hermes check --format json").exits(2).json();
+    let report = hermes.sandbox.run("hermes check --format json --hermes-home .hermes").exits(2).json();
     let [fix] = column(&report["problems"], "fix")[..] else { panic!("{report:#}") };
     hermes.sandbox.sh(fix).exits(0);
     hermes.sandbox.run("hermes check").exits(0);

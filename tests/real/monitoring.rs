@@ -74,7 +74,7 @@ fn systemd_accepts_the_printed_and_the_example_units() {
     sandbox
         .sh(&format!("cp '{ROOT}'/examples/systemd/* units && sed -i \"s|%h/.cargo/bin/probe-runner|$PR|\" units/*"))
         .exits(0);
-    sandbox.sh("cd units && systemd-analyze verify ./*").exits(0).is_silent();
+    sandbox.sh("cd units && systemd-analyze verify ./*").exits(0).says_nothing();
 }
 
 #[test]

@@ -315,7 +315,7 @@ impl Finished {
     }
 
     #[track_caller]
-    pub fn is_silent(self) -> Self {
+    pub fn says_nothing(self) -> Self {
         assert!(self.stdout.is_empty() && self.stderr.is_empty(), "{self:?}");
         self
     }

@@ -115,7 +115,12 @@ impl Reset {
     fn run(&self, config: &Config, store: &Store) -> Result<(Vec<serde_json::Value>, String)> {
         let (database, now, mut lines, mut text) = (store.read()?, clock::now(), Vec::new(), String::new());
         let would = if self.dry_run { "would be " } else { "" };
-        for circuit in self.which.circuits(config, store)? {
+        // A probe with no breaker still has failures to clean up.
+        let has_history =
+            self.cleanup_tasks && database.probes()?.iter().any(|probe| self.which.name.as_ref() == Some(probe));
+        for circuit in
+            self.which.circuits(config, store).or_else(|error| if has_history { Ok(Vec::new()) } else { Err(error) })?
+        {
             let (is_reset, why) = match circuit.evaluate(database)?.1.admission(now) {
                 Admission::Closed => (false, "it is closed".to_owned()),
                 Admission::Trial => (true, "its cooldown was over".to_owned()),

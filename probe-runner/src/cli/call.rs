@@ -20,6 +20,8 @@ use crate::plan::{Chain, LimitFlags, Limits, Overrides, Plan, ProviderFlags};
 use crate::record::{Record, worst};
 use crate::supervisor::{self, Setup};
 
+const OUTPUT_ENDINGS: [&str; 5] = [".request.json", ".reply", ".tool-calls.json", ".previous", ".error"];
+
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   probe-runner call chapters/01.txt chapters/02.txt --provider ark --out replies
@@ -72,6 +74,8 @@ impl Args {
                     out.display()
                 );
                 let mut printer = Printer::new(true);
+                let by_name: HashMap<_, _> =
+                    units.iter().map(|unit| (unit.input.to_string_lossy().into_owned(), unit)).collect();
                 let plans = units.iter().filter_map(|unit| {
                     let plan = unit.plan(&chain);
                     skipped.borrow_mut().extend(plan.is_none().then_some(unit.input));
@@ -84,6 +88,7 @@ impl Args {
                         Record { probe: format!("call {}", unit_of(&record)), ..record.clone() }
                     };
                     printer.print(shared.format.render(&[shown], palette));
+                    by_name[unit_of(&record)].note(&record);
                     records.push(record);
                 };
                 supervisor.run_all(plans, ProgressLine::on_terminal(), finished).await;
@@ -107,6 +112,11 @@ impl Args {
             let Some(name) = input.file_name().filter(|_| metadata.is_file()) else {
                 bail!("{} is not a file", input.display())
             };
+            let is_our_output = absolute(input).parent() == Some(out)
+                && OUTPUT_ENDINGS.iter().any(|ending| name.to_string_lossy().ends_with(ending));
+            if is_our_output {
+                continue;
+            }
             match names.insert(name, input) {
                 None => units.push(Unit { input, stem: out.join(name) }),
                 Some(other) => ensure!(
@@ -117,6 +127,8 @@ impl Args {
                 ),
             }
         }
+        // Those that failed before go last, or they would open the breaker on the others again and again.
+        units.sort_by_cached_key(|unit| unit.file("error").metadata().and_then(|metadata| metadata.modified()).ok());
         Ok(units)
     }
 }
@@ -149,6 +161,15 @@ impl Unit<'_> {
         };
         plan.details.insert("unit".into(), self.input.to_string_lossy().into());
         Some(plan)
+    }
+
+    /// Keeps the cause of a failure beside the unit, until it succeeds.
+    fn note(&self, record: &Record) {
+        let _ = match record.reason {
+            reason if reason.succeeded() => fs::remove_file(self.file("error")),
+            reason if reason.failed() => fs::write(self.file("error"), format!("{reason}: {}\n", record.summary)),
+            _ => Ok(()),
+        };
     }
 
     /// Whether the request has yet to be answered.
@@ -202,19 +223,25 @@ fn report(units: &[Unit], skipped: &[&Path], records: &[Record]) -> (String, boo
             None => left.push(format!("  left  {name}: not started")),
             Some(record) if record.reason.succeeded() => done.push(format!("  done  {name}")),
             Some(record) => {
-                let too_big =
-                    record.attempts.iter().any(|attempt| matches!(attempt.reason, Reason::Deadline | Reason::TooLarge));
-                left.push(format!(
-                    "  left  {name}: {}{}",
-                    record.reason,
-                    if too_big { "; split it into smaller files" } else { "" }
-                ));
+                let too_big = record
+                    .attempts
+                    .iter()
+                    .any(|attempt| matches!(attempt.reason, Reason::Deadline | Reason::TooLarge | Reason::Truncated));
+                let more = match record.reason {
+                    Reason::Blocked => format!("; {}", record.summary),
+                    _ if too_big => "; split it into smaller files".to_owned(),
+                    _ => String::new(),
+                };
+                left.push(format!("  left  {name}: {}{more}", record.reason));
             }
         }
     }
     let earlier =
         if skipped.is_empty() { String::new() } else { format!(" ({} skipped as already finished)", skipped.len()) };
-    let count = format!("{} of {} done{earlier}", done.len(), words::plural(units.len(), "unit"));
+    let capped = records.iter().filter(|record| record.details.get(call::CAPPED) == Some(&Value::Bool(true)));
+    let capped: String =
+        capped.map(|record| plain(&format!("; {} stopped at its output cap", unit_of(record)))).collect();
+    let count = format!("{} of {} done{earlier}{capped}", done.len(), words::plural(units.len(), "unit"));
     if left.is_empty() {
         return (count, true);
     }

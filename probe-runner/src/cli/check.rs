@@ -1,5 +1,6 @@
 //! `check`, and `run --dry-run`, which describe plans without running them.
 
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
@@ -17,6 +18,8 @@ use crate::plan::{Overrides, Plan, Planner, Target, Work};
 use crate::supervisor::{self, builtin::BuiltIn};
 
 const CRON_PATH: &str = "/usr/bin:/bin";
+const SHELL_WORDS: &str =
+    ". case cd command eval exec exit export for if kill read set source trap type ulimit umask unset until wait while";
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -47,11 +50,18 @@ impl Args {
         let counts =
             format!("{}, {}", words::plural(config.probes.len(), "probe"), words::plural(config.jobs.len(), "job"));
         let mut lines = vec![Line::check(true, "configuration", format!("{} ({counts})", config.path.display()))];
-        lines.push(Line::check(true, "state folder", shared.state_folder().display().to_string()));
+        lines.push(state_line(&shared.state_folder()));
+        lines.extend(
+            require_file("env_file", planner.variables.file.as_deref())
+                .err()
+                .map(|missing| Line::new(Status::Unknown, "variables", missing.summary)),
+        );
         lines.extend(planner.plan_all(&config.probes).iter().map(probe_line));
+        let needs = config.jobs.values().flat_map(|job| &job.needs).map(|need| need.get_ref());
+        lines.extend(planner.plan_gates(needs.filter(|need| !config.defines(need)))?.iter().map(probe_line));
         for (name, breaker) in config.jobs.iter().filter_map(|(name, job)| Some((name, job.breaker.as_ref()?))) {
             lines.extend(
-                Circuit::of_job(name, breaker)
+                Circuit::of_job(name, breaker, &config)
                     .err()
                     .map(|error| Line::new(Status::Unknown, format!("job {name}"), error.to_string())),
             );
@@ -80,6 +90,14 @@ impl Args {
             })?;
         }
         Ok(checklist::show(&lines, ["The set-up is valid.", "The set-up needs attention."], shared.format)?.exit_code())
+    }
+}
+
+fn state_line(folder: &Path) -> Line {
+    let nearest = folder.ancestors().find(|path| path.exists());
+    match nearest.filter(|path| path.is_dir() && nix::unistd::access(*path, nix::unistd::AccessFlags::W_OK).is_ok()) {
+        Some(_) => Line::check(true, "state folder", folder.display().to_string()),
+        None => Line::new(Status::Unknown, "state folder", format!("{} cannot be written", folder.display())),
     }
 }
 
@@ -126,18 +144,19 @@ pub fn notification_lines(notifier: &Notifier) -> Vec<Line> {
 fn describe(target: &Target) -> (Facts, Option<Finding>) {
     let mut facts = target.provider.as_ref().map(|provider| provider.facts.clone()).unwrap_or_default();
     let engine = |choice: &probes::docker::engine::Choice, container: &str| {
-        choice
-            .address()
-            .map(|address| vec![("container", container.to_owned()), ("engine", address)])
-            .map_err(Finding::config)
+        let address = choice.address().map_err(Finding::config)?;
+        require_file("Docker's socket", address.strip_prefix("unix://").map(Path::new))?;
+        Ok(vec![("container", container.to_owned()), ("engine", address)])
     };
     let more = target.work.as_ref().map_err(Clone::clone).and_then(|work| match work {
         Work::Command { launch, .. } => Ok(vec![("program", program(launch)?)]),
         Work::BuiltIn(task) => match &**task {
-            BuiltIn::Http(spec) => {
-                Ok(vec![("url", net::display_url(&spec.destination.url)), ("proxy", proxy_of(&spec.destination))])
+            BuiltIn::Http(spec) => require_file("ca_file", spec.destination.ca_file.as_deref()).map(|()| {
+                vec![("url", net::display_url(&spec.destination.url)), ("proxy", proxy_of(&spec.destination))]
+            }),
+            BuiltIn::DockerExec(spec) => {
+                require_file("stdin_file", spec.stdin_file.as_deref()).and(engine(&spec.engine, &spec.container))
             }
-            BuiltIn::DockerExec(spec) => engine(&spec.engine, &spec.container),
             BuiltIn::WechatBan(spec) => engine(&spec.engine, &spec.container),
             BuiltIn::Heartbeat(spec, _) => Ok(vec![("file", spec.file.display().to_string())]),
             BuiltIn::Hermes(inquiry) => inquiry
@@ -145,7 +164,10 @@ fn describe(target: &Target) -> (Facts, Option<Finding>) {
                 .folder()
                 .map(|home| vec![("home", home.display().to_string())])
                 .map_err(|error| Finding::config(error.to_string())),
-            BuiltIn::Llm(_) | BuiltIn::Call(_) => Ok(Vec::new()),
+            BuiltIn::Llm(spec) => {
+                require_file("ca_file", spec.endpoint.destination.ca_file.as_deref()).map(|()| Vec::new())
+            }
+            BuiltIn::Call(_) => Ok(Vec::new()),
         },
     });
     let mistake = more.map(|more| facts.extend(more)).err();
@@ -156,25 +178,33 @@ fn proxy_of(destination: &net::Destination) -> String {
     destination.proxy.as_ref().map_or("none".into(), net::display_url)
 }
 
-/// Where a command's program is. For a shell line, also where its first word is, if that is a program.
+fn require_file(what: &str, path: Option<&Path>) -> Result<(), Finding> {
+    path.filter(|path| !path.exists())
+        .map_or(Ok(()), |path| Err(Finding::config(format!("{what} {} does not exist", path.display()))))
+}
+
+/// Where a command's program is. For a shell line, that is its first word, if the word is plainly a program's name.
 fn program(launch: &Launch) -> Result<String, Finding> {
-    let find = |launch: &Launch| {
-        launch.locate().ok().map(|path| launch.cwd.clone().unwrap_or_default().join(path)).filter(|path| path.is_file())
-    };
-    let missing = || {
-        Finding::config(format!("the program {} was not found", launch.program.display()))
-            .advise("Give its full path, or set PATH in the probe's `env`.")
-    };
-    let path = find(launch).ok_or_else(missing)?;
     let script = launch
         .arguments
         .get(2)
         .filter(|_| launch.program == "sh" && launch.arguments[1] == "-c")
         .and_then(|script| script.to_str());
-    let first = script
-        .and_then(|script| script.split_whitespace().next())
-        .and_then(|word| find(&Launch { program: word.into(), ..launch.clone() }));
-    Ok(first.map_or(path.display().to_string(), |first| format!("{} through sh", first.display())))
+    let is_program = |word: &&str| {
+        word.chars().all(|letter| letter.is_alphanumeric() || "/._-".contains(letter))
+            && !SHELL_WORDS.split(' ').any(|own| own == *word)
+    };
+    let first = script.and_then(|script| script.split_whitespace().next()).filter(is_program);
+    let launch = Launch { program: first.map_or(launch.program.clone(), Into::into), ..launch.clone() };
+    let path = launch
+        .locate()
+        .ok()
+        .map(|path| launch.cwd.clone().unwrap_or_default().join(path))
+        .filter(|path| path.is_file());
+    path.map(|path| path.display().to_string()).ok_or_else(|| {
+        Finding::config(format!("the program {} was not found", launch.program.display()))
+            .advise("Give its full path, or set PATH in the probe's `env`.")
+    })
 }
 
 /// Runs this same check with what cron provides, and compares.
@@ -218,14 +248,18 @@ fn differences_under_cron(here: &[Line], shared: &Shared) -> Result<Vec<Line>> {
 }
 
 pub fn dry_run(plans: &[Plan], planner: &Planner, shared: &Shared) -> Result<u8> {
-    let (mut text, mut status) = (String::new(), Status::Ok);
+    let (mut text, mut status, store) = (String::new(), Status::Ok, shared.store(planner.config).without_recording());
     for plan in plans {
         for (index, target) in plan.targets.iter().enumerate() {
             let (mut facts, mistake) = describe(target);
+            let mistake = mistake.or_else(|| crate::gates::over_ceiling(&store, target.provider.as_ref()?));
             facts.extend(target.provider.iter().flat_map(|provider| {
                 let ceiling = provider.tokens_per_day.map_or("none".into(), words::count);
                 [
-                    ("tokens", format!("about {} ({} chars)", provider.tokens, plan.prompt_chars.unwrap_or_default())),
+                    (
+                        "tokens",
+                        format!("about {} ({} chars)", provider.tokens(), plan.prompt_chars.unwrap_or_default()),
+                    ),
                     ("tokens_per_day", ceiling),
                 ]
             }));

@@ -1,6 +1,6 @@
 //! `history` and `show`.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -68,8 +68,7 @@ impl Args {
         if let Some(path) = &self.import {
             let database = store.write()?;
             let retention = config.retention.map_or(database.retention()?, |retention| retention.0);
-            return import(path, database, retention, shared)
-                .with_context(|| format!("nothing was imported from {}", path.display()));
+            return import(path, database, store.folder(), retention, shared);
         }
         let limit = self.limit.unwrap_or(if self.summary { 0 } else { DEFAULT_LIMIT });
         let (database, filter) =
@@ -109,9 +108,18 @@ impl Args {
     }
 }
 
-fn import(path: &Path, database: &Database, retention: std::time::Duration, shared: &Shared) -> Result<u8> {
-    let source: Box<dyn Read> =
-        if path == "-" { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
+fn import(
+    path: &Path,
+    database: &Database,
+    folder: &Path,
+    retention: std::time::Duration,
+    shared: &Shared,
+) -> Result<u8> {
+    let source: Box<dyn Read> = if path == "-" {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(std::fs::File::open(path).with_context(|| format!("cannot read {}", path.display()))?)
+    };
     let mut reader = BufReader::with_capacity(BATCH_BYTES, files::decoding(source));
     let (cutoff, mut line) = (clock::now() - clock::span(retention), String::new());
     let (mut number, mut total, mut expiring) = (0, 0, 0);
@@ -131,7 +139,14 @@ fn import(path: &Path, database: &Database, retention: std::time::Duration, shar
             }
         }
     };
-    let added = database.import(std::iter::from_fn(|| next().transpose()))?;
+    // Checked whole before any is stored, and without holding the database while a pipe is read.
+    let mut spool = BufWriter::new(tempfile::tempfile_in(folder)?);
+    while let Some(record) = next().with_context(|| format!("nothing was imported from {}", path.display()))? {
+        writeln!(spool, "{}", record.to_json())?;
+    }
+    let mut spool = spool.into_inner()?;
+    spool.rewind()?;
+    let added = database.import(BufReader::new(spool).lines().map(|line| Ok(serde_json::from_str(&line?)?)))?;
     match shared.is_json() {
         true => output::print_json(&serde_json::json!({ "imported": added, "skipped": total - added })),
         false => output::print(format!(
@@ -150,6 +165,10 @@ fn import(path: &Path, database: &Database, retention: std::time::Duration, shar
 }
 
 fn parse_record(line: &str) -> Result<Record> {
+    ensure!(
+        line.trim().starts_with('{') && line.trim().len() > 1,
+        "expected one whole JSON record a line, as `history --format json` prints"
+    );
     let mut record: Record = serde_json::from_str(line).map_err(|error| {
         anyhow::anyhow!(
             "{}; expected one JSON record a line",

@@ -95,7 +95,11 @@ fn compose(planner: &Planner, shared: &Shared) -> Result<(String, Vec<String>)> 
         proxy::VARIABLES[..6].iter().find_map(|name| Some((name, proxy::parse(&planner.variables.get(name)?).ok()?)))
     {
         found.push("a proxy".to_owned());
+        let has_exceptions = proxy::VARIABLES[6..].iter().any(|name| planner.variables.get(name).is_some());
         text += &match proxy::credentials(&address) {
+            None if has_exceptions => format!(
+                "\n# Cron sees neither {variable} nor no_proxy, so put both in the env_file.\nproxy = \"env\"\n"
+            ),
             None => format!(
                 "\n# From {variable}, which cron would not see.\nproxy = {}\n",
                 quoted(address.as_str().trim_end_matches('/'))

@@ -68,7 +68,9 @@ struct Shared {
     hermes: HomeFlags,
 }
 
+// Deferred, so that only the chosen command's arguments are built.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Run probes side by side and record them
     Run(Box<run::Args>),

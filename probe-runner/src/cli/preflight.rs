@@ -123,16 +123,19 @@ fn passes(role: &str, checked: &Checked) -> Line {
 fn stored_state(config: &Config, store: &Store, job: Option<&str>) -> Result<Vec<Line>> {
     let is_wanted = |name: &str| job.is_none_or(|job| job == name);
     let closed = |breaker: &BreakerState| {
-        let (detail, advice) = match (breaker.state, breaker.cause.as_deref().unwrap_or_default()) {
-            ("closed", _) => (String::new(), ""),
-            ("open", cause) => {
-                (format!("open for another {}: {cause}", words::milliseconds(breaker.cooldown_left_ms)), " --force")
-            }
-            (_, cause) => (format!("its cooldown is over, but no run has passed since: {cause}"), ""),
+        let (check, cause) = (format!("breaker {} closed", breaker.name), breaker.cause.as_deref().unwrap_or_default());
+        let line = match breaker.state {
+            "closed" => Line::check(true, check, ""),
+            "open" => Line::check(
+                false,
+                check,
+                format!("open for another {}: {cause}", words::milliseconds(breaker.cooldown_left_ms)),
+            ),
+            // The provider may no longer be in use, and then nothing would ever close it.
+            _ if breaker.kind == "provider" => Line::note(format!("breaker {} half-open", breaker.name), cause),
+            _ => Line::check(false, check, format!("its cooldown is over, but no run has passed since: {cause}")),
         };
-        let command = crate::output::shell_line(["probe-runner", "breaker", "reset", &breaker.name]);
-        Line::check(breaker.state == "closed", format!("breaker {} closed", breaker.name), detail)
-            .advise(Some(format!("Once the cause is fixed: {command}{advice}")))
+        line.advise(Some(crate::breakers::reset_advice(&breaker.name, breaker.state == "open")))
     };
     let mut lines: Vec<_> = overview::breaker_states(config, store)?
         .iter()

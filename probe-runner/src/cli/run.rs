@@ -120,6 +120,8 @@ fn parse_output(text: &str) -> Result<(Format, PathBuf), String> {
 impl Args {
     pub fn run(self, shared: &Shared) -> Result<u8> {
         let config = shared.load_config()?;
+        let is_configured = |name: &String| config.defines(name) || config.has_probe(name);
+        ensure!(!self.name.as_ref().is_some_and(is_configured), "that name is already taken {}", config.searched());
         let mut planner = shared.planner(&config, self.overrides.clone())?;
         let mut plans = match self.unconfigured(&mut planner) {
             Some(plan) => vec![plan],
@@ -180,6 +182,12 @@ impl Args {
 
 impl WechatArgs {
     pub fn run(self, shared: &Shared) -> Result<u8> {
+        // The line that scripts grep for is there even when no probe could be planned.
+        self.probe(shared)
+            .inspect_err(|_| output::print_or_warn(if shared.format == Format::Text { "ERROR=config\n" } else { "" }))
+    }
+
+    fn probe(self, shared: &Shared) -> Result<u8> {
         let config = shared.load_config()?;
         let mut probe = config.probe("wechat-ban")?;
         let Kind::WechatBan(settings) = &mut probe.kind else {
@@ -210,6 +218,10 @@ impl Reporting {
         }
         // A run with no name of its own is a one-off, which must not page anybody.
         let is_named = plans.iter().all(|plan| plan.exclusive);
+        ensure!(
+            is_named || !self.on_change,
+            "--on-change needs --name, to tell this probe's history from that of others"
+        );
         let notifier = is_named.then(|| Notifier::prepare(&mut planner, plans.iter().map(|plan| plan.name.as_str())));
         let mut setup = Setup { slots: jobs.min(plans.len()), ..shared.setup(&planner, 0) };
         if self.no_record {

@@ -29,6 +29,9 @@ pub struct Args {
     /// How often [default: each probe's `every`, else 1h]
     #[arg(long, value_name = "DURATION", value_parser = parse_limit)]
     every: Option<Duration>,
+    /// Print only alerts and recoveries, instead of every result that is not ok
+    #[arg(long)]
+    on_change: bool,
     /// Write the files to this folder instead of printing them
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -86,6 +89,13 @@ impl Args {
             };
             say(format_args!("wrote {}{next}", path.display()));
         }
+        for name in std::fs::read_dir(&folder)?.flatten().filter_map(|entry| entry.file_name().into_string().ok()) {
+            if name.starts_with("probe-runner-") && files.iter().all(|(written, _)| *written != name) {
+                say(format_args!(
+                    "warning: {name} is from an earlier schedule; if it runs the same probes, unload and remove it"
+                ));
+            }
+        }
         Ok(0)
     }
 
@@ -101,6 +111,9 @@ impl Args {
             let (plan, every) =
                 (planner.plan(probe), self.every.or(probe.common.every.map(|every| every.0)).unwrap_or(HOUR));
             ensure!(every >= Duration::from_secs(1), "an interval must be a second or more");
+            if probe.common.every.is_some_and(|own| every > own.0 * 2) {
+                say(format_args!("warning: at this rate `status` will call {} overdue; change its `every`", plan.name));
+            }
             let target = &plan.targets[0];
             target
                 .work
@@ -109,7 +122,7 @@ impl Args {
                 .into_iter()
                 .for_each(|mistake| say(format_args!("warning: {} cannot run yet: {}", plan.name, mistake.summary)));
             let (tokens, ceiling) =
-                target.provider.as_ref().map_or((0, None), |provider| (provider.tokens, provider.tokens_per_day));
+                target.provider.as_ref().map_or((0, None), |provider| (provider.tokens(), provider.tokens_per_day));
             if ceiling.is_some_and(|ceiling| tokens * DAY.as_secs() / every.as_secs() > ceiling) {
                 say(format_args!(
                     "warning: at this rate {} passes its provider's tokens_per_day, and some runs will be blocked",
@@ -120,7 +133,7 @@ impl Args {
             group.0.push(plan.name);
             group.1 += tokens;
         }
-        let base = invocation(config, shared)?;
+        let base = invocation(config, shared, if self.on_change { "--on-change" } else { "--quiet" })?;
         let entry = |(every, (names, tokens)): (Duration, (Vec<String>, u64))| {
             let runs = 30 * DAY.as_secs() / every.as_secs();
             let spent = if tokens == 0 {
@@ -139,7 +152,7 @@ impl Args {
 }
 
 /// This program, with every path that a scheduler's bare environment would not find by itself.
-fn invocation(config: &Config, shared: &Shared) -> Result<Vec<String>> {
+fn invocation(config: &Config, shared: &Shared, silence: &str) -> Result<Vec<String>> {
     let text = |path: PathBuf| {
         path.into_os_string()
             .into_string()
@@ -147,7 +160,7 @@ fn invocation(config: &Config, shared: &Shared) -> Result<Vec<String>> {
             .filter(|text| !text.contains(char::is_control))
             .context("a path holds a character that a scheduler cannot take")
     };
-    let mut words = vec![text(std::env::current_exe()?)?, "run".into(), "--quiet".into()];
+    let mut words = vec![text(std::env::current_exe()?)?, "run".into(), silence.into()];
     let hermes = std::env::var_os("HERMES_HOME")
         .map(|path| absolute(path.as_ref()))
         .filter(|_| shared.hermes.home().flags.is_empty());

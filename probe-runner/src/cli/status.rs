@@ -57,8 +57,11 @@ impl Args {
             None => _ = output::print(text)?,
         }
         // The metrics carry the verdicts, and a pipeline that pushes them must go on.
-        let statuses =
-            overview.probes.iter().filter(|_| shared.format != Format::Prometheus).filter_map(|probe| probe.status());
+        let statuses = overview
+            .probes
+            .iter()
+            .filter(|probe| probe.counts && shared.format != Format::Prometheus)
+            .filter_map(|probe| probe.status());
         Ok(statuses.max().unwrap_or(Status::Ok).exit_code())
     }
 }

@@ -28,10 +28,12 @@ fn assert_examples_parse(text: &str) {
 
 #[test]
 fn every_help_has_an_example_and_every_example_parses() {
-    let mut commands = vec![Cli::command()];
+    let mut root = Cli::command();
+    root.build();
+    let mut commands = vec![root];
     while let Some(command) = commands.pop() {
         assert_examples_parse(&command.get_after_help().map(ToString::to_string).unwrap_or_default());
-        commands.extend(command.get_subcommands().cloned());
+        commands.extend(command.get_subcommands().filter(|inner| inner.get_name() != "help").cloned());
     }
     assert_examples_parse(
         &manual().split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next()).collect::<String>(),
@@ -40,20 +42,22 @@ fn every_help_has_an_example_and_every_example_parses() {
 
 /// Everything that a configuration's values decide.
 fn effect(text: &str) -> String {
-    let config = Config::parse(text, "/config.toml".into()).unwrap();
-    let config = Config { env_file: None, ..config };
+    let mut config = Config::parse(text, "/config.toml".into()).unwrap();
+    config.env_file = None;
     let mut planner = Shared::default().planner(&config, Overrides::default()).unwrap();
-    let plans = planner.plan_all(&config.probes).into_iter().map(|plan| {
+    let plans = planner.plan_all(&config.probes);
+    let plans = plans.into_iter().map(|plan| {
         let target = &plan.targets[0];
         let task = if let Ok(Work::BuiltIn(task)) = &target.work { format!("{task:?}") } else { String::new() };
         format!(
             "{:?} {task} {} {:?}",
             plan.limits,
             plan.targets.len(),
-            target.provider.as_ref().map(|provider| (provider.tokens, provider.tokens_per_day))
+            target.provider.as_ref().map(|provider| (provider.tokens(), provider.tokens_per_day))
         )
     });
-    let breakers: Vec<_> = config.jobs.values().map(|job| job.breaker.as_ref().unwrap().rules().unwrap()).collect();
+    let breakers: Vec<_> =
+        config.jobs.values().map(|job| job.breaker.as_ref().unwrap().rules(&planner.variables).unwrap()).collect();
     let cooldown = config.providers["ark"].cooldown.map_or(config::DEFAULT_PROVIDER_COOLDOWN, |cooldown| cooldown.0);
     let retention = config.retention.map_or(crate::store::DEFAULT_RETENTION, |retention| retention.0);
     let stream = config

@@ -40,16 +40,16 @@ Exit codes: 124 timed out, 137 needed KILL, 125 our own failure or a job that is
 126 cannot run, 127 not found, 1 exited 0 but missed the job's `expect`, otherwise the command's own.")]
 pub struct Args {
     /// Send KILL this long after the first signal; 0 for never [default: 10s]
-    #[arg(short, long, value_name = "DURATION", value_parser = parse_duration)]
+    #[arg(short, long, alias = "k", value_name = "DURATION", value_parser = parse_duration)]
     kill_after: Option<Duration>,
     /// The signal to send when time is up, by name or number
-    #[arg(short, long, default_value = "TERM", value_parser = |name: &str| sys::signal_number(name).ok_or("invalid signal"))]
+    #[arg(short, long, alias = "s", default_value = "TERM", value_parser = |name: &str| sys::signal_number(name).ok_or("invalid signal"))]
     signal: i32,
     /// Exit with the command's status even when it timed out
-    #[arg(short, long)]
+    #[arg(short, long, aliases = ["p", "pr"])]
     preserve_status: bool,
     /// Keep the command in the caller's process group, so that it can use the terminal from a script
-    #[arg(short, long)]
+    #[arg(short, long, aliases = ["f", "fo", "for"])]
     foreground: bool,
     /// Leave processes that outlive the command alone
     #[arg(long)]
@@ -101,14 +101,11 @@ impl Args {
         // With no name there is nothing to look up, and a mistake in the configuration cannot stop the job.
         let config = if self.name.is_some() { shared.load_config()? } else { Config::default() };
         let name = self.name.as_deref().unwrap_or("timeout");
-        ensure!(
-            config.probes.iter().all(|probe| probe.name != name),
-            "`{name}` is a probe's name; probes and jobs share one set of names"
-        );
+        ensure!(!config.has_probe(name), "`{name}` is a probe's name; probes and jobs share one set of names");
         let JobSettings { needs, superseded_by, expect, breaker, .. } =
             config.jobs.get(name).cloned().unwrap_or_default();
         let mut planner = shared.planner(&config, Overrides::default())?;
-        let breaker = breaker.map(|settings| Circuit::of_job(name, &settings)).transpose()?;
+        let breaker = breaker.map(|settings| Circuit::of_job(name, &settings, &config)).transpose()?;
         let gates =
             Gates { superseded_by, breaker, needs: planner.plan_gates(needs.iter().map(|need| need.get_ref()))? };
         let notifier = Notifier::prepare(&mut planner, [name]);
@@ -227,7 +224,10 @@ impl Gates {
         let interrupted =
             supervisor.interrupts.last().map(|_| Finding::new(Reason::Interrupted, "interrupted before it began"));
         interrupted.or(unmet.map(|checked| {
-            Finding::new(Reason::Blocked, format!("it needs {}, which is {}", checked.record.probe, checked.describe()))
+            Finding::new(
+                Reason::Blocked,
+                format!("it needs {}, whose result is {}", checked.record.probe, checked.describe()),
+            )
         }))
     }
 }

@@ -40,6 +40,11 @@ impl Args {
         let config = shared.load_config()?;
         let mut planner = shared.planner(&config, self.overrides)?;
         let plans = planner.plan_gates(&self.names)?;
+        if self.every >= self.limit
+            && self.passes.map_or(plans.iter().any(|plan| plan.kind == "llm"), |passes| passes > 1)
+        {
+            say("warning: a second pass cannot fit; shorten --every, or give --passes 1");
+        }
         let (patience, mut last) =
             (Patience { limit: self.limit, every: self.every, passes: self.passes }, BTreeMap::new());
         let seen = |checked: &Checked, passes, needed| {

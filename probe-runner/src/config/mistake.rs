@@ -38,6 +38,13 @@ impl Mistake {
             Some((key, _)) if may_hold_secret(line) => format!("{key}= …"),
             _ => line.chars().take(200).collect(),
         };
+        // serde quotes the value that it refused.
+        let message = match (message.split_once('"'), message.rsplit_once('"')) {
+            (Some((start, _)), Some((_, end))) if may_hold_secret(line) && message.starts_with("invalid") => {
+                format!("{start}…{end}")
+            }
+            _ => message,
+        };
         format!("{}, line {number}: {message}\n  {number} | {shown}", path.display())
     }
 
@@ -74,7 +81,7 @@ pub fn looks_secret(name: &str) -> bool {
 }
 
 fn may_hold_secret(line: &str) -> bool {
-    let is_harmless = ["tokens", "_env"].iter().any(|word| line.contains(word)) && !line.contains('{');
+    let is_harmless = line.trim_start().starts_with("tokens_per_day") || line.contains(" tokens");
     (looks_secret(line) && !is_harmless)
         || line.contains("ping_url")
         || (line.contains("://") && line.contains(['@', '?']))

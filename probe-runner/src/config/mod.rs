@@ -6,6 +6,7 @@ mod probe;
 mod settings;
 mod values;
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -31,12 +32,13 @@ pub struct Config {
     pub exists: bool,
     pub env_file: Option<PathBuf>,
     pub proxy: Option<String>,
-    pub retention: Option<Limit>,
+    pub retention: Option<Retention>,
     pub providers: BTreeMap<String, ProviderSettings>,
     /// In the file's order.
     pub probes: Vec<Probe>,
     pub jobs: BTreeMap<String, JobSettings>,
     pub notify: Vec<NotifySettings>,
+    variables: OnceCell<Variables>,
 }
 
 pub fn home() -> PathBuf {
@@ -90,6 +92,38 @@ impl Config {
         let jobs = jobs.into_iter().map(|(name, job)| (name.into_inner(), job)).collect();
         let notify = notify.into_iter().map(toml::Spanned::into_inner).collect();
         Ok(Self { env_file, proxy, retention, providers, probes, jobs, notify, ..Self::default() })
+    }
+
+    /// The `env_file` over the environment, read when first needed.
+    pub fn variables(&self) -> Result<&Variables> {
+        let unread = self.env_file.as_ref().filter(|_| self.variables.get().is_none());
+        let load = |path: PathBuf| {
+            if path.exists() {
+                return Variables::load(&path);
+            }
+            // Work that needs no variable goes on, and work that does gets a record that says so.
+            crate::output::say(format_args!("warning: the env_file {} does not exist", path.display()));
+            Ok(Variables::expecting(path))
+        };
+        let loaded = unread.map(|path| load(self.resolve(path))).transpose()?;
+        Ok(self.variables.get_or_init(|| loaded.unwrap_or_default()))
+    }
+
+    /// Runs with no name of their own share these, so the last result under one says nothing about any one thing.
+    pub fn is_one_off(&self, name: &str) -> bool {
+        (["command", "url", "timeout", "call"].contains(&name) || name.starts_with("hermes:")) && !self.defines(name)
+    }
+
+    pub fn has_probe(&self, name: &str) -> bool {
+        self.probes
+            .iter()
+            .map(|probe| probe.name.as_str())
+            .chain(BUILT_IN.map(|(name, _)| name))
+            .any(|known| known == name)
+    }
+
+    pub fn defines(&self, name: &str) -> bool {
+        self.jobs.contains_key(name) || self.probes.iter().any(|probe| probe.name == name)
     }
 
     pub fn folder(&self) -> &Path {

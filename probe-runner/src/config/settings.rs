@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 use toml::Spanned;
 
 use super::mistake::{Mistake, did_you_mean};
-use super::{BUILT_IN, CommandLine, Count, Limit, Probe, Span, check_name};
+use super::{BUILT_IN, CommandLine, Count, Id, Limit, Probe, Retention, Span, Variables, check_name};
 use crate::clock::{DAY, HOUR};
 use crate::policy::{alerts, breaker};
 
@@ -30,7 +30,7 @@ pub struct File {
     /// "env" (the default), "none" or a URL. Loopback is always direct.
     pub proxy: Option<String>,
     /// How long records are kept (default "90d").
-    pub retention: Option<Limit>,
+    pub retention: Option<Retention>,
     #[schemars(with = "BTreeMap<String, ProviderSettings>")]
     pub providers: BTreeMap<Spanned<String>, ProviderSettings>,
     /// Read apart, by kind. It is here so that a misspelling of it gets a suggestion.
@@ -110,7 +110,7 @@ pub struct NotifySettings {
     /// The webhook's payload. By default its address decides.
     pub format: Option<Service>,
     /// For Telegram.
-    pub chat_id: Option<String>,
+    pub chat_id: Option<Id>,
     pub headers: BTreeMap<String, String>,
     /// Bad runs in a row before an alert (default 2).
     after: Option<std::num::NonZeroU16>,
@@ -130,9 +130,9 @@ pub enum Service {
 }
 
 impl JobBreaker {
-    pub fn rules(&self) -> Result<breaker::Rules> {
+    pub fn rules(&self, variables: &Variables) -> Result<breaker::Rules> {
         let variable = |name: &str, valid: std::ops::RangeInclusive<f64>, meaning: &str| {
-            let text = std::env::var(name).ok().filter(|text| !text.is_empty());
+            let text = variables.get(name);
             let number = |text: String| {
                 text.trim()
                     .parse()

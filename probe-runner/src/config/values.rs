@@ -58,6 +58,42 @@ impl<'de> Deserialize<'de> for Limit {
     }
 }
 
+/// How long records are kept, such as "90d".
+#[derive(Clone, Copy, Debug, JsonSchema)]
+#[schemars(with = "String")]
+pub struct Retention(pub Duration);
+
+impl<'de> Deserialize<'de> for Retention {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // Three months typed as "3m" would erase the history.
+        let parse = |text: &str| {
+            if text.trim().ends_with(['m', 'M']) {
+                Err(r#"`m` could be minutes or months; write days, as in "90d""#.into())
+            } else {
+                parse_limit(text)
+            }
+        };
+        duration(deserializer, parse).map(Self)
+    }
+}
+
+/// An id, written as a string or a number.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected a string or a number")]
+pub enum Id {
+    Text(String),
+    Number(i64),
+}
+
+impl std::fmt::Display for Id {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Text(text) => text.fmt(formatter),
+            Self::Number(number) => number.fmt(formatter),
+        }
+    }
+}
+
 /// A number, which may be written as "10M" or "500k".
 #[derive(Clone, Copy, Debug, JsonSchema)]
 #[schemars(with = "Value", extend("type" = ["string", "integer"]))]

@@ -183,8 +183,7 @@ fn safe_timeout(settings: &Settings) -> u64 {
 }
 
 fn timeout_fix(settings: &Settings, id: &str) -> String {
-    crate::output::shell_line([
-        "hermes",
+    settings.home.hermes_command(&[
         "config",
         "set",
         &format!("providers.{id}.request_timeout_seconds"),

@@ -22,6 +22,7 @@ const OWN_MESSAGES: &[(&str, Reason, bool)] = &[
     ("Gateway shutdown", Reason::Zombie, false),
     ("Skipped to prevent unintended spend", Reason::Config, false),
     ("Cron job '", Reason::Config, false),
+    ("No usable credentials", Reason::Config, false),
     ("Unknown provider", Reason::Config, false),
     ("Dispatch claim rejected", Reason::ExitCode, false),
     ("Executor dispatch failed", Reason::ExitCode, false),
@@ -39,6 +40,10 @@ pub fn cause(error: &str, is_script_job: bool) -> Cause {
         .filter(|(name, _)| is_exception(name))
         .map_or(error, |(_, message)| message)
         .trim_start();
+    // Python's own exceptions, such as an OSError about a disk quota, are not the provider speaking.
+    let is_local = error.split_once(": ").is_some_and(|(name, _)| {
+        is_exception(name) && name != "RuntimeError" && !name.contains("API") && !name.contains("RateLimit")
+    });
     let (reason, is_provider) = if let Some((_, activity)) =
         message.rsplit_once("last activity: ").filter(|_| message.starts_with("Cron job '"))
     {
@@ -52,7 +57,7 @@ pub fn cause(error: &str, is_script_job: bool) -> Cause {
         let status =
             ["HTTP ", "Error code: "].iter().find_map(|before| message.split_once(before)?.1.get(..3)?.parse().ok());
         match classify(status, message) {
-            _ if is_script_job => (Reason::ExitCode, false),
+            _ if is_script_job || (status.is_none() && is_local) => (Reason::ExitCode, false),
             // With no status, this is only the classifier's last resort.
             Reason::ServerError if status.is_none() => (Reason::ExitCode, false),
             reason => (reason, true),
@@ -84,7 +89,8 @@ mod tests {
             ("Script exited with code 3\nstderr:\nHTTP 429: rate limit, last activity: API response", ExitCode, false),
             ("Script timed out after 3s: /x.py", Deadline, false),
             ("RuntimeError: Cron job 'a' has no model configured", Config, false),
-            ("KeyError: 'x'", ExitCode, false),
+            ("OSError: [Errno 122] Disk quota exceeded", ExitCode, false),
+            ("RuntimeError: No usable credentials found for provider 'deepseek'", Config, false),
         ] {
             assert_eq!(cause(error, false), Cause { reason, is_provider }, "{error}");
         }

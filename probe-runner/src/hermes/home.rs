@@ -7,6 +7,7 @@ use probes::files;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{expand_home, home};
+use crate::output::shell_line;
 
 #[derive(Clone, Default, clap::Args)]
 pub struct HomeFlags {
@@ -58,7 +59,7 @@ impl Home {
         let profile = match &self.profile {
             Some(profile) => profile.clone(),
             None if root_above.is_some() => return Ok(self.given.clone()),
-            None => files::read_text(&root.join("active_profile"), 1 << 10).unwrap_or_default(),
+            None => files::read_regular_text(&root.join("active_profile"), 1 << 10).unwrap_or_default(),
         };
         let profile = profile.trim().to_lowercase();
         if matches!(profile.as_str(), "" | "default") {
@@ -77,10 +78,18 @@ impl Home {
         Ok(self.folder()?.join(name))
     }
 
+    /// A `hermes` command line that acts on this home. `HERMES_HOME` alone would follow the root's active profile.
+    pub fn hermes_command(&self, words: &[&str]) -> String {
+        let chosen = self.folder().ok().filter(|_| !self.flags.is_empty());
+        let is_root =
+            chosen.as_ref().is_some_and(|folder| !folder.parent().is_some_and(|parent| parent.ends_with("profiles")));
+        let variable = chosen.map(|folder| format!("HERMES_HOME={} ", shell_line([&*folder.to_string_lossy()])));
+        let start: &[&str] = if is_root { &["hermes", "-p", "default"] } else { &["hermes"] };
+        variable.unwrap_or_default() + &shell_line(start.iter().chain(words).copied())
+    }
+
     /// A `probe-runner` command line that acts on this home.
     pub fn command(&self, words: &[&str]) -> String {
-        crate::output::shell_line(
-            ["probe-runner"].iter().chain(words).copied().chain(self.flags.iter().map(String::as_str)),
-        )
+        shell_line(["probe-runner"].iter().chain(words).copied().chain(self.flags.iter().map(String::as_str)))
     }
 }

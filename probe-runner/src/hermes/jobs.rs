@@ -91,8 +91,8 @@ pub struct Document {
 
 impl Document {
     fn read(path: PathBuf) -> Result<Self> {
-        let text =
-            files::read_text(&path, 64 * files::MIB).with_context(|| format!("cannot read {}", path.display()))?;
+        let text = files::read_regular_text(&path, 64 * files::MIB)
+            .with_context(|| format!("cannot read {}", path.display()))?;
         let value: Value = serde_json::from_str(&text)
             .or_else(|_| serde_json::from_str(&escape_controls(&text)))
             .with_context(|| format!("{} is half-written or damaged", path.display()))?;

@@ -40,6 +40,23 @@ pub struct Ledger {
 }
 
 impl Run {
+    /// A job's last run as the job itself remembers it, for when busier jobs have pushed it out of the ledger.
+    fn last_of(job: &Job) -> Option<Self> {
+        let (at, failed) = (job.time("last_run_at")?, job.fields["last_status"].as_str()? == "error");
+        let on_clock = job.fields["last_run_at"].as_str()?.parse::<DateTime>().ok();
+        Some(Self {
+            id: format!("last of {}", job.id),
+            job_id: job.id.clone(),
+            status: if failed { "failed" } else { "completed" }.to_owned(),
+            pid: 0,
+            process_started: None,
+            started: at,
+            finished: Some(at),
+            on_clock: on_clock.map(|end| (end.checked_sub(jiff::SignedDuration::from_mins(1)).unwrap_or(end), end)),
+            error: job.fields["last_error"].as_str().unwrap_or_default().to_owned(),
+        })
+    }
+
     pub fn is_unfinished(&self) -> bool {
         matches!(self.status.as_str(), "claimed" | "running")
     }
@@ -65,13 +82,18 @@ pub fn read(home: &Home, jobs: &[Job]) -> Result<Ledger> {
     for _ in 0..5 {
         let (before, ledger) = (changed_at(), query(&path));
         if changed_at() == before {
-            return ledger.with_context(|| format!("cannot read Hermes's ledger {}", path.display()));
+            let mut ledger = ledger.with_context(|| format!("cannot read Hermes's ledger {}", path.display()))?;
+            let evicted =
+                jobs.iter().filter(|job| ledger.runs.iter().all(|run| run.job_id != job.id)).filter_map(Run::last_of);
+            ledger.runs.splice(..0, evicted.collect::<Vec<_>>());
+            return Ok(ledger);
         }
     }
     bail!("{} keeps changing; try again", path.display())
 }
 
 fn query(path: &Path) -> Result<Ledger> {
+    probes::files::require_regular(path)?;
     let mut header = Vec::new();
     std::fs::File::open(path)?.take(19).read_to_end(&mut header)?;
     let beside = |suffix: &str| path.with_extension(format!("db-{suffix}")).exists();

@@ -67,7 +67,9 @@ fn read_end(path: &Path, changed_since: Millis) -> Option<String> {
 fn parse<'a>(line: &'a str, zone: &TimeZone) -> Option<(&'a str, Call)> {
     let (stamp, rest) = line.split_at_checked(23)?;
     let (session, message) = rest.trim_start().split_once(' ')?.1.strip_prefix("[cron_")?.split_once("] ")?;
-    let message = message.split_once(": ")?.1.strip_prefix("API call ")?;
+    // Hermes logs a call only if its reply had a usage, so any other ordinary line of the run is a sign of life too.
+    let message = message.split_once(": ")?.1;
+    let message = message.strip_prefix("API call ").or(rest.starts_with(" INFO ").then_some("#"))?;
     // The summary is the provider's own text, and could hold anything.
     let fields = message.split(" summary=").next()?;
     let field =
@@ -106,9 +108,9 @@ mod tests {
         #![proptest_config(crate::seeded(256))]
 
         #[test]
-        fn a_damaged_line_is_a_call_only_if_it_still_says_so(at in 0..LINE.len(), cut in 0..30usize, noise in "\\PC{0,6}") {
+        fn a_damaged_line_counts_only_if_it_still_names_a_run(at in 0..LINE.len(), cut in 0..30usize, noise in "\\PC{0,6}") {
             let line = format!("{}{noise}{}", &LINE[..at], LINE.get(at + cut..).unwrap_or_default());
-            prop_assert!(parse(&line, &TimeZone::UTC).is_none() || line.contains("[cron_") && line.contains("API call "));
+            prop_assert!(parse(&line, &TimeZone::UTC).is_none() || line.contains("[cron_"));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Moving jobs from one provider to another, and back.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use probes::files;
@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::Settings;
 use super::jobs::{self, Job};
 use super::providers::Route;
+use crate::clock::Millis;
 
 const FIELDS: [&str; 3] = ["provider", "model", "base_url"];
 const BACKUPS: &str = "cron/probe-runner-backups";
@@ -76,15 +77,9 @@ impl Migration {
 
     /// The reverse of the last migration, for the jobs that nobody has moved since.
     pub fn undo(settings: &Settings, jobs: &[Job]) -> Result<Self> {
-        let paths =
-            std::fs::read_dir(settings.folder.join(BACKUPS)).into_iter().flatten().flatten().map(|entry| entry.path());
-        let path = paths
-            .filter(|path| path.extension().is_some_and(|extension| extension == "undo"))
-            .max()
-            .context("there is no migration to undo")?;
-        let read = || anyhow::Ok(serde_json::from_str::<Vec<Change>>(&files::read_text(&path, 64 * files::MIB)?)?);
+        let path = saved(settings, &["undo"]).pop().context("there is no migration to undo")?;
         let mut migration = Self::default();
-        for Change { id, job, before, after } in read().with_context(|| format!("cannot read {}", path.display()))? {
+        for Change { id, job, before, after } in read_changes(&path)? {
             match jobs.iter().find(|job| job.id == id).map(pin_of) {
                 Some(now) if now == after => migration.changes.push(Change { id, job, before: after, after: before }),
                 Some(_) => migration.not_moved.push(NotMoved { job, why: "it was changed again since".into() }),
@@ -97,6 +92,7 @@ impl Migration {
     /// Backs up, writes and reads back. Returns the backup.
     pub fn apply(&self, settings: &Settings) -> Result<PathBuf> {
         let backup = settings.folder.join(BACKUPS).join(format!("{}.jobs.json", probes::id::new()));
+        let record = backup.with_extension(if self.undoes.is_some() { "restored" } else { "undo" });
         let all_are = |jobs: Vec<Job>, side: fn(&Change) -> &Value| {
             self.changes.iter().all(|change| jobs.iter().any(|job| job.id == change.id && pin_of(job) == *side(change)))
         };
@@ -108,23 +104,16 @@ impl Migration {
             let save = || {
                 std::fs::create_dir_all(settings.folder.join(BACKUPS))?;
                 files::write_atomically(&backup, document.text.as_bytes(), 0o600)?;
-                self.undoes.as_ref().map_or_else(
-                    || {
-                        files::write_atomically(
-                            &backup.with_extension("undo"),
-                            &serde_json::to_vec_pretty(&self.changes)?,
-                            0o600,
-                        )
-                    },
-                    |_| Ok(()),
-                )
+                files::write_atomically(&record, &serde_json::to_vec_pretty(&self.changes)?, 0o600)
             };
             save().with_context(|| format!("cannot back up to {}; nothing was changed", backup.display()))?;
             self.changes.iter().for_each(|change| {
                 FIELDS.iter().for_each(|field| document.set(&change.id, field, change.after[field].clone()))
             });
             Ok(())
-        })?;
+        })
+        // Or it would hide the migration before it from the next undo.
+        .inspect_err(|_| _ = std::fs::remove_file(&record))?;
         ensure!(
             all_are(jobs::read_folder(&settings.folder)?, |change| &change.after),
             "jobs.json does not hold what we wrote: something overwrote it without the lock"
@@ -132,4 +121,29 @@ impl Migration {
         self.undoes.iter().try_for_each(|path| std::fs::rename(path, path.with_extension("undone")))?;
         Ok(backup)
     }
+}
+
+/// Every change that we have made, with its time, oldest first.
+pub fn history(settings: &Settings) -> Vec<(Millis, Change)> {
+    let dated = |path: PathBuf| {
+        let at = jiff::Timestamp::try_from(path.metadata().ok()?.modified().ok()?).ok()?.as_millisecond();
+        Some(read_changes(&path).ok()?.into_iter().map(move |change| (at, change)))
+    };
+    saved(settings, &["undo", "undone", "restored"]).into_iter().filter_map(dated).flatten().collect()
+}
+
+/// Oldest first.
+fn saved(settings: &Settings, extensions: &[&str]) -> Vec<PathBuf> {
+    let paths =
+        std::fs::read_dir(settings.folder.join(BACKUPS)).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut paths: Vec<_> = paths
+        .filter(|path| extensions.iter().any(|wanted| path.extension().is_some_and(|own| own == *wanted)))
+        .collect();
+    paths.sort();
+    paths
+}
+
+fn read_changes(path: &Path) -> Result<Vec<Change>> {
+    let read = || anyhow::Ok(serde_json::from_str(&files::read_regular_text(path, 64 * files::MIB)?)?);
+    read().with_context(|| format!("cannot read {}", path.display()))
 }

@@ -37,7 +37,7 @@ pub const ANSWER: &str = "answer";
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Inquiry {
     pub home: Home,
-    pub expectations: BTreeMap<String, Expect>,
+    pub rules: BTreeMap<String, JobRules>,
     pub naps: Naps,
     pub question: Question,
 }
@@ -51,12 +51,20 @@ pub enum Question {
     Preflight(String),
 }
 
-pub fn expectations(config: &Config) -> BTreeMap<String, Expect> {
+/// What our own configuration says about a Hermes job.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct JobRules {
+    expect: Expect,
+    superseded_by: Option<String>,
+}
+
+pub fn job_rules(config: &Config) -> BTreeMap<String, JobRules> {
     config
         .jobs
         .iter()
-        .filter(|(_, job)| job.expect.reads_output())
-        .map(|(name, job)| (name.clone(), job.expect.clone()))
+        .map(|(name, job)| {
+            (name.clone(), JobRules { expect: job.expect.clone(), superseded_by: job.superseded_by.clone() })
+        })
         .collect()
 }
 
@@ -68,8 +76,7 @@ impl Inquiry {
         } else {
             crate::clock::DAY
         };
-        let snapshot =
-            Snapshot::take(&self.home, since, self.expectations.clone(), self.naps.clone()).map_err(unreadable)?;
+        let snapshot = Snapshot::take(&self.home, since, self.rules.clone(), self.naps.clone()).map_err(unreadable)?;
         let answer = match &self.question {
             Question::Verdict(_) => return Ok(triage::report(&snapshot).verdict(reporter)),
             Question::Triage(_) => serde_json::to_value(triage::report(&snapshot)),

@@ -26,7 +26,7 @@ pub fn file_of(folder: &Path, run: &Run) -> Option<PathBuf> {
 
 /// Why this completed run was a false success, if it was.
 pub fn false_success(path: &Path, job: Option<&Job>, expect: Option<&Expect>) -> Option<Finding> {
-    match files::read_bytes(path, 64 * files::MIB) {
+    match files::require_regular(path).and_then(|()| files::read_bytes(path, 64 * files::MIB)) {
         Ok(bytes) => {
             judge(&String::from_utf8_lossy(&bytes), job.is_none_or(|job| !job.fields["script"].is_null()), expect)
         }

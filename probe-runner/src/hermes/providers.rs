@@ -161,7 +161,12 @@ impl Settings {
 
     /// Whether Hermes itself would accept this name.
     pub fn knows(&self, name: &str) -> bool {
-        self.is_custom(name)
+        // With no address, Hermes would send these to OpenRouter.
+        let has_address = || {
+            self.resolve(&Route { provider: Some(name.to_owned()), ..Route::default() })
+                .is_ok_and(|found| found.is_some_and(|provider| provider.known.is_none()))
+        };
+        (self.is_custom(name) && has_address())
             || known::by_name(name).and_then(hermes_name).is_some()
             || NEED_MORE_THAN_A_KEY.contains(&name)
     }
@@ -171,7 +176,8 @@ impl Settings {
         let Some(name) = route.provider.as_deref().or(default.provider.as_deref()).map(normal) else { return Ok(None) };
         let is_default = default.provider.is_some_and(|default| self.canonical(&default) == self.canonical(&name));
         let section = if is_default { &self.config["model"] } else { &Value::Null };
-        let own_address = route.base_url.clone().or(default.base_url.filter(|_| is_default));
+        let from_variable = self.variables.get("CUSTOM_BASE_URL").filter(|_| is_bare_custom(&name));
+        let own_address = route.base_url.clone().or(from_variable).or(default.base_url.filter(|_| is_default));
         let at_address = || own_address.as_deref().and_then(|address| self.custom_entry(&self.custom_at(address)?));
 
         let mut provider = if let Some((name, entry)) =
@@ -184,7 +190,12 @@ impl Settings {
         } else if let Some(known) = known::by_name(&name) {
             let mut provider = Provider::known(known);
             let from_variable = known.url_variable.and_then(|variable| self.variables.get(variable));
-            provider.settings.base_url = from_variable.or(own_address).or(provider.settings.base_url);
+            // Kimi's coding keys work only at their own address.
+            let for_key = self
+                .variable_key(known.key_variables)
+                .filter(|key| key.starts_with("sk-kimi-"))
+                .map(|_| "https://api.kimi.com/coding".to_owned());
+            provider.settings.base_url = from_variable.or(own_address).or(for_key).or(provider.settings.base_url);
             provider.key = if self.variable_key(known.key_variables).is_some() {
                 provider.key
             } else {
@@ -218,9 +229,9 @@ impl Settings {
             .or(settings.model.take())
             .or_else(pinned_model);
         settings.base_url = route.base_url.clone().or(settings.base_url.take());
-        // opencode's wire follows the model, whatever was saved for another one.
-        let follows_model = provider.known.is_some_and(|known| known.session_header.is_some());
-        settings.api = settings.api.or(wire(&section["api_mode"])?.filter(|_| !follows_model));
+        // opencode's wire follows the model and a named custom provider has its own, whatever was saved for another.
+        let has_own_wire = provider.known.map_or(provider.name != "custom", |known| known.session_header.is_some());
+        settings.api = settings.api.or(wire(&section["api_mode"])?.filter(|_| !has_own_wire));
         Ok(Some(Provider { variables: Some(self.variables.clone()), ..provider }))
     }
 

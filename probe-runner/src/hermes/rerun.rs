@@ -29,6 +29,10 @@ pub fn eligibility(snapshot: &Snapshot, job: &Job, any_failure: bool) -> Result<
         }
         Some(State::Completed) => Err("its latest run completed".into()),
         Some(State::Running(_) | State::Unknown) => Err("its latest run has a status that we do not know".into()),
+        _ if let Some(successor) = snapshot.successor_of(job) => Err(format!("superseded by {successor}")),
+        _ if runs.last().is_some_and(|run| run.finished.is_some_and(|at| at < snapshot.since)) => {
+            Err("its failure is older than --since".into())
+        }
         _ if job.is_paused() => Err("paused".into()),
         _ if job.is_repeat_limited() => Err("repeat-limited: a re-run would use up one of its runs".into()),
         Some(State::Failed { finding, is_provider }) => match finding.reason {

@@ -13,6 +13,7 @@ use super::Home;
 use crate::config::{Variables, looks_secret};
 
 pub struct Settings {
+    pub home: Home,
     pub folder: PathBuf,
     /// With each `${VAR}` filled in.
     pub config: Value,
@@ -25,18 +26,19 @@ impl Settings {
     pub fn load(home: &Home) -> Result<Self> {
         let folder = home.folder()?;
         let env = folder.join(".env");
-        let variables = if env.exists() { Variables::load(&env)? } else { Variables::expecting(env) };
+        let variables = if env.is_file() { Variables::load(&env)? } else { Variables::expecting(env) };
         let path = folder.join("config.yaml");
-        let mut config = match files::read_text(&path, 4 * files::MIB) {
+        let mut config = match files::read_regular_text(&path, 4 * files::MIB) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Value::Null),
             text => text.map_err(Into::into).and_then(|text| parse_yaml(&text)),
         }
         .with_context(|| format!("cannot read {}", path.display()))?;
         expand(&mut config, &variables);
-        let auth = files::read_text(&folder.join("auth.json"), 4 * files::MIB)
+        let auth = files::read_regular_text(&folder.join("auth.json"), 4 * files::MIB)
             .ok()
             .and_then(|text| serde_json::from_str::<Value>(&text).ok());
         Ok(Self {
+            home: home.clone(),
             folder,
             config,
             variables,

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use anyhow::Result;
-use probes::expect::Expect;
 use probes::naps::Naps;
 use probes::{Finding, Reason, files, words};
 
 use super::jobs::{self, Job};
 use super::ledger::{self, Run};
 use super::log::{self, Call};
-use super::{Home, Settings, errors, outputs};
+use super::migrate::{self, Change};
+use super::{Home, JobRules, Route, Settings, errors, outputs};
 use crate::clock::{self, Millis};
 
 /// Hermes's own limit.
@@ -20,7 +20,6 @@ pub const TICKER_STALE: Duration = Duration::from_secs(200);
 const WATCHDOG_SLACK: Duration = Duration::from_secs(120);
 
 pub struct Snapshot {
-    pub home: Home,
     pub settings: Settings,
     pub jobs: Vec<Job>,
     /// Each job's runs, oldest first, by job id.
@@ -29,7 +28,9 @@ pub struct Snapshot {
     pub since: Millis,
     pub now: Millis,
     calls: HashMap<String, Vec<Call>>,
-    expectations: BTreeMap<String, Expect>,
+    rules: BTreeMap<String, JobRules>,
+    /// Our own migrations, oldest first.
+    moves: Vec<(Millis, Change)>,
     naps: Naps,
 }
 
@@ -46,7 +47,7 @@ pub enum State {
 }
 
 impl Snapshot {
-    pub fn take(home: &Home, period: Duration, expectations: BTreeMap<String, Expect>, naps: Naps) -> Result<Self> {
+    pub fn take(home: &Home, period: Duration, rules: BTreeMap<String, JobRules>, naps: Naps) -> Result<Self> {
         let (settings, jobs) = (Settings::load(home)?, jobs::read(home)?);
         let ledger = ledger::read(home, &jobs)?;
         let now = clock::now();
@@ -61,7 +62,7 @@ impl Snapshot {
         let mut runs = BTreeMap::<_, Vec<_>>::new();
         ledger.runs.into_iter().for_each(|run| runs.entry(run.job_id.clone()).or_default().push(run));
         Ok(Self {
-            home: home.clone(),
+            moves: migrate::history(&settings),
             settings,
             jobs,
             runs,
@@ -69,13 +70,25 @@ impl Snapshot {
             since,
             now,
             calls,
-            expectations,
+            rules,
             naps,
         })
     }
 
+    pub fn reaching_back_to(self, since: Millis) -> Self {
+        Self { since, ..self }
+    }
+
     pub fn job(&self, id: &str) -> Option<&Job> {
         self.jobs.iter().find(|job| job.id == id)
+    }
+
+    pub fn successor_of(&self, job: &Job) -> Option<&String> {
+        self.rules_of(job)?.superseded_by.as_ref()
+    }
+
+    fn rules_of(&self, job: &Job) -> Option<&JobRules> {
+        self.rules.get(&job.name).or(self.rules.get(&job.id))
     }
 
     pub fn runs_of(&self, id: &str) -> &[Run] {
@@ -103,6 +116,19 @@ impl Snapshot {
                 format!("marked {}, but its owner, process {}, is gone", run.status, run.pid),
                 false,
             ),
+            // Some jobs run one at a time, and wait their turn as `claimed`.
+            "claimed"
+                if self
+                    .runs
+                    .values()
+                    .flatten()
+                    .any(|other| other.pid == run.pid && other.status == "running" && other.owner_is_alive()) =>
+            {
+                State::Running(format!(
+                    "queued for {} behind another run",
+                    words::duration(self.awake_since(run.started))
+                ))
+            }
             _ => self.progress(run),
         }
     }
@@ -115,7 +141,7 @@ impl Snapshot {
         else {
             return state;
         };
-        let expect = job.and_then(|job| self.expectations.get(&job.name)).or(self.expectations.get(&run.job_id));
+        let expect = job.and_then(|job| self.rules_of(job)).map(|rules| &rules.expect);
         outputs::false_success(&path, job, expect)
             .map_or(state, |finding| State::Failed { finding, is_provider: false })
     }
@@ -141,9 +167,9 @@ impl Snapshot {
         let limit = if in_script { self.settings.script_timeout() } else { idle_limit } + WATCHDOG_SLACK;
         let (age, quiet) =
             (self.awake_since(run.started), self.awake_since(calls.last().map_or(run.started, |call| call.at)));
-        let sign = match calls.len() {
+        let sign = match calls.iter().filter(|call| call.provider.is_some()).count() {
             0 => "no API call so far".to_owned(),
-            count => format!("{}, the last {} ago", words::plural(count, "API call"), words::duration(quiet)),
+            count => format!("{}, last active {} ago", words::plural(count, "API call"), words::duration(quiet)),
         };
         let evidence = format!("running for {} in process {}; {sign}", words::duration(age), run.pid);
         if quiet > limit {
@@ -153,23 +179,24 @@ impl Snapshot {
         }
     }
 
-    /// The provider that the log names for this run, since the job may have been moved since; else the job's own.
+    /// The provider that the log names for this run, else the one that its job had at the time.
     pub fn provider_of(&self, run: &Run) -> Option<String> {
-        let logged = self.calls_during(run).next().and_then(|call| match call.provider.as_deref()? {
-            "custom" => self.settings.custom_at(call.base_url.as_deref()?),
-            name => Some(name.to_owned()),
+        let logged = self.calls_during(run).find(|call| call.provider.is_some()).and_then(|call| {
+            match call.provider.as_deref()? {
+                "custom" => self.settings.custom_at(call.base_url.as_deref()?),
+                name => Some(name.to_owned()),
+            }
         });
-        let configured = || {
-            self.job(&run.job_id)
-                .map_or_else(|| self.settings.default_route(), |job| self.settings.route_of(job))
-                .provider
-        };
+        let moved_since = self.moves.iter().find(|(at, change)| *at > run.started && change.id == run.job_id);
+        let pin = moved_since.map(|(_, change)| &change.before).or(self.job(&run.job_id).map(|job| &job.fields));
+        let configured =
+            || pin.and_then(|pin| Route::of(pin).provider).or_else(|| self.settings.default_route().provider);
         logged.or_else(configured).map(|name| self.settings.canonical(&name))
     }
 
     /// How long ago the scheduler touched one of its heartbeat files, if it writes them.
     pub fn ticker_age(&self, file: &str) -> Option<Duration> {
-        let text = files::read_text(&self.settings.folder.join("cron").join(file), 1 << 10).ok()?;
+        let text = files::read_regular_text(&self.settings.folder.join("cron").join(file), 1 << 10).ok()?;
         Some(self.awake_since((text.split_whitespace().next()?.parse::<f64>().ok()? * 1000.0) as Millis))
     }
 

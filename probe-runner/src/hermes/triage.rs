@@ -112,6 +112,9 @@ pub fn report(snapshot: &Snapshot) -> Report {
             let is_live = run.is_unfinished() && run.owner_is_alive();
             // A zombie stays a problem however old it is, since nothing else will ever report it.
             if run.finished.unwrap_or(run.started) < snapshot.since && !(is_live || is_latest && run.is_unfinished()) {
+                if is_latest && run.status != "completed" && job.is_some_and(|job| !job.is_paused()) {
+                    report.notes.push(format!("the last run of {name} failed {}, before this period", clock::ago(at)));
+                }
                 continue;
             }
             report.runs += 1;
@@ -205,15 +208,26 @@ fn add_schedule_problems(snapshot: &Snapshot, report: &mut Report) {
 
 fn next_step(snapshot: &Snapshot, problems: &[Problem]) -> Option<Step> {
     let step = |why: &str, command: String| Some(Step { why: why.to_owned(), command });
-    let ours = |words: &[&str]| snapshot.home.command(words);
+    let ours = |words: &[&str]| snapshot.settings.home.command(words);
     let with = |test: fn(&Problem) -> bool| problems.iter().any(test);
     if with(|problem| problem.job == SCHEDULER || problem.reason == Reason::Stale) {
-        step("Jobs are not being started. See whether the gateway is running", "hermes gateway status".into())
+        step(
+            "Jobs are not being started. See whether the gateway is running",
+            snapshot.settings.home.hermes_command(&["gateway", "status"]),
+        )
     } else if with(|problem| problem.rerunnable) {
-        step("Re-run the failed jobs once their provider is well", ours(&["hermes", "rerun", "--wait", "2h", "--yes"]))
+        let period = clock::between(snapshot.since, snapshot.now);
+        let since =
+            (period != clock::DAY).then(|| format!("--since={}", humantime::format_duration(period)).replace(' ', ""));
+        let words: Vec<_> =
+            ["hermes", "rerun"].into_iter().chain(since.as_deref()).chain(["--wait", "2h", "--yes"]).collect();
+        step("Re-run the failed jobs once their provider is well", ours(&words))
     } else if with(|problem| problem.reason == Reason::Stuck && problem.summary.starts_with("running")) {
-        step("Only a restart frees a stuck run; then re-run it", "hermes gateway restart".into())
-    } else if with(|problem| problem.provider.is_some()) {
+        step(
+            "Only a restart frees a stuck run; then re-run it",
+            snapshot.settings.home.hermes_command(&["gateway", "restart"]),
+        )
+    } else if with(|problem| problem.provider.is_some() && !crate::policy::retry::may_clear(problem.reason)) {
         step(
             "Running these again will not help. Find a provider that works, then `hermes migrate`",
             ours(&["hermes", "check", "--probe"]),
@@ -221,7 +235,7 @@ fn next_step(snapshot: &Snapshot, problems: &[Problem]) -> Option<Step> {
     } else if let Some(id) = problems.iter().find_map(|problem| problem.job_id.as_ref()) {
         let folder = snapshot.settings.folder.join("cron/output").join(id);
         step(
-            "The fault is in the job itself. Read its latest output",
+            "None of these is to be re-run as it is. Read the latest output",
             crate::output::shell_line(["ls", "-t", &folder.to_string_lossy()]),
         )
     } else {

@@ -18,16 +18,19 @@ use crate::output::say;
 use crate::plan::{Planner, Work};
 use crate::policy::alerts::{self, Notice, Outage, Rules};
 use crate::record::Record;
-use crate::store::{Claim, Database, Store};
+use crate::store::{Database, Store};
 use crate::supervisor::Supervisor;
 use crate::supervisor::builtin::BuiltIn;
 
 const DELIVERY_LIMIT: Duration = Duration::from_secs(5);
 /// For another process that is deciding on the same alerts.
-const TURN_LIMIT: Duration = Duration::from_secs(3);
+const TURN_LIMIT: Duration = Duration::from_secs(4);
+/// A run that was killed could not alert for itself, so the others look this far back for it.
+const LOOK_BACK: Duration = clock::DAY;
 const DELIVERIES_AT_ONCE: usize = 16;
 
-pub struct Notifier {
+pub struct Notifier<'a> {
+    config: &'a Config,
     pub channels: Vec<Channel>,
     /// By probe or job.
     pub pings: BTreeMap<String, Result<Destination, Finding>>,
@@ -47,8 +50,8 @@ pub enum Route {
     Command(Launch),
 }
 
-impl Notifier {
-    pub fn prepare<'a>(planner: &mut Planner, names: impl IntoIterator<Item = &'a str>) -> Self {
+impl<'a> Notifier<'a> {
+    pub fn prepare<'n>(planner: &mut Planner<'a>, names: impl IntoIterator<Item = &'n str>) -> Self {
         let (config, names): (_, HashSet<_>) = (planner.config, names.into_iter().collect());
         let channels = config
             .notify
@@ -65,6 +68,7 @@ impl Notifier {
             .filter_map(|(name, url)| Some((name, url.as_ref()?)))
             .filter(|(name, _)| names.contains(name.as_str()));
         Self {
+            config,
             channels,
             pings: urls
                 .map(|(name, url)| (name.clone(), planner.secret_destination("ping_url", url, &BTreeMap::new())))
@@ -79,13 +83,17 @@ impl Notifier {
     }
 
     async fn alert(&self, supervisor: &Supervisor, records: &[Record]) {
-        if self.channels.is_empty() {
+        let owed_to =
+            |channel: &Channel| owed(&supervisor.store, &channel.topic, channel.rules, records, Some(self.config));
+        // This also notes each new outage, so that it is still owed if the turn never comes.
+        if self.channels.iter().filter(|channel| !owed_to(channel).is_empty()).count() == 0 {
             return;
         }
-        // Without the turn, the next run sends what is owed.
-        let Some(_turn) = take_turn(&supervisor.store, "/alerts").await else { return };
+        let Some(_turn) = supervisor.store.claim_within("/alerts", TURN_LIMIT).await else {
+            return say("warning: another run is still delivering alerts; this one's will be sent after the next run");
+        };
         let tell = async |channel: &Channel| {
-            let items = owed(&supervisor.store, &channel.topic, channel.rules, records, true);
+            let items = owed_to(channel);
             match if items.is_empty() {
                 Ok(())
             } else {
@@ -131,14 +139,21 @@ impl Channel {
         let (what, identity, route) = match (&settings.webhook, &settings.command) {
             (None, Some(command)) => ("command", command.0.join(" "), Ok(Route::Command(planner.launch(command)))),
             (address, _) => {
-                let address = address.clone().unwrap_or_default();
+                let (address, chat) =
+                    (address.clone().unwrap_or_default(), settings.chat_id.as_ref().map(ToString::to_string));
                 let route =
                     planner.secret_destination("webhook", &address, &settings.headers).and_then(|destination| {
                         let service = settings.format.unwrap_or_else(|| message::service_at(&destination.url));
-                        let chat_id = settings.chat_id.as_deref().map(|id| planner.expand(id)).transpose()?;
+                        let chat_id = chat.as_deref().map(|id| planner.expand(id)).transpose()?;
+                        if service == Service::Telegram
+                            && chat_id.is_none()
+                            && destination.url.query_pairs().all(|(name, _)| name != "chat_id")
+                        {
+                            return Err(Finding::config("Telegram needs a chat_id"));
+                        }
                         Ok(Route::Webhook { destination, service, chat_id })
                     });
-                ("webhook", address + settings.chat_id.as_deref().unwrap_or_default(), route)
+                ("webhook", address + chat.as_deref().unwrap_or_default(), route)
             }
         };
         let topic =
@@ -165,39 +180,46 @@ impl Channel {
         match message::refusal_in(&seen.output.stdout).filter(|_| matches!(work, Work::BuiltIn(_))) {
             Some(refusal) => Err(format!("{}: {refusal}", seen.finding.summary)),
             None if seen.finding.reason.succeeded() => Ok(()),
-            None => Err(seen.finding.summary),
+            None => {
+                let said = [&seen.output.stderr, &seen.output.stdout]
+                    .into_iter()
+                    .find_map(|output| output.trim().lines().next());
+                Err(format!(
+                    "{}{:.200}",
+                    seen.finding.summary,
+                    said.map(|said| format!(": {said}")).unwrap_or_default()
+                ))
+            }
         }
     }
 }
 
 /// For `--on-change`: shows what is due, and notes it as told if `show` says that it was.
 pub async fn on_change(config: &Config, store: &Store, records: &[Record], show: impl FnOnce(&[Item]) -> bool) {
-    let _turn = take_turn(store, "/on-change").await;
+    let _turn = store.claim_within("/on-change", TURN_LIMIT).await;
     let rules = config.notify.first().map_or(DEFAULT_ALERT_RULES, NotifySettings::rules);
-    let items = owed(store, "outage stdout", rules, records, false);
+    let items = owed(store, "outage stdout", rules, records, None);
     if !items.is_empty() && show(&items) {
         mark_delivered(store, "outage stdout", &items);
     }
 }
 
-async fn take_turn<'a>(store: &'a Store, name: &str) -> Option<Claim<'a>> {
-    let give_up = Instant::now() + TURN_LIMIT;
-    loop {
-        match store.claim(Some(name)) {
-            None if Instant::now() < give_up => tokio::time::sleep(Duration::from_millis(10)).await,
-            turn => return turn,
-        }
-    }
-}
-
-/// What a channel is owed about these records and, `with_others`, what it failed to get about other probes.
-fn owed(store: &Store, topic: &str, rules: Rules, records: &[Record], with_others: bool) -> Vec<Item> {
+/// What a channel is owed about these records and, given the configuration, about every other probe and job.
+fn owed(store: &Store, topic: &str, rules: Rules, records: &[Record], others_in: Option<&Config>) -> Vec<Item> {
     let now = clock::now();
     let decide = |database: &Database| -> Result<Vec<Item>> {
         let known: BTreeMap<String, Outage> = database.states(topic)?.into_iter().collect();
         let fresh: Vec<_> = records.iter().filter(|record| record.reason != Reason::Overlap).collect();
-        let others = known.keys().filter(|name| with_others && fresh.iter().all(|record| record.probe != **name));
-        let others: Vec<_> = others.filter_map(|name| database.latest(name, now).transpose()).collect::<Result<_>>()?;
+        let (just_ran, waiting): (HashSet<_>, _) =
+            (fresh.iter().map(|record| &record.probe).collect(), store.waiting());
+        let mut others = Vec::new();
+        if let Some(config) = others_in {
+            for name in database.probes()?.iter().filter(|name| !just_ran.contains(name) && !config.is_one_off(name)) {
+                let is_recent = |record: &Record| clock::between(record.started_at.0, now) < LOOK_BACK;
+                others
+                    .extend(database.latest(name, now)?.filter(|record| known.contains_key(name) || is_recent(record)));
+            }
+        }
         let mut items = Vec::new();
         for (record, is_fresh) in
             fresh.into_iter().map(|record| (record, true)).chain(others.iter().map(|record| (record, false)))
@@ -212,8 +234,13 @@ fn owed(store: &Store, topic: &str, rules: Rules, records: &[Record], with_other
                 &record.probe,
                 now,
                 if is_fresh { &record.id } else { "" },
-                rules.after - latest.len(),
+                rules.after,
             )?);
+            let unstored =
+                waiting.iter().filter(|other| other.probe == record.probe && other.reason != Reason::Overlap);
+            latest.extend(unstored.map(|other| (other.reason, other.started_at.0)));
+            latest[usize::from(is_fresh)..].sort_by_key(|(_, at)| std::cmp::Reverse(*at));
+            latest.truncate(rules.after);
             let Some((current, notice)) = alerts::due(rules, outage, &latest, now) else { continue };
             if outage.is_none() {
                 let _ = database.set_state(topic, &record.probe, Some(&current));

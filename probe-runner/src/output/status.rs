@@ -26,7 +26,7 @@ pub fn text(overview: &Overview, palette: Palette) -> String {
         let running =
             probe.running_since.map(|since| format!("running, started {}; ", clock::ago(since.0))).unwrap_or_default();
         [
-            (&probe.name).into(),
+            if probe.counts { probe.name.clone() } else { format!("({})", probe.name) }.into(),
             probe.status().map_or("-".into(), |status| {
                 Cell::coloured(status, if probe.overdue { "overdue" } else { status.name() })
             }),
@@ -86,8 +86,9 @@ pub fn json_lines(overview: &Overview) -> String {
 }
 
 pub fn metrics(overview: &Overview) -> String {
-    let records: Vec<_> = overview.probes.iter().filter_map(|probe| probe.latest.clone()).collect();
-    let overdue = overview.probes.iter().map(|probe| (vec![("probe", probe.name.as_str())], probe.overdue.into()));
+    let counted = || overview.probes.iter().filter(|probe| probe.counts);
+    let records: Vec<_> = counted().filter_map(|probe| probe.latest.clone()).collect();
+    let overdue = counted().map(|probe| (vec![("probe", probe.name.as_str())], probe.overdue.into()));
     let open = overview
         .breakers
         .iter()

@@ -109,10 +109,11 @@ fn wechat_lines(record: &Record) -> String {
 pub fn attempt_line(attempt: &Attempt) -> String {
     let label =
         if attempt.role == Role::Control { "control  ".to_owned() } else { format!("attempt {}", attempt.attempt) };
+    let size = attempt.prompt_chars.map(|chars| format!("  {} chars", words::count(chars))).unwrap_or_default();
     let target = attempt
         .provider
         .as_ref()
-        .map(|provider| format!("  {provider} {}", attempt.model.as_deref().unwrap_or_default()));
+        .map(|provider| format!("  {provider} {}{size}", attempt.model.as_deref().unwrap_or_default()));
     let theirs = attempt.provider_request_id.as_ref().map(|id| format!("  request {id}"));
     let request = theirs.or(attempt.client_request_id.as_ref().map(|id| format!("  our request {id}")));
     plain(&format!(

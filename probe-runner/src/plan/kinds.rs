@@ -11,6 +11,7 @@ use super::{Limits, Plan, Planner, Work};
 use crate::clock::{DAY, HOUR};
 use crate::config::{self, CommandLine, Kind, Probe, expand_home};
 use crate::hermes::{self, Inquiry, Question};
+use crate::record::Details;
 use crate::supervisor::builtin::{BuiltIn, Owner};
 
 const QUICK: Duration = Duration::from_secs(10);
@@ -30,10 +31,22 @@ impl Planner<'_> {
             }
         };
         let mut limits = Limits::once(timeout).under(&probe.common, &self.overrides.limits);
-        if matches!(probe.kind, Kind::WechatBan(_)) {
+        let mut details = Details::new();
+        if let Ok(Work::BuiltIn(task)) = &work
+            && let BuiltIn::WechatBan(spec) = &**task
+        {
             limits.retries = 0;
+            // A result for another login, or from a mock, must not open a gate.
+            details.extend(
+                [("container", &spec.container), ("base_url", &spec.base_url)]
+                    .map(|(name, value)| (name.to_owned(), self.redactor.text(value).into())),
+            );
         }
-        Plan { expect: expect.cloned().unwrap_or_default(), ..Plan::new(&probe.name, probe.kind.name(), work, limits) }
+        Plan {
+            expect: expect.cloned().unwrap_or_default(),
+            details,
+            ..Plan::new(&probe.name, probe.kind.name(), work, limits)
+        }
     }
 
     /// For `run -- COMMAND`.
@@ -61,7 +74,7 @@ impl Planner<'_> {
         self.note_hermes_secrets();
         BuiltIn::Hermes(Inquiry {
             home: self.hermes.clone(),
-            expectations: hermes::expectations(self.config),
+            rules: hermes::job_rules(self.config),
             naps: Default::default(),
             question,
         })

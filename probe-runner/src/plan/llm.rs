@@ -93,6 +93,7 @@ impl Planner<'_> {
             .collect();
         let mut limits =
             Limits { retries: RETRIES, ..Limits::once(TIMEOUT) }.under(&Common::default(), &self.overrides.limits);
+        limits.spares_progress = limits.attempt_timeout.is_none();
         // Room for two hangs, and for a fallback if there is one.
         limits.attempt_timeout.get_or_insert(limits.timeout.mul_f64(if links.len() > 1 { 0.3 } else { 0.48 }));
         Ok(Chain { links, limits })
@@ -141,7 +142,7 @@ impl Planner<'_> {
             provider: ProviderUse {
                 name: provider.name.clone(),
                 model,
-                tokens: 0,
+                chars: 0,
                 tokens_per_day,
                 breaker_cooldown,
                 facts,
@@ -158,7 +159,7 @@ impl Target {
         {
             spec.chars = chars;
         }
-        self.provider.iter_mut().for_each(|provider| provider.tokens = llm::tokens_in(chars));
+        self.provider.iter_mut().for_each(|provider| provider.chars = chars);
         self
     }
 }
@@ -168,11 +169,7 @@ impl Chain {
     pub fn plan(&self, chars: u64, task: impl Fn(Endpoint) -> llm::call::Spec) -> Plan {
         let target = |link: &Link| Target {
             work: link.endpoint.clone().map(|endpoint| BuiltIn::Call(task(endpoint)).into()),
-            provider: Some(ProviderUse {
-                tokens: llm::tokens_in(chars),
-                tokens_per_day: None,
-                ..link.provider.clone()
-            }),
+            provider: Some(ProviderUse { chars, tokens_per_day: None, ..link.provider.clone() }),
         };
         let plan = Plan::with_targets("call", "call", self.links.iter().map(target).collect(), self.limits.clone());
         Plan { exclusive: false, prompt_chars: Some(chars), ..plan }

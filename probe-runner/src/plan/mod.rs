@@ -58,8 +58,8 @@ pub enum Work {
 pub struct ProviderUse {
     pub name: String,
     pub model: String,
-    /// What one request is expected to spend.
-    pub tokens: u64,
+    /// The size of one request.
+    pub chars: u64,
     pub tokens_per_day: Option<u64>,
     /// Set if the provider's breaker may refuse the request. It never blinds a probe.
     pub breaker_cooldown: Option<Duration>,
@@ -71,10 +71,19 @@ pub struct ProviderUse {
 pub struct Limits {
     pub timeout: Duration,
     pub attempt_timeout: Option<Duration>,
+    /// `attempt_timeout` limits only silence: an answer that keeps coming may use the rest of the run.
+    pub spares_progress: bool,
     pub kill_after: Duration,
     pub slow_after: Option<Duration>,
     pub retries: u32,
     pub backoff: Vec<Duration>,
+}
+
+impl ProviderUse {
+    /// What one request is expected to spend.
+    pub fn tokens(&self) -> u64 {
+        probes::llm::tokens_in(self.chars)
+    }
 }
 
 impl Limits {
@@ -83,6 +92,7 @@ impl Limits {
         Self {
             timeout,
             attempt_timeout: None,
+            spares_progress: false,
             kill_after: Duration::from_secs(1),
             slow_after: None,
             retries: 0,
@@ -95,6 +105,7 @@ impl Limits {
         Self {
             timeout: flags.timeout.or(common.timeout.map(|limit| limit.0)).unwrap_or(self.timeout),
             attempt_timeout: flags.attempt_timeout.or(common.attempt_timeout.map(|limit| limit.0)),
+            spares_progress: self.spares_progress,
             kill_after: common.kill_after.map_or(self.kill_after, |span| span.0),
             slow_after: common.slow_after.map(|limit| limit.0).or(self.slow_after),
             retries: flags.retries.or(common.retries).unwrap_or(self.retries),
@@ -194,14 +205,12 @@ pub struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     pub fn new(config: &'a Config, hermes: Home, overrides: Overrides) -> Result<Self> {
-        let variables = config
-            .env_file
-            .as_ref()
-            .map(|path| Variables::load(&config.resolve(path)))
-            .transpose()?
-            .unwrap_or_default();
+        let variables = config.variables()?.clone();
         let mut redactor = Redactor::default();
         variables.secrets().for_each(|secret| redactor.add(secret));
+        // A command may print the key of a provider that this run does not use.
+        let keys = config.providers.values().filter_map(|provider| variables.get(provider.api_key_env.as_ref()?));
+        keys.for_each(|key| redactor.add(key.trim()));
         Ok(Self { config, hermes, overrides, variables, redactor })
     }
 

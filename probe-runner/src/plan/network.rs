@@ -32,7 +32,7 @@ impl Planner<'_> {
             variables.and_then(|own| own.in_file(name).map(str::to_owned)).or_else(|| self.variables.get(name))
         };
         let proxy = match proxy.or(self.config.proxy.as_deref()).unwrap_or("env") {
-            _ if proxy::is_loopback(&url) => None,
+            _ if proxy::is_loopback(&url) || proxy::is_excepted(&url, variable) => None,
             "none" => None,
             "env" => proxy::from_variables(&url, variable),
             address if address.contains([':', '$']) => Some(self.expand(address)?),

@@ -108,7 +108,7 @@ impl Planner<'_> {
             _ if providers.is_empty() => {
                 let none = || {
                     Finding::config(format!(
-                        "no provider is named in the flags, {} or in a Hermes home",
+                        "no provider is named in the flags, in a Hermes home, or {}",
                         self.config.searched()
                     ))
                     .advise(HOW_TO_NAME_ONE)

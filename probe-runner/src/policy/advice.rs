@@ -7,6 +7,9 @@ pub fn for_reason(reason: Reason, kind: &str) -> Option<&'static str> {
     let is_provider = matches!(kind, "llm" | "call");
     Some(match reason {
         Ok | Interrupted | Overlap | Blocked | Lost => return None,
+        _ if kind == "wechat-ban" && matches!(reason, Deadline | Slept | ProbeError | Config) => {
+            "Keep the job paused: nothing is known about a ban."
+        }
         Fallback => "The first provider did not serve. Probe it by itself to see why.",
         Unverified => {
             "Nothing shows that the input was read. Check that the answer is the model's and not a gateway's."

@@ -58,6 +58,8 @@ impl Signal {
 pub struct Sample {
     /// Its place in the store, which no clock change can reorder.
     pub position: i64,
+    pub started: Millis,
+    /// When it ended.
     pub at: Millis,
     pub reason: Reason,
     pub signal: Signal,
@@ -104,7 +106,14 @@ impl Breaker {
         for sample in samples {
             let is_new = sample.position > self.seen;
             self.seen = self.seen.max(sample.position);
-            if sample.signal == Signal::Neutral {
+            // A request that was already on its way when the breaker opened proves no recovery.
+            let sent_just_before = |open: &Open| {
+                (open.from - clock::span(clock::HOUR)..open.from).contains(&sample.started)
+                    && sample.started < sample.at
+            };
+            if sample.signal == Signal::Neutral
+                || (sample.signal == Signal::Success && self.open.as_ref().is_some_and(sent_just_before))
+            {
                 continue;
             }
             window.push_back(sample);
@@ -192,7 +201,13 @@ mod tests {
                 'x' => Reason::ExitCode,
                 _ => Reason::Config,
             };
-            Sample { position, at: position * MINUTE, reason, signal: Signal::of_job(reason, false) }
+            Sample {
+                position,
+                started: position * MINUTE,
+                at: position * MINUTE,
+                reason,
+                signal: Signal::of_job(reason, false),
+            }
         };
         let mut breaker = Breaker::default();
         let transitions = breaker.advance(rules, &(1..).zip(results.chars()).map(sample).collect::<Vec<_>>());
@@ -215,6 +230,22 @@ mod tests {
     #[test]
     fn recovery_restarts_the_window() {
         assert_eq!(after(&job_rules(), "xxxxxxxxxx.xx").1, ["opened", "recovered"]);
+    }
+
+    #[test]
+    fn a_success_that_was_sent_before_a_rate_limit_does_not_lift_it() {
+        let sample = |position, started, at, reason| Sample {
+            position,
+            started,
+            at,
+            reason,
+            signal: Signal::of_request(reason, None),
+        };
+        let (mut breaker, rules) = (Breaker::default(), Rules::for_provider(Duration::ZERO));
+        breaker.advance(&rules, &[sample(1, 500, 510, Reason::RateLimit), sample(2, 0, 3000, Reason::Ok)]);
+        assert!(breaker.open.is_some());
+        breaker.advance(&rules, &[sample(3, 4000, 5000, Reason::Ok)]);
+        assert!(breaker.open.is_none());
     }
 
     #[test]

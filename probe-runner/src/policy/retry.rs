@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use probes::Reason;
+use probes::observe::LOCAL_FAULT;
 
 use super::verdict::Tried;
 use crate::plan::Limits;
@@ -18,7 +19,7 @@ pub enum Next {
 pub fn next(limits: &Limits, tried: &[&Tried], time_left: Duration, has_fallback: bool) -> Next {
     let Some(last) = tried.last() else { return Next::Stop };
     let reason = last.seen.finding.reason;
-    if reason.succeeded() || reason == Reason::Interrupted {
+    if reason.succeeded() || reason == Reason::Interrupted || last.seen.details.contains_key(LOCAL_FAULT) {
         return Next::Stop;
     }
     let hangs = tried.iter().filter(|attempt| attempt.seen.finding.reason == Reason::Deadline).count();

@@ -60,6 +60,7 @@ impl World {
             self.last_failure = if reason.failed() { Some(self.now) } else { self.last_failure };
             self.samples.push(Sample {
                 position: self.samples.len() as i64 + 1,
+                started: self.now,
                 at: self.now,
                 reason,
                 signal: Signal::of_job(reason, false),

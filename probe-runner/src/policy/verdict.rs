@@ -130,7 +130,7 @@ pub fn excuse_sleep(seen: &mut Observation, slept: Duration, just_woke: bool) {
 fn explain_control(seen: &mut Observation, control: &Tried, same_provider: bool) {
     seen.details.insert("control".into(), Value::from(control.reason().name()));
     let finding = &mut seen.finding;
-    if !same_provider || !finding.reason.failed() {
+    if !same_provider || !finding.reason.size_explains() {
         return;
     }
     let took = words::duration(control.took);
@@ -142,7 +142,8 @@ fn explain_control(seen: &mut Observation, control: &Tried, same_provider: bool)
                 "Large requests are degraded. Wait for the wave to pass (`probe-runner wait`) before re-running jobs.",
             ),
         ),
-        (small, large) if small.failed() && large != Reason::TooLarge => (
+        // A rate limit could be the answer to our own large request, still open.
+        (small, large) if (small.size_explains() || small == Reason::Connect) && large != Reason::TooLarge => (
             format!("a small request failed too ({small} after {took}), so the provider is down"),
             Some("The provider is down for this model. Use a fallback, or `probe-runner wait` until it is back."),
         ),

@@ -25,6 +25,7 @@ pub const DEFAULT_RETENTION: Duration = Duration::from_secs(90 * 86_400);
 const LARGEST_LOG: u64 = 256 << 10;
 /// Keeps a commit short after the retention was cut.
 const MOST_PRUNED: i64 = 5000;
+const IMPORT_BATCH: usize = 2000;
 const PATIENCE_MICROS: u64 = 1_500_000;
 
 /// The time that a process may spend waiting for other writers, shared by all its statements.
@@ -67,20 +68,25 @@ pub struct Database {
 impl Database {
     pub(super) fn open(path: &Path, patience: &Patience) -> Result<Self> {
         // SQLite would take the first page from its log, and later write it over the damage.
-        let mut header = Vec::new();
+        let (log, mut header) = (path.with_file_name(format!("{FILE}-wal")), Vec::new());
+        let has_log = log.metadata().is_ok_and(|log| log.len() > 0);
         File::open(path)
             .or_else(|_| File::options().read(true).append(true).create(true).mode(0o600).open(path))?
             .take(16)
             .read_to_end(&mut header)?;
         ensure!(
             header.is_empty() || header == b"SQLite format 3\0",
-            "the file is damaged or is not a database; move it away to start a new history"
+            "the file is damaged or is not a database; move history.db* away to start a new history"
         );
+        if header.is_empty() && has_log {
+            // It holds the last runs of a file that was moved or emptied, and SQLite would delete it.
+            let _ = std::fs::rename(&log, log.with_added_extension(probes::id::new()));
+        }
         let mut connection = Connection::open(path)?;
         let waiter = patience.clone();
         connection.busy_handler(Some(move |earlier: i32| waiter.wait(earlier as u64)))?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        let database = Self { connection, log: path.with_file_name(format!("{FILE}-wal")), patience: patience.clone() };
+        let database = Self { connection, log, patience: patience.clone() };
         // Switching a new file to WAL can fail as busy without consulting the handler.
         while let Err(error) = database.migrate() {
             let busy =
@@ -131,28 +137,40 @@ impl Database {
     /// Adds runs that happened here, and drops those that have passed the retention.
     pub(super) fn add<'a>(&self, records: impl Iterator<Item = &'a Record>, retention: Option<Duration>) -> Result<()> {
         let transaction = self.begin()?;
-        if let Some(retention) = retention.filter(|configured| self.retention().ok() != Some(*configured)) {
-            self.set_state("setting", "retention", Some(&retention))?;
+        // Remembered for the runs that read no configuration. Only ever upwards from the default, so that a short
+        // one cannot outlive the file that asked for it.
+        let remembered = self.retention()?;
+        if let Some(lasting) =
+            retention.map(|configured| configured.max(DEFAULT_RETENTION)).filter(|lasting| *lasting != remembered)
+        {
+            self.set_state("setting", "retention", Some(&lasting))?;
         }
         for record in records {
             if self.insert(record, false)? {
                 self.insert_requests(record)?;
             }
         }
-        self.prune(clock::now() - clock::span(self.retention()?))?;
+        self.prune(clock::now() - clock::span(retention.unwrap_or(remembered)))?;
         let mut naps = self.naps()?;
         naps.update();
         self.set_state("setting", "naps", Some(&naps))?;
         self.end(transaction)
     }
 
-    /// Restores records, all or none, and returns how many were new. They move no breaker and send no alert.
+    /// Restores records, and returns how many were new. They move no breaker and send no alert.
     pub fn import(&self, records: impl Iterator<Item = Result<Record>>) -> Result<usize> {
-        let (transaction, mut added) = (self.begin()?, 0);
-        for record in records {
-            added += usize::from(self.insert(&record?, true)?);
+        let (mut records, mut added) = (records.peekable(), 0);
+        while records.peek().is_some() {
+            // Read outside the transaction, which leaves other writers their turn.
+            let batch: Vec<_> = records.by_ref().take(IMPORT_BATCH).collect::<Result<_>>()?;
+            self.patience.refill();
+            let transaction = self.begin()?;
+            for record in &batch {
+                added += usize::from(self.insert(record, true)?);
+            }
+            self.end(transaction)?;
         }
-        self.end(transaction).map(|()| added)
+        Ok(added)
     }
 
     pub fn retention(&self) -> Result<Duration> {
@@ -201,13 +219,14 @@ impl Database {
     fn insert_requests(&self, record: &Record) -> rusqlite::Result<()> {
         for attempt in &record.attempts {
             let (Some(provider), Some(model)) = (&attempt.provider, &attempt.model) else { continue };
-            self.connection.prepare_cached("INSERT INTO request VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)")?.execute(
+            self.connection.prepare_cached("INSERT INTO request VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
                 params![
                     record.id,
                     provider,
                     (attempt.role == Role::Main).then(|| crate::breakers::provider_breaker(provider, model)),
                     attempt.reason.name(),
-                    attempt.started_at.0 + attempt.duration_ms as i64,
+                    attempt.started_at.0,
+                    attempt.ended_at(),
                     attempt.tokens.filter(|_| record.kind == "llm").unwrap_or(0).min(u32::MAX.into()) as i64,
                     attempt.retry_after_ms.map(|wait| wait as i64),
                 ],

@@ -23,6 +23,7 @@ CREATE TABLE request (
   provider TEXT NOT NULL,
   breaker TEXT,
   reason TEXT NOT NULL,
+  started_ms INTEGER NOT NULL,
   ended_ms INTEGER NOT NULL,
   probe_tokens INTEGER NOT NULL,
   retry_after_ms INTEGER

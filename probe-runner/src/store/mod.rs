@@ -14,7 +14,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use probes::naps::Naps;
@@ -93,6 +93,17 @@ impl Store {
         }
     }
 
+    /// Like `claim`, but waits a while for a name that is taken.
+    pub async fn claim_within(&self, name: &str, limit: Duration) -> Option<Claim<'_>> {
+        let give_up = Instant::now() + limit;
+        loop {
+            match self.claim(Some(name)) {
+                None if Instant::now() < give_up => tokio::time::sleep(Duration::from_millis(3)).await,
+                claim => return claim,
+            }
+        }
+    }
+
     /// Journals the record that stands if we are killed before the run finishes.
     pub fn note(&self, record: &Record) {
         self.running.borrow_mut().insert(record.id.clone());
@@ -155,6 +166,11 @@ impl Store {
         journal::live(&self.journals())
     }
 
+    /// Earlier processes' results that a locked database has kept in the journal.
+    pub fn waiting(&self) -> Vec<Record> {
+        journal::abandoned(&self.journals(), self.journal.borrow().as_ref()).1
+    }
+
     /// What probes have spent on a provider in the last 24 hours, counting runs that are still going.
     pub fn tokens_spent(&self, provider: &str) -> u64 {
         // Journals first: a record that moves in between is then seen twice, which ids sort out, instead of never.
@@ -179,7 +195,10 @@ impl Store {
         if let Err(error) = self.try_commit() {
             let waiting =
                 if self.journals().is_dir() { "; results wait in its journal until this is fixed" } else { "" };
-            self.warn(format_args!("cannot record: {error:#}{waiting}"));
+            self.warn(format_args!(
+                "cannot record: {}{waiting}",
+                error.chain().take(2).map(ToString::to_string).collect::<Vec<_>>().join(": ")
+            ));
         }
     }
 

@@ -16,6 +16,7 @@ use crate::policy::breaker::{Breaker, Sample, Signal, Transition};
 
 pub struct JobRun {
     pub position: i64,
+    pub started_at: Millis,
     pub ended_at: Millis,
     pub reason: Reason,
     pub exit_code: Option<i32>,
@@ -89,10 +90,16 @@ impl Database {
 
     /// A job's own runs after a position that started since a time, in the order stored.
     pub fn job_runs(&self, job: &str, after: i64, since: Millis) -> Result<Vec<JobRun>> {
-        let sql = "SELECT position, started_ms + duration_ms, reason, exit_code FROM record INDEXED BY record_by_probe
+        let sql = "SELECT position, started_ms + duration_ms, reason, exit_code, started_ms FROM record INDEXED BY record_by_probe
                    WHERE probe = ? AND started_ms >= ? AND position > ? AND NOT imported AND NOT cancelled ORDER BY position";
         self.rows(sql, params![job, since, after], |row| {
-            Ok(JobRun { position: row.get(0)?, ended_at: row.get(1)?, reason: reason(row, 2)?, exit_code: row.get(3)? })
+            Ok(JobRun {
+                position: row.get(0)?,
+                started_at: row.get(4)?,
+                ended_at: row.get(1)?,
+                reason: reason(row, 2)?,
+                exit_code: row.get(3)?,
+            })
         })
     }
 
@@ -108,11 +115,17 @@ impl Database {
 
     /// Main requests after a position that ended since a time, in the order stored.
     pub fn requests(&self, breaker: &str, after: i64, since: Millis) -> Result<Vec<Sample>> {
-        let sql = "SELECT position, ended_ms, reason, retry_after_ms FROM request WHERE breaker = ? AND position > ? AND ended_ms >= ? ORDER BY position";
+        let sql = "SELECT position, ended_ms, reason, retry_after_ms, started_ms FROM request WHERE breaker = ? AND position > ? AND ended_ms >= ? ORDER BY position";
         self.rows(sql, params![breaker, after, since], |row| {
             let (reason, wait) =
                 (reason(row, 2)?, row.get::<_, Option<i64>>(3)?.map(|wait| Duration::from_millis(wait as u64)));
-            Ok(Sample { position: row.get(0)?, at: row.get(1)?, reason, signal: Signal::of_request(reason, wait) })
+            Ok(Sample {
+                position: row.get(0)?,
+                started: row.get(4)?,
+                at: row.get(1)?,
+                reason,
+                signal: Signal::of_request(reason, wait),
+            })
         })
     }
 
@@ -139,6 +152,7 @@ impl Database {
         count: usize,
     ) -> Result<Vec<(Reason, Millis)>> {
         let sql = "SELECT reason, started_ms FROM record WHERE probe = ? AND started_ms <= ? AND id != ? AND NOT imported AND reason != 'overlap'
+                   AND (reason != 'interrupted' OR json_extract(json, '$.details.wait_expired') IS NULL)
                    ORDER BY started_ms DESC, position DESC LIMIT ?";
         self.rows(sql, params![probe, until, except, count as i64], |row| Ok((reason(row, 0)?, row.get(1)?)))
     }

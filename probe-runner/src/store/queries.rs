@@ -115,6 +115,7 @@ impl Database {
     /// A probe's last result. One that was turned away, or is dated after `now`, counts only if there is no other.
     pub fn latest(&self, probe: &str, now: Millis) -> Result<Option<Record>> {
         let sql = "SELECT json FROM record WHERE probe = ? AND started_ms <= ? AND reason NOT IN ('overlap', 'blocked')
+                   AND (reason != 'interrupted' OR json_extract(json, '$.details.wait_expired') IS NULL)
                    ORDER BY started_ms DESC, position DESC LIMIT 1";
         match self.one_record(sql, params![probe, now])? {
             None => Ok(self.records(&Filter { probe: Some(probe), limit: 1, ..Filter::default() })?.pop()),

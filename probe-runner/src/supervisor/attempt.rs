@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::{Stream, StreamExt};
 use nix::libc::SIGTERM;
@@ -33,6 +33,7 @@ const LONGEST_TEXT: usize = 500;
 pub struct Evidence {
     pub metrics: Metrics,
     pub details: Details,
+    pub last_progress: Option<Instant>,
     finding: Option<Finding>,
     remote: Option<RemoteProcess>,
 }
@@ -148,7 +149,7 @@ impl Supervisor {
 
         let output =
             Output { stdout: out.text(), stderr: err.text(), truncated: out.is_truncated() || err.is_truncated() };
-        let Evidence { metrics, mut details, finding, remote } = evidence.take();
+        let Evidence { metrics, mut details, finding, remote, .. } = evidence.take();
         let mut process = process_of(&outcome);
         if let (Some(process), Some(remote)) = (&mut process, remote) {
             process.exit_code = remote.exit_code;
@@ -211,6 +212,7 @@ impl Evidence {
                 tidy_strings(&mut value, redactor);
                 self.details.insert(name, value);
             }
+            Event::Progress => self.last_progress = Some(Instant::now()),
             Event::Remote(remote) => self.remote = Some(remote),
             Event::Finding(finding) => self.finding = Some(finding),
         }

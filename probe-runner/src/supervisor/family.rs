@@ -4,20 +4,35 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use nix::libc::SIGKILL;
 use nix::unistd::{getpid, getsid};
-use probes::sys::{self, Pid, Process};
+use probes::sys::{self, Pid, Placement, Process};
 
 pub enum Family {
     /// Orphans become our children, so the family is all our descendants apart from those below `spared`.
     Adopted { spared: Vec<Pid> },
     /// Orphans go elsewhere, so the family is the leader's session or group and every descendant seen so far.
-    Watched { leader: Pid, seen: HashSet<(Pid, u64)> },
+    Watched { leader: Pid, seen: HashSet<(Pid, u64)>, joined: Option<Joined> },
+}
+
+/// The caller's group, which a terminal job shares, and when the job started. Its newer orphans are the job's.
+pub struct Joined {
+    group: Pid,
+    since: u64,
 }
 
 impl Family {
-    pub fn of(leader: Pid, adopting: bool) -> Self {
+    pub fn of(leader: Pid, placement: Placement, adopting: bool) -> Self {
         match adopting {
             true => Self::Adopted { spared: Vec::new() },
-            false => Self::Watched { leader, seen: HashSet::new() },
+            false => {
+                let started = sys::process(leader).map(|process| process.started);
+                let since = started.or_else(|| Some(sys::process(getpid())?.started)).unwrap_or(u64::MAX);
+                let joined = if let Placement::Join(group) = placement {
+                    Some(Joined { group: Pid::from_raw(group), since })
+                } else {
+                    None
+                };
+                Self::Watched { leader, seen: started.map(|started| (leader, started)).into_iter().collect(), joined }
+            }
         }
     }
 
@@ -33,10 +48,19 @@ impl Family {
                 }
                 members
             }
-            Self::Watched { leader, seen } => {
+            Self::Watched { leader, seen, joined } => {
+                let is_orphan = |process: &Process| {
+                    getsid(Some(process.parent)) != Ok(process.session) || process.parent.as_raw() == 1
+                };
                 let (mut members, others): (Vec<_>, Vec<_>) = sys::processes().into_iter().partition(|process| {
-                    [process.pid, process.group, process.session].contains(leader)
+                    [process.group, process.session].contains(leader)
                         || seen.contains(&(process.pid, process.started))
+                        || joined.as_ref().is_some_and(|joined| {
+                            process.group == joined.group
+                                && process.pid != joined.group
+                                && process.started >= joined.since
+                                && is_orphan(process)
+                        })
                 });
                 let mut children: HashMap<Pid, Vec<Process>> = HashMap::new();
                 others.into_iter().for_each(|process| children.entry(process.parent).or_default().push(process));

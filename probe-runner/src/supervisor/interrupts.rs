@@ -36,6 +36,10 @@ impl Interrupts {
         *self.last.borrow()
     }
 
+    pub fn has_expired(&self) -> bool {
+        self.last() == Some(EXPIRED)
+    }
+
     /// The last signal so far, if any, and then each new one.
     pub fn each(&self) -> impl Stream<Item = i32> + use<> {
         futures_util::stream::unfold(self.last.clone(), async |mut last| {

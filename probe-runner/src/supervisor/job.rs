@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
-use nix::libc::{SIGINT, SIGQUIT};
+use nix::libc::{SIGALRM, SIGINT, SIGQUIT};
 use nix::unistd::{getpgrp, getpid};
 use probes::expect::{Checker, Expect};
 use probes::sys::{End, Launch, Placement};
@@ -14,12 +14,11 @@ use probes::{Finding, Reason};
 use super::attempt::{cut_short, judge_exit, judge_output, process_of};
 use super::relay::Relays;
 pub use super::task::Outcome;
-use super::task::{Reach, Stop, Task};
+use super::task::{DEFAULT_KILL_AFTER, Reach, Stop, Task};
 use super::{Observation, Run, Supervisor, sleep_until};
 use crate::policy::verdict;
 use crate::record::{Record, Role};
 
-const DEFAULT_KILL_AFTER: Duration = Duration::from_secs(10);
 /// How long past the deadline, at most, a slow reader gets to take the job's last output.
 const READER_GRACE: Duration = Duration::from_secs(1);
 const SHORTEST_READER_GRACE: Duration = Duration::from_millis(50);
@@ -78,7 +77,10 @@ impl Supervisor {
         let stops = self.interrupts.each().map(|signal| {
             // An editor or a REPL carries on after Ctrl-C.
             let may_carry_on = at_terminal && matches!(signal, SIGINT | SIGQUIT) && job.kill_after.is_none();
-            Stop { signal, kill_after: grace.filter(|_| !may_carry_on) }
+            Stop {
+                signal: if signal == SIGALRM { job.signal } else { signal },
+                kill_after: grace.filter(|_| !may_carry_on),
+            }
         });
         let heard = |signal: Option<i32>| signal.map_or_else(|| self.store.warm_up(), &signalled);
         let mut outcome = self.wardens.supervise(task, ends.into_iter().flatten().collect(), stops, heard).await;
@@ -92,10 +94,15 @@ impl Supervisor {
         };
         let stalled = tokio::select! {
             biased;
-            () = relays.finish() => false,
+            lost = relays.finish() => {
+                outcome.fault = outcome.fault.take().or(lost.map(|error| format!("cannot write the job's output: {error}")));
+                false
+            }
             () = sleep_until(give_up) => !std::mem::replace(&mut outcome.timed_out, true),
             () = interrupted => !std::mem::replace(&mut outcome.stopped, true),
         };
+        // As under GNU, ALRM brings the deadline forward.
+        outcome.timed_out |= outcome.stopped && self.interrupts.last() == Some(SIGALRM);
         // A terminal signals the job directly, which may end it before our own copy of the signal is passed on.
         outcome.stopped |= self.interrupts.last().is_some_and(|signal| outcome.end == Some(End::Signalled(signal)));
 

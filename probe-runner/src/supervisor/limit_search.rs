@@ -6,7 +6,7 @@ use probes::{Finding, Reason, words};
 use super::Observation;
 use super::run::{Attempts, SHORTEST_ATTEMPT};
 use crate::plan::Plan;
-use crate::policy::verdict;
+use crate::policy::verdict::{self, Tried};
 
 const MOST_REQUESTS: u32 = 7;
 
@@ -38,16 +38,20 @@ impl Attempts<'_, '_> {
                 .finding
                 .reason
             {
-                reason if reason.succeeded() => works = Some(chars),
+                reason if reason.opens_gates() => (works, fails) = (Some(chars), fails.filter(|fails| *fails > chars)),
                 reason if reason.size_explains() || reason == Reason::Truncated => fails = Some(chars),
                 reason => obstacle = Some(reason),
             }
             let may_go_on =
                 obstacle.is_none() && self.time_left() >= timeout / 2 && self.supervisor.interrupts.last().is_none();
-            next = fails.filter(|_| may_go_on).and_then(|fails| next_size(works, fails));
+            // One server error may be chance, so the full size gets a second try before the search rests on it.
+            let may_be_chance = matches!(tried[..], [Tried { ref seen, .. }] if !matches!(seen.finding.reason, Reason::TooLarge | Reason::Truncated | Reason::Deadline));
+            next = fails
+                .filter(|_| may_go_on)
+                .and_then(|fails| if may_be_chance { Some(fails) } else { next_size(works, fails) });
         }
         let process = verdict::combined_process(&tried, None);
-        tried.truncate(1);
+        tried.truncate(if fails.is_none() { 2 } else { 1 });
         let mut seen = Observation { process, ..verdict::combine(plan, tried, None) };
         seen.metrics.extend(
             [("limit_chars", works), ("failing_chars", fails)]
@@ -58,7 +62,7 @@ impl Attempts<'_, '_> {
             (Some(works), None) => format!("the full {works} chars work"),
             (Some(works), Some(fails)) => format!("{works} chars work right now and {fails} do not"),
             (None, Some(fails)) => format!("nothing works, down to {fails} chars"),
-            (None, None) => return seen,
+            (None, None) => "no limit was found".to_owned(),
         };
         let unfinished = obstacle.map(|reason| format!(" (the search ended early: {reason})")).unwrap_or_default();
         let advice =

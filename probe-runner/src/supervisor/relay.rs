@@ -14,6 +14,8 @@ use tokio::sync::oneshot;
 const CHUNK: usize = 128 << 10;
 /// More than the job's pipe can hold, so only a survivor that keeps writing is cut off.
 const LONGEST_DRAIN: usize = 2 << 20;
+/// Larger pipes are faster, but each user has only so many, so they are kept for jobs that write this much.
+const GROW_AFTER: usize = 2 << 20;
 
 pub type SharedChecker = Arc<Mutex<Option<Checker>>>;
 
@@ -21,7 +23,7 @@ pub type SharedChecker = Arc<Mutex<Option<Checker>>>;
 pub struct Relays {
     /// Closing these tells each copy that the job is over.
     job_alive: Vec<PipeWriter>,
-    done: Vec<oneshot::Receiver<()>>,
+    done: Vec<oneshot::Receiver<io::Result<()>>>,
 }
 
 impl Relays {
@@ -49,55 +51,76 @@ impl Relays {
         let ((source, job_end), (job_over, job_alive)) = (io::pipe()?, io::pipe()?);
         let (finished, done) = oneshot::channel();
         sys::set_nonblocking(&source)?;
+        let may_move = checker.is_none() && destination.metadata()?.file_type().is_fifo();
+        let relay = Relay { source, destination, job_over, stream, checker, may_move, buffer: vec![0; CHUNK] };
         std::thread::Builder::new().spawn(move || {
             // If the reader has gone, dropping the source gives the job its SIGPIPE.
-            let _ = copy(source, &job_over, destination, |bytes| {
-                let mut checker = checker.as_ref().and_then(|checker| checker.lock().ok());
-                checker.iter_mut().flat_map(|checker| checker.as_mut()).for_each(|checker| checker.feed(stream, bytes));
-            });
-            let _ = finished.send(());
+            let _ = finished.send(relay.run());
         })?;
         self.job_alive.push(job_alive);
         self.done.push(done);
         Ok(job_end)
     }
 
-    /// Resolves when the caller has taken all that the job wrote.
-    pub async fn finish(self) {
+    /// Resolves when the caller has taken all that the job wrote, with the error if some of it was lost.
+    pub async fn finish(self) -> Option<io::Error> {
         drop(self.job_alive);
-        futures_util::future::join_all(self.done).await;
+        let results = futures_util::future::join_all(self.done).await.into_iter().flatten();
+        results
+            .filter_map(Result::err)
+            .find(|error| !matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset))
     }
 }
 
-fn copy(
-    mut source: PipeReader,
-    job_over: &PipeReader,
-    mut destination: File,
-    observe: impl Fn(&[u8]),
-) -> io::Result<()> {
-    let (mut bytes, mut copied, mut stop_at) = (vec![0; CHUNK], 0, usize::MAX);
-    while copied < stop_at {
-        let count = match source.read(&mut bytes) {
-            Ok(0) => break,
-            Ok(count) => count,
-            Err(error) if error.kind() != ErrorKind::WouldBlock => return Err(error),
-            Err(_) if stop_at != usize::MAX => break,
-            Err(_) => {
-                if await_ready([source.as_fd(), job_over.as_fd()], PollFlags::POLLIN)[1] {
-                    stop_at = copied + LONGEST_DRAIN;
-                }
-                continue;
+struct Relay {
+    source: PipeReader,
+    destination: File,
+    job_over: PipeReader,
+    stream: usize,
+    checker: Option<SharedChecker>,
+    /// Nobody needs to see the bytes, and they go to a pipe.
+    may_move: bool,
+    buffer: Vec<u8>,
+}
+
+impl Relay {
+    fn run(mut self) -> io::Result<()> {
+        let (mut passed, mut stop_at) = (0, usize::MAX);
+        while passed < stop_at {
+            let [has_input, is_over] = await_ready([self.source.as_fd(), self.job_over.as_fd()], PollFlags::POLLIN);
+            if is_over {
+                stop_at = stop_at.min(passed + LONGEST_DRAIN);
             }
-        };
-        observe(&bytes[..count]);
-        write_all(&mut destination, &bytes[..count])?;
-        if copied < LONGEST_DRAIN && copied + count >= LONGEST_DRAIN {
-            sys::grow_pipe(&source);
-            sys::grow_pipe(&destination);
+            let count = match has_input.then(|| self.pass_on()) {
+                Some(Ok(count @ 1..)) => count,
+                Some(Err(error)) if error.kind() == ErrorKind::WouldBlock => 0,
+                Some(Err(error)) => return Err(error),
+                None if !is_over => 0,
+                None | Some(Ok(0)) => break,
+            };
+            if passed < GROW_AFTER && passed + count >= GROW_AFTER {
+                sys::grow_pipe(&self.source);
+                sys::grow_pipe(&self.destination);
+            }
+            passed += count;
         }
-        copied += count;
+        Ok(())
     }
-    Ok(())
+
+    fn pass_on(&mut self) -> io::Result<usize> {
+        if let Some(moved) =
+            self.may_move.then(|| sys::move_between_pipes(&self.source, &self.destination, LONGEST_DRAIN)).flatten()
+        {
+            return moved.inspect_err(|_| _ = await_ready([self.destination.as_fd()], PollFlags::POLLOUT));
+        }
+        let count = self.source.read(&mut self.buffer)?;
+        if let Some(checker) =
+            self.checker.as_ref().and_then(|shared| shared.lock().ok()).as_mut().and_then(|guard| guard.as_mut())
+        {
+            checker.feed(self.stream, &self.buffer[..count]);
+        }
+        write_all(&mut self.destination, &self.buffer[..count]).map(|()| count)
+    }
 }
 
 /// The caller may have made its pipe non-blocking.

@@ -13,7 +13,7 @@ use tokio::sync::Notify;
 use super::attempt::{Evidence, Observation, Trial, presentable};
 use super::{Supervisor, sleep_until};
 use crate::clock::{self, Time};
-use crate::plan::{Plan, Target};
+use crate::plan::{Limits, Plan, Target};
 use crate::policy::retry::{self, Next};
 use crate::policy::verdict::{self, Tried};
 use crate::record::{Attempt, Record, Role};
@@ -57,7 +57,9 @@ impl<'a> Run<'a> {
             model: provider.map(|provider| provider.model.clone()),
             provider_request_id: None,
             client_request_id: None,
-            tokens: provider.map(|provider| provider.tokens),
+            tokens: provider.map(|provider| provider.tokens()),
+            prompt_chars: provider.map(|provider| provider.chars),
+            tokens_per_day: provider.and_then(|provider| provider.tokens_per_day),
             retry_after_ms: None,
         });
         self.supervisor.store.note(&record);
@@ -108,6 +110,10 @@ impl<'a> Run<'a> {
                 slept,
                 store.naps().woke_shortly_before(self.record.borrow().started_at.0),
             );
+        }
+        if seen.finding.reason == Reason::Interrupted && self.supervisor.interrupts.has_expired() {
+            seen.details.insert("wait_expired".into(), true.into());
+            seen.finding.summary = format!("the wait ended, so it was {}", seen.finding.summary);
         }
         let mut record = self.record.into_inner();
         let finding = presentable(seen.finding, &self.supervisor.redactor.borrow());
@@ -233,9 +239,12 @@ impl Attempts<'_, '_> {
                 () = main_ended.notified() => reason.get().size_explains(),
                 () = silent_at_half_time => true,
             };
-            if wanted && self.time_left() >= SHORTEST_ATTEMPT {
+            // It may outlast the main attempt, but not into the time that is kept for a fallback.
+            let kept = if self.plan.targets.len() > 1 { timeout } else { Duration::ZERO };
+            let timeout = CONTROL_TIMEOUT.min(timeout).min(self.time_left().saturating_sub(kept));
+            if wanted && timeout >= SHORTEST_ATTEMPT {
                 self.control_sent.set(true);
-                let timeout = CONTROL_TIMEOUT.min(timeout).min(self.time_left());
+
                 let tried = self
                     .attempt(Role::Control, 0, control, timeout, &RefCell::default(), control_needless.notified())
                     .await;
@@ -266,14 +275,40 @@ impl Attempts<'_, '_> {
             Ok(work) => work,
             Err(finding) => return unstarted(finding.clone()),
         };
+        let id = self.run.record.borrow().id.clone();
         let open = || self.run.open_attempt(role, Some(timeout), Some(target));
-        let (slot, claim) = match crate::gates::admit_request(&supervisor.store, target.provider.as_ref(), open) {
-            Ok(admitted) => admitted,
-            Err(finding) => return unstarted(finding),
-        };
+        let (slot, claim) =
+            match crate::gates::admit_request(&supervisor.store, target.provider.as_ref(), &id, open).await {
+                Ok(admitted) => admitted,
+                Err(finding) => return unstarted(finding),
+            };
         self.trials.borrow_mut().extend(claim);
-        let trial = Trial { work, expect: &self.plan.expect, timeout, kill_after: self.plan.limits.kill_after };
-        let seen = supervisor.attempt(&trial, evidence, cancel.into_stream()).await;
+        let Limits { kill_after, spares_progress, .. } = self.plan.limits;
+        let trial = Trial {
+            work,
+            expect: &self.plan.expect,
+            timeout: if spares_progress { self.time_left() } else { timeout },
+            kill_after,
+        };
+        let fell_silent = Cell::new(false);
+        let silence = async {
+            let ends = || evidence.borrow().last_progress.unwrap_or(started) + timeout;
+            while !spares_progress || Instant::now() < ends() {
+                sleep_until(spares_progress.then(ends)).await;
+            }
+            fell_silent.set(true);
+        };
+        let cancels = futures_util::stream::select(cancel.into_stream(), silence.into_stream());
+        let mut seen = supervisor.attempt(&trial, evidence, cancels).await;
+        if fell_silent.get() && seen.finding.reason == Reason::Interrupted {
+            seen.finding = Finding::new(Reason::Deadline, format!("no output for {}", words::duration(timeout)));
+        } else if spares_progress
+            && seen.finding.reason == Reason::Deadline
+            && seen.metrics.contains_key(FIRST_TOKEN_MS)
+        {
+            seen.finding.advice =
+                Some("The answer was still coming when time ran out. Raise --timeout, or ask for less.".into());
+        }
         let took = started.elapsed();
         self.run.close_attempt(slot, took, &seen);
         Tried { target: index, seen, took, timeout, started: true }

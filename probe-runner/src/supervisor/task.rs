@@ -5,6 +5,8 @@ use std::time::Duration;
 use probes::sys::{End, Launch, Placement};
 use serde::{Deserialize, Serialize};
 
+/// For a job. With `-k 0` it still bounds what outlives the job's own process.
+pub const DEFAULT_KILL_AFTER: Duration = Duration::from_secs(10);
 /// How long after KILL a warden keeps reaping before it reports that something survived.
 pub const REAP_LIMIT: Duration = Duration::from_millis(150);
 /// How long the command that cleans up in a container may take.
@@ -22,7 +24,7 @@ pub struct Task {
     pub kill_after: Option<Duration>,
     pub reach: Reach,
     pub keep_leftovers: bool,
-    /// Run unless the task succeeds, to end what it started beyond our reach.
+    /// Run afterwards, to end what it started beyond our reach.
     pub sweep: Option<Launch>,
 }
 
@@ -50,7 +52,7 @@ impl Task {
 
     /// If the task is `docker exec …`, arranges to end what it starts in the container as well.
     pub fn reaching_into_docker(mut self) -> Self {
-        let sweep = probes::docker::client_command::mark(&mut self.launch.arguments, &probes::id::new());
+        let sweep = probes::docker::client_command::mark(&mut self.launch.arguments, &probes::docker::new_mark());
         self.sweep = sweep.map(|arguments| Launch { arguments, placement: Placement::Session, ..self.launch.clone() });
         self
     }

@@ -6,13 +6,15 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
-use nix::libc::{SIGCONT, SIGKILL, SIGTERM};
+use nix::libc::{SIGCONT, SIGINT, SIGKILL, SIGQUIT, SIGTERM};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::unistd::{getppid, setpgid};
 use probes::sys::{self, ChildEvents, End, Pid, Placement, Reaped};
 
 use super::family::Family;
-use super::task::{self, Inbox, Order, Outcome, REAP_LIMIT, Reach, Report, SWEEP_LIMIT, Stop, Task};
+use super::task::{
+    self, DEFAULT_KILL_AFTER, Inbox, Order, Outcome, REAP_LIMIT, Reach, Report, SWEEP_LIMIT, Stop, Task,
+};
 
 /// A process that ends this soon after its leader, such as a `tee` that is flushing, has not leaked.
 const SETTLE: Duration = Duration::from_millis(100);
@@ -50,10 +52,12 @@ pub fn serve(socket: UnixStream, lend_descriptors: bool) -> io::Result<()> {
     while !warden.abandoned {
         let Some(Order::Start(task)) = warden.wait(None) else { continue };
         let mut outcome = warden.supervise(&task);
-        let succeeded = outcome.end == Some(End::Exited(0)) && outcome.sent.is_none();
-        if let Some(sweep) = task.sweep.filter(|_| !succeeded && outcome.not_started.is_none()) {
+        let ended_by_itself = outcome.sent.is_none();
+        if let Some(sweep) = task.sweep.filter(|_| outcome.not_started.is_none()) {
             let swept = warden.supervise(&Task { signal: SIGKILL, ..Task::new(sweep, SWEEP_LIMIT, Duration::ZERO) });
-            outcome.clean &= swept.end == Some(End::Exited(0));
+            let found_some = swept.end == Some(End::Exited(probes::docker::SWEPT_SOME));
+            outcome.leaked += u32::from(found_some && ended_by_itself);
+            outcome.clean &= found_some || swept.end == Some(End::Exited(0));
         }
         warden.report(&Report::Ended(outcome));
         if getppid() == warden.supervisor {
@@ -85,7 +89,7 @@ impl Warden {
             self.report(&Report::Started { leader: leader.as_raw() });
         }
         let deadline = task.timeout.map(|timeout| started + timeout);
-        let family = Family::of(leader, self.adopting);
+        let family = Family::of(leader, task.launch.placement, self.adopting);
         Watch {
             orphaned: self.abandoned,
             warden: self,
@@ -177,11 +181,17 @@ impl Watch<'_> {
     }
 
     fn await_leftovers(&mut self) {
-        let all_had_term = self.outcome.sent == Some(SIGTERM) && self.task.reach == Reach::Everyone;
-        if !all_had_term || self.kill_at.is_none() {
+        // Those who were told to stop along with their leader keep the grace that the user chose.
+        let were_told = self.outcome.sent.is_some() && self.task.reach == Reach::Everyone;
+        if were_told {
+            self.kill_at.get_or_insert(Instant::now() + DEFAULT_KILL_AFTER);
+        } else {
             let grace = self.task.kill_after.map_or(LEFTOVER_GRACE, |grace| grace.min(LEFTOVER_GRACE));
             self.kill_by(Some(Instant::now() + SETTLE + grace));
             self.kill_by(self.deadline.zip(self.task.kill_after).map(|(deadline, grace)| deadline + grace));
+        }
+        // A shell's background jobs ignore the terminal's signals.
+        if !were_told || matches!(self.outcome.sent, Some(SIGINT | SIGQUIT)) {
             if self.await_gone(Some(Instant::now() + SETTLE)) {
                 return;
             }

@@ -72,7 +72,8 @@ impl Wardens {
         stops: impl Stream<Item = Stop>,
         heard: impl Fn(Option<i32>),
     ) -> Outcome {
-        let (pid, mut socket) = match self.take(task.launch.placement) {
+        let placement = task.launch.placement;
+        let (pid, mut socket) = match self.take(placement) {
             Ok(warden) => warden,
             Err(error) => {
                 return Outcome {
@@ -99,7 +100,7 @@ impl Wardens {
                     timed_out,
                     fault,
                     sent: Some(SIGKILL),
-                    clean: self.take_over(pid, link.leader),
+                    clean: self.take_over(pid, link.leader, placement),
                     ..Outcome::default()
                 }
             }
@@ -140,12 +141,12 @@ impl Wardens {
     }
 
     /// Kills a warden and whatever it was watching. True if nothing is left.
-    fn take_over(&self, warden: Pid, leader: Option<Pid>) -> bool {
+    fn take_over(&self, warden: Pid, leader: Option<Pid>, placement: Placement) -> bool {
         self.all.borrow_mut().retain(|pid| *pid != warden);
         sys::send_signal(warden.as_raw(), SIGKILL);
         let mut family = match leader {
             _ if self.adopting => Family::Adopted { spared: [&self.inherited[..], &self.all.borrow()].concat() },
-            Some(leader) => Family::of(leader, false),
+            Some(leader) => Family::of(leader, placement, false),
             None => return false,
         };
         let give_up = Instant::now() + BACKSTOP[1];
@@ -190,14 +191,16 @@ impl Link<'_> {
     async fn converse(
         &mut self,
         task: Task,
-        streams: Vec<OwnedFd>,
+        mut streams: Vec<OwnedFd>,
         stops: impl Stream<Item = Stop>,
         heard: impl Fn(Option<i32>),
     ) -> io::Result<Outcome> {
         let slack = REAP_LIMIT + BACKSTOP[0] + if task.sweep.is_some() { SWEEP_LIMIT } else { Duration::ZERO };
         let mut child_changed = signal(SignalKind::child())?;
         let limit = task.timeout.zip(task.kill_after).map(|(timeout, grace)| timeout + grace);
-        self.send(&Order::Start(Box::new(task)), streams).await?;
+        self.send(&Order::Start(Box::new(task)), &streams).await?;
+        // macOS may discard a socket whose only reference is in flight, so there it is held until the task starts.
+        streams.retain(|_| sys::IS_MACOS);
         self.overdue_at = limit.map(|limit| Instant::now() + limit + slack);
         heard(None);
         let (mut stops, mut inbox, mut bytes) = (std::pin::pin!(stops.fuse()), Inbox::default(), [0; 512]);
@@ -214,7 +217,7 @@ impl Link<'_> {
                 }
                 Some(stop) = stops.next() => {
                     // If this fails the warden has gone, which the next read shows.
-                    let _ = self.send(&Order::Stop(stop), Vec::new()).await;
+                    let _ = self.send(&Order::Stop(stop), &[]).await;
                     let due = stop.kill_after.map(|grace| Instant::now() + grace + slack);
                     self.overdue_at = self.overdue_at.into_iter().chain(due).min();
                 }
@@ -222,6 +225,7 @@ impl Link<'_> {
                 _ = child_changed.recv() => sys::send_signal(self.pid.as_raw(), SIGCONT),
             }
             while let Some(report) = inbox.pop() {
+                streams.clear();
                 match report {
                     Report::Started { leader } => self.leader = Some(Pid::from_raw(leader)),
                     Report::Signalled(signal) => heard(Some(signal)),
@@ -231,7 +235,7 @@ impl Link<'_> {
         }
     }
 
-    async fn send(&mut self, order: &Order, streams: Vec<OwnedFd>) -> io::Result<()> {
+    async fn send(&mut self, order: &Order, streams: &[OwnedFd]) -> io::Result<()> {
         let (line, numbers) = (task::encode(order), streams.iter().map(AsRawFd::as_raw_fd).collect::<Vec<_>>());
         let socket = &*self.socket;
         let sent = socket.async_io(Interest::WRITABLE, || sys::send_with_descriptors(socket, &line, &numbers)).await?;

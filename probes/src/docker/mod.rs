@@ -24,8 +24,14 @@ use crate::observe::{Event, RemoteProcess};
 use crate::{Finding, Reason, Reporter, files, id, words};
 
 const GUARD: &str = concat!(include_str!("sweep.sh"), include_str!("guard.sh"));
-/// For a second exec, with the mark as its argument.
-const SWEEP: &str = concat!(include_str!("sweep.sh"), "mark=$1 spared= sessions= born=0; sweep 2>/dev/null");
+/// For a second exec, with the mark as its argument. It exits 0 if it found nothing, or with `SWEPT_SOME`.
+const SWEEP: &str = concat!(
+    include_str!("sweep.sh"),
+    "_mark=$1 _spared= _sessions= _born=0; exec 2>/dev/null; look || exit 0; sweep && exit 9"
+);
+pub const SWEPT_SOME: i32 = 9;
+/// The script is not an argument, where a `pgrep -f` in the command would match its words.
+const RUN_GUARD: &str = "eval \"$PROBE_RUNNER_GUARD\"";
 const MARK_VARIABLE: &str = "PROBE_RUNNER_RUN";
 /// The guard reads it a byte at a time.
 const LARGEST_STDIN: u64 = files::MIB;
@@ -81,7 +87,7 @@ pub(crate) async fn guarded(
     let stop_at = Instant::now() + allowance.timeout - early;
     reporter.phase("connecting to Docker");
     let docker = engine::connect(&spec.engine, reporter).await?;
-    let mark = id::new();
+    let mark = new_mark();
     let seconds = allowance.timeout.as_secs_f64().ceil().to_string();
     let config = ExecConfig {
         attach_stdin: Some(true),
@@ -89,11 +95,11 @@ pub(crate) async fn guarded(
             spec.env
                 .iter()
                 .map(|(name, value)| format!("{name}={value}"))
-                .chain([format!("{MARK_VARIABLE}={mark}")])
+                .chain([format!("{MARK_VARIABLE}={mark}"), format!("PROBE_RUNNER_GUARD={GUARD}")])
                 .collect(),
         ),
         working_dir: spec.cwd.clone(),
-        ..script(GUARD, [mark.clone(), seconds].into_iter().chain(spec.command.clone()), spec)
+        ..script(RUN_GUARD, [mark.clone(), seconds].into_iter().chain(spec.command.clone()), spec)
     };
     reporter.phase("starting in the container");
     let (exec, StartExecResults::Attached { output: mut frames, mut input }) = start(&docker, spec, config).await?
@@ -210,11 +216,16 @@ async fn sweep(docker: &Docker, spec: &Spec, mark: &str) -> bool {
     // Some engines close the stream just before they store the exit code.
     for _ in 0..10 {
         if let Some(code) = docker.inspect_exec(&exec).await.ok().and_then(|exec| exec.exit_code) {
-            return code == 0;
+            return code == 0 || code == i64::from(SWEPT_SOME);
         }
         sleep(Duration::from_millis(10)).await;
     }
     false
+}
+
+/// A number that can also serve as a resource limit, in KiB, too large to matter.
+pub fn new_mark() -> String {
+    (1 << 50 | id::entropy() >> 14).to_string()
 }
 
 fn script(text: &str, arguments: impl IntoIterator<Item = String>, spec: &Spec) -> ExecConfig {

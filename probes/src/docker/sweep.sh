@@ -1,12 +1,12 @@
 # shellcheck shell=sh
 # Finds and kills one run's processes, with nothing but the shell and /proc.
-# Reads: mark, spared (pids), sessions, born (the run's start, in clock ticks).
+# Reads: _mark (a number), _spared (pids), _sessions, _born (the run's start, in clock ticks).
 # shellcheck disable=SC2154,SC2086
 
-is_marked() {
-  command exec 5<"/proc/$1/environ" || return 1
+file_has() {
+  command exec 5<"$1" || return 1
   while IFS= read -r text <&5 || [ -n "$text" ]; do
-    case $text in *"PROBE_RUNNER_RUN=$mark"*) return 0 ;; esac
+    case $text in *"$2"*) return 0 ;; esac
     text=
   done
   return 1
@@ -16,16 +16,16 @@ look() {
   found=
   for folder in /proc/[0-9]*; do
     pid=${folder#/proc/}
-    case " 1 $$ $spared " in *" $pid "*) continue ;; esac
+    case " 1 $$ $_spared " in *" $pid "*) continue ;; esac
     read -r stat <"$folder/stat" || continue
     set -- ${stat##*) } # state, parent, group, session ... start time
-    if [ "$1" = Z ] || [ "${20:-0}" -lt "$born" ]; then continue; fi
-    case "$found | $sessions " in
+    if [ "$1" = Z ] || [ "${20:-0}" -lt "$_born" ]; then continue; fi
+    case "$found | $_sessions " in
       *" $2 "*"|"* | *"|"*" $4 "*) ;;
-      *) is_marked "$pid" || continue ;;
+      *) file_has "$folder/limits" " $((_mark * 1024)) " || file_has "$folder/environ" "PROBE_RUNNER_RUN=$_mark" || continue ;;
     esac
     found="$found $pid"
-    [ "$4" -le 1 ] || sessions="$sessions $4"
+    [ "$4" -le 1 ] || _sessions="$_sessions $4"
   done
   [ -n "$found" ]
 }

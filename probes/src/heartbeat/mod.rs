@@ -3,7 +3,9 @@
 pub mod process;
 pub mod time;
 
+use std::fs::Metadata;
 use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -136,16 +138,25 @@ fn last_beat(spec: &Spec) -> Result<Option<Timestamp>, Finding> {
 }
 
 fn newest_file(pattern: &str, heartbeat: &Path) -> Result<(usize, Option<(Timestamp, PathBuf)>), Finding> {
-    let pattern = match Path::new(pattern).is_dir() || pattern.ends_with("**") {
-        true => format!("{}/**/*", pattern.trim_end_matches("**").trim_end_matches('/')),
-        false => pattern.to_owned(),
+    let search = |pattern: &str| {
+        glob::glob(pattern).map_err(|error| Finding::config(format!("bad output pattern {pattern}: {error}")))
     };
-    let paths =
-        glob::glob(&pattern).map_err(|error| Finding::config(format!("bad output pattern {pattern}: {error}")))?;
+    let names_folder = !pattern.contains('*') && search(pattern)?.flatten().any(|path| path.is_dir());
+    let paths = match names_folder || pattern.ends_with("**") {
+        true => search(&format!("{}/**/*", pattern.trim_end_matches("**").trim_end_matches('/')))?,
+        false => search(pattern)?,
+    };
+    let identity = |metadata: &Metadata| (metadata.dev(), metadata.ino());
+    let heartbeat = heartbeat.metadata().ok().as_ref().map(identity);
     // A file dated in the future would look fresh for ever.
     let latest = Timestamp::now() + LONGEST_LEAD;
-    let dated = paths.flatten().filter(|path| path != heartbeat).filter_map(|path| {
-        let modified = path.metadata().ok().filter(|metadata| metadata.is_file())?.modified().ok()?;
+    let dated = paths.flatten().filter_map(|path| {
+        let modified = path
+            .metadata()
+            .ok()
+            .filter(|metadata| metadata.is_file() && Some(identity(metadata)) != heartbeat)?
+            .modified()
+            .ok()?;
         Some((Timestamp::try_from(modified).ok().filter(|time| *time <= latest)?, path))
     });
     Ok(dated.fold((0, None), |(count, newest), file| (count + 1, newest.max(Some(file)))))

@@ -6,11 +6,21 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::exchange::{Answer, exchange};
+use super::reply::ToolCall;
 use super::{Api, Endpoint};
+use crate::observe::LOCAL_FAULT;
 use crate::redact::Redactor;
 use crate::{Finding, Reason, Reporter, files, id, words};
 
 pub const LARGEST_INPUT: u64 = 32 * files::MIB;
+/// The detail that says whether the answer stopped at its output cap.
+pub const CAPPED: &str = "capped";
+/// In any language, with room to spare.
+const MOST_LETTERS_PER_TOKEN: u64 = 10;
+/// A lower count is a gateway's mistake, not a truncation.
+const SMALLEST_WINDOW: u64 = 500;
+/// Local servers take a word such as "ollama" for a key, and an answer may use that word.
+const SHORTEST_REAL_KEY: usize = 16;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -35,8 +45,18 @@ pub fn read_checkpoint(path: &Path) -> std::io::Result<Request> {
 }
 
 pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
-    let failed = |path: &Path, error| Finding::config(format!("{}: {error}", path.display()));
-    let body = match read_checkpoint(&spec.checkpoint).map_err(|error| failed(&spec.checkpoint, error))? {
+    let failed = |path: &Path, error| {
+        reporter.detail(LOCAL_FAULT, true);
+        Finding::config(format!("{}: {error}", path.display()))
+    };
+    let request = read_checkpoint(&spec.checkpoint).map_err(|error| failed(&spec.checkpoint, error))?;
+    // A JSON body may hold images, whose size says nothing about tokens.
+    let letters = if let Request::Prompt(prompt) = &request {
+        prompt.chars().filter(|letter| letter.is_alphanumeric()).count() as u64
+    } else {
+        0
+    };
+    let body = match request {
         Request::Prompt(prompt) => spec.endpoint.body_for(prompt, None),
         Request::Body(own) => {
             let mut body = Map::new();
@@ -46,6 +66,19 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
         }
     };
     let Answer { reply, .. } = exchange(&spec.endpoint, body, &id::new(), reporter).await?;
+    if let Some(tokens) =
+        reply.prompt_tokens().filter(|tokens| (SMALLEST_WINDOW..letters / MOST_LETTERS_PER_TOKEN).contains(tokens))
+    {
+        return Err(Finding::new(
+            Reason::Truncated,
+            format!("the provider read only {tokens} tokens of {} letters", words::count(letters)),
+        ));
+    }
+    if !reply.tool_calls.iter().all(ToolCall::is_whole) {
+        return Err(
+            Finding::new(Reason::Cut, "a tool call's arguments are not whole JSON").advise("Raise the output cap.")
+        );
+    }
     let text = without_thinking(&reply.text);
     if text.trim().is_empty() && reply.tool_calls.is_empty() {
         return Err(Finding::new(Reason::Empty, "the model reasoned but gave no answer")
@@ -53,7 +86,7 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
     }
 
     let mut redactor = Redactor::default();
-    spec.endpoint.key.iter().for_each(|key| redactor.add(key));
+    spec.endpoint.key.iter().filter(|key| key.len() >= SHORTEST_REAL_KEY).for_each(|key| redactor.add(key));
     let write = |path: &Path, text: &str| {
         files::write_atomically(path, redactor.text(text).as_bytes(), 0o666).map_err(|error| failed(path, error))
     };
@@ -61,6 +94,7 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
         write(&spec.tool_calls, &serde_json::to_string_pretty(&reply.tool_calls).expect("tool calls are plain data"))?;
     }
     write(&spec.reply, text)?;
+    reporter.detail(CAPPED, reply.hit_output_cap());
     let cap = if reply.hit_output_cap() { "; the model stopped at its output cap" } else { "" };
     Ok(Finding::new(
         Reason::Ok,
@@ -72,7 +106,11 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
 fn without_thinking(text: &str) -> &str {
     match text.trim_start().strip_prefix("<think>") {
         Some(rest) => rest.split_once("</think>").map_or("", |(_, answer)| answer.trim_start()),
-        None => text,
+        // A chat template may have sent the opening tag itself.
+        None => text
+            .split_once("</think>\n")
+            .filter(|(before, _)| !before.contains("<think>"))
+            .map_or(text, |(_, answer)| answer.trim_start()),
     }
 }
 

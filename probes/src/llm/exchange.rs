@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::reply::Reply;
 use super::{Api, Endpoint, failure, sse};
-use crate::observe::{CLIENT_REQUEST_ID, FIRST_TOKEN_MS, PROVIDER_REQUEST_ID};
+use crate::observe::{CLIENT_REQUEST_ID, Event, FIRST_TOKEN_MS, PROVIDER_REQUEST_ID};
 use crate::{Finding, Reason, Reporter, net};
 
 /// For one event, one whole reply, or the text gathered from a stream.
@@ -18,6 +18,7 @@ const LARGEST_STREAM: usize = 64 << 20;
 const LARGEST_ERROR: usize = 64 << 10;
 /// How long to wait for what is only nice to have: the rest of an error, or the usage after a finish reason.
 const LINGER: Duration = Duration::from_secs(2);
+const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 const MOST_REDIRECTS: usize = 3;
 const ID_HEADERS: [&str; 6] =
     ["x-request-id", "request-id", "x-ds-trace-id", "x-generation-id", "apim-request-id", "x-amzn-requestid"];
@@ -43,7 +44,7 @@ pub async fn exchange(
     reporter.detail(CLIENT_REQUEST_ID, request_id);
     endpoint.complete(&mut body);
     let mut destination = endpoint.addressed(request_id);
-    let (mut adapted, mut redirects) = (Vec::new(), 0);
+    let (mut adapted, mut redirects, mut first_complaint) = (Vec::new(), 0, None::<String>);
     loop {
         let bytes = serde_json::to_vec(&body).expect("the body is JSON").into();
         let started = Instant::now();
@@ -53,8 +54,15 @@ pub async fn exchange(
             redirects += 1;
             continue;
         }
-        let mut reading =
-            Reading { endpoint, reporter, started, reply: Reply::default(), first_token: None, identified: false };
+        let mut reading = Reading {
+            endpoint,
+            reporter,
+            started,
+            reply: Reply::default(),
+            first_token: None,
+            identified: false,
+            reported: (0, started),
+        };
         let failure = match reading.read(response).await {
             Ok(()) => {
                 return Ok(Answer {
@@ -65,8 +73,13 @@ pub async fn exchange(
             Err(failure) => failure,
         };
         if failure.reason != Reason::Config || !adapt(&mut body, endpoint.api, &failure.summary, &mut adapted) {
-            return Err(failure);
+            // The first complaint may have been about the field's value rather than its name.
+            let earlier = first_complaint
+                .filter(|_| failure.reason == Reason::Config)
+                .map(|first| format!("{first}; after adapting, "));
+            return Err(Finding { summary: earlier.unwrap_or_default() + &failure.summary, ..failure });
         }
+        first_complaint.get_or_insert(failure.summary);
         reporter.detail("adapted", adapted.clone());
     }
 }
@@ -108,6 +121,8 @@ struct Reading<'a> {
     reply: Reply,
     first_token: Option<Duration>,
     identified: bool,
+    /// The size of the reply when progress was last reported, and the time.
+    reported: (usize, Instant),
 }
 
 impl Reading<'_> {
@@ -192,12 +207,13 @@ impl Reading<'_> {
         parser.feed(start, &mut events);
         let mut ending = None;
         loop {
+            let size_before = self.reply.size();
             for event in events.drain(..) {
                 self.event(&event, ending.is_some())?;
                 if self.reply.terminated {
                     break;
                 }
-                if sample.is_empty() && event.name != b"ping" {
+                if sample.is_empty() && !is_keep_alive(&event) {
                     sample = event.data;
                 }
             }
@@ -206,7 +222,9 @@ impl Reading<'_> {
             }
             within(received, LARGEST_STREAM)?;
             within(parser.pending().max(self.reply.size()), LARGEST_REPLY)?;
-            give_up = give_up.or(self.reply.finish_reason.as_ref().map(|_| Instant::now() + LINGER));
+            if self.reply.finish_reason.is_some() && (give_up.is_none() || self.reply.size() > size_before) {
+                give_up = Some(Instant::now() + LINGER);
+            }
             let next = match give_up {
                 None => net::next_chunk(body).await,
                 Some(time) if Instant::now() >= time => Ok(None),
@@ -241,7 +259,7 @@ impl Reading<'_> {
                 Some(Err(_)) if event.name == b"error" => {
                     return self.absorb(&String::from_utf8_lossy(&event.data).into(), b"error");
                 }
-                Some(Err(_)) if !last && event.name != b"ping" && self.reply.finish_reason.is_none() => {
+                Some(Err(_)) if !last && !is_keep_alive(event) && self.reply.finish_reason.is_none() => {
                     return Err(foreign(&event.data));
                 }
                 _ => return Ok(()),
@@ -259,6 +277,11 @@ impl Reading<'_> {
             self.reporter.time_since(FIRST_TOKEN_MS, self.started);
             self.reporter.phase("reading the answer");
         }
+        let (size, (reported_size, reported_at)) = (self.reply.size(), self.reported);
+        if size > reported_size && reported_at.elapsed() >= PROGRESS_EVERY {
+            self.reported = (size, Instant::now());
+            self.reporter.send(&Event::Progress);
+        }
         result
     }
 
@@ -268,6 +291,11 @@ impl Reading<'_> {
             self.identified = true;
         }
     }
+}
+
+/// A bare word in place of JSON is one too.
+fn is_keep_alive(event: &sse::Event) -> bool {
+    event.name == b"ping" || event.data.iter().all(|byte| byte.is_ascii_alphabetic() || b" -_".contains(byte))
 }
 
 fn foreign(bytes: &[u8]) -> Finding {

@@ -39,7 +39,7 @@ pub fn reported_in(value: &Value, event_name: &[u8]) -> Option<Finding> {
         || value["base_resp"]["status_code"].as_i64().is_some_and(|code| code != 0)
         || (value["choices"].is_null()
             && value["type"].is_null()
-            && (is_set(&value["detail"]) || is_set(&value["msg"])));
+            && ["detail", "msg", "message"].iter().any(|field| value[field].is_string() || value[field].is_array()));
     nested.or(failed.then_some(value)).map(|value| describe(None, value))
 }
 
@@ -47,7 +47,10 @@ pub fn from_status(status: u16, body: &[u8]) -> Finding {
     let text = String::from_utf8_lossy(body);
     let json =
         text.find('{').and_then(|start| serde_json::Deserializer::from_str(&text[start..]).into_iter().next()?.ok());
-    describe(Some(status), &json.unwrap_or_else(|| text.trim().into()))
+    let is_explained = |json: &Value| {
+        json.as_object().is_some_and(|fields| fields.keys().any(|name| DESCRIPTIVE.contains(&name.as_str())))
+    };
+    describe(Some(status), &json.filter(is_explained).unwrap_or_else(|| text.trim().into()))
 }
 
 fn describe(status: Option<u16>, value: &Value) -> Finding {
@@ -60,7 +63,9 @@ fn describe(status: Option<u16>, value: &Value) -> Finding {
     let own_code = [&value["base_resp"]["status_code"], &value["error"]["code"], &value["code"]]
         .into_iter()
         .find_map(|code| code.as_i64().or_else(|| code.as_str()?.parse().ok()).filter(|code| *code >= 400));
-    let reason = classify(status.map(i64::from).or(own_code), &text);
+    // MiniMax's own code says more than its status.
+    let code = own_code.filter(|_| value.get("base_resp").is_some()).or(status.map(i64::from)).or(own_code);
+    let reason = classify(code, &text);
     let origin = status.map_or("an error inside HTTP 200".to_owned(), |status| format!("HTTP {status}"));
     let said = if text.is_empty() { " with no explanation".to_owned() } else { format!(": {text}") };
     Finding { retry_after: reset_time_in(&text), ..Finding::new(reason, origin + &said) }

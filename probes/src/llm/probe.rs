@@ -28,7 +28,7 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
     reporter.metric("code_words", repeated);
     let (size, wait) = (words::count(spec.chars), words::duration(first_token));
     let evidence = match reply.prompt_tokens() {
-        Some(tokens) if tokens >= spec.chars / IMPLAUSIBLE_CHARS_PER_TOKEN => {
+        Some(tokens) if is_plausible(tokens, spec.chars) => {
             format!("{} tokens read", words::count(tokens))
         }
         _ if repeated == 3 => "no usable token count".to_owned(),
@@ -47,4 +47,10 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
     let timing = if spec.endpoint.stream { "first token" } else { "answered" };
     let summary = format!("{timing} in {wait} for {size} chars; {evidence}, {repeated} of 3 code words");
     Ok(Finding::new(Reason::Ok, summary))
+}
+
+/// A count that stops at a power of two, well short of the estimate, is a context window's edge.
+fn is_plausible(tokens: u64, chars: u64) -> bool {
+    let at_window = tokens > 1000 && tokens.checked_next_power_of_two().is_some_and(|window| window - tokens < 8);
+    tokens >= chars / IMPLAUSIBLE_CHARS_PER_TOKEN && !(at_window && tokens < super::tokens_in(chars) * 85 / 100)
 }

@@ -6,11 +6,22 @@ use serde_json::Value;
 use super::{Api, failure};
 use crate::{Finding, Reason};
 
+const REFUSALS: [&str; 6] = ["content_filter", "refusal", "sensitive", "safety", "prohibited", "recitation"];
+
 #[derive(Debug, Default, Serialize)]
 pub struct ToolCall {
+    /// The number under which a stream sends its pieces.
+    #[serde(skip)]
+    index: Option<u64>,
     id: String,
     name: String,
     arguments: String,
+}
+
+impl ToolCall {
+    pub fn is_whole(&self) -> bool {
+        self.arguments.trim().is_empty() || serde_json::from_str::<serde::de::IgnoredAny>(&self.arguments).is_ok()
+    }
 }
 
 #[derive(Debug, Default)]
@@ -79,7 +90,9 @@ impl Reply {
         let stopped = format!("the provider stopped with `{}`", finish.unwrap_or_default());
         match finish {
             _ if !self.refusal.is_empty() => fail(Reason::Refused, &format!("the model refused: {}", self.refusal)),
-            Some("content_filter" | "refusal" | "sensitive") => fail(Reason::Refused, &stopped),
+            Some(finish) if REFUSALS.iter().any(|refusal| finish.starts_with(refusal)) => {
+                fail(Reason::Refused, &stopped)
+            }
             Some("insufficient_system_resource") => fail(Reason::Overloaded, &stopped),
             Some("model_context_window_exceeded") => fail(Reason::TooLarge, &stopped),
             Some("error" | "failed" | "network_error") => fail(Reason::ServerError, &stopped),
@@ -106,24 +119,35 @@ impl Reply {
         }
         // Some servers end a stream by repeating the whole message.
         let repeated = self.has_output();
-        let Some(part) = choice.get("delta").or(choice.get("message").filter(|_| !repeated)) else {
+        let Some(part) = choice
+            .get("delta")
+            .filter(|delta| delta.as_object().is_some_and(|fields| !fields.is_empty()))
+            .or(choice.get("message").filter(|_| !repeated))
+        else {
             return self.finish(&choice["finish_reason"]);
         };
         append(&mut self.text, &part["content"]);
         list(&part["content"]).for_each(|block| self.block(block));
         append(
             &mut self.reasoning,
-            if part["reasoning_content"].is_string() { &part["reasoning_content"] } else { &part["reasoning"] },
+            if part["reasoning_content"].as_str().is_some_and(|text| !text.is_empty()) {
+                &part["reasoning_content"]
+            } else {
+                &part["reasoning"]
+            },
         );
         append(&mut self.refusal, &part["refusal"]);
         self.hidden_reasoning |= list(&part["reasoning_details"]).count() > 0;
         self.hidden_reasoning |= part["encrypted_content"].as_str().is_some_and(|text| !text.is_empty());
         for call in list(&part["tool_calls"]) {
-            let index = call["index"].as_u64().map_or(usize::MAX, |index| index as usize).min(self.tool_calls.len());
-            if index == self.tool_calls.len() {
-                self.start_tool_call(&call["id"], &call["function"]["name"]);
-            }
-            append(&mut self.tool_calls[index].arguments, &call["function"]["arguments"]);
+            let number = call["index"].as_u64();
+            let earlier = self.tool_calls.iter().rposition(|earlier| number.is_some() && earlier.index == number);
+            let call_so_far = match earlier {
+                Some(position) => &mut self.tool_calls[position],
+                None => self.start_tool_call(&call["id"], &call["function"]["name"]),
+            };
+            call_so_far.index = number;
+            append(&mut call_so_far.arguments, &call["function"]["arguments"]);
         }
         self.finish(&choice["finish_reason"]);
     }
@@ -159,6 +183,9 @@ impl Reply {
             }
             Some("refusal.delta") => append(&mut self.refusal, &value["delta"]),
             Some("output_item.done") if value["item"]["type"] != "message" => self.block(&value["item"]),
+            Some("output_item.done") if self.text.is_empty() && self.refusal.is_empty() => {
+                list(&value["item"]["content"]).for_each(|part| self.block(part))
+            }
             Some(ending @ ("completed" | "done" | "incomplete" | "failed")) => self.whole_response(response, ending),
             None if value.get("output").is_some() => self.whole_response(value, "completed"),
             _ => {}
@@ -208,7 +235,7 @@ impl Reply {
 
     fn start_tool_call(&mut self, id: &Value, name: &Value) -> &mut ToolCall {
         let [id, name] = [id, name].map(|text| text.as_str().unwrap_or_default().to_owned());
-        self.tool_calls.push_mut(ToolCall { id, name, arguments: String::new() })
+        self.tool_calls.push_mut(ToolCall { index: None, id, name, arguments: String::new() })
     }
 
     fn identify(&mut self, value: &Value) {
@@ -218,8 +245,8 @@ impl Reply {
     }
 
     fn finish(&mut self, reason: &Value) {
-        if let Some(reason) = reason.as_str().filter(|reason| !reason.is_empty()) {
-            self.finish_reason = Some(reason.to_owned());
+        if let Some(reason) = reason.as_str().filter(|reason| !matches!(*reason, "" | "null")) {
+            self.finish_reason = Some(reason.to_ascii_lowercase());
         }
     }
 

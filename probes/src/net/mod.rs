@@ -84,7 +84,7 @@ fn request(destination: &Destination, method: &str, body: Bytes) -> Result<Reque
     let mut request =
         request.body(Full::new(body)).map_err(|error| Finding::config(format!("bad request: {error}")))?;
     for (name, value) in &destination.headers {
-        let (Ok(checked), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+        let (Ok(checked), Ok(value)) = (HeaderName::try_from(name), HeaderValue::from_bytes(value.as_bytes())) else {
             return Err(Finding::config(format!("the header `{name}` holds a character that HTTP does not allow")));
         };
         request.headers_mut().insert(checked, value);

@@ -19,11 +19,18 @@ pub fn is_loopback(url: &Url) -> bool {
 
 /// The proxy that the usual variables choose for `url`.
 pub fn from_variables(url: &Url, variable: impl Fn(&str) -> Option<String>) -> Option<String> {
-    let either_case = |name: &str| variable(name).or_else(|| variable(&name.to_ascii_uppercase()));
-    let proxy = either_case(&format!("{}_proxy", url.scheme())).or_else(|| either_case("all_proxy"))?;
-    let exceptions = either_case("no_proxy").unwrap_or_default();
+    either_case(&format!("{}_proxy", url.scheme()), &variable).or_else(|| either_case("all_proxy", &variable))
+}
+
+/// Whether `no_proxy` names this host.
+pub fn is_excepted(url: &Url, variable: impl Fn(&str) -> Option<String>) -> bool {
+    let Some(exceptions) = either_case("no_proxy", variable) else { return false };
     let matcher = Matcher::builder().all("http://proxy").no(exceptions).build_lossy();
-    matcher.intercept(&url.origin().ascii_serialization().parse().ok()?).map(|_| proxy)
+    url.origin().ascii_serialization().parse().is_ok_and(|origin| matcher.intercept(&origin).is_none())
+}
+
+fn either_case(name: &str, variable: impl Fn(&str) -> Option<String>) -> Option<String> {
+    variable(name).or_else(|| variable(&name.to_ascii_uppercase()))
 }
 
 /// The error does not repeat the address, since it may hold a password.

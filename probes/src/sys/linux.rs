@@ -5,7 +5,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use jiff::Timestamp;
-use nix::fcntl::{FcntlArg, fcntl};
+use nix::fcntl::{FcntlArg, SpliceFFlags, fcntl, splice};
 use nix::time::ClockId;
 use rustls::pki_types::CertificateDer;
 
@@ -68,6 +68,12 @@ pub(super) fn close_range(first: RawFd, last: RawFd) {
 /// A larger pipe halves the cost of relaying. The kernel may refuse, which costs only speed.
 pub fn grow_pipe(pipe: impl AsFd) {
     let _ = fcntl(pipe, FcntlArg::F_SETPIPE_SZ(1 << 20));
+}
+
+/// Moves bytes from one pipe to another without copying them, and without waiting. Never for a socket: a splice into
+/// one that is not being read leaves a killed writer unreapable.
+pub fn move_between_pipes(from: impl AsFd, to: impl AsFd, most: usize) -> Option<io::Result<usize>> {
+    Some(splice(from, None, to, None, most, SpliceFFlags::SPLICE_F_NONBLOCK).map_err(Into::into))
 }
 
 /// How long the machine has been awake since it booted.

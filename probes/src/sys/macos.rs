@@ -25,26 +25,28 @@ pub fn own_executable() -> io::Result<OsString> {
     std::env::current_exe().map(Into::into)
 }
 
-/// `None` also for a zombie, and for another user's process unless we are root.
+/// `None` also for a zombie. The start time of another user's process is withheld, and reads as zero.
 pub fn process(pid: Pid) -> Option<Process> {
-    let mut info = MaybeUninit::<libc::proc_bsdinfo>::zeroed();
-    let size = size_of::<libc::proc_bsdinfo>() as libc::c_int;
-    // SAFETY: the buffer has the size that we pass, and all zeros is a valid value of this plain struct.
-    let (written, info) = unsafe {
-        let written = libc::proc_pidinfo(pid.as_raw(), libc::PROC_PIDTBSDINFO, 0, info.as_mut_ptr().cast(), size);
-        (written, info.assume_init())
-    };
-    if written != size {
-        return None;
-    }
+    let brief: libc::proc_bsdshortinfo = ask(pid, libc::PROC_PIDT_SHORTBSDINFO)?;
+    let full: Option<libc::proc_bsdinfo> = ask(pid, libc::PROC_PIDTBSDINFO);
     Some(Process {
         pid,
-        parent: Pid::from_raw(info.pbi_ppid as i32),
-        group: Pid::from_raw(info.pbi_pgid as i32),
+        parent: Pid::from_raw(brief.pbsi_ppid as i32),
+        group: Pid::from_raw(brief.pbsi_pgid as i32),
         session: nix::unistd::getsid(Some(pid)).ok()?,
-        started: info.pbi_start_tvsec * 100 + (info.pbi_start_tvusec + 5000) / 10_000,
-        zombie: info.pbi_status == libc::SZOMB,
+        started: full.map_or(0, |full| full.pbi_start_tvsec * 100 + (full.pbi_start_tvusec + 5000) / 10_000),
+        zombie: brief.pbsi_status == libc::SZOMB,
     })
+}
+
+/// `T` must be the plain struct that belongs to `flavour`.
+fn ask<T>(pid: Pid, flavour: libc::c_int) -> Option<T> {
+    let (mut info, size) = (MaybeUninit::<T>::zeroed(), size_of::<T>() as libc::c_int);
+    // SAFETY: the buffer has the size that we pass, and is read only if the kernel filled it.
+    unsafe {
+        (libc::proc_pidinfo(pid.as_raw(), flavour, 0, info.as_mut_ptr().cast(), size) == size)
+            .then(|| info.assume_init())
+    }
 }
 
 pub fn processes() -> Vec<Process> {
@@ -82,6 +84,11 @@ pub(super) fn close_range(first: RawFd, last: RawFd) {
 
 /// macOS grows pipes by itself.
 pub fn grow_pipe(_pipe: impl AsFd) {}
+
+/// macOS has no `splice`.
+pub fn move_between_pipes(_from: impl AsFd, _to: impl AsFd, _most: usize) -> Option<io::Result<usize>> {
+    None
+}
 
 /// How long the machine has been awake since it booted.
 pub fn time_awake() -> Duration {

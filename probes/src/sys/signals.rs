@@ -96,6 +96,13 @@ pub fn signal_number(text: &str) -> Option<i32> {
             return Some(base + i32::from(offset)).filter(|n| (FIRST_REAL_TIME_SIGNAL..=HIGHEST_SIGNAL).contains(n));
         }
     }
+    let name = match name {
+        "EXIT" => return Some(0),
+        "IOT" => "ABRT",
+        "CLD" => "CHLD",
+        "POLL" => "IO",
+        name => name,
+    };
     format!("SIG{name}").parse::<Signal>().ok().map(|signal| signal as i32)
 }
 

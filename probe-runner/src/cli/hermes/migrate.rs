@@ -58,10 +58,21 @@ impl Args {
                 let to = if settings.is_custom(to) { to.clone() } else { settings.canonical(to) };
                 let migration =
                     Migration::plan(&settings, &jobs::select(&all, &self.jobs)?, from, &to, model, self.pin);
+                ensure!(
+                    settings.knows(from) || !migration.changes.is_empty(),
+                    "Hermes has no provider `{from}`, and no job uses one"
+                );
                 (migration, Some(Route { provider: Some(to), model: Some(model.clone()), base_url: None }))
             }
             _ => (Migration::undo(&settings, &all)?, None),
         };
+        // Reading an address notes the password or key in it.
+        let addresses = migration
+            .changes
+            .iter()
+            .flat_map(|change| [&change.before, &change.after])
+            .filter_map(|pin| pin["base_url"].as_str());
+        addresses.for_each(|address| _ = planner.url("base_url", address));
         let show = |text: &str| if shared.is_json() { Ok(true) } else { output::print(text) };
         show(&planner.redactor.text(&diff(&migration, Palette::for_stdout())))?;
 
@@ -95,6 +106,15 @@ impl Args {
             output::print(planner.redactor.text(&format!("{result}\n")))?;
         }
         show(&format!("\n{}\n", plain(&conclusion)))?;
+        if backup.is_some() && !self.undo {
+            let words = ["hermes", "rerun", "--any-failure", "--since", "24h"]
+                .into_iter()
+                .chain(migration.changes.iter().map(|change| change.id.as_str()));
+            show(&format!(
+                "To re-run those that failed:\n  {}\n",
+                plain(&planner.hermes.command(&words.chain(["--yes"]).collect::<Vec<_>>()))
+            ))?;
+        }
         Ok(status.exit_code())
     }
 }

@@ -16,7 +16,7 @@ use crate::config::{self, Kind, Probe, parse_limit};
 use crate::hermes::triage::Report;
 use crate::hermes::{ANSWER, Question, Route, Settings};
 use crate::output::{self, Palette};
-use crate::plan::{LimitFlags, Overrides, Plan, Planner, Provider, Work};
+use crate::plan::{Key, LimitFlags, Overrides, Plan, Planner, Provider, Work};
 use crate::supervisor::{self, Supervisor};
 
 const READ_LIMIT: Duration = Duration::from_secs(60);
@@ -113,5 +113,14 @@ fn probe_route(planner: &mut Planner, settings: &Settings, route: &Route) -> Res
     let provider = settings.resolve(route).map_err(|finding| finding.summary)?;
     let provider =
         provider.ok_or_else(|| format!("Hermes has no provider `{}`", route.provider.as_deref().unwrap_or("auto")))?;
+    if let Key::Variables(names) = &provider.key
+        && settings.has_key(&provider)
+        && names.iter().all(|name| settings.variables.in_file(name).is_none())
+    {
+        output::say(format_args!(
+            "warning: {} is set in this shell but not in Hermes's .env, so its gateway may not have it",
+            provider.key.source()
+        ));
+    }
     Ok(probe_as_cron(planner, &provider))
 }

@@ -28,6 +28,9 @@ pub struct Args {
     /// Only these jobs, by name or id
     #[arg(value_name = "JOB")]
     jobs: Vec<String>,
+    /// Take only failures this recent [default: 24h, or any age for jobs that are named]
+    #[arg(long, value_name = "DURATION", value_parser = parse_limit)]
+    since: Option<Duration>,
     /// How many run at once
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
     batch: u16,
@@ -91,25 +94,21 @@ impl Args {
         let config = shared.load_config()?;
         let mut planner = self.flags.planner(&config, shared)?;
         let home = planner.hermes.clone();
-        let look = |naps| Snapshot::take(&home, DAY, hermes::expectations(&config), naps);
+        let period = self.since.unwrap_or(if self.jobs.is_empty() { DAY } else { 3650 * DAY });
+        let look = |naps| Snapshot::take(&home, period, hermes::job_rules(&config), naps);
         // This store is closed again before any warden is forked.
         let snapshot = look(shared.store(&config).without_recording().naps())?;
         let mut account = Account { shared, redactor: planner.redactor.clone(), worst: Status::Ok, completed: 0 };
         // Script jobs have no route.
         let mut by_route = BTreeMap::<Option<Route>, Vec<&Job>>::new();
         for job in jobs::select(&snapshot.jobs, &self.jobs)? {
-            let successor =
-                [&job.name, &job.id].into_iter().find_map(|name| config.jobs.get(name)?.superseded_by.as_ref());
-            match successor.map_or_else(
-                || rerun::eligibility(&snapshot, job, self.any_failure),
-                |successor| Err(format!("superseded by {successor}")),
-            ) {
+            match rerun::eligibility(&snapshot, job, self.any_failure) {
                 Ok(failure) => {
                     account.line(job, "re-run", None, Some(failure.reason), &failure.summary);
                     by_route.entry((!job.is_script()).then(|| snapshot.settings.route_of(job))).or_default().push(job);
                 }
                 // A job that has never been in trouble is not worth a line, unless it was asked for.
-                Err(_) if self.jobs.is_empty() && successor.is_none() && !snapshot.has_had_trouble(job) => {}
+                Err(_) if self.jobs.is_empty() && !snapshot.has_had_trouble(job) => {}
                 Err(why) => account.line(job, "skip", None, None, &why),
             }
         }
@@ -141,7 +140,8 @@ impl Args {
         let groups: Vec<_> = by_route.into_iter().map(probe).collect();
         let mut waited = Duration::ZERO;
         supervisor::supervise(shared.setup(&planner, 1), async |supervisor| {
-            let look = || look(supervisor.store.naps());
+            // The period counts from our start, so that no failure ages out while we wait.
+            let look = || look(supervisor.store.naps()).map(|fresh| fresh.reaching_back_to(snapshot.since));
             for (plan, jobs) in &groups {
                 let mut obstacle = None;
                 for batch in jobs.chunks(self.batch.into()) {

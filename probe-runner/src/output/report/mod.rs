@@ -25,8 +25,13 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src dat
 
 pub fn render(overview: &Overview, digest: &Digest) -> String {
     let mut probes: Vec<_> = overview.probes.iter().collect();
-    probes.sort_by_key(|probe| std::cmp::Reverse(probe.status()));
-    let troubled = probes.iter().filter(|probe| probe.status() > Some(Status::Ok)).count();
+    probes.sort_by_key(|probe| std::cmp::Reverse((probe.counts, probe.status())));
+    let is_blocked =
+        |name: &str| overview.breakers.iter().any(|breaker| breaker.name == name && breaker.state == "open");
+    let troubled = probes
+        .iter()
+        .filter(|probe| probe.counts && (probe.status() > Some(Status::Ok) || is_blocked(&probe.name)))
+        .count();
     let page = html! {
         (DOCTYPE)
         html lang="en" {
