@@ -42,7 +42,11 @@ pub fn local_text(time: Millis) -> String {
 }
 
 pub fn ago(time: Millis) -> String {
-    format!("{} ago", probes::words::duration(Duration::from_secs(between(time, now()).as_secs().max(1))))
+    let seconds = match between(time, now()).as_secs() {
+        seconds @ ..120 => seconds.max(1),
+        seconds => seconds - seconds % 60,
+    };
+    format!("{} ago", probes::words::duration(Duration::from_secs(seconds)))
 }
 
 /// A time that is RFC 3339 in JSON, always with three decimals.

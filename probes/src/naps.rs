@@ -9,6 +9,7 @@ use crate::sys;
 const SHORTEST_NAP_MS: i64 = 1000;
 /// Wi-Fi, VPNs and Docker's virtual machine need about this long to come back.
 const WAKING_MS: i64 = 60_000;
+const NOTE_EVERY_MS: u64 = 5000;
 const MOST_NAPS: usize = 100;
 
 /// All times are milliseconds, and moments are since the epoch.
@@ -39,10 +40,13 @@ impl Naps {
         sys::time_asleep().as_millis() as i64 >= SHORTEST_NAP_MS
     }
 
-    pub fn update(&mut self) {
+    /// Whether there is anything new that is worth storing.
+    pub fn update(&mut self) -> bool {
         let [awake, asleep] = [sys::time_awake(), sys::time_asleep()].map(|time| time.as_millis() as i64);
         let exact = sys::last_nap().map(|(from, to)| (from.as_millisecond(), to.as_millisecond()));
-        self.note(Reading { at: jiff::Timestamp::now().as_millisecond(), awake, asleep }, exact);
+        let (earlier, at) = (self.last, jiff::Timestamp::now().as_millisecond());
+        self.note(Reading { at, awake, asleep }, exact);
+        at.abs_diff(earlier.at) >= NOTE_EVERY_MS
     }
 
     fn note(&mut self, now: Reading, last_nap: Option<(i64, i64)>) {

@@ -1,5 +1,6 @@
 //! What a probe tells its supervisor. Events are sent as they happen, so a killed probe has already said how far it got.
 
+use std::cell::RefCell;
 use std::io::Write;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
@@ -58,30 +59,40 @@ pub const CLIENT_REQUEST_ID: &str = "client_request_id";
 pub const LOCAL_FAULT: &str = "local_fault";
 pub const FIRST_TOKEN_MS: &str = "first_token_ms";
 
-pub struct Reporter(UnixStream);
+pub struct Reporter {
+    supervisor: UnixStream,
+    unsent: RefCell<Vec<u8>>,
+}
 
 impl Reporter {
     pub fn new(supervisor: UnixStream) -> Self {
-        Self(supervisor)
+        Self { supervisor, unsent: RefCell::default() }
     }
 
     pub fn send(&self, event: &Event) {
-        let mut line = serde_json::to_vec(event).expect("events are plain data");
-        line.push(b'\n');
+        self.queue(event);
         // With the supervisor gone there is nobody to tell, and the warden is about to end us.
-        let _ = (&self.0).write_all(&line);
+        let _ = (&self.supervisor).write_all(&self.unsent.take());
     }
 
+    /// A probe names a phase before anything that may block, and what was queued goes out with it.
     pub fn phase(&self, phase: &str) {
-        self.detail(PHASE, phase);
+        self.send(&Event::Detail(PHASE.to_owned(), phase.into()));
+    }
+
+    /// Each write wakes the supervisor, so facts wait for the next phase or event.
+    fn queue(&self, event: &Event) {
+        let mut unsent = self.unsent.borrow_mut();
+        serde_json::to_writer(&mut *unsent, event).expect("events are plain data");
+        unsent.push(b'\n');
     }
 
     pub fn detail(&self, name: &str, value: impl Into<Value>) {
-        self.send(&Event::Detail(name.to_owned(), value.into()));
+        self.queue(&Event::Detail(name.to_owned(), value.into()));
     }
 
     pub fn metric(&self, name: &str, value: impl Into<serde_json::Number>) {
-        self.send(&Event::Metric(name.to_owned(), value.into()));
+        self.queue(&Event::Metric(name.to_owned(), value.into()));
     }
 
     pub fn time_since(&self, name: &str, start: Instant) {

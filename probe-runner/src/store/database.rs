@@ -25,6 +25,7 @@ pub const DEFAULT_RETENTION: Duration = Duration::from_secs(90 * 86_400);
 const LARGEST_LOG: u64 = 256 << 10;
 /// Keeps a commit short after the retention was cut.
 const MOST_PRUNED: i64 = 5000;
+const INSERT_RECORD: &str = "INSERT OR IGNORE INTO record VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 const IMPORT_BATCH: usize = 2000;
 const PATIENCE_MICROS: u64 = 1_500_000;
 
@@ -134,6 +135,13 @@ impl Database {
         Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)
     }
 
+    /// Compiles the statements and reads the pages that `add` will need.
+    pub(super) fn prepare_to_add(&self) -> Result<()> {
+        self.connection.prepare_cached(INSERT_RECORD)?;
+        self.oldest()?;
+        self.naps().map(drop)
+    }
+
     /// Adds runs that happened here, and drops those that have passed the retention.
     pub(super) fn add<'a>(&self, records: impl Iterator<Item = &'a Record>, retention: Option<Duration>) -> Result<()> {
         let transaction = self.begin()?;
@@ -152,8 +160,9 @@ impl Database {
         }
         self.prune(clock::now() - clock::span(retention.unwrap_or(remembered)))?;
         let mut naps = self.naps()?;
-        naps.update();
-        self.set_state("setting", "naps", Some(&naps))?;
+        if naps.update() {
+            self.set_state("setting", "naps", Some(&naps))?;
+        }
         self.end(transaction)
     }
 
@@ -197,9 +206,7 @@ impl Database {
 
     fn insert(&self, record: &Record, imported: bool) -> rusqlite::Result<bool> {
         let number = |value: u64| value.min(i64::MAX as u64) as i64;
-        let mut insert = self
-            .connection
-            .prepare_cached("INSERT OR IGNORE INTO record VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        let mut insert = self.connection.prepare_cached(INSERT_RECORD)?;
         let added = insert.execute(params![
             record.id,
             record.probe,
@@ -235,10 +242,12 @@ impl Database {
         Ok(())
     }
 
+    fn oldest(&self) -> rusqlite::Result<Option<Millis>> {
+        self.connection.prepare_cached("SELECT min(started_ms) FROM record")?.query_row([], |row| row.get(0))
+    }
+
     fn prune(&self, cutoff: Millis) -> rusqlite::Result<()> {
-        let oldest: Option<Millis> =
-            self.connection.query_row("SELECT min(started_ms) FROM record", [], |row| row.get(0))?;
-        if oldest.is_none_or(|oldest| oldest >= cutoff) {
+        if self.oldest()?.is_none_or(|oldest| oldest >= cutoff) {
             return Ok(());
         }
         for (table, time) in [("record", "started_ms"), ("request", "ended_ms"), ("breaker_event", "at_ms")] {

@@ -133,7 +133,9 @@ impl Store {
     /// Opens the database while a task runs, so that committing is quick.
     pub fn warm_up(&self) {
         if self.recording && !self.warmed_up.replace(true) {
-            let _ = self.patience.suspended(|| self.database());
+            // The warden was woken on our core, and would otherwise wait there until this is done.
+            std::thread::yield_now();
+            let _ = self.patience.suspended(|| self.database().and_then(Database::prepare_to_add));
         }
     }
 

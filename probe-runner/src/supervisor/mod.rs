@@ -89,6 +89,8 @@ pub fn supervise<T>(setup: Setup, work: impl AsyncFnOnce(&Supervisor) -> T) -> a
         };
         let result = work(&supervisor).await;
         supervisor.commit();
+        // Exiting closes its files, sooner than SQLite would.
+        std::mem::forget(supervisor.store);
         Ok(result)
     })
 }

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use probes::expect::Checker;
@@ -16,6 +17,10 @@ const CHUNK: usize = 128 << 10;
 const LONGEST_DRAIN: usize = 2 << 20;
 /// Larger pipes are faster, but each user has only so many, so they are kept for jobs that write this much.
 const GROW_AFTER: usize = 2 << 20;
+/// In grown pipes, a small move is followed by a pause in which more gathers. Waking for every write of the job's
+/// takes a core from the job or its reader.
+const SMALL_MOVE: usize = 512 << 10;
+const GATHER: Duration = Duration::from_micros(100);
 
 pub type SharedChecker = Arc<Mutex<Option<Checker>>>;
 
@@ -85,7 +90,7 @@ struct Relay {
 
 impl Relay {
     fn run(mut self) -> io::Result<()> {
-        let (mut passed, mut stop_at) = (0, usize::MAX);
+        let (mut passed, mut stop_at, mut is_roomy) = (0, usize::MAX, false);
         while passed < stop_at {
             let [has_input, is_over] = await_ready([self.source.as_fd(), self.job_over.as_fd()], PollFlags::POLLIN);
             if is_over {
@@ -99,10 +104,12 @@ impl Relay {
                 None | Some(Ok(0)) => break,
             };
             if passed < GROW_AFTER && passed + count >= GROW_AFTER {
-                sys::grow_pipe(&self.source);
-                sys::grow_pipe(&self.destination);
+                is_roomy = sys::grow_pipe(&self.source) && sys::grow_pipe(&self.destination);
             }
             passed += count;
+            if self.may_move && is_roomy && count < SMALL_MOVE && !is_over {
+                std::thread::sleep(GATHER);
+            }
         }
         Ok(())
     }

@@ -109,6 +109,7 @@ pub async fn connect(choice: &Choice, reporter: &Reporter) -> Result<Docker, Fin
     let unavailable = |summary: String| Finding::new(Reason::DockerUnavailable, summary);
     let address = choice.address().map_err(unavailable)?;
     reporter.detail("engine", address.as_str());
+    reporter.phase("connecting to Docker");
     let client = match address.split_once("://") {
         Some(("unix", path)) => Docker::connect_with_unix(path, CLIENT_TIMEOUT_SECONDS, API_DEFAULT_VERSION),
         Some(("tcp" | "http", _)) if !choice.wants_tls => {

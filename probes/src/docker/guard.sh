@@ -19,7 +19,7 @@ note_start() { _born=${20}; }
 
 # An exec that starts after the host has gone gets no input, and runs nothing.
 IFS= read -r _input <&3 || exit 0
-command -v sleep >/dev/null && read -r _stat <"/proc/$$/stat" || report unfit 0 0 0
+{ command -v sleep >/dev/null && read -r _stat <"/proc/$$/stat"; } || report unfit 0 0 0
 case $1 in
   */*) [ -x "$1" ] ;;
   *) command -v "$1" >/dev/null ;;

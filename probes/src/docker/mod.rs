@@ -85,7 +85,7 @@ pub(crate) async fn guarded(
     // The warden's TERM is the usual cue to clean up. If KILL follows too soon for that, start early.
     let early = (CLEANUP[0] + CLEANUP[1]).saturating_sub(allowance.kill_after).min(allowance.timeout / 2);
     let stop_at = Instant::now() + allowance.timeout - early;
-    reporter.phase("connecting to Docker");
+    reporter.phase("looking for Docker");
     let docker = engine::connect(&spec.engine, reporter).await?;
     let mark = new_mark();
     let seconds = allowance.timeout.as_secs_f64().ceil().to_string();

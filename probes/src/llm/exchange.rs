@@ -287,7 +287,7 @@ impl Reading<'_> {
 
     fn identify(&mut self, id: Option<&str>) {
         if let (false, Some(id)) = (self.identified, id) {
-            self.reporter.detail(PROVIDER_REQUEST_ID, id);
+            self.reporter.send(&Event::Detail(PROVIDER_REQUEST_ID.to_owned(), id.into()));
             self.identified = true;
         }
     }

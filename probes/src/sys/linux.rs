@@ -66,8 +66,8 @@ pub(super) fn close_range(first: RawFd, last: RawFd) {
 }
 
 /// A larger pipe halves the cost of relaying. The kernel may refuse, which costs only speed.
-pub fn grow_pipe(pipe: impl AsFd) {
-    let _ = fcntl(pipe, FcntlArg::F_SETPIPE_SZ(1 << 20));
+pub fn grow_pipe(pipe: impl AsFd) -> bool {
+    fcntl(pipe, FcntlArg::F_SETPIPE_SZ(1 << 20)).is_ok()
 }
 
 /// Moves bytes from one pipe to another without copying them, and without waiting. Never for a socket: a splice into

@@ -83,7 +83,9 @@ pub(super) fn close_range(first: RawFd, last: RawFd) {
 }
 
 /// macOS grows pipes by itself.
-pub fn grow_pipe(_pipe: impl AsFd) {}
+pub fn grow_pipe(_pipe: impl AsFd) -> bool {
+    false
+}
 
 /// macOS has no `splice`.
 pub fn move_between_pipes(_from: impl AsFd, _to: impl AsFd, _most: usize) -> Option<io::Result<usize>> {

@@ -93,7 +93,8 @@ pub fn signal_number(text: &str) -> Option<i32> {
     for (prefix, base) in [("RTMIN", FIRST_REAL_TIME_SIGNAL), ("RTMAX", HIGHEST_SIGNAL)] {
         if let Some(offset) = name.strip_prefix(prefix) {
             let offset = if offset.is_empty() { 0 } else { offset.parse::<i8>().ok()? };
-            return Some(base + i32::from(offset)).filter(|n| (FIRST_REAL_TIME_SIGNAL..=HIGHEST_SIGNAL).contains(n));
+            return Some(base + i32::from(offset))
+                .filter(|n| (1..=HIGHEST_SIGNAL).contains(n) && *n >= FIRST_REAL_TIME_SIGNAL);
         }
     }
     let name = match name {

@@ -47,7 +47,7 @@ pub fn time_axis(digest: &Digest) -> Markup {
 }
 
 fn moment(digest: &Digest, share: f64) -> String {
-    let format = if clock::between(digest.from, digest.to) > 14 * clock::DAY { "%b %-d" } else { "%b %-d %H:%M" };
+    let format = if clock::between(digest.from, digest.to) > 3 * clock::DAY { "%b %-d" } else { "%b %-d %H:%M" };
     clock::local(digest.from + ((digest.to - digest.from) as f64 * share) as i64).strftime(format).to_string()
 }
 
