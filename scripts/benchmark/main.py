@@ -44,7 +44,9 @@ def timeout_rows(bench: Bench, _: ExitStack) -> Iterator[Row]:
 def fan_out_rows(bench: Bench, _: ExitStack) -> Iterator[Row]:
     bench.write("numbers", "x\n" * 1000)
     ours = f"probe-runner run --all --jobs 64 {inputs.probes(bench, 1000)}"
-    yield Row("1,000 command probes, 64 at a time", ours, "xargs -a numbers -P64 -n1 timeout 5 true", "0.5×", 15)
+    peer = "xargs -a numbers -P64 -n1 timeout 5 true"
+    yield Row("1,000 command probes, 64 at a time", ours, peer, "0.5×", 15)
+    yield Row("Floor: `xargs` alone, with no deadline or record", peer.replace("timeout 5 ", ""), peer, "", 15)
 
 
 def network_rows(bench: Bench, cleanup: ExitStack) -> Iterator[Row]:
@@ -70,6 +72,8 @@ def network_rows(bench: Bench, cleanup: ExitStack) -> Iterator[Row]:
             300,
         )
     health = plain.replace("/v1", "/health")
+    start = "probe-runner --version"
+    yield Row("Floor: one start of our binary, of the two in a probe", start, f"timeout 10 curl -fsS {health}", "", 300)
     yield Row("`run --url`", f"probe-runner run --url {health}", f"timeout 10 curl -fsS {health}", "0.5×", 300)
 
 
@@ -177,10 +181,8 @@ def main(binary: Path, wanted: list[str]) -> None:
                 ratio, excess = ours.milliseconds / peer.milliseconds, ours.milliseconds - peer.milliseconds
                 result = f"{excess:+.1f} ms" if row.goal.endswith("ms") else f"{ratio:.2f}×"
                 times = f"{ours.milliseconds:,.2f} ms | {peer.milliseconds:,.2f} ms"
-                print(
-                    f"| {row.name} | {times} | {result} | {row.goal} | {ours.peak_mib:.1f} MiB | {peer.peak_mib:.1f} MiB |",
-                    flush=True,
-                )
+                peaks = f"{ours.peak_mib:.1f} MiB | {peer.peak_mib:.1f} MiB"
+                print(f"| {row.name} | {times} | {result} | {row.goal} | {peaks} |", flush=True)
         if not wanted or "scale" in wanted:
             print_scale(bench, cleanup)
 
