@@ -52,6 +52,11 @@ fn our_own_processes_and_shell_never_count_as_the_job() {
         Sandbox::with_config("probes.odd_pipeline = { kind = 'heartbeat', file = '~/beat', process = 'odd_pipeline' }");
     sandbox.script("check_odd_pipeline.sh", "\"$PR\" run odd_pipeline | (cat; true)");
     sandbox.sh("sh check_odd_pipeline.sh; true").says("zombie");
+    sandbox.sh(r#""$PR" run odd_pipeline | tee odd_pipeline.log"#).says("zombie");
+    sandbox.sh("sh check_odd_pipeline.sh | tee odd_pipeline.log").says("zombie");
+    sandbox.script("odd_pipeline.sh", "echo > up; read -r _ < stop");
+    let beside_the_job = r#"mkfifo up stop; sh odd_pipeline.sh & cat up; "$PR" run odd_pipeline; echo > stop"#;
+    sandbox.sh(beside_the_job).says("stuck");
 }
 
 #[test]

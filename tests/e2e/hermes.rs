@@ -214,6 +214,8 @@ fn triage_names_each_problem_and_changes_nothing() {
     );
     assert_mentions(&hermes.sandbox.expect("run hermes-cron", "rate-limit")["summary"], "6 problems");
     hermes.sandbox.run("hermes rerun").exits(0).says("Add --yes to re-run 3 jobs");
+    hermes.sandbox.run("hermes rerun long").exits(0).says("skip");
+    hermes.sandbox.run("hermes rerun long --yes").exits(1).says("skip");
     hermes.sandbox.run("hermes migrate --from ark --to deepseek --model d --pin").exits(0).says("+ provider=deepseek");
     hermes.sandbox.run("hermes check").exits(2);
     assert_eq!(hermes.fingerprint(), before);

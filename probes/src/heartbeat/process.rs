@@ -6,11 +6,14 @@ use std::time::Duration;
 
 use regex::bytes::Regex;
 
-use crate::sys::{self, Pid};
+use crate::sys::{self, Pid, Process};
 use crate::{Finding, files};
 
 /// Allows for a clock that was adjusted since the pid file was written.
 const CLOCK_SLACK: Duration = Duration::from_secs(60);
+
+/// How long a shell may take to start a pipeline, in the hundredths of a second of `Process::started`.
+const PIPELINE_START: u64 = 25;
 
 pub struct Liveness {
     pub alive: bool,
@@ -19,14 +22,16 @@ pub struct Liveness {
 
 /// Command lines are not quoted in the evidence, since they may hold secrets.
 pub fn matching(pattern: &Regex) -> Liveness {
-    let lineage = std::iter::successors(sys::process(nix::unistd::getpid()), |process| sys::process(process.parent));
+    let lineage: Vec<_> =
+        std::iter::successors(sys::process(nix::unistd::getpid()), |process| sys::process(process.parent)).collect();
     // By command line, so that the subshells of the shell that started us are left out with it.
-    let ours: Vec<_> = lineage.filter_map(|process| sys::command_line(process.pid)).collect();
+    let ours: Vec<_> = lineage.iter().filter_map(|process| sys::command_line(process.pid)).collect();
     let runs_us = |line: &[String]| {
         let program = if line.get(1).is_some_and(|option| option == "-c") { line.get(2) } else { line.first() };
         program.is_some_and(|text| text.split_whitespace().any(|word| word.rsplit('/').next() == Some("probe-runner")))
     };
-    let found = sys::processes().into_iter().filter(|process| !process.zombie).find(|process| {
+    let reads_us = |process: &Process| lineage.iter().any(|ancestor| follows_in_pipeline(process, ancestor));
+    let found = sys::processes().into_iter().filter(|process| !process.zombie && !reads_us(process)).find(|process| {
         let line = sys::command_line(process.pid).unwrap_or_default();
         !line.is_empty() && pattern.is_match(line.join(" ").as_bytes()) && !ours.contains(&line) && !runs_us(&line)
     });
@@ -34,6 +39,13 @@ pub fn matching(pattern: &Regex) -> Liveness {
         Some(process) => Liveness { alive: true, evidence: format!("process {} matches '{pattern}'", process.pid) },
         None => Liveness { alive: false, evidence: format!("no process matches '{pattern}'") },
     }
+}
+
+/// As `tee inbox.log` does in `probe-runner run inbox | tee inbox.log`: the shell forks it next, into the same group.
+fn follows_in_pipeline(process: &Process, earlier: &Process) -> bool {
+    (process.parent, process.group) == (earlier.parent, earlier.group)
+        && process.pid > earlier.pid
+        && process.started.abs_diff(earlier.started) <= PIPELINE_START
 }
 
 pub fn in_pid_file(path: &Path) -> Result<Liveness, Finding> {

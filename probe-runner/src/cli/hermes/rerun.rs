@@ -23,7 +23,8 @@ use crate::supervisor::{self, Supervisor, tidy};
   probe-runner hermes rerun
   probe-runner hermes rerun --wait 2h --yes
 
-Hermes's own scheduler does the running, so its gateway must be up. Exits 0 only if every re-run completed.")]
+Hermes's own scheduler does the running, so its gateway must be up. Exits 0 only if every re-run completed,
+and 1 if a job that you named was skipped.")]
 pub struct Args {
     /// Only these jobs, by name or id
     #[arg(value_name = "JOB")]
@@ -59,6 +60,8 @@ struct Account<'a> {
     redactor: probes::redact::Redactor,
     worst: Status,
     completed: usize,
+    /// What a skipped job counts as.
+    skipped: Status,
 }
 
 impl Account<'_> {
@@ -84,6 +87,11 @@ impl Account<'_> {
         self.line(job, action, Some(finding.reason.status()), Some(finding.reason), &finding.summary);
     }
 
+    fn skip(&mut self, job: &Job, why: &str) {
+        self.worst = self.worst.max(self.skipped);
+        self.line(job, "skip", None, None, why);
+    }
+
     fn conclude(&self, text: String) {
         if self.shared.is_json() { say(text) } else { output::print_or_warn(format!("\n{text}\n")) }
     }
@@ -98,7 +106,9 @@ impl Args {
         let look = |naps| Snapshot::take(&home, period, hermes::job_rules(&config), naps);
         // This store is closed again before any warden is forked.
         let snapshot = look(shared.store(&config).without_recording().naps())?;
-        let mut account = Account { shared, redactor: planner.redactor.clone(), worst: Status::Ok, completed: 0 };
+        let skipped = if self.yes && !self.jobs.is_empty() { Status::Degraded } else { Status::Ok };
+        let mut account =
+            Account { shared, redactor: planner.redactor.clone(), worst: Status::Ok, completed: 0, skipped };
         // Script jobs have no route.
         let mut by_route = BTreeMap::<Option<Route>, Vec<&Job>>::new();
         for job in jobs::select(&snapshot.jobs, &self.jobs)? {
@@ -109,7 +119,7 @@ impl Args {
                 }
                 // A job that has never been in trouble is not worth a line, unless it was asked for.
                 Err(_) if self.jobs.is_empty() && !snapshot.has_had_trouble(job) => {}
-                Err(why) => account.line(job, "skip", None, None, &why),
+                Err(why) => account.skip(job, &why),
             }
         }
         let total: usize = by_route.values().map(Vec::len).sum();
@@ -120,7 +130,7 @@ impl Args {
                 self.batch
             );
             account.conclude(if total == 0 { "There is nothing to re-run.".to_owned() } else { plan });
-            return Ok(0);
+            return Ok(account.worst.exit_code());
         }
         match snapshot.ticker_age("ticker_heartbeat") {
             Some(age) if age > TICKER_STALE => bail!(
@@ -161,7 +171,7 @@ impl Args {
                         continue;
                     }
                     let (queued, skipped) = rerun::queue(look, batch, self.any_failure)?;
-                    skipped.iter().for_each(|(job, why)| account.line(job, "skip", None, None, why));
+                    skipped.iter().for_each(|(job, why)| account.skip(job, why));
                     say(format_args!("{} due now; Hermes looks once a minute", words::plural(queued.len(), "job")));
                     let ended = |job: &Job, finding: Finding| {
                         account.result(
