@@ -122,7 +122,7 @@ pub fn notification_lines(notifier: &Notifier) -> Vec<Line> {
         Err(mistake) => Line::new(Status::Unknown, label, mistake.summary).advise(mistake.advice),
     };
     let host =
-        |to: &net::Destination| format!("host {}, proxy {}", to.url.host_str().unwrap_or_default(), proxy_of(to));
+        |to: &net::Destination| format!("host {}, proxy {}", to.url.host_str().unwrap_or_default(), to.display_proxy());
     let channels = notifier.channels.iter().map(|channel| {
         let detail = |route: &Route| match route {
             Route::Command(launch) => program(launch),
@@ -152,7 +152,7 @@ fn describe(target: &Target) -> (Facts, Option<Finding>) {
         Work::Command { launch, .. } => Ok(vec![("program", program(launch)?)]),
         Work::BuiltIn(task) => match &**task {
             BuiltIn::Http(spec) => require_file("ca_file", spec.destination.ca_file.as_deref()).map(|()| {
-                vec![("url", net::display_url(&spec.destination.url)), ("proxy", proxy_of(&spec.destination))]
+                vec![("url", net::display_url(&spec.destination.url)), ("proxy", spec.destination.display_proxy())]
             }),
             BuiltIn::DockerExec(spec) => {
                 require_file("stdin_file", spec.stdin_file.as_deref()).and(engine(&spec.engine, &spec.container))
@@ -172,10 +172,6 @@ fn describe(target: &Target) -> (Facts, Option<Finding>) {
     });
     let mistake = more.map(|more| facts.extend(more)).err();
     (facts, mistake)
-}
-
-fn proxy_of(destination: &net::Destination) -> String {
-    destination.proxy.as_ref().map_or("none".into(), net::display_url)
 }
 
 fn require_file(what: &str, path: Option<&Path>) -> Result<(), Finding> {

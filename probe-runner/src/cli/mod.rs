@@ -17,7 +17,7 @@ mod wait;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use probes::Status;
 
@@ -190,6 +190,11 @@ fn chosen_path(flag: Option<&PathBuf>, variable: &str) -> Option<PathBuf> {
 fn absolute(path: &std::path::Path) -> PathBuf {
     let path = expand_home(path);
     std::path::absolute(&path).unwrap_or(path)
+}
+
+fn write_result(path: &std::path::Path, text: &str) -> Result<()> {
+    probes::files::write_atomically(&absolute(path), text.as_bytes(), 0o666)
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 impl Shared {

@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 use probes::expect::{Expect, Pattern, Several};
 use probes::sys::{Launch, Placement};
-use probes::{Status, files, words};
+use probes::{Status, words};
 
 use super::{DEFAULT_SLOTS, Shared, absolute, check};
 use crate::config::{self, Config, Kind, Probe, check_name, did_you_mean};
@@ -161,11 +161,8 @@ impl Args {
         if let Some(unused) = self.tag.iter().find(|wanted| tags().all(|tag| tag != *wanted)) {
             bail!("no probe has the tag `{unused}` {}{}", config.searched(), did_you_mean(unused, tags()));
         }
-        let by_name: HashMap<_, _> = config.probes.iter().map(|probe| (&probe.name, probe)).collect();
-        let named = self
-            .names
-            .iter()
-            .map(|name| by_name.get(name).map_or_else(|| config.probe(name), |probe| Ok((*probe).clone())));
+
+        let named = self.names.iter().map(|name| config.probe(name));
         let chosen =
             config.probes.iter().filter(|probe| self.all || probe.common.tags.iter().any(|tag| self.tag.contains(tag)));
         let (mut probes, mut seen) =
@@ -279,10 +276,8 @@ impl Reporting {
 
     /// Tries them all, even if one fails.
     fn write_files(&self, records: &[Record]) -> Result<()> {
-        let write = |(format, path): &(Format, PathBuf)| {
-            files::write_atomically(path, format.render(records, Palette::NONE).as_bytes(), 0o666)
-                .with_context(|| format!("cannot write {}", path.display()))
-        };
+        let write =
+            |(format, path): &(Format, PathBuf)| super::write_result(path, &format.render(records, Palette::NONE));
         self.output.iter().map(write).fold(Ok(()), Result::and)
     }
 }

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use probes::{Status, files};
+use anyhow::Result;
+use probes::Status;
 
-use super::{Shared, absolute};
+use super::{Shared, write_result};
 use crate::config::parse_limit;
 use crate::output::report::{self, Digest};
 use crate::output::{self, Format, Palette, say, status};
@@ -53,7 +53,7 @@ impl Args {
             _ => status::text(&overview, if self.out.is_some() { Palette::NONE } else { Palette::for_stdout() }),
         };
         match &self.out {
-            Some(path) => write(path, &text)?,
+            Some(path) => write_result(path, &text)?,
             None => _ = output::print(text)?,
         }
         // The metrics carry the verdicts, and a pipeline that pushes them must go on.
@@ -70,7 +70,7 @@ impl ReportArgs {
     pub fn run(self, shared: &Shared) -> Result<u8> {
         let config = shared.load_config()?;
         let store = shared.store(&config);
-        write(
+        write_result(
             &self.out,
             &report::render(&Overview::read(&config, &store, &[])?, &Digest::read(store.read()?, self.since)?),
         )?;
@@ -79,9 +79,4 @@ impl ReportArgs {
         }
         Ok(0)
     }
-}
-
-fn write(path: &std::path::Path, text: &str) -> Result<()> {
-    files::write_atomically(&absolute(path), text.as_bytes(), 0o666)
-        .with_context(|| format!("cannot write {}", path.display()))
 }

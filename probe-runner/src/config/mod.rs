@@ -7,7 +7,7 @@ mod settings;
 mod values;
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -39,6 +39,8 @@ pub struct Config {
     pub jobs: BTreeMap<String, JobSettings>,
     pub notify: Vec<NotifySettings>,
     variables: OnceCell<Variables>,
+    /// Where each name is in `probes`.
+    positions: OnceCell<HashMap<String, usize>>,
 }
 
 pub fn home() -> PathBuf {
@@ -115,15 +117,16 @@ impl Config {
     }
 
     pub fn has_probe(&self, name: &str) -> bool {
-        self.probes
-            .iter()
-            .map(|probe| probe.name.as_str())
-            .chain(BUILT_IN.map(|(name, _)| name))
-            .any(|known| known == name)
+        self.configured(name).is_some() || BUILT_IN.iter().any(|(built_in, _)| *built_in == name)
     }
 
     pub fn defines(&self, name: &str) -> bool {
-        self.jobs.contains_key(name) || self.probes.iter().any(|probe| probe.name == name)
+        self.jobs.contains_key(name) || self.configured(name).is_some()
+    }
+
+    fn configured(&self, name: &str) -> Option<&Probe> {
+        let index = || self.probes.iter().map(|probe| probe.name.clone()).zip(0..).collect();
+        self.probes.get(*self.positions.get_or_init(index).get(name)?)
     }
 
     pub fn folder(&self) -> &Path {
@@ -137,12 +140,10 @@ impl Config {
 
     /// A configured probe, else a built-in one.
     pub fn probe(&self, name: &str) -> Result<Probe> {
-        self.probes.iter().find(|probe| probe.name == name).cloned().or_else(|| Probe::built_in(name)).ok_or_else(
-            || {
-                let names = self.probes.iter().map(|probe| probe.name.as_str()).chain(BUILT_IN.map(|(name, _)| name));
-                anyhow!("no probe is named `{name}` {}{}", self.searched(), did_you_mean(name, names))
-            },
-        )
+        self.configured(name).cloned().or_else(|| Probe::built_in(name)).ok_or_else(|| {
+            let names = self.probes.iter().map(|probe| probe.name.as_str()).chain(BUILT_IN.map(|(name, _)| name));
+            anyhow!("no probe is named `{name}` {}{}", self.searched(), did_you_mean(name, names))
+        })
     }
 
     pub fn searched(&self) -> String {

@@ -61,6 +61,10 @@ impl Run {
         matches!(self.status.as_str(), "claimed" | "running")
     }
 
+    pub fn is_live(&self) -> bool {
+        self.is_unfinished() && self.owner_is_alive()
+    }
+
     pub fn owner_is_alive(&self) -> bool {
         let is_same = |started: u64| {
             self.process_started.is_none_or(|recorded| started.abs_diff(recorded as u64) < START_TOLERANCE)

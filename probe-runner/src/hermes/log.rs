@@ -50,7 +50,7 @@ impl Home {
             (!sizes.is_empty()).then_some(sizes)
         })?;
         sizes.sort_unstable();
-        Some(sizes[(sizes.len() * 9).div_ceil(10) - 1])
+        crate::policy::summary::nearest_rank(&sizes, 90)
     }
 }
 

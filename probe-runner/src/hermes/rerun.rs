@@ -20,7 +20,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(500);
 pub fn eligibility(snapshot: &Snapshot, job: &Job, any_failure: bool) -> Result<Finding, String> {
     use Reason::{Connect, Deadline, Empty, Overloaded, RateLimit, ServerError, Zombie};
     let runs = snapshot.runs_of(&job.id);
-    let live = runs.iter().find(|run| run.is_unfinished() && run.owner_is_alive());
+    let live = runs.iter().find(|run| run.is_live());
     match runs.last().map(|run| snapshot.state(run)) {
         _ if live.is_some() => Err("running now".into()),
         None => Err("it has no run on record".into()),
@@ -52,8 +52,13 @@ pub struct Queued {
 pub type Skipped = Vec<(Job, String)>;
 
 /// Marks the jobs as due, after checking each again under Hermes's lock.
-pub fn queue(look: impl Fn() -> Result<Snapshot>, batch: &[&Job], any_failure: bool) -> Result<(Vec<Queued>, Skipped)> {
-    jobs::edit(&look()?.settings, |document| {
+pub fn queue(
+    home: &super::Home,
+    look: impl Fn() -> Result<Snapshot>,
+    batch: &[&Job],
+    any_failure: bool,
+) -> Result<(Vec<Queued>, Skipped)> {
+    jobs::edit(&super::Settings::load(home)?, |document| {
         let (snapshot, mut queued, mut skipped) = (look()?, Vec::new(), Vec::new());
         for wanted in batch {
             let job = snapshot.job(&wanted.id).ok_or("it no longer exists".to_owned());

@@ -105,11 +105,11 @@ pub fn report(snapshot: &Snapshot) -> Report {
     for (id, runs) in &snapshot.runs {
         let job = snapshot.job(id);
         let name = job.map_or(id, |job| &job.name);
-        let last_ended = runs.iter().rposition(|run| !run.is_unfinished() || !run.owner_is_alive());
+        let last_ended = runs.iter().rposition(|run| !run.is_live());
         for (index, run) in runs.iter().enumerate() {
             let (at, is_latest) =
                 (run.finished.filter(|_| run.status != "unknown").unwrap_or(run.started), Some(index) == last_ended);
-            let is_live = run.is_unfinished() && run.owner_is_alive();
+            let is_live = run.is_live();
             // A zombie stays a problem however old it is, since nothing else will ever report it.
             if run.finished.unwrap_or(run.started) < snapshot.since && !(is_live || is_latest && run.is_unfinished()) {
                 if is_latest && run.status != "completed" && job.is_some_and(|job| !job.is_paused()) {
@@ -181,7 +181,7 @@ fn add_schedule_problems(snapshot: &Snapshot, report: &mut Report) {
         _ => {}
     }
     for job in active {
-        let is_running = snapshot.runs_of(&job.id).iter().any(|run| run.is_unfinished() && run.owner_is_alive());
+        let is_running = snapshot.runs_of(&job.id).iter().any(|run| run.is_live());
         let missed = job.time("next_run_at").filter(|due| !is_running && snapshot.awake_since(*due) > SLOT_GRACE);
         if job.fields["state"] == "error" {
             report.problems.push(Problem::new(

@@ -114,10 +114,7 @@ impl Planner<'_> {
             let destination =
                 self.destination(api.url(&base), &settings.headers, proxy, ca_file, provider.variables.as_ref())?;
             is_local = proxy::is_loopback(&base);
-            facts.extend([
-                ("url", net::display_url(&destination.url)),
-                ("proxy", destination.proxy.as_ref().map_or("none".into(), net::display_url)),
-            ]);
+            facts.extend([("url", net::display_url(&destination.url)), ("proxy", destination.display_proxy())]);
             if model.is_empty() {
                 return Err(Finding::config(format!("no model is named for the provider {}", provider.name))
                     .advise("Give --model, or set `model` in the provider's table."));

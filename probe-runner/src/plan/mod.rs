@@ -220,9 +220,9 @@ impl<'a> Planner<'a> {
 
     /// Plans for a gate, which does its own repeating and does not accept a pass on a retry.
     pub fn plan_gates(&mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<Plan>> {
-        let mut plans = Vec::<Plan>::new();
+        let (mut plans, mut seen) = (Vec::new(), std::collections::HashSet::new());
         for name in names {
-            if plans.iter().all(|plan| plan.name != name.as_ref()) {
+            if seen.insert(name.as_ref().to_owned()) {
                 plans.push_mut(self.plan(&self.config.probe(name.as_ref())?)).limits.retries = 0;
             }
         }

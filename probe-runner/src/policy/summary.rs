@@ -114,9 +114,12 @@ impl Results {
     }
 }
 
-/// By nearest rank.
+pub fn nearest_rank(sorted: &[u64], percent: usize) -> Option<u64> {
+    sorted.get((sorted.len() * percent).div_ceil(100).checked_sub(1)?).copied()
+}
+
 pub fn percentiles(values: &mut [u64]) -> Option<Percentiles> {
     values.sort_unstable();
-    let rank = |percent: usize| values.get((values.len() * percent).div_ceil(100).checked_sub(1)?).copied();
+    let rank = |percent| nearest_rank(values, percent);
     Some(Percentiles { p50: rank(50)?, p95: rank(95)?, p99: rank(99)? })
 }

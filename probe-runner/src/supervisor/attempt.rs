@@ -168,7 +168,7 @@ impl Supervisor {
                     _ => finding,
                 }
             }
-            _ if cut_short.is_some() => cut_short.expect("just checked"),
+            _ if let Some(finding) = cut_short => finding,
             (_, Some(end)) if !is_built_in => judge_exit(end, trial.expect),
             (_, end) => {
                 let how = end.map_or("it vanished".to_owned(), |end| judge_exit(end, &Expect::default()).summary);

@@ -10,7 +10,7 @@ const HEAD: usize = 4 << 10;
 const TAIL: usize = 4 << 10;
 const CHUNK: usize = 64 << 10;
 /// More than a pipe can hold, so only a survivor that keeps writing is cut off.
-const LONGEST_DRAIN: usize = 2 << 20;
+pub const LONGEST_DRAIN: usize = 2 << 20;
 
 /// The reading end of a pipe or socket.
 pub struct Source(Receiver);

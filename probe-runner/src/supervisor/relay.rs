@@ -12,9 +12,9 @@ use probes::expect::Checker;
 use probes::sys;
 use tokio::sync::oneshot;
 
+use super::capture::LONGEST_DRAIN;
+
 const CHUNK: usize = 128 << 10;
-/// More than the job's pipe can hold, so only a survivor that keeps writing is cut off.
-const LONGEST_DRAIN: usize = 2 << 20;
 /// Larger pipes are faster, but each user has only so many, so they are kept for jobs that write this much.
 const GROW_AFTER: usize = 2 << 20;
 /// In grown pipes, a small move is followed by a pause in which more gathers. Waking for every write of the job's

@@ -29,6 +29,12 @@ pub struct Destination {
     pub ca_file: Option<PathBuf>,
 }
 
+impl Destination {
+    pub fn display_proxy(&self) -> String {
+        self.proxy.as_ref().map_or("none".into(), display_url)
+    }
+}
+
 /// Reads an `http` or `https` address. The error does not repeat it, since it may hold a secret.
 pub fn parse_url(text: &str) -> Result<Url, String> {
     match Url::parse(text.trim()) {

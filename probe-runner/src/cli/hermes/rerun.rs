@@ -170,7 +170,7 @@ impl Args {
                         batch.iter().for_each(|job| account.result(job, "not run", obstacle));
                         continue;
                     }
-                    let (queued, skipped) = rerun::queue(look, batch, self.any_failure)?;
+                    let (queued, skipped) = rerun::queue(&home, look, batch, self.any_failure)?;
                     skipped.iter().for_each(|(job, why)| account.skip(job, why));
                     say(format_args!("{} due now; Hermes looks once a minute", words::plural(queued.len(), "job")));
                     let ended = |job: &Job, finding: Finding| {
