@@ -42,6 +42,21 @@ impl Serialize for Pattern {
     }
 }
 
+/// The characters that patterns are written in. ASCII can be found in a body even if the rest cannot be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Alphabet {
+    Ascii,
+    Unicode,
+}
+
+impl Pattern {
+    fn alphabet(&self) -> Alphabet {
+        let text = self.0.as_str();
+        let names_by_escape = [r"\p", r"\u", r"\U", r"\x{"].iter().any(|escape| text.contains(escape));
+        if text.is_ascii() && !names_by_escape { Alphabet::Ascii } else { Alphabet::Unicode }
+    }
+}
+
 /// One value, or a list of them.
 #[derive(Clone, Debug, Serialize)]
 pub struct Several<T>(pub Vec<T>);
@@ -121,6 +136,11 @@ impl Expect {
 
     pub fn reads_output(&self) -> bool {
         self.patterns().next().is_some()
+    }
+
+    /// The widest alphabet of its patterns, if it has any.
+    pub fn alphabet(&self) -> Option<Alphabet> {
+        self.patterns().map(Pattern::alphabet).max()
     }
 
     /// Checks text that is already whole.

@@ -3,13 +3,17 @@
 use std::io::Write;
 use std::time::{Duration, Instant};
 
+use hyper::http::response::Parts;
 use serde::{Deserialize, Serialize};
 
-use crate::net::{self, Destination};
+use crate::expect::Alphabet;
+use crate::net::charset::{ContentType, Transcoder};
+use crate::net::{self, Body, Destination};
 use crate::{Finding, Reason, Reporter, words};
 
 /// The body of a failure is only evidence, and not worth the deadline.
 const ERROR_BODY_LIMIT: Duration = Duration::from_millis(500);
+const UNREADABLE_ADVICE: &str = "No pattern can be checked on this body. See its Content-Encoding and Content-Type.";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spec {
@@ -18,40 +22,98 @@ pub struct Spec {
     pub body: String,
     /// Any 2xx if empty.
     pub statuses: Vec<u16>,
+    /// What the patterns on the body are written in, if there are any.
+    pub patterns: Option<Alphabet>,
+}
+
+/// What became of a body on its way to stdout.
+struct Copied {
+    size: u64,
+    /// Why patterns of this alphabet, or a wider one, cannot be checked on it.
+    obstacle: Option<(Alphabet, String)>,
 }
 
 pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
     let started = Instant::now();
     let response =
         net::send(&spec.destination, &spec.method, spec.body.clone().into(), "waiting for the reply", reporter).await?;
-    let (head, mut body) = response.into_parts();
+    let (head, body) = response.into_parts();
     let status = head.status.as_u16();
     reporter.detail("http_status", status);
     reporter.phase("reading the body");
-    let copy_body = async {
-        let (mut stdout, mut size) = (std::io::stdout().lock(), 0);
-        while let Some(chunk) = net::next_chunk(&mut body).await? {
-            let _ = stdout.write_all(&chunk).and_then(|()| stdout.flush());
-            size += chunk.len() as u64;
-        }
-        Ok::<_, Finding>(size)
-    };
-    if spec.statuses.contains(&status) || (spec.statuses.is_empty() && head.status.is_success()) {
-        let size = copy_body.await?;
-        reporter.metric("body_bytes", size);
-        return Ok(Finding::new(
-            Reason::Ok,
-            format!("HTTP {status}, {} bytes in {}", words::count(size), words::duration(started.elapsed())),
-        ));
+    let is_expected = spec.statuses.contains(&status) || (spec.statuses.is_empty() && head.status.is_success());
+    if !is_expected {
+        let _ = tokio::time::timeout(ERROR_BODY_LIMIT, copy_to_stdout(&head, body)).await;
+        return Err(unexpected_status(spec, &head));
     }
-    let _ = tokio::time::timeout(ERROR_BODY_LIMIT, copy_body).await;
+    let Copied { size, obstacle } = copy_to_stdout(&head, body).await?;
+    reporter.metric("body_bytes", size);
+    if let Some((alphabet, cause)) = obstacle
+        && spec.patterns >= Some(alphabet)
+    {
+        return Err(Finding::new(Reason::Protocol, format!("HTTP {status}, but {cause}")).advise(UNREADABLE_ADVICE));
+    }
+    let took = words::duration(started.elapsed());
+    Ok(Finding::new(Reason::Ok, format!("HTTP {status}, {} bytes in {took}", words::count(size))))
+}
+
+async fn copy_to_stdout(head: &Parts, mut body: Body) -> Result<Copied, Finding> {
+    let content_type = ContentType::of(&head.headers);
+    let mut copied = Copied { size: 0, obstacle: None };
+    if let Some(coding) = body.unknown_coding() {
+        copied.obstacle = Some((Alphabet::Ascii, format!("the body is encoded as `{coding}`, which we cannot decode")));
+    }
+    let mut opening = Vec::new();
+    while opening.len() < content_type.opening_bytes()
+        && let Some(chunk) = copied.next_chunk(&mut body).await?
+    {
+        opening.extend_from_slice(&chunk);
+    }
+    let mut transcoder = content_type.transcoder(&opening).unwrap_or_else(|charset| {
+        copied.obstacle = Some((Alphabet::Ascii, format!("the body's charset `{charset}` is not one that we know")));
+        Transcoder::default()
+    });
+    print(&transcoder.convert(&opening, false));
+    while let Some(chunk) = copied.next_chunk(&mut body).await? {
+        print(&transcoder.convert(&chunk, false));
+    }
+    print(&transcoder.convert(&[], true));
+    if let Some(charset) = transcoder.malformed_as() {
+        copied.obstacle.get_or_insert((Alphabet::Unicode, format!("the body is not valid {charset}")));
+    }
+    Ok(copied)
+}
+
+impl Copied {
+    /// Damaged compression ends the body, and fails only a probe that has to read it.
+    async fn next_chunk(&mut self, body: &mut Body) -> Result<Option<hyper::body::Bytes>, Finding> {
+        match body.next_chunk().await {
+            Ok(chunk) => {
+                self.size += chunk.as_ref().map_or(0, |chunk| chunk.len() as u64);
+                Ok(chunk)
+            }
+            Err(damage) if damage.reason == Reason::Protocol => {
+                self.obstacle = Some((Alphabet::Ascii, damage.summary));
+                Ok(None)
+            }
+            Err(failure) => Err(failure),
+        }
+    }
+}
+
+fn print(bytes: &[u8]) {
+    let mut stdout = std::io::stdout().lock();
+    let _ = stdout.write_all(bytes).and_then(|()| stdout.flush());
+}
+
+fn unexpected_status(spec: &Spec, head: &Parts) -> Finding {
     let wanted = if spec.statuses.is_empty() { "2xx".to_owned() } else { format!("{:?}", spec.statuses) };
     let finding = Finding::new(Reason::HttpStatus, format!("HTTP {}, expected {wanted}", head.status));
     let location =
         head.headers.get("location").and_then(|location| spec.destination.url.join(location.to_str().ok()?).ok());
-    Err(match location.filter(|_| head.status.is_redirection()) {
+    match location.filter(|_| head.status.is_redirection()) {
         Some(to) => finding
             .advise(format!("Redirects are not followed. Probe {}, or expect this status.", net::display_url(&to))),
         None => finding,
-    })
+    }
 }

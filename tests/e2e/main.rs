@@ -4,6 +4,7 @@
 mod support;
 
 mod alerts;
+mod bodies;
 mod breakers;
 mod call;
 mod call_policy;

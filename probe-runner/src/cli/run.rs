@@ -141,13 +141,15 @@ impl Args {
     }
 
     fn unconfigured(&self, planner: &mut Planner) -> Option<Plan> {
+        let expect = Expect { matches: Several(self.expect.clone()), ..Expect::default() };
         let plan = match &self.url {
-            Some(url) => planner
-                .plan(&Probe::new("url", Kind::Http(config::Http { url: url.clone(), ..Default::default() }.into()))),
+            Some(url) => {
+                let settings = config::Http { url: url.clone(), expect: expect.clone(), ..Default::default() };
+                planner.plan(&Probe::new("url", Kind::Http(settings.into())))
+            }
             None if self.command.is_empty() => return None,
             None => planner.plan_command(Launch::new(self.command.clone(), Placement::Session)),
         };
-        let expect = Expect { matches: Several(self.expect.clone()), ..Expect::default() };
         Some(Plan {
             name: self.name.clone().unwrap_or(plan.name.clone()),
             exclusive: self.name.is_some(),

@@ -274,5 +274,6 @@ fn mark_delivered(store: &Store, topic: &str, items: &[Item]) {
 }
 
 fn request(destination: Destination, method: &str, body: String) -> Work {
-    BuiltIn::Http(http::Spec { destination, method: method.to_owned(), body, statuses: Vec::new() }).into()
+    BuiltIn::Http(http::Spec { destination, method: method.to_owned(), body, statuses: Vec::new(), patterns: None })
+        .into()
 }

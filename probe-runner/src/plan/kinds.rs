@@ -134,6 +134,7 @@ impl Planner<'_> {
                 .to_ascii_uppercase(),
             body: settings.body.clone().unwrap_or_default(),
             statuses: settings.expect.status.0.clone(),
+            patterns: settings.expect.alphabet(),
         };
         Ok(BuiltIn::Http(spec).into())
     }

@@ -2,12 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use hyper::body::Incoming;
 use hyper::{Response, StatusCode};
 use serde_json::{Map, Value};
 
 use super::reply::Reply;
 use super::{Api, Endpoint, failure, sse};
+use crate::net::Body;
 use crate::observe::{CLIENT_REQUEST_ID, Event, FIRST_TOKEN_MS, PROVIDER_REQUEST_ID};
 use crate::{Finding, Reason, Reporter, net};
 
@@ -98,7 +98,7 @@ fn adapt(body: &mut Map<String, Value>, api: Api, complaint: &str, adapted: &mut
 }
 
 /// Only a redirect within the same origin is followed, so the key and the prompt go nowhere else.
-fn redirect(response: &Response<Incoming>, from: &url::Url, earlier: usize) -> Result<url::Url, Finding> {
+fn redirect(response: &Response<Body>, from: &url::Url, earlier: usize) -> Result<url::Url, Finding> {
     let to = response.headers().get("location").and_then(|location| from.join(location.to_str().ok()?).ok());
     let repeats_request = matches!(response.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
     match to {
@@ -126,7 +126,7 @@ struct Reading<'a> {
 }
 
 impl Reading<'_> {
-    async fn read(&mut self, response: Response<Incoming>) -> Result<(), Finding> {
+    async fn read(&mut self, response: Response<Body>) -> Result<(), Finding> {
         let (head, mut body) = response.into_parts();
         self.reporter.detail("http_status", head.status.as_u16());
         self.identify(ID_HEADERS.iter().find_map(|name| head.headers.get(*name)?.to_str().ok()));
@@ -153,10 +153,10 @@ impl Reading<'_> {
         })
     }
 
-    async fn error(&mut self, status: StatusCode, body: &mut Incoming) -> Finding {
+    async fn error(&mut self, status: StatusCode, body: &mut Body) -> Finding {
         let mut bytes = Vec::new();
         let gather = async {
-            while let (true, Ok(Some(chunk))) = (bytes.len() < LARGEST_ERROR, net::next_chunk(body).await) {
+            while let (true, Ok(Some(chunk))) = (bytes.len() < LARGEST_ERROR, body.next_chunk().await) {
                 bytes.extend_from_slice(&chunk);
             }
         };
@@ -167,10 +167,10 @@ impl Reading<'_> {
     }
 
     /// Servers ignore `stream` and mislabel their content, so the first byte decides how to read.
-    async fn success(&mut self, body: &mut Incoming) -> Result<(), Finding> {
+    async fn success(&mut self, body: &mut Body) -> Result<(), Finding> {
         let (mut start, mut received) = (Vec::new(), 0);
         while "\u{feff}".as_bytes().starts_with(&start) {
-            let Some(chunk) = net::next_chunk(body).await? else {
+            let Some(chunk) = body.next_chunk().await? else {
                 return Err(Finding::new(Reason::Empty, "HTTP 200 with an empty body"));
             };
             received += chunk.len();
@@ -185,8 +185,8 @@ impl Reading<'_> {
         self.reply.check()
     }
 
-    async fn document(&mut self, mut bytes: Vec<u8>, body: &mut Incoming) -> Result<(), Finding> {
-        while let Some(chunk) = net::next_chunk(body).await? {
+    async fn document(&mut self, mut bytes: Vec<u8>, body: &mut Body) -> Result<(), Finding> {
+        while let Some(chunk) = body.next_chunk().await? {
             bytes.extend_from_slice(&chunk);
             within(bytes.len(), LARGEST_REPLY)?;
         }
@@ -201,7 +201,7 @@ impl Reading<'_> {
         if self.reply.is_recognised() { Ok(()) } else { Err(foreign(&bytes)) }
     }
 
-    async fn stream(&mut self, start: &[u8], body: &mut Incoming) -> Result<(), Finding> {
+    async fn stream(&mut self, start: &[u8], body: &mut Body) -> Result<(), Finding> {
         let (mut parser, mut events, mut received) = (sse::Parser::default(), Vec::new(), start.len());
         let (mut give_up, mut sample) = (None, Vec::new());
         parser.feed(start, &mut events);
@@ -226,9 +226,9 @@ impl Reading<'_> {
                 give_up = Some(Instant::now() + LINGER);
             }
             let next = match give_up {
-                None => net::next_chunk(body).await,
+                None => body.next_chunk().await,
                 Some(time) if Instant::now() >= time => Ok(None),
-                Some(time) => tokio::time::timeout_at(time.into(), net::next_chunk(body)).await.unwrap_or(Ok(None)),
+                Some(time) => tokio::time::timeout_at(time.into(), body.next_chunk()).await.unwrap_or(Ok(None)),
             };
             if let Ok(Some(chunk)) = &next {
                 received += chunk.len();

@@ -1,5 +1,7 @@
 //! One HTTP request, with each phase reported as it begins and each failure put down to its phase.
 
+mod body;
+pub mod charset;
 mod connect;
 pub mod proxy;
 mod tls;
@@ -7,14 +9,15 @@ mod tls;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use http_body_util::{BodyExt, Full};
-use hyper::body::{Bytes, Incoming};
+use http_body_util::Full;
+use hyper::body::Bytes;
 use hyper::header::{self, HeaderName, HeaderValue};
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
+pub use self::body::Body;
 use crate::{Finding, Reason, Reporter, words};
 
 pub const USER_AGENT: &str = concat!("probe-runner/", env!("CARGO_PKG_VERSION"));
@@ -56,7 +59,7 @@ pub async fn send(
     body: Bytes,
     waiting: &str,
     reporter: &Reporter,
-) -> Result<Response<Incoming>, Finding> {
+) -> Result<Response<Body>, Finding> {
     let request = request(destination, method, body)?;
     let stream = connect::open(destination, reporter).await?;
     reporter.phase(waiting);
@@ -65,13 +68,9 @@ pub async fn send(
     tokio::spawn(connection);
     let response = sender.send_request(request).await.map_err(broken)?;
     reporter.time_since("first_byte_ms", sent);
-    Ok(response)
-}
-
-/// The next piece of a body, or `None` at its proper end.
-pub async fn next_chunk(body: &mut Incoming) -> Result<Option<Bytes>, Finding> {
-    let frame = body.frame().await.transpose().map_err(broken)?;
-    Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+    let (head, body) = response.into_parts();
+    let body = Body::new(&head.headers, body);
+    Ok(Response::from_parts(head, body))
 }
 
 fn request(destination: &Destination, method: &str, body: Bytes) -> Result<Request<Full<Bytes>>, Finding> {

@@ -1,0 +1,87 @@
+//! A reply's body, with its compression undone.
+
+use std::io;
+
+use async_compression::tokio::bufread::{BrotliDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder};
+use futures_util::stream::BoxStream;
+use futures_util::{StreamExt, TryStreamExt};
+use http_body_util::BodyExt;
+use hyper::body::{Body as _, Bytes, Incoming};
+use hyper::header::{CONTENT_ENCODING, HeaderMap, TRANSFER_ENCODING};
+use tokio::io::AsyncRead;
+use tokio_util::io::{ReaderStream, StreamReader};
+
+use crate::{Finding, Reason};
+
+/// Each decoder holds a window of its own, so a reply may not stack them without end.
+const MOST_CODINGS: usize = 4;
+const DECODED_CHUNK: usize = 64 << 10;
+
+type Chunks = BoxStream<'static, io::Result<Bytes>>;
+
+pub struct Body {
+    chunks: Chunks,
+    unknown_coding: Option<String>,
+}
+
+impl Body {
+    /// We ask for no compression, but caches and object stores send it all the same.
+    pub(super) fn new(headers: &HeaderMap, body: Incoming) -> Self {
+        // The reply to HEAD names a coding, and has nothing to decode.
+        let codings = if body.is_end_stream() { Vec::new() } else { codings(headers) };
+        let mut chunks = body.into_data_stream().map_err(io::Error::other).fuse().boxed();
+        if codings.len() > MOST_CODINGS {
+            return Self { chunks, unknown_coding: Some(codings.join(", ")) };
+        }
+        for coding in codings.into_iter().rev() {
+            chunks = match coding.as_str() {
+                "gzip" | "x-gzip" => {
+                    let mut decoder = GzipDecoder::new(StreamReader::new(chunks));
+                    decoder.multiple_members(true);
+                    chunks_of(decoder)
+                }
+                "zstd" => {
+                    let mut decoder = ZstdDecoder::new(StreamReader::new(chunks));
+                    decoder.multiple_members(true);
+                    chunks_of(decoder)
+                }
+                "deflate" => chunks_of(ZlibDecoder::new(StreamReader::new(chunks))),
+                "br" => chunks_of(BrotliDecoder::new(StreamReader::new(chunks))),
+                _ => return Self { chunks, unknown_coding: Some(coding) },
+            };
+        }
+        Self { chunks, unknown_coding: None }
+    }
+
+    /// The coding that the chunks still have, if it is one that we cannot undo.
+    pub fn unknown_coding(&self) -> Option<&str> {
+        self.unknown_coding.as_deref()
+    }
+
+    /// The next piece, or `None` at the body's proper end. Damaged compression is `protocol`.
+    pub async fn next_chunk(&mut self) -> Result<Option<Bytes>, Finding> {
+        self.chunks.try_next().await.map_err(|error| match error.downcast::<hyper::Error>() {
+            Ok(error) => super::broken(error),
+            Err(error) => Finding::new(Reason::Protocol, format!("the body cannot be decompressed: {error}")),
+        })
+    }
+}
+
+/// In the order in which the server applied them.
+fn codings(headers: &HeaderMap) -> Vec<String> {
+    let mut codings = Vec::new();
+    for header in headers.get_all(CONTENT_ENCODING).iter().chain(headers.get_all(TRANSFER_ENCODING)) {
+        for coding in String::from_utf8_lossy(header.as_bytes()).split(',') {
+            let coding = coding.trim().to_ascii_lowercase();
+            // Some servers write `none` or a charset here when they compress nothing.
+            if !matches!(coding.as_str(), "" | "identity" | "chunked" | "none" | "utf-8" | "utf8") {
+                codings.push(coding);
+            }
+        }
+    }
+    codings
+}
+
+fn chunks_of(decoder: impl AsyncRead + Send + 'static) -> Chunks {
+    ReaderStream::with_capacity(decoder, DECODED_CHUNK).boxed()
+}
