@@ -147,3 +147,30 @@ fn the_proxy_setting_is_followed_and_loopback_is_always_direct() {
     sandbox.set("NO_PROXY", "localhost, .inner.test");
     assert_eq!(sandbox.run("run --url http://a.inner.test --dry-run --format json").json()["proxy"], "none");
 }
+
+#[test]
+fn headers_that_curl_puts_up_with_are_no_failure() {
+    let many: String = (0..120).map(|number| format!("x-{number}: y\r\n")).collect();
+    for headers in ["x-long: one\r\n  two\r\n", "x spaced: 1\r\n", "x-late : 1\r\n", "set-cookie: a=\x01b\r\n", &many] {
+        let reply = format!("HTTP/1.1 200 OK\r\n{headers}content-length: 2\r\n\r\nok");
+        let server = serve(move |_| Reply::default().send(reply.clone()));
+        Sandbox::new().expect(&format!("run --url {} --expect '^ok$'", server.base_url()), "ok");
+    }
+}
+
+#[test]
+fn a_refusal_that_comes_before_the_request_is_read_is_heard() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    std::thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            let _ = client.read(&mut [0; 512]);
+            let _ = client.write_all(b"HTTP/1.1 413 Too Large\r\ncontent-length: 0\r\n\r\n");
+        }
+    });
+    let sandbox = Sandbox::new();
+    for size in ["80k", "1M", "4M"].repeat(4) {
+        let line = format!("run large-context --base-url http://{address} --model m --size {size} --retries 0");
+        sandbox.expect(&line, "too-large");
+    }
+}

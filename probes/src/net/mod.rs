@@ -3,6 +3,7 @@
 mod body;
 pub mod charset;
 mod connect;
+mod early_close;
 pub mod proxy;
 mod tls;
 
@@ -11,6 +12,7 @@ use std::time::Instant;
 
 use http_body_util::Full;
 use hyper::body::Bytes;
+use hyper::client::conn::http1;
 use hyper::header::{self, HeaderName, HeaderValue};
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
@@ -18,9 +20,11 @@ use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
 pub use self::body::Body;
+use self::early_close::HearsOut;
 use crate::{Finding, Reason, Reporter, words};
 
 pub const USER_AGENT: &str = concat!("probe-runner/", env!("CARGO_PKG_VERSION"));
+const MOST_HEADERS: usize = 1000;
 
 /// Where a request goes, and how it gets there.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -64,13 +68,24 @@ pub async fn send(
     let stream = connect::open(destination, reporter).await?;
     reporter.phase(waiting);
     let sent = Instant::now();
-    let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await.map_err(broken)?;
+    let (mut sender, connection) =
+        as_lenient_as_curl().handshake(TokioIo::new(HearsOut(stream))).await.map_err(broken)?;
     tokio::spawn(connection);
     let response = sender.send_request(request).await.map_err(broken)?;
     reporter.time_since("first_byte_ms", sent);
     let (head, body) = response.into_parts();
     let body = Body::new(&head.headers, body);
     Ok(Response::from_parts(head, body))
+}
+
+/// A malformed header that a service's own clients put up with is no outage.
+fn as_lenient_as_curl() -> http1::Builder {
+    let mut builder = http1::Builder::new();
+    builder.allow_obsolete_multiline_headers_in_responses(true);
+    builder.allow_spaces_after_header_name_in_responses(true);
+    builder.ignore_invalid_headers_in_responses(true);
+    builder.max_headers(MOST_HEADERS);
+    builder
 }
 
 fn request(destination: &Destination, method: &str, body: Bytes) -> Result<Request<Full<Bytes>>, Finding> {
