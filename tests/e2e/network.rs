@@ -174,3 +174,31 @@ fn a_refusal_that_comes_before_the_request_is_read_is_heard() {
         sandbox.expect(&line, "too-large");
     }
 }
+
+#[test]
+fn a_self_signed_certificate_can_be_its_own_ca_file_with_name_and_dates_still_checked() {
+    let sandbox = Sandbox::new();
+    let self_signed = |common_name: &str, other_names: &[&str], years: [i32; 2]| {
+        let names: Vec<_> = other_names.iter().map(|name| (*name).to_owned()).collect();
+        let mut certificate = CertificateParams::new(names).unwrap();
+        certificate.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        certificate.distinguished_name.push(rcgen::DnType::CommonName, common_name);
+        [certificate.not_before, certificate.not_after] = years.map(|year| date_time_ymd(year, 1, 1));
+        let key = KeyPair::generate().unwrap();
+        (certificate.self_signed(&key).unwrap().pem(), key.serialize_pem())
+    };
+    for (common_name, other_names, years, is_listed, reason) in [
+        ("localhost", &[][..], [2020, 2100], true, "ok"),
+        ("anything", &["localhost"], [2020, 2100], true, "ok"),
+        ("other.test", &[], [2020, 2100], true, "tls"),
+        ("localhost", &["other.test"], [2020, 2100], true, "tls"),
+        ("localhost", &[], [2019, 2020], true, "tls"),
+        ("localhost", &[], [2099, 2100], true, "tls"),
+        ("localhost", &[], [2020, 2100], false, "tls"),
+    ] {
+        let (certificate, key) = self_signed(common_name, other_names, years);
+        let server = Simulator::bind(0, Some(&format!("{certificate}{key}")), simulator::by_model).unwrap();
+        sandbox.write("ca.pem", if is_listed { certificate } else { self_signed(common_name, other_names, years).0 });
+        sandbox.expect(&format!("run --url https://localhost:{}/health --ca-file ca.pem", server.port()), reason);
+    }
+}

@@ -6,6 +6,7 @@ mod connect;
 mod early_close;
 pub mod proxy;
 mod tls;
+mod trust;
 
 use std::path::PathBuf;
 use std::time::Instant;

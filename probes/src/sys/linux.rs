@@ -1,12 +1,15 @@
 use std::ffi::OsString;
 use std::os::fd::{AsFd, RawFd};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
 
 use jiff::Timestamp;
 use nix::fcntl::{FcntlArg, SpliceFFlags, fcntl, splice};
 use nix::time::ClockId;
+use rustls::client::danger::ServerCertVerifier;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 
 use super::descriptors::{close_listed, numbered_entries};
@@ -92,6 +95,11 @@ pub fn age_of(process: &Process) -> Duration {
 
 /// When the machine last fell asleep and woke. Linux does not say.
 pub fn last_nap() -> Option<(Timestamp, Timestamp)> {
+    None
+}
+
+/// Linux has no verifier of its own, only a list of roots.
+pub fn certificate_verifier(_crypto: Arc<CryptoProvider>) -> Option<Arc<dyn ServerCertVerifier>> {
     None
 }
 

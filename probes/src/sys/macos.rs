@@ -1,11 +1,14 @@
 use std::ffi::{CStr, OsString};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, RawFd};
+use std::sync::Arc;
 use std::time::Duration;
 use std::{io, ptr};
 
 use jiff::Timestamp;
 use nix::time::ClockId;
+use rustls::client::danger::ServerCertVerifier;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 
 use super::{Pid, Process};
@@ -117,6 +120,14 @@ fn kernel_time(name: &CStr) -> Option<Timestamp> {
     // SAFETY: the buffer has the size that we pass. On failure it stays zero.
     unsafe { libc::sysctlbyname(name.as_ptr(), (&raw mut time).cast(), &mut size, ptr::null_mut(), 0) };
     Timestamp::from_second(time.tv_sec).ok().filter(|_| time.tv_sec > 0)
+}
+
+/// The system's verifier, which spares us listing the keychain. There is none if OpenSSL's variables name the roots.
+pub fn certificate_verifier(crypto: Arc<CryptoProvider>) -> Option<Arc<dyn ServerCertVerifier>> {
+    if ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().any(|name| std::env::var_os(name).is_some()) {
+        return None;
+    }
+    Some(Arc::new(rustls_platform_verifier::Verifier::new(crypto).ok()?))
 }
 
 pub fn root_certificates() -> Vec<CertificateDer<'static>> {

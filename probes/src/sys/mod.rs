@@ -14,8 +14,8 @@ pub use descriptors::{
 };
 pub use nix::unistd::Pid;
 pub use platform::{
-    IS_MACOS, adopt_orphans, age_of, children, command_line, grow_pipe, last_nap, move_between_pipes, own_executable,
-    process, processes, root_certificates, time_asleep, time_awake,
+    IS_MACOS, adopt_orphans, age_of, certificate_verifier, children, command_line, grow_pipe, last_nap,
+    move_between_pipes, own_executable, process, processes, root_certificates, time_asleep, time_awake,
 };
 pub use signals::{
     ChildEvents, block_all_signals, die_by, reset_signals, restore_default, send_signal, signal_name, signal_number,
