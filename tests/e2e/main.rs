@@ -19,6 +19,7 @@ mod laptop;
 mod llm;
 mod manual;
 mod network;
+mod replies;
 mod set_up;
 mod store;
 mod timeout;

@@ -28,7 +28,12 @@ pub fn next(limits: &Limits, tried: &[&Tried], time_left: Duration, has_fallback
     // With no limit of its own an attempt may use the whole run, so the last one is the measure of the next.
     let attempt = limits.attempt_timeout.unwrap_or(last.took);
     let needed = wait + attempt * if has_fallback { 2 } else { 1 };
-    if last.started && may_clear(reason) && hangs < 2 && tried.len() <= limits.retries as usize && needed <= time_left {
+    if last.slot.is_some()
+        && may_clear(reason)
+        && hangs < 2
+        && tried.len() <= limits.retries as usize
+        && needed <= time_left
+    {
         Next::Retry(wait)
     } else if has_fallback {
         Next::Fallback
@@ -62,7 +67,7 @@ mod tests {
     fn decide(reasons: &[Reason], retry_after: Option<u64>, left: u64, has_fallback: bool) -> Next {
         let attempt = |reason: &Reason| {
             let finding = Finding { retry_after: retry_after.map(seconds), ..Finding::new(*reason, "") };
-            Tried { target: 0, seen: finding.into(), took: seconds(1), timeout: seconds(90), started: true }
+            Tried { target: 0, seen: finding.into(), took: seconds(1), timeout: seconds(90), slot: Some(0) }
         };
         let tried: Vec<_> = reasons.iter().map(attempt).collect();
         let limits = Limits { attempt_timeout: Some(seconds(90)), retries: 2, ..Limits::once(seconds(300)) };

@@ -19,8 +19,8 @@ pub struct Tried {
     pub seen: Observation,
     pub took: Duration,
     pub timeout: Duration,
-    /// False if it was refused before anything ran.
-    pub started: bool,
+    /// Its place among the record's attempts. It has none if it was refused before anything ran.
+    pub slot: Option<usize>,
 }
 
 impl Tried {

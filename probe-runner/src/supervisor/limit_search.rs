@@ -32,16 +32,17 @@ impl Attempts<'_, '_> {
         while let Some(chars) = next.filter(|_| tried.len() < MOST_REQUESTS as usize) {
             let timeout =
                 plan.limits.attempt_timeout.unwrap_or(plan.limits.timeout).min(self.time_left()).max(SHORTEST_ATTEMPT);
-            match tried
-                .push_mut(self.main_attempt(0, &plan.targets[0].clone().resized(chars), timeout).await)
-                .seen
-                .finding
-                .reason
-            {
-                reason if reason.opens_gates() => (works, fails) = (Some(chars), fails.filter(|fails| *fails > chars)),
-                reason if reason.size_explains() || reason == Reason::Truncated => fails = Some(chars),
-                reason => obstacle = Some(reason),
+            let attempt = self.main_attempt(0, &plan.targets[0].clone().resized(chars), timeout).await;
+            let finding = &attempt.seen.finding;
+            if finding.reason.opens_gates() {
+                works = Some(chars);
+                fails = fails.filter(|fails| *fails > chars);
+            } else if finding.size_explains() || finding.reason == Reason::Truncated {
+                fails = Some(chars);
+            } else {
+                obstacle = Some(finding.reason);
             }
+            tried.push(attempt);
             let may_go_on =
                 obstacle.is_none() && self.time_left() >= timeout / 2 && self.supervisor.interrupts.last().is_none();
             // One server error may be chance, so the full size gets a second try before the search rests on it.
@@ -49,6 +50,11 @@ impl Attempts<'_, '_> {
             next = fails
                 .filter(|_| may_go_on)
                 .and_then(|fails| if may_be_chance { Some(fails) } else { next_size(works, fails) });
+        }
+        if works.is_some() && fails.is_some() {
+            for attempt in &mut tried {
+                self.blame_size(attempt);
+            }
         }
         let process = verdict::combined_process(&tried, None);
         tried.truncate(if fails.is_none() { 2 } else { 1 });

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
-use probes::observe::{CLIENT_REQUEST_ID, FIRST_TOKEN_MS, PROVIDER_REQUEST_ID};
+use probes::observe::{CLIENT_REQUEST_ID, FIRST_TOKEN_MS, Hint, PROVIDER_REQUEST_ID};
 use probes::{Finding, Reason, sys, words};
 use serde_json::Value;
 use tokio::sync::Notify;
@@ -197,7 +197,7 @@ impl Attempts<'_, '_> {
             }
             if supervisor.interrupts.last().is_some() {
                 let seen = Finding::new(Reason::Interrupted, "interrupted between attempts").into();
-                tried.push(Tried { target: index, seen, took: Duration::ZERO, timeout, started: false });
+                tried.push(Tried { target: index, seen, took: Duration::ZERO, timeout, slot: None });
                 break;
             }
             if self.time_left() < SHORTEST_ATTEMPT {
@@ -219,11 +219,14 @@ impl Attempts<'_, '_> {
         let Some(control) = self.plan.control.as_ref().filter(|_| index == 0 && !self.control_sent.get()) else {
             return main.await;
         };
-        let (main_ended, control_needless, reason) = (Notify::new(), Notify::new(), Cell::new(Reason::Ok));
+        let main_ended = Notify::new();
+        let control_needless = Notify::new();
+        let size_explains = Cell::new(false);
         let main = main.inspect(|tried| {
-            reason.set(tried.seen.finding.reason);
+            let finding = &tried.seen.finding;
+            size_explains.set(finding.size_explains());
             main_ended.notify_one();
-            if !reason.get().failed() {
+            if !finding.reason.failed() && !finding.size_explains() {
                 control_needless.notify_one();
             }
         });
@@ -236,7 +239,7 @@ impl Attempts<'_, '_> {
             };
             let wanted = tokio::select! {
                 biased;
-                () = main_ended.notified() => reason.get().size_explains(),
+                () = main_ended.notified() => size_explains.get(),
                 () = silent_at_half_time => true,
             };
             // It may outlast the main attempt, but not into the time that is kept for a fallback.
@@ -248,10 +251,25 @@ impl Attempts<'_, '_> {
                 let tried = self
                     .attempt(Role::Control, 0, control, timeout, &RefCell::default(), control_needless.notified())
                     .await;
-                *self.control.borrow_mut() = Some(tried).filter(|tried| tried.started);
+                *self.control.borrow_mut() = Some(tried).filter(|tried| tried.slot.is_some());
             }
         };
-        tokio::join!(main, control).0
+        let (mut tried, ()) = tokio::join!(main, control);
+        if self.control.borrow().as_ref().is_some_and(|control| control.seen.finding.reason.succeeded()) {
+            self.blame_size(&mut tried);
+        }
+        tried
+    }
+
+    /// For when a smaller request has passed, which is better evidence than any words of a refusal.
+    pub fn blame_size(&self, tried: &mut Tried) {
+        let finding = &mut tried.seen.finding;
+        if finding.hint.take_if(|hint| *hint == Hint::UnexplainedRefusal).is_some() {
+            finding.reason = Reason::TooLarge;
+            if let Some(slot) = tried.slot {
+                self.run.record.borrow_mut().attempts[slot].reason = Reason::TooLarge;
+            }
+        }
     }
 
     async fn attempt(
@@ -264,13 +282,8 @@ impl Attempts<'_, '_> {
         cancel: impl Future<Output = ()>,
     ) -> Tried {
         let (supervisor, started) = (self.supervisor, Instant::now());
-        let unstarted = |finding: Finding| Tried {
-            target: index,
-            seen: finding.into(),
-            took: Duration::ZERO,
-            timeout,
-            started: false,
-        };
+        let unstarted =
+            |finding: Finding| Tried { target: index, seen: finding.into(), took: Duration::ZERO, timeout, slot: None };
         let work = match &target.work {
             Ok(work) => work,
             Err(finding) => return unstarted(finding.clone()),
@@ -311,6 +324,6 @@ impl Attempts<'_, '_> {
         }
         let took = started.elapsed();
         self.run.close_attempt(slot, took, &seen);
-        Tried { target: index, seen, took, timeout, started: true }
+        Tried { target: index, seen, took, timeout, slot: Some(slot) }
     }
 }

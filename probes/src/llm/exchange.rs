@@ -2,13 +2,14 @@
 
 use std::time::{Duration, Instant};
 
+use hyper::http::response::Parts;
 use hyper::{Response, StatusCode};
 use serde_json::{Map, Value};
 
 use super::reply::Reply;
 use super::{Api, Endpoint, failure, sse};
 use crate::net::Body;
-use crate::observe::{CLIENT_REQUEST_ID, Event, FIRST_TOKEN_MS, PROVIDER_REQUEST_ID};
+use crate::observe::{CLIENT_REQUEST_ID, Event, FIRST_TOKEN_MS, Hint, PROVIDER_REQUEST_ID};
 use crate::{Finding, Reason, Reporter, net};
 
 /// For one event, one whole reply, or the text gathered from a stream.
@@ -72,7 +73,8 @@ pub async fn exchange(
             }
             Err(failure) => failure,
         };
-        if failure.reason != Reason::Config || !adapt(&mut body, endpoint.api, &failure.summary, &mut adapted) {
+        let may_name_a_field = failure.reason == Reason::Config && failure.hint != Some(Hint::OutputCapReached);
+        if !may_name_a_field || !adapt(&mut body, endpoint.api, &failure.summary, &mut adapted) {
             // The first complaint may have been about the field's value rather than its name.
             let earlier = first_complaint
                 .filter(|_| failure.reason == Reason::Config)
@@ -133,7 +135,7 @@ impl Reading<'_> {
         let result = if head.status.is_success() {
             self.success(&mut body).await
         } else {
-            Err(self.error(head.status, &mut body).await)
+            Err(self.error(&head, &mut body).await)
         };
         let reply = &self.reply;
         let counts = [
@@ -147,13 +149,14 @@ impl Reading<'_> {
         for (name, text) in [("finish_reason", &reply.finish_reason), ("served_model", &reply.model)] {
             text.iter().for_each(|text| self.reporter.detail(name, text.as_str()));
         }
-        result.map_err(|failure| Finding {
-            retry_after: failure::wait_asked(&head.headers, failure.reason).or(failure.retry_after),
-            ..failure
+        result.map_err(|failure| {
+            let reset = failure::limits_reset(&head.headers).filter(|_| failure.reason == Reason::RateLimit);
+            let retry_after = failure::retry_after(&head.headers).or(failure.retry_after).or(reset);
+            Finding { retry_after, ..failure }
         })
     }
 
-    async fn error(&mut self, status: StatusCode, body: &mut Body) -> Finding {
+    async fn error(&mut self, head: &Parts, body: &mut Body) -> Finding {
         let mut bytes = Vec::new();
         let gather = async {
             while let (true, Ok(Some(chunk))) = (bytes.len() < LARGEST_ERROR, body.next_chunk().await) {
@@ -163,7 +166,7 @@ impl Reading<'_> {
         let _ = tokio::time::timeout(LINGER, gather).await;
         let value: Value = serde_json::from_slice(&bytes).unwrap_or_default();
         self.identify(value["request_id"].as_str().or(value["id"].as_str()));
-        failure::from_status(status.as_u16(), &bytes)
+        failure::from_status(head.status.as_u16(), &head.headers, &bytes)
     }
 
     /// Servers ignore `stream` and mislabel their content, so the first byte decides how to read.
@@ -178,7 +181,7 @@ impl Reading<'_> {
             start.extend_from_slice(chunk.trim_ascii_start());
         }
         let start = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&start).to_vec();
-        let is_stream = [&b":"[..], b"data:", b"event:", b"id:", b"retry:"]
+        let is_stream = [&b":"[..], b"data:", b"event:", b"id:", b"retry:", b"error:"]
             .iter()
             .any(|field| field.iter().zip(&start).all(|(a, b)| a == b));
         if is_stream { self.stream(&start, body).await } else { self.document(start, body).await }?;

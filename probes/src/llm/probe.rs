@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Endpoint;
 use super::exchange::{Answer, exchange};
 use super::prompt::Prompt;
+use crate::observe::Hint;
 use crate::{Finding, Reason, Reporter, id, words};
 
 /// Enough for three code words. A reasoning model may spend it all on thought, which shows health just as well.
@@ -22,7 +23,14 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
     let request_id = id::new();
     let Prompt { text, code_words } = Prompt::generate(spec.chars as usize, &request_id, id::entropy());
     let body = spec.endpoint.body_for(text, Some(OUTPUT_CAP));
-    let Answer { reply, first_token } = exchange(&spec.endpoint, body, &request_id, reporter).await?;
+    let Answer { reply, first_token } = match exchange(&spec.endpoint, body, &request_id, reporter).await {
+        Err(failure) if failure.hint == Some(Hint::OutputCapReached) => {
+            let summary =
+                format!("the model is serving, but used its output cap before it answered ({})", failure.summary);
+            return Ok(Finding::new(Reason::Unverified, summary).advise("Raise the cap in the provider's extra_body."));
+        }
+        answer => answer?,
+    };
 
     let repeated = code_words.repeated_in(&format!("{} {}", reply.reasoning, reply.text));
     reporter.metric("code_words", repeated);

@@ -6,7 +6,18 @@ use serde_json::Value;
 use super::{Api, failure};
 use crate::{Finding, Reason};
 
-const REFUSALS: [&str; 6] = ["content_filter", "refusal", "sensitive", "safety", "prohibited", "recitation"];
+/// Gateways make up their own finish reasons, such as `error_finish`, so these are looked for anywhere in one.
+const FAILED_ENDINGS: [(Reason, &[&str]); 6] = [
+    (
+        Reason::Refused,
+        &["content_filter", "refusal", "sensitive", "safety", "prohibited", "recitation", "block", "guardrail", "spii"],
+    ),
+    (Reason::Overloaded, &["insufficient_system_resource", "overload"]),
+    (Reason::TooLarge, &["context_window_exceeded"]),
+    (Reason::Deadline, &["timeout", "timed_out"]),
+    (Reason::ServerError, &["error", "fail", "exception", "malformed"]),
+    (Reason::Cut, &["abort", "cancel", "interrupt", "incomplete", "in_progress", "queued"]),
+];
 
 #[derive(Debug, Default, Serialize)]
 pub struct ToolCall {
@@ -86,23 +97,28 @@ impl Reply {
     /// Whether this is a complete answer, once no more will come.
     pub fn check(&self) -> Result<(), Finding> {
         let fail = |reason, summary: &str| Err(Finding::new(reason, summary));
-        let finish = self.finish_reason.as_deref();
-        let stopped = format!("the provider stopped with `{}`", finish.unwrap_or_default());
-        match finish {
-            _ if !self.refusal.is_empty() => fail(Reason::Refused, &format!("the model refused: {}", self.refusal)),
-            Some(finish) if REFUSALS.iter().any(|refusal| finish.starts_with(refusal)) => {
-                fail(Reason::Refused, &stopped)
-            }
-            Some("insufficient_system_resource") => fail(Reason::Overloaded, &stopped),
-            Some("model_context_window_exceeded") => fail(Reason::TooLarge, &stopped),
-            Some("error" | "failed" | "network_error") => fail(Reason::ServerError, &stopped),
-            Some("aborted" | "abort" | "cancelled" | "incomplete" | "in_progress" | "queued") => {
-                fail(Reason::Cut, &stopped)
-            }
-            None if !self.terminated => fail(Reason::Cut, "the stream ended with no finish reason and no terminator"),
-            _ if self.has_output() || (self.hit_output_cap() && self.output_tokens > Some(0)) => Ok(()),
-            _ => fail(Reason::Empty, "HTTP 200, but the model produced nothing"),
+        if !self.refusal.is_empty() {
+            return fail(Reason::Refused, &format!("the model refused: {}", self.refusal));
         }
+        if let Some(failure) = self.failed_ending() {
+            return Err(failure);
+        }
+        if self.finish_reason.is_none() && !self.terminated {
+            return fail(Reason::Cut, "the stream ended with no finish reason and no terminator");
+        }
+        if self.has_output() || (self.hit_output_cap() && self.output_tokens > Some(0)) {
+            return Ok(());
+        }
+        fail(Reason::Empty, "HTTP 200, but the model produced nothing")
+    }
+
+    fn failed_ending(&self) -> Option<Finding> {
+        let finish = self.finish_reason.as_deref()?;
+        let (reason, _) = FAILED_ENDINGS.iter().find(|(_, signs)| signs.iter().any(|sign| finish.contains(sign)))?;
+        // A relay may stream its upstream's error as the answer. The model's own prose must not be read as one.
+        let relayed = serde_json::from_str(&self.text).ok().and_then(|value| failure::reported_in(&value, b""));
+        let relayed = relayed.filter(|_| *reason == Reason::ServerError);
+        Some(relayed.unwrap_or_else(|| Finding::new(*reason, format!("the provider stopped with `{finish}`"))))
     }
 
     pub fn is_recognised(&self) -> bool {
@@ -114,6 +130,7 @@ impl Reply {
         self.usage(&value["usage"]);
         self.recognised |= value.get("choices").is_some();
         let choice = &value["choices"][0];
+        self.usage(&choice["usage"]);
         if choice["index"].as_u64() > Some(0) {
             return;
         }
@@ -272,7 +289,12 @@ impl Reply {
         self.output_tokens = first(&["/completion_tokens", "/output_tokens"]).max(self.output_tokens);
         let reasoning =
             first(&["/completion_tokens_details/reasoning_tokens", "/output_tokens_details/reasoning_tokens"]);
-        self.hidden_reasoning |= reasoning > Some(0);
+        // Gemini counts its thinking in the total alone.
+        let itemised = first(&["/prompt_tokens"]).zip(first(&["/completion_tokens"]));
+        let unlisted = first(&["/total_tokens"])
+            .zip(itemised)
+            .is_some_and(|(total, (input, output))| total > input.saturating_add(output));
+        self.hidden_reasoning |= reasoning > Some(0) || unlisted;
     }
 }
 

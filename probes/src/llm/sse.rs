@@ -1,6 +1,6 @@
 //! Splits server-sent events out of a byte stream, however it is chunked.
 
-/// Comments, which is what keep-alives are, and fields other than `event` and `data` are dropped.
+/// Comments, which is what keep-alives are, and fields other than `event`, `data` and `error` are dropped.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Event {
     pub name: Vec<u8>,
@@ -46,6 +46,9 @@ impl Parser {
             events.extend(Some(std::mem::take(&mut self.event)).filter(|event| !event.data.is_empty()));
         } else if let Some(name) = line.strip_prefix(b"event:") {
             self.event.name = name.trim_ascii().to_vec();
+        } else if let Some(error) = line.strip_prefix(b"error:") {
+            // llama.cpp has reported errors in a field of its own.
+            events.push(Event { name: b"error".to_vec(), data: error.trim_ascii().to_vec() });
         } else if let Some(data) = line.strip_prefix(b"data:").or(line.starts_with(b"{").then_some(line)) {
             // A bare JSON line is how some gateways report an error in the middle of a stream.
             if !self.event.data.is_empty() {
@@ -101,7 +104,7 @@ mod tests {
         }
 
         #[test]
-        fn any_bytes_parse_the_same_in_any_chunks(text in "(data:|event:|\r|\n|:| |x|\\{){0,60}", cuts in vec(1..9usize, 1..5)) {
+        fn any_bytes_parse_the_same_in_any_chunks(text in "(data:|event:|error:|\r|\n|:| |x|\\{){0,60}", cuts in vec(1..9usize, 1..5)) {
             prop_assert_eq!(parse(text.as_bytes(), &cuts), parse(text.as_bytes(), &[usize::MAX]));
         }
     }

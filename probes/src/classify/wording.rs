@@ -1,0 +1,76 @@
+//! An error's text as whole words, so that "failover due" does not hold "overdue".
+
+/// Two phrases speak of each other only with at most this many words between them.
+const NEAR: usize = 4;
+/// What follows one of these is an echo of the request, or the page of something in front of the provider.
+const FOREIGN_STARTS: [&str; 5] = ["<html", "<!doctype", "'input':", "\"input\":", "input_value="];
+
+/// Lower-case words, clause by clause. `rate_limit_error` and `RateLimitError` are both "rate limit error", and each
+/// Chinese character is a word.
+pub struct Wording(Vec<Vec<String>>);
+
+impl Wording {
+    pub fn of(text: &str) -> Self {
+        let lower = text.to_ascii_lowercase();
+        let end = FOREIGN_STARTS.iter().filter_map(|start| lower.find(start)).min().unwrap_or(text.len());
+        let mut clauses = vec![Vec::new()];
+        for token in text[..end].split_whitespace().filter(|token| !token.contains("://")) {
+            for piece in token.split_inclusive(['。', '，', '；', '：', '！']) {
+                clauses.last_mut().expect("there is always a clause").extend(words_of(piece));
+                if piece.ends_with(['.', ',', ';', ':', '!', '?', '。', '，', '；', '：', '！']) {
+                    clauses.push(Vec::new());
+                }
+            }
+        }
+        Self(clauses)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.iter().all(Vec::is_empty)
+    }
+
+    pub fn has(&self, phrases: &[&str]) -> bool {
+        let phrases = split(phrases);
+        self.0.iter().any(|clause| places(clause, &phrases).next().is_some())
+    }
+
+    /// Whether one clause has a phrase from each list, close together and in either order.
+    pub fn has_near(&self, subjects: &[&str], predicates: &[&str]) -> bool {
+        let subjects = split(subjects);
+        let predicates = split(predicates);
+        self.0.iter().any(|clause| {
+            places(clause, &subjects).any(|subject| {
+                let around = subject.start.saturating_sub(NEAR + 1)..clause.len().min(subject.end + NEAR + 2);
+                places(&clause[around], &predicates).next().is_some()
+            })
+        })
+    }
+}
+
+fn split(phrases: &[&str]) -> Vec<Vec<String>> {
+    phrases.iter().map(|phrase| words_of(phrase)).collect()
+}
+
+fn places<'a>(clause: &'a [String], phrases: &'a [Vec<String>]) -> impl Iterator<Item = std::ops::Range<usize>> + 'a {
+    phrases.iter().flat_map(move |phrase| {
+        let starts = (0..clause.len()).filter(move |start| clause[*start..].starts_with(phrase));
+        starts.map(move |start| start..start + phrase.len())
+    })
+}
+
+fn words_of(text: &str) -> Vec<String> {
+    let letters: Vec<char> = text.chars().collect();
+    let mut words = Vec::<String>::new();
+    for (index, letter) in letters.iter().enumerate().filter(|(_, letter)| letter.is_alphanumeric()) {
+        let previous = index.checked_sub(1).map_or(' ', |index| letters[index]);
+        let next = letters.get(index + 1).copied().unwrap_or(' ');
+        let starts_a_hump =
+            letter.is_ascii_uppercase() && (!previous.is_ascii_uppercase() || next.is_ascii_lowercase());
+        let continues = previous.is_ascii_alphanumeric() && letter.is_ascii() && !starts_a_hump;
+        match words.last_mut() {
+            Some(word) if continues => word.push(letter.to_ascii_lowercase()),
+            _ => words.push(letter.to_ascii_lowercase().to_string()),
+        }
+    }
+    words
+}
