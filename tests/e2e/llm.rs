@@ -54,13 +54,44 @@ fn ok_needs_evidence_that_the_input_was_read() {
     let (sandbox, server) = (Sandbox::new(), serve(without_usage));
     for (model, reason) in [
         ("all-words", "ok"),
-        ("count-only", "ok"),
+        ("count-only", "unverified"),
         ("two-words", "unverified"),
         ("truncates", "truncated"),
         ("16k-window", "truncated"),
         ("empty", "empty"),
     ] {
         sandbox.expect(&probe(&server, model), reason);
+    }
+}
+
+#[test]
+fn a_finished_answer_must_repeat_a_code_word() {
+    let server = serve(|request| {
+        let first_word = &request.body.split("code word is ").nth(1).unwrap()[..14];
+        let (message, finish) = match text(&request.json["model"]) {
+            "noise" => (json!({"content": "!!!!"}), "stop"),
+            "endless-noise" => (json!({"content": "!".repeat(128)}), "length"),
+            "noise-as-reasoning" => (json!({"reasoning_content": "!".repeat(128)}), "length"),
+            "gateway" => (json!({"content": "Service temporarily unavailable"}), "stop"),
+            "reasons" => (json!({"reasoning_content": "Let me look"}), "length"),
+            "reasons-in-tags" => (json!({"content": "<think>Let me look"}), "length"),
+            _ => (json!({"content": first_word}), "stop"),
+        };
+        let usage = json!({"prompt_tokens": 20_000, "completion_tokens": 128});
+        Reply::json(200, json!({"choices": [{"message": message, "finish_reason": finish}], "usage": usage}))
+    });
+    for (model, setting, reason) in [
+        ("noise", "", "unverified"),
+        ("endless-noise", "", "unverified"),
+        ("noise-as-reasoning", "", "unverified"),
+        ("gateway", "", "unverified"),
+        ("reasons", "", "ok"),
+        ("reasons-in-tags", "code_words = 3", "ok"),
+        ("one-word", "", "ok"),
+        ("one-word", "code_words = 2", "unverified"),
+        ("noise", "code_words = 0", "ok"),
+    ] {
+        Sandbox::with_config(&format!("[probes.large-context]\n{setting}")).expect(&probe(&server, model), reason);
     }
 }
 

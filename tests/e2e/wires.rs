@@ -14,7 +14,8 @@ const DONE: &str = "data: [DONE]\n\n";
 #[track_caller]
 fn assert_reason(api: &str, reason: &str, reply: impl Fn() -> Reply + Send + Sync + 'static) -> Value {
     let server = serve(move |_| reply());
-    Sandbox::new().expect(&format!("{} --api {api} --size 400 --no-record --timeout 20s", probe(&server, "m")), reason)
+    Sandbox::with_config("probes.large-context.code_words = 0")
+        .expect(&format!("{} --api {api} --size 400 --no-record --timeout 20s", probe(&server, "m")), reason)
 }
 
 fn delta(delta: Value, finish: Option<&str>) -> String {

@@ -109,6 +109,9 @@ pub struct Llm {
     pub stream: Option<bool>,
     /// By default a probe tests only the provider that it names.
     pub use_fallback: bool,
+    /// How many of the three code words a finished answer must repeat (default 1).
+    #[schemars(range(max = 3))]
+    pub code_words: Option<usize>,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
@@ -246,6 +249,7 @@ impl Probe {
     fn contradiction(&self) -> Option<&'static str> {
         Some(match &self.kind {
             _ if self.common.retries > Some(MOST_RETRIES) => "retries can be 10 at most",
+            Kind::Llm(llm) if llm.code_words > Some(3) => "code_words can be 3 at most",
             Kind::WechatBan(_) if self.common.retries > Some(0) => {
                 "wechat-ban never retries, since each request may count against the account"
             }

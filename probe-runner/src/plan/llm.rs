@@ -14,6 +14,7 @@ const TIMEOUT: Duration = Duration::from_secs(300);
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(90);
 const SLOW_AFTER: Duration = Duration::from_secs(30);
 const RETRIES: u32 = 2;
+const CODE_WORDS: usize = 1;
 
 /// A provider and its fallbacks, ready for requests.
 pub struct Chain {
@@ -74,8 +75,10 @@ impl Planner<'_> {
         // Under a short timeout the default gives way, so that a hang still leaves time for a fallback.
         let default = ATTEMPT_TIMEOUT.min(limits.timeout / links.len().min(2) as u32);
         limits.attempt_timeout = limits.attempt_timeout.or((default < limits.timeout).then_some(default));
+        let code_words = settings.code_words.unwrap_or(CODE_WORDS);
         let target = |link: Link| {
-            let work = link.endpoint.map(|endpoint| BuiltIn::Llm(llm::probe::Spec { endpoint, chars }).into());
+            let work =
+                link.endpoint.map(|endpoint| BuiltIn::Llm(llm::probe::Spec { endpoint, chars, code_words }).into());
             Target { work, provider: Some(ProviderUse { breaker_cooldown: None, ..link.provider }) }.resized(chars)
         };
         let targets: Vec<_> = links.into_iter().map(target).collect();

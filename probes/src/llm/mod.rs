@@ -9,6 +9,7 @@ pub mod probe;
 mod prompt;
 mod reply;
 mod sse;
+mod truncation;
 
 pub use endpoint::{Api, Endpoint};
 pub use prompt::{LARGEST_CHARS, Size, chars_for, parse_count, tokens_in};

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::Endpoint;
 use super::exchange::{Answer, exchange};
 use super::prompt::Prompt;
+use super::reply::Reply;
+use super::truncation::is_at_window;
 use crate::observe::Hint;
 use crate::{Finding, Reason, Reporter, id, words};
 
@@ -12,11 +14,14 @@ use crate::{Finding, Reason, Reporter, id, words};
 pub const OUTPUT_CAP: u32 = 128;
 /// No tokenizer packs this many characters of the prompt's short words into one token.
 const IMPLAUSIBLE_CHARS_PER_TOKEN: u64 = 7;
+const NO_CODE_WORDS_ADVICE: &str = "Check that the answer is the model's and not a gateway's. For a model that is too small to repeat them, set code_words = 0.";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spec {
     pub endpoint: Endpoint,
     pub chars: u64,
+    /// How many of the three a finished answer must repeat.
+    pub code_words: usize,
 }
 
 pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
@@ -52,13 +57,24 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
             return Ok(Finding::new(Reason::Unverified, format!("{summary}: {:?}", reply.text)));
         }
     };
+    if repeated < spec.code_words && !reasoned_to_the_cap(&reply) {
+        let summary = format!("answered {size} chars in {wait}, but with {repeated} of 3 code words: {:?}", reply.text);
+        return Ok(Finding::new(Reason::Unverified, summary).advise(NO_CODE_WORDS_ADVICE));
+    }
     let timing = if spec.endpoint.stream { "first token" } else { "answered" };
     let summary = format!("{timing} in {wait} for {size} chars; {evidence}, {repeated} of 3 code words");
     Ok(Finding::new(Reason::Ok, summary))
 }
 
+/// Such a model is serving, and had no room left to repeat anything.
+fn reasoned_to_the_cap(reply: &Reply) -> bool {
+    let thought = reply.text.trim_start().strip_prefix("<think>").unwrap_or(&reply.reasoning);
+    let shows_nothing = reply.text.is_empty() && reply.reasoning.is_empty();
+    reply.hit_output_cap() && (thought.contains(char::is_alphabetic) || reply.has_hidden_reasoning() || shows_nothing)
+}
+
 /// A count that stops at a power of two, well short of the estimate, is a context window's edge.
 fn is_plausible(tokens: u64, chars: u64) -> bool {
-    let at_window = tokens > 1000 && tokens.checked_next_power_of_two().is_some_and(|window| window - tokens < 8);
-    tokens >= chars / IMPLAUSIBLE_CHARS_PER_TOKEN && !(at_window && tokens < super::tokens_in(chars) * 85 / 100)
+    let is_cut_at_window = is_at_window(tokens) && tokens < super::tokens_in(chars) * 85 / 100;
+    tokens >= chars / IMPLAUSIBLE_CHARS_PER_TOKEN && !is_cut_at_window
 }

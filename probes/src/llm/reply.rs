@@ -82,6 +82,10 @@ impl Reply {
         shown || self.hidden_reasoning || !self.tool_calls.is_empty()
     }
 
+    pub fn has_hidden_reasoning(&self) -> bool {
+        self.hidden_reasoning
+    }
+
     pub fn hit_output_cap(&self) -> bool {
         matches!(self.finish_reason.as_deref(), Some("length" | "max_tokens" | "max_output_tokens"))
     }

@@ -103,7 +103,12 @@ impl ProbeFlags {
 fn probe_as_cron(planner: &mut Planner, provider: &Provider) -> Plan {
     let name = format!("hermes:{}:{}", provider.name, provider.settings.model.as_deref().unwrap_or_default())
         .replace('/', ":");
-    let settings = config::Llm { size: Some(Size::Auto), stream: Some(false), ..config::Llm::default() };
+    // A model that is too small for the code words is as much so here as in the main probe.
+    let code_words = match planner.config.probe("large-context").map(|probe| probe.kind) {
+        Ok(Kind::Llm(main)) => main.code_words,
+        _ => None,
+    };
+    let settings = config::Llm { size: Some(Size::Auto), stream: Some(false), code_words, ..config::Llm::default() };
     let mut probe = Probe::new(&name, Kind::Llm(settings.clone().into()));
     probe.common.retries = Some(0);
     Plan { exclusive: false, ..planner.probe_provider(&probe, &settings, provider) }
