@@ -158,3 +158,80 @@ fn work_that_was_only_partly_read_or_answered_is_not_done_and_an_answer_is_kept_
     }
     assert_eq!(sandbox.read("out/a.reply"), "run ollama");
 }
+
+#[test]
+fn a_unit_of_which_only_a_window_was_read_is_truncated() {
+    let server = serve(|request| wire::answer(request, "A summary.", Some(2050)));
+    let sandbox = with_units(&chain(&server, &["m"]));
+    let prose = "The committee considered several alternatives before it decided. ".repeat(345);
+    let image =
+        json!({"type": "image_url", "image_url": {"url": format!("data:image/png;base64,{}", "AAAA".repeat(99_000))}});
+    let with_content = |content| json!({"messages": [{"role": "user", "content": content}]}).to_string();
+    for (name, content, reason) in [
+        ("prose", prose.clone(), "truncated"),
+        ("text.json", with_content(json!(prose)), "truncated"),
+        ("parts.json", with_content(json!([{"type": "text", "text": prose}, image])), "truncated"),
+        ("system.json", json!({"instructions": prose, "input": "Sum up."}).to_string(), "truncated"),
+        ("image.json", with_content(json!([{"type": "text", "text": "What is this?"}, image])), "ok"),
+    ] {
+        sandbox.write(name, content);
+        sandbox.expect(&format!("call {name} --out out --retries 0 --state-dir state-{name}"), reason);
+        assert_eq!(sandbox.path(&format!("out/{name}.reply")).exists(), reason == "ok");
+    }
+}
+
+#[test]
+fn an_answer_that_ends_in_an_error_is_not_kept() {
+    let server = serve(|request| {
+        let choice = json!({"delta": {"content": "Upstream said no"}, "finish_reason": request.json["model"]});
+        Reply::stream().send(wire::event(&json!({"choices": [choice]})))
+    });
+    let sandbox = with_units(&chain(&server, &["m"]));
+    for (ending, reason) in
+        [("error_finish", "server-error"), ("MALFORMED_FUNCTION_CALL", "server-error"), ("timeout", "deadline")]
+    {
+        sandbox.expect(&format!("call a --out out --retries 0 --model {ending}"), reason);
+        assert!(!sandbox.path("out/a.reply").exists());
+    }
+}
+
+#[test]
+fn a_reply_by_another_model_is_called_so_and_can_be_asked_again() {
+    let server = serve(|request| wire::answer(request, text(&request.json["model"]), Some(9)));
+    let sandbox = with_units(&chain(&server, &["old"]));
+    sandbox.run("call a --out out").exits(0);
+    sandbox.run("call a --out out").exits(0).never_says("answered by");
+    sandbox.run("call a b --out out --model new").exits(0).says("a was answered by p0 old").says("add --again");
+    sandbox.run("call a b --out out --model new --again").exits(0).says("1 skipped").never_says("answered by");
+    assert_eq!([sandbox.read("out/a.reply"), sandbox.read("out/a.reply.previous")], ["new", "old"]);
+    assert_eq!(server.requests().len(), 3);
+}
+
+#[test]
+fn no_reply_is_ever_overwritten() {
+    let server = serve(echo);
+    let sandbox = Sandbox::with_config(&chain(&server, &["m"]));
+    for folder in ["w", "x", "y", "z"] {
+        sandbox.write(&format!("{folder}/01.txt"), folder);
+        sandbox.run(&format!("call {folder}/01.txt --out out")).exits(0);
+    }
+    let replies = [".previous.1", ".previous.2", ".previous", ""]
+        .map(|ending| sandbox.read(&format!("out/01.txt.reply{ending}")));
+    assert_eq!(replies, ["re: w", "re: x", "re: y", "re: z"]);
+}
+
+#[test]
+fn an_answer_that_only_mentions_the_thinking_tag_is_kept_whole() {
+    let server = serve(|request| wire::answer(request, prompt(request), Some(9)));
+    let sandbox = Sandbox::with_config(&chain(&server, &["m"]));
+    for answer in
+        ["It ends with </think>\nand goes on.", "So: </think>\n\nMore.", "Write:\n```\n</think>\n\n```\nDone."]
+    {
+        sandbox.write("unit", answer);
+        sandbox.run("call unit --out out").exits(0);
+        assert_eq!(sandbox.read("out/unit.reply"), answer);
+    }
+    sandbox.write("unit", "Let me see.\n</think>\n\nForty.");
+    sandbox.run("call unit --out out").exits(0);
+    assert_eq!([sandbox.read("out/unit.thinking"), sandbox.read("out/unit.reply")], ["Let me see.", "Forty."]);
+}

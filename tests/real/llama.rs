@@ -20,7 +20,8 @@ fn every_wire_and_each_kind_of_failure() {
         command.env("OMP_NUM_THREADS", "1").env("MKL_NUM_THREADS", "1").stdout(Stdio::null()).stderr(Stdio::null()),
     );
     sandbox.limit = Duration::from_secs(200);
-    sandbox.configure("probes.large-context.slow_after = '90s'");
+    // A model this small forgets the code words about as often as not.
+    sandbox.configure("probes.large-context = { slow_after = '90s', code_words = 0 }");
     sandbox.set("KEY", "test-key");
     sandbox.set("WRONG", "wrong-key");
     wait_until("the model to load", || sandbox.run("run --url http://127.0.0.1:18931/health --no-record").code == 0);

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use probes::llm::call::Author;
 use probes::llm::{self, Endpoint, Size, known};
 use probes::net::{self, proxy};
 use probes::{Finding, words};
@@ -164,11 +165,29 @@ impl Target {
     }
 }
 
+impl Link {
+    fn author(&self, endpoint: &Endpoint) -> Author {
+        let host = net::host_and_port(&endpoint.destination.url).to_owned();
+        Author { provider: self.provider.name.clone(), host, model: endpoint.model.clone() }
+    }
+}
+
 impl Chain {
+    /// The provider that is asked before any fallback, unless it cannot be asked at all.
+    pub fn first_author(&self) -> Option<Author> {
+        let first = &self.links[0];
+        first.endpoint.as_ref().ok().map(|endpoint| first.author(endpoint))
+    }
+
     /// Real work is not held to the probes' spending ceiling.
-    pub fn plan(&self, chars: u64, task: impl Fn(Endpoint) -> llm::call::Spec) -> Plan {
+    pub fn plan(&self, chars: u64, task: impl Fn(Endpoint, Author) -> llm::call::Spec) -> Plan {
+        let work = |link: &Link| {
+            let endpoint = link.endpoint.clone()?;
+            let author = link.author(&endpoint);
+            Ok(BuiltIn::Call(task(endpoint, author)).into())
+        };
         let target = |link: &Link| Target {
-            work: link.endpoint.clone().map(|endpoint| BuiltIn::Call(task(endpoint)).into()),
+            work: work(link),
             provider: Some(ProviderUse { chars, tokens_per_day: None, ..link.provider.clone() }),
         };
         let plan = Plan::with_targets("call", "call", self.links.iter().map(target).collect(), self.limits.clone());

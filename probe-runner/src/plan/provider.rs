@@ -76,7 +76,7 @@ impl Planner<'_> {
             if !provider.is_at(&address) {
                 // The key and headers belong to the other host.
                 let url = self.url("--base-url", &address)?;
-                let name = url[url::Position::BeforeHost..url::Position::AfterPort].to_owned();
+                let name = net::host_and_port(&url).to_owned();
                 let ProviderSettings { model, api, .. } = provider.settings;
                 let known = provider.known.filter(|_| flags.provider.is_some());
                 provider = Provider {

@@ -6,19 +6,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::exchange::{Answer, exchange};
-use super::reply::ToolCall;
+use super::reply::{Reply, ToolCall};
+use super::truncation::TextSize;
 use super::{Api, Endpoint};
 use crate::observe::LOCAL_FAULT;
 use crate::redact::Redactor;
 use crate::{Finding, Reason, Reporter, files, id, words};
 
 pub const LARGEST_INPUT: u64 = 32 * files::MIB;
-/// The detail that says whether the answer stopped at its output cap.
-pub const CAPPED: &str = "capped";
-/// In any language, with room to spare.
-const MOST_LETTERS_PER_TOKEN: u64 = 10;
-/// A lower count is a gateway's mistake, not a truncation.
-const SMALLEST_WINDOW: u64 = 500;
 /// Local servers take a word such as "ollama" for a key, and an answer may use that word.
 const SHORTEST_REAL_KEY: usize = 16;
 
@@ -37,6 +32,34 @@ pub struct Spec {
     /// Its existence marks the unit as finished, so it is written last.
     pub reply: PathBuf,
     pub tool_calls: PathBuf,
+    pub thinking: PathBuf,
+    /// Holds the `Source` of the reply.
+    pub source: PathBuf,
+    pub author: Author,
+}
+
+/// Who is asked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Author {
+    pub provider: String,
+    pub host: String,
+    pub model: String,
+}
+
+/// Where a reply came from.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Source {
+    #[serde(flatten)]
+    pub author: Author,
+    /// The answer stopped at its output cap.
+    pub capped: bool,
+}
+
+impl std::fmt::Display for Author {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(formatter, "{} {}", self.provider, self.model)?;
+        if self.host == self.provider { Ok(()) } else { write!(formatter, " at {}", self.host) }
+    }
 }
 
 pub fn read_checkpoint(path: &Path) -> std::io::Result<Request> {
@@ -50,12 +73,11 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
         Finding::config(format!("{}: {error}", path.display()))
     };
     let request = read_checkpoint(&spec.checkpoint).map_err(|error| failed(&spec.checkpoint, error))?;
-    // A JSON body may hold images, whose size says nothing about tokens.
-    let letters = if let Request::Prompt(prompt) = &request {
-        prompt.chars().filter(|letter| letter.is_alphanumeric()).count() as u64
-    } else {
-        0
-    };
+    let mut size = TextSize::default();
+    match &request {
+        Request::Prompt(prompt) => size.add(prompt),
+        Request::Body(body) => measure_text(body, &mut size),
+    }
     let body = match request {
         Request::Prompt(prompt) => spec.endpoint.body_for(prompt, None),
         Request::Body(own) => {
@@ -66,20 +88,16 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
         }
     };
     let Answer { reply, .. } = exchange(&spec.endpoint, body, &id::new(), reporter).await?;
-    if let Some(tokens) =
-        reply.prompt_tokens().filter(|tokens| (SMALLEST_WINDOW..letters / MOST_LETTERS_PER_TOKEN).contains(tokens))
-    {
-        return Err(Finding::new(
-            Reason::Truncated,
-            format!("the provider read only {tokens} tokens of {} letters", words::count(letters)),
-        ));
+    if let Some(tokens) = reply.prompt_tokens().filter(|tokens| size.is_more_than(*tokens)) {
+        let summary = format!("the provider read only {tokens} tokens of {} chars", words::count(size.chars));
+        return Err(Finding::new(Reason::Truncated, summary));
     }
     if !reply.tool_calls.iter().all(ToolCall::is_whole) {
         return Err(
             Finding::new(Reason::Cut, "a tool call's arguments are not whole JSON").advise("Raise the output cap.")
         );
     }
-    let text = without_thinking(&reply.text);
+    let Parts { presumed_thinking, answer: text } = Parts::of(&reply);
     if text.trim().is_empty() && reply.tool_calls.is_empty() {
         return Err(Finding::new(Reason::Empty, "the model reasoned but gave no answer")
             .advise("Raise the output cap in the request or in the provider's extra_body."));
@@ -93,8 +111,13 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
     if !reply.tool_calls.is_empty() {
         write(&spec.tool_calls, &serde_json::to_string_pretty(&reply.tool_calls).expect("tool calls are plain data"))?;
     }
+    if let Some(thinking) = presumed_thinking {
+        write(&spec.thinking, thinking)?;
+    }
+    let source = Source { author: spec.author.clone(), capped: reply.hit_output_cap() };
+    write(&spec.source, &serde_json::to_string(&source).expect("a source is plain data"))?;
     write(&spec.reply, text)?;
-    reporter.detail(CAPPED, reply.hit_output_cap());
+    reporter.detail("capped", reply.hit_output_cap());
     let cap = if reply.hit_output_cap() { "; the model stopped at its output cap" } else { "" };
     Ok(Finding::new(
         Reason::Ok,
@@ -102,15 +125,51 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
     ))
 }
 
+/// Adds the text that the model must read. Images, tools and earlier reasoning are left out, since what they cost
+/// in tokens is not known.
+fn measure_text(fields: &Map<String, Value>, size: &mut TextSize) {
+    fn measure(value: &Value, size: &mut TextSize) {
+        match value {
+            // A chat template drops the reasoning of earlier turns.
+            Value::String(text) => size.add(text.rsplit("</think>").next().unwrap_or_default()),
+            Value::Array(items) => items.iter().for_each(|item| measure(item, size)),
+            Value::Object(fields) if value["type"] != "reasoning" => measure_text(fields, size),
+            _ => {}
+        }
+    }
+    for name in ["messages", "input", "system", "instructions", "content", "text", "output"] {
+        if let Some(value) = fields.get(name) {
+            measure(value, size);
+        }
+    }
+}
+
 /// Some models put their reasoning in front of the answer, in tags.
-fn without_thinking(text: &str) -> &str {
-    match text.trim_start().strip_prefix("<think>") {
-        Some(rest) => rest.split_once("</think>").map_or("", |(_, answer)| answer.trim_start()),
-        // A chat template may have sent the opening tag itself.
-        None => text
-            .split_once("</think>\n")
-            .filter(|(before, _)| !before.contains("<think>"))
-            .map_or(text, |(_, answer)| answer.trim_start()),
+struct Parts<'a> {
+    /// Reasoning that had no opening tag. That is a guess, so it is kept beside the answer.
+    presumed_thinking: Option<&'a str>,
+    answer: &'a str,
+}
+
+impl<'a> Parts<'a> {
+    fn of(reply: &'a Reply) -> Self {
+        let text = reply.text.as_str();
+        if let Some(rest) = text.trim_start().strip_prefix("<think>") {
+            let answer = rest.split_once("</think>").map_or("", |(_, answer)| answer.trim_start());
+            return Self { presumed_thinking: None, answer };
+        }
+        // A chat template may have sent the opening tag itself. The model then closes it on a line of its own, and
+        // leaves a blank line before the answer.
+        let could_be_thinking = |before: &str| {
+            let is_in_code_block = before.matches("```").count() % 2 == 1;
+            reply.reasoning.is_empty() && !is_in_code_block && !before.contains("think>")
+        };
+        match text.split_once("\n</think>\n\n") {
+            Some((before, answer)) if could_be_thinking(before) && !answer.trim().is_empty() => {
+                Self { presumed_thinking: Some(before), answer: answer.trim_start() }
+            }
+            _ => Self { presumed_thinking: None, answer: text },
+        }
     }
 }
 

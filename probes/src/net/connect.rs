@@ -64,13 +64,13 @@ async fn through(proxy: &Url, destination: &Destination, reporter: &Reporter) ->
             if cause.contains("auth") || cause.contains("credentials") { Reason::Config } else { Reason::Connect };
         Finding::new(
             reason,
-            format!("the proxy {} did not reach {}: {cause}", host_and_port(proxy), host_and_port(&destination.url)),
+            format!("the proxy {} did not reach {}: {cause}", socket_name(proxy), socket_name(&destination.url)),
         )
     })
 }
 
 async fn tcp(url: &Url, reporter: &Reporter) -> Result<Box<dyn Stream>, Finding> {
-    let name = host_and_port(url);
+    let name = socket_name(url);
     reporter.phase("looking up the host");
     let started = Instant::now();
     let addresses = url.socket_addrs(|| Some(SOCKS_PORT)).map_err(|error| {
@@ -107,12 +107,12 @@ fn has_route() -> bool {
     [("0.0.0.0:0", "192.0.2.1:9"), ("[::]:0", "[2001:db8::1]:9")].into_iter().any(routed)
 }
 
-fn host_and_port(url: &Url) -> String {
+fn socket_name(url: &Url) -> String {
     format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(SOCKS_PORT))
 }
 
 fn address(url: &Url) -> Result<Uri, Finding> {
-    let name = host_and_port(url);
+    let name = socket_name(url);
     format!("http://{name}").parse().map_err(|error| Finding::config(format!("bad address {name}: {error}")))
 }
 

@@ -57,6 +57,11 @@ pub fn display_url(url: &Url) -> String {
     format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath])
 }
 
+/// With the port only if it is not the scheme's own.
+pub fn host_and_port(url: &Url) -> &str {
+    &url[Position::BeforeHost..Position::AfterPort]
+}
+
 /// Returns once the headers have come, calling that wait `waiting`. Redirects are not followed.
 pub async fn send(
     destination: &Destination,
@@ -91,8 +96,8 @@ fn as_lenient_as_curl() -> http1::Builder {
 
 fn request(destination: &Destination, method: &str, body: Bytes) -> Result<Request<Full<Bytes>>, Finding> {
     let url = &destination.url;
-    let (authority, path) =
-        (&url[Position::BeforeHost..Position::AfterPort], &url[Position::BeforePath..Position::AfterQuery]);
+    let authority = host_and_port(url);
+    let path = &url[Position::BeforePath..Position::AfterQuery];
     let forwarder = destination.proxy.as_ref().filter(|proxy| proxy::forwards(proxy, url));
     let target = if forwarder.is_some() { format!("http://{authority}{path}") } else { path.to_owned() };
     let mut request = Request::builder().method(method).uri(target).header(header::HOST, authority);
