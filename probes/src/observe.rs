@@ -60,7 +60,10 @@ pub struct RemoteProcess {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Event {
     Metric(String, serde_json::Number),
+    /// A number, a flag or a text. The text may quote the other side, so the supervisor redacts it.
     Detail(String, Value),
+    /// Our own data, which is read back and so must not be redacted.
+    OwnDetail(String, Value),
     /// More output has come. A keep-alive is not that.
     Progress,
     Remote(RemoteProcess),
@@ -92,7 +95,7 @@ impl Reporter {
 
     /// A probe names a phase before anything that may block, and what was queued goes out with it.
     pub fn phase(&self, phase: &str) {
-        self.send(&Event::Detail(PHASE.to_owned(), phase.into()));
+        self.send(&Event::OwnDetail(PHASE.to_owned(), phase.into()));
     }
 
     /// Each write wakes the supervisor, so facts wait for the next phase or event.
@@ -104,6 +107,10 @@ impl Reporter {
 
     pub fn detail(&self, name: &str, value: impl Into<Value>) {
         self.queue(&Event::Detail(name.to_owned(), value.into()));
+    }
+
+    pub fn own_detail(&self, name: &str, value: impl Into<Value>) {
+        self.queue(&Event::OwnDetail(name.to_owned(), value.into()));
     }
 
     pub fn metric(&self, name: &str, value: impl Into<serde_json::Number>) {

@@ -54,16 +54,56 @@ fn the_file_is_found_in_order_and_never_in_the_working_directory() {
 }
 
 #[test]
-fn the_env_file_wins_over_the_shell_and_is_not_exported() {
+fn the_environment_wins_over_the_env_file_which_is_not_exported() {
     let mut sandbox = Sandbox::with_config(
-        "env_file = 'keys.env'\nprobes.p = { kind = 'command', command = 'test $X = from-file && echo $X \"[$OTHER_KEY]\" && cat keys.env', env.X = '${CHOSEN}' }",
+        "env_file = 'keys.env'\nprobes.p = { kind = 'command', command = 'echo $X \"[$OTHER_KEY]\" && cat keys.env', env.X = '${STAGE} ${REGION}' }",
     );
-    sandbox.write(".config/probe-runner/keys.env", "CHOSEN=from-file\nOTHER_KEY=another-secret");
-    sandbox.set("CHOSEN", "from-shell");
-    assert_eq!(
-        sandbox.expect("run p", "ok")["output"]["stdout"],
-        "[redacted] []\nCHOSEN=[redacted]\nOTHER_KEY=[redacted]"
-    );
+    sandbox.write(".config/probe-runner/keys.env", "STAGE=file\nREGION=${STAGE}-1\nOTHER_KEY=another-secret");
+    let first_line = |sandbox: &Sandbox| {
+        let record = sandbox.expect("run p", "ok");
+        assert_mentions(&record["output"]["stdout"], "OTHER_KEY=[redacted]");
+        text(&record["output"]["stdout"]).lines().next().unwrap().to_owned()
+    };
+    assert_eq!(first_line(&sandbox), "file file-1 []");
+    sandbox.set("STAGE", "shell");
+    assert_eq!(first_line(&sandbox), "shell shell-1 []");
+}
+
+#[test]
+fn variables_are_filled_into_bodies() {
+    let server = serve(simulator::wire::healthy);
+    let mut sandbox = Sandbox::with_config(&format!(
+        r#"probes.json = {{ kind = 'http', url = '{0}', body = '{{"p": "${{P}}", "n": ${{N:-7}}, "t": "$${{P}}"}}' }}
+           probes.form = {{ kind = 'http', url = '{0}', body = 'p=${{P}}' }}
+           probes.unset = {{ kind = 'http', url = '{0}', body = '${{NOWHERE}}' }}
+           providers.p = {{ base_url = '{0}', model = 'm', extra_body.user = '${{P}}' }}"#,
+        server.base_url()
+    ));
+    sandbox.set("P", "say \"hi\"");
+    sandbox.run("run json form large-context --jobs 1").exits(0);
+    let requests = server.requests();
+    assert_eq!(requests[0].json, serde_json::json!({"p": "say \"hi\"", "n": 7, "t": "${P}"}));
+    assert_eq!(requests[1].body, "p=say \"hi\"");
+    assert_eq!(requests[2].json["user"], "say \"hi\"");
+    sandbox.expect("run unset", "config");
+    sandbox.expect("run large-context --model '${P}'", "config");
+}
+
+#[test]
+fn check_points_a_variable_in_a_command_to_env() {
+    for (command, is_doubtful) in [
+        ("['echo', 'Bearer ${TOKEN}']", true),
+        ("'echo ${TOKEN}'", true),
+        ("'echo ${TOKEN}'\nenv.TOKEN = '${TOKEN}'", false),
+        ("['sh', '-ec', 'echo ${HOME}']", false),
+        ("['echo', '${Status}']", false),
+    ] {
+        let sandbox =
+            Sandbox::with_config(&format!("env_file = '~/e'\n[probes.p]\nkind = 'command'\ncommand = {command}"));
+        sandbox.write("e", "TOKEN=made-up-token");
+        let checked = sandbox.run("check").exits(is_doubtful.into());
+        assert_eq!(checked.stdout.contains("env.TOKEN = "), is_doubtful, "{checked:?}");
+    }
 }
 
 #[test]

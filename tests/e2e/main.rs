@@ -20,6 +20,7 @@ mod llm;
 mod manual;
 mod network;
 mod replies;
+mod secrets;
 mod set_up;
 mod store;
 mod timeout;

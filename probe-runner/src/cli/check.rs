@@ -108,6 +108,7 @@ fn probe_line(plan: &Plan) -> Line {
         Some(mistake) => {
             Line::new(Status::Unknown, format!("probe {}", plan.name), &mistake.summary).advise(mistake.advice.as_ref())
         }
+        None if let Some(doubt) = &plan.doubt => Line::new(Status::Degraded, format!("probe {}", plan.name), doubt),
         None => Line::check(
             true,
             format!("probe {}", plan.name),
@@ -121,12 +122,12 @@ pub fn notification_lines(notifier: &Notifier) -> Vec<Line> {
         Ok(detail) => Line::check(true, label, detail),
         Err(mistake) => Line::new(Status::Unknown, label, mistake.summary).advise(mistake.advice),
     };
-    let host =
-        |to: &net::Destination| format!("host {}, proxy {}", to.url.host_str().unwrap_or_default(), to.display_proxy());
+    // The address is a secret, host and all.
+    let route_to = |to: &net::Destination| format!("{}, proxy {}", to.url.scheme(), to.display_proxy());
     let channels = notifier.channels.iter().map(|channel| {
         let detail = |route: &Route| match route {
             Route::Command(launch) => program(launch),
-            Route::Webhook { destination, .. } => Ok(host(destination)),
+            Route::Webhook { destination, .. } => Ok(route_to(destination)),
         };
         line(channel.label.clone(), channel.route.as_ref().map_err(Clone::clone).and_then(detail))
     });
@@ -135,7 +136,7 @@ pub fn notification_lines(notifier: &Notifier) -> Vec<Line> {
             notifier
                 .pings
                 .iter()
-                .map(|(name, to)| line(format!("ping_url of {name}"), to.as_ref().map(host).map_err(Clone::clone))),
+                .map(|(name, to)| line(format!("ping_url of {name}"), to.as_ref().map(route_to).map_err(Clone::clone))),
         )
         .collect()
 }

@@ -1,4 +1,4 @@
-//! Variables from a `.env` file, then from the environment.
+//! Variables from the environment and from a `.env` file.
 //!
 //! The grammar is that of python-dotenv, with which Hermes reads the same file. The Rust crates expand a bare `$A`,
 //! which corrupts keys, and quote the offending line in errors, which leaks them.
@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use probes::files;
+use probes::redact::find;
 
 /// In all. Expansion can double a value on each line.
 const LONGEST_EXPANSION: usize = 4 << 20;
@@ -16,15 +17,40 @@ const LONGEST_EXPANSION: usize = 4 << 20;
 pub struct Variables {
     pub file: Option<PathBuf>,
     values: HashMap<String, String>,
+    precedence: Precedence,
+}
+
+/// Which wins when a variable is set in both.
+#[derive(Clone, Copy, Default)]
+pub enum Precedence {
+    #[default]
+    Environment,
+    /// As Hermes reads its own file.
+    File,
+}
+
+/// A `${NAME}` or `${NAME:-default}`.
+pub struct Reference<'a> {
+    pub name: &'a str,
+    pub default: Option<&'a str>,
+    /// The text before it, already expanded.
+    pub preceded_by: &'a str,
+}
+
+impl Precedence {
+    fn choose(self, in_environment: Option<String>, in_file: Option<String>) -> Option<String> {
+        match self {
+            Self::Environment => in_environment.or(in_file),
+            Self::File => in_file.or(in_environment),
+        }
+    }
 }
 
 impl Variables {
-    pub fn load(path: &Path) -> Result<Self> {
-        let values = files::read_text(path, files::MIB).map_err(anyhow::Error::from).and_then(|text| parse(&text));
-        Ok(Self {
-            file: Some(path.to_owned()),
-            values: values.with_context(|| format!("cannot read {}", path.display()))?,
-        })
+    pub fn load(path: &Path, precedence: Precedence) -> Result<Self> {
+        let read = || parse(&files::read_text(path, files::MIB)?, precedence);
+        let values = read().with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(Self { file: Some(path.to_owned()), values, precedence })
     }
 
     /// For a file that does not exist yet, but is where a missing variable belongs.
@@ -34,23 +60,20 @@ impl Variables {
 
     /// An empty value counts as none.
     pub fn get(&self, name: &str) -> Option<String> {
-        self.in_file(name).map(str::to_owned).or_else(|| std::env::var(name).ok().filter(|value| !value.is_empty()))
+        self.precedence.choose(in_environment(name), self.in_file(name).map(str::to_owned))
     }
 
     pub fn in_file(&self, name: &str) -> Option<&str> {
         self.values.get(name).map(String::as_str).filter(|value| !value.is_empty())
     }
 
-    /// Values in the file whose names say that they are secret. A short one is more likely a setting such as "true".
-    pub fn secrets(&self) -> impl Iterator<Item = &str> {
-        self.values
-            .iter()
-            .filter(|(name, value)| super::looks_secret(name) && value.len() >= 8)
-            .map(|(_, value)| value.as_str())
+    /// Those of the file, also where the environment has replaced them.
+    pub fn secrets(&self) -> impl Iterator<Item = String> {
+        self.values.iter().flat_map(|(name, value)| find::in_value(name, value))
     }
 
-    /// Replaces each `${NAME}` or `${NAME:-default}` with what `value` gives for the name and the default.
-    pub fn expand<E>(text: &str, mut value: impl FnMut(&str, Option<&str>) -> Result<String, E>) -> Result<String, E> {
+    /// Replaces each reference with what `value` gives for it.
+    pub fn expand<E>(text: &str, mut value: impl FnMut(Reference) -> Result<String, E>) -> Result<String, E> {
         let (mut expanded, mut rest) = (String::new(), text);
         while let Some((before, (reference, after))) =
             rest.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
@@ -58,14 +81,19 @@ impl Variables {
             let (name, default) =
                 reference.split_once(":-").map_or((reference, None), |(name, default)| (name, Some(default)));
             expanded += before;
-            expanded += &value(name, default)?;
+            let value = value(Reference { name, default, preceded_by: &expanded })?;
+            expanded += &value;
             rest = after;
         }
         Ok(expanded + rest)
     }
 }
 
-fn parse(text: &str) -> Result<HashMap<String, String>> {
+fn in_environment(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn parse(text: &str, precedence: Precedence) -> Result<HashMap<String, String>> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let (mut values, mut rest, mut budget) = (HashMap::<String, String>::new(), text.as_str(), LONGEST_EXPANSION);
     while !rest.is_empty() {
@@ -94,13 +122,9 @@ fn parse(text: &str) -> Result<HashMap<String, String>> {
                 next_line,
             ),
         };
-        let value = Variables::expand(&raw, |name, default| {
-            let value = values
-                .get(name)
-                .cloned()
-                .or_else(|| std::env::var(name).ok())
-                .or(default.map(str::to_owned))
-                .unwrap_or_default();
+        let value = Variables::expand(&raw, |Reference { name, default, .. }| {
+            let value = precedence.choose(in_environment(name), values.get(name).cloned());
+            let value = value.or(default.map(str::to_owned)).unwrap_or_default();
             budget = budget
                 .checked_sub(value.len())
                 .with_context(|| format!("references up to line {} expand to over 4 MiB", number()))?;
@@ -134,6 +158,10 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    fn parse(text: &str) -> Result<HashMap<String, String>> {
+        super::parse(text, Precedence::File)
+    }
 
     #[test]
     fn it_reads_what_python_dotenv_reads() {

@@ -73,7 +73,7 @@ pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -
 }
 
 /// Whether the name of a variable, header or parameter says that its value is secret.
-pub fn looks_secret(name: &str) -> bool {
+fn looks_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     ["key", "token", "secret", "passw", "auth", "cookie", "credential", "webhook"]
         .iter()

@@ -16,9 +16,9 @@ use probes::files;
 use serde::Deserialize;
 use toml::de::{DeTable, DeValue, Deserializer};
 
-pub use self::env_file::Variables;
+pub use self::env_file::{Precedence, Reference, Variables};
 use self::mistake::Mistake;
-pub use self::mistake::{did_you_mean, looks_secret};
+pub use self::mistake::did_you_mean;
 pub use self::probe::*;
 pub use self::settings::*;
 pub use self::values::*;
@@ -96,12 +96,12 @@ impl Config {
         Ok(Self { env_file, proxy, retention, providers, probes, jobs, notify, ..Self::default() })
     }
 
-    /// The `env_file` over the environment, read when first needed.
+    /// The environment over the `env_file`, read when first needed.
     pub fn variables(&self) -> Result<&Variables> {
         let unread = self.env_file.as_ref().filter(|_| self.variables.get().is_none());
         let load = |path: PathBuf| {
             if path.exists() {
-                return Variables::load(&path);
+                return Variables::load(&path, Precedence::Environment);
             }
             // Work that needs no variable goes on, and work that does gets a record that says so.
             crate::output::say(format_args!("warning: the env_file {} does not exist", path.display()));

@@ -25,7 +25,7 @@ pub const DEFAULT_ALERT_RULES: alerts::Rules = alerts::Rules { after: 2, remind:
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct File {
-    /// A lookup table for keys and ${VAR}. It wins over the shell, and is never exported whole.
+    /// A lookup table for keys and ${VAR}. The environment wins over it, and it is never exported whole.
     pub env_file: Option<PathBuf>,
     /// "env" (the default), "none" or a URL. Loopback is always direct.
     pub proxy: Option<String>,

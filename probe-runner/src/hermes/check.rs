@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use probes::redact::Redactor;
+use probes::redact::{Redactor, find};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::Settings;
 use super::jobs::Job;
 use super::providers::Route;
-use super::settings::{collect_secrets, seconds};
+use super::settings::seconds;
 use crate::plan::Provider;
 
 const DEFAULT_REQUEST_TIMEOUT: Duration = Duration::from_secs(1800);
@@ -90,9 +90,8 @@ fn lists_saved_as_strings(value: &Value, path: &str, flaws: &mut Vec<Flaw>) {
         .and_then(|text| serde_json::from_str::<Value>(&text.replace('\'', "\"")).ok())
         .filter(Value::is_array);
     if let Some(list) = list {
-        let (mut secrets, mut redactor) = (Vec::new(), Redactor::default());
-        collect_secrets(&list, &mut secrets);
-        secrets.iter().for_each(|secret| redactor.add(secret));
+        let mut redactor = Redactor::default();
+        redactor.extend(find::in_json("", &list));
         let fix = format!(
             "in config.yaml, without the quotes: {}: {}",
             path.rsplit('.').next().unwrap_or(path),

@@ -21,6 +21,7 @@ use std::time::Duration;
 use probes::expect::Expect;
 use probes::heartbeat::process::Liveness;
 use probes::naps::Naps;
+use probes::redact::Redactor;
 use probes::{Finding, Reason, Reporter};
 use serde::{Deserialize, Serialize};
 
@@ -39,6 +40,8 @@ pub struct Inquiry {
     pub home: Home,
     pub rules: BTreeMap<String, JobRules>,
     pub naps: Naps,
+    /// The answer is read back as data, so what it quotes from Hermes is redacted here.
+    pub redactor: Redactor,
     pub question: Question,
 }
 
@@ -78,11 +81,17 @@ impl Inquiry {
         };
         let snapshot = Snapshot::take(&self.home, since, self.rules.clone(), self.naps.clone()).map_err(unreadable)?;
         let answer = match &self.question {
-            Question::Verdict(_) => return Ok(triage::report(&snapshot).verdict(reporter)),
-            Question::Triage(_) => serde_json::to_value(triage::report(&snapshot)),
-            Question::Preflight(job) => serde_json::to_value(triage::checklist(&snapshot, job).map_err(unreadable)?),
+            Question::Verdict(_) => return Ok(triage::report(&snapshot).redacted(&self.redactor).verdict(reporter)),
+            Question::Triage(_) => serde_json::to_value(triage::report(&snapshot).redacted(&self.redactor)),
+            Question::Preflight(job) => {
+                let mut lines = triage::checklist(&snapshot, job).map_err(unreadable)?;
+                for line in lines.iter_mut().flatten() {
+                    line.detail = self.redactor.line(&line.detail);
+                }
+                serde_json::to_value(lines)
+            }
         };
-        reporter.detail(ANSWER, answer.expect("reports are plain data"));
+        reporter.own_detail(ANSWER, answer.expect("reports are plain data"));
         Ok(Finding::new(Reason::Ok, "read"))
     }
 }

@@ -7,10 +7,11 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use jiff::tz::TimeZone;
 use probes::files;
+use probes::redact::find;
 use serde_json::Value;
 
 use super::Home;
-use crate::config::{Variables, looks_secret};
+use crate::config::{Precedence, Variables};
 
 pub struct Settings {
     pub home: Home,
@@ -26,7 +27,8 @@ impl Settings {
     pub fn load(home: &Home) -> Result<Self> {
         let folder = home.folder()?;
         let env = folder.join(".env");
-        let variables = if env.is_file() { Variables::load(&env)? } else { Variables::expecting(env) };
+        let variables =
+            if env.is_file() { Variables::load(&env, Precedence::File)? } else { Variables::expecting(env) };
         let path = folder.join("config.yaml");
         let mut config = match files::read_regular_text(&path, 4 * files::MIB) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Value::Null),
@@ -47,9 +49,8 @@ impl Settings {
     }
 
     pub fn secrets(&self) -> Vec<String> {
-        let mut secrets = self.variables.secrets().map(str::to_owned).collect();
-        [&self.config, &self.pool].into_iter().for_each(|value| collect_secrets(value, &mut secrets));
-        secrets
+        let in_files = [&self.config, &self.pool].into_iter().flat_map(|value| find::in_json("", value));
+        self.variables.secrets().chain(in_files).collect()
     }
 
     pub fn zone(&self) -> TimeZone {
@@ -94,26 +95,13 @@ fn parse_yaml(text: &str) -> Result<Value> {
 fn expand(value: &mut Value, variables: &Variables) {
     match value {
         Value::String(text) if text.contains("${") => {
-            let lookup = |name: &str, _: Option<&str>| {
-                Ok::<_, std::convert::Infallible>(variables.get(name).unwrap_or(format!("${{{name}}}")))
-            };
-            let Ok(expanded) = Variables::expand(text, lookup);
+            let lookup =
+                |name: &str| Ok::<_, std::convert::Infallible>(variables.get(name).unwrap_or(format!("${{{name}}}")));
+            let Ok(expanded) = Variables::expand(text, |reference| lookup(reference.name));
             *text = expanded;
         }
         Value::Array(items) => items.iter_mut().for_each(|item| expand(item, variables)),
         Value::Object(fields) => fields.values_mut().for_each(|field| expand(field, variables)),
         _ => {}
-    }
-}
-
-pub fn collect_secrets(value: &Value, secrets: &mut Vec<String>) {
-    value.as_array().into_iter().flatten().for_each(|item| collect_secrets(item, secrets));
-    for (name, field) in value.as_object().into_iter().flatten() {
-        match field.as_str() {
-            Some(secret) if looks_secret(name) && !name.ends_with("_env") && secret.len() >= 8 => {
-                secrets.push(secret.to_owned())
-            }
-            _ => collect_secrets(field, secrets),
-        }
     }
 }

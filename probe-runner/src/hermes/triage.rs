@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
+use probes::redact::Redactor;
 use probes::{Class, Finding, Reason, Reporter, words};
 use serde::{Deserialize, Serialize};
 
@@ -244,11 +245,20 @@ fn next_step(snapshot: &Snapshot, problems: &[Problem]) -> Option<Step> {
 }
 
 impl Report {
+    /// Only these fields quote Hermes. The names, times and reasons are our own data.
+    pub fn redacted(mut self, redactor: &Redactor) -> Self {
+        let summaries = self.problems.iter_mut().map(|problem| &mut problem.summary);
+        for text in summaries.chain(&mut self.notes) {
+            *text = redactor.line(text);
+        }
+        self
+    }
+
     /// The whole report as one probe result.
     pub fn verdict(&self, reporter: &Reporter) -> Finding {
         reporter.metric("problems", self.problems.len());
         reporter.metric("waves", self.waves.len());
-        reporter.detail("problems", serde_json::json!(self.problems[..self.problems.len().min(MOST_RECORDED)]));
+        reporter.own_detail("problems", serde_json::json!(self.problems[..self.problems.len().min(MOST_RECORDED)]));
         if self.problems.is_empty() {
             let counts =
                 format!("no problems in {} of {}", words::plural(self.runs, "run"), words::plural(self.jobs, "job"));

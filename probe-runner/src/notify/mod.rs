@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use futures_util::StreamExt;
 use probes::net::Destination;
+use probes::redact::Redactor;
 use probes::sys::Launch;
 use probes::{Class, Finding, Reason, http};
 
@@ -120,10 +121,9 @@ impl<'a> Notifier<'a> {
                 (Err(finding), _) => finding.clone(),
                 (_, None) => Finding::new(Reason::Deadline, "no time was left"),
                 (Ok(destination), Some(left)) => {
-                    supervisor
-                        .errand(&request(message::ping(destination, record), "GET", String::new()), left)
-                        .await
-                        .finding
+                    let work = request(message::ping(destination, record), "GET", String::new());
+                    let finding = supervisor.errand(&work, left).await.finding;
+                    Finding { summary: without_address(&finding.summary, destination), ..finding }
                 }
             };
             if !finding.reason.succeeded() {
@@ -166,6 +166,13 @@ impl Channel {
     }
 
     async fn deliver(&self, supervisor: &Supervisor, message: &message::Message<'_>) -> Result<(), String> {
+        self.send(supervisor, message).await.map_err(|why| match &self.route {
+            Ok(Route::Webhook { destination, .. }) => without_address(&why, destination),
+            _ => why,
+        })
+    }
+
+    async fn send(&self, supervisor: &Supervisor, message: &message::Message<'_>) -> Result<(), String> {
         let work = match self.route.as_ref().map_err(|finding| finding.summary.clone())? {
             Route::Command(launch) => {
                 Work::Command { launch: launch.clone(), stdin: Some(message.body(Service::Json, None).into()) }
@@ -271,6 +278,13 @@ fn mark_delivered(store: &Store, topic: &str, items: &[Item]) {
             database.set_state(topic, &record.probe, alerts::delivered(*outage, *notice, clock::now()).as_ref())
         });
     }
+}
+
+/// Some services put the secret in the host. It is masked only here, since a probe may use the same host.
+fn without_address(text: &str, destination: &Destination) -> String {
+    let mut redactor = Redactor::default();
+    redactor.extend([destination.url.host_str().unwrap_or_default(), destination.url.path()]);
+    redactor.text(text)
 }
 
 fn request(destination: Destination, method: &str, body: String) -> Work {

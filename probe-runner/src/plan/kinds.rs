@@ -4,9 +4,11 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::Duration;
 
+use probes::redact::find;
 use probes::sys::{Launch, Placement};
 use probes::{Finding, docker, heartbeat, http, wechat};
 
+use super::expand::refuse_variables;
 use super::{Limits, Plan, Planner, Work};
 use crate::clock::{DAY, HOUR};
 use crate::config::{self, CommandLine, Kind, Probe, expand_home};
@@ -25,7 +27,7 @@ impl Planner<'_> {
             Kind::DockerExec(settings) => (self.docker_exec(settings), USUAL, Some(&settings.expect)),
             Kind::WechatBan(settings) => (self.wechat_ban(settings), USUAL, None),
             Kind::Http(settings) => (self.http(settings, probe.common.proxy.as_deref()), QUICK, Some(&settings.expect)),
-            Kind::Heartbeat(settings) => (Ok(self.heartbeat(settings)), QUICK, None),
+            Kind::Heartbeat(settings) => (self.heartbeat(settings), QUICK, None),
             Kind::HermesCron(settings) => {
                 (Ok(self.ask_hermes(Question::Verdict(settings.since.map_or(DAY, |since| since.0)))), USUAL, None)
             }
@@ -42,15 +44,27 @@ impl Planner<'_> {
                     .map(|(name, value)| (name.to_owned(), self.redactor.text(value).into())),
             );
         }
+        let command = match &probe.kind {
+            Kind::Command(settings) => Some((&settings.command.0, &settings.env)),
+            Kind::DockerExec(settings) => Some((&settings.command.0, &settings.env)),
+            _ => None,
+        };
+        let mut doubt = None;
+        if let Some((words, env)) = command {
+            self.redactor.extend(words.iter().flat_map(|word| find::in_text(word)));
+            doubt = self.unfilled_variable(words, &env.keys().collect::<Vec<_>>());
+        }
         Plan {
             expect: expect.cloned().unwrap_or_default(),
+            doubt,
             details,
             ..Plan::new(&probe.name, probe.kind.name(), work, limits)
         }
     }
 
     /// For `run -- COMMAND`.
-    pub fn plan_command(&self, launch: Launch) -> Plan {
+    pub fn plan_command(&mut self, launch: Launch) -> Plan {
+        self.redactor.extend(launch.arguments.iter().flat_map(|word| find::in_text(&word.to_string_lossy())));
         let limits = Limits::once(USUAL).under(&config::Common::default(), &self.overrides.limits);
         Plan::new("command", "command", Ok(Work::Command { launch, stdin: None }), limits)
     }
@@ -76,6 +90,7 @@ impl Planner<'_> {
             home: self.hermes.clone(),
             rules: hermes::job_rules(self.config),
             naps: Default::default(),
+            redactor: Default::default(),
             question,
         })
         .into()
@@ -132,14 +147,21 @@ impl Planner<'_> {
                 .as_deref()
                 .unwrap_or(if settings.body.is_some() { "POST" } else { "GET" })
                 .to_ascii_uppercase(),
-            body: settings.body.clone().unwrap_or_default(),
+            body: self.expand_body(settings.body.as_deref().unwrap_or_default())?,
             statuses: settings.expect.status.0.clone(),
             patterns: settings.expect.alphabet(),
         };
         Ok(BuiltIn::Http(spec).into())
     }
 
-    fn heartbeat(&self, settings: &config::Heartbeat) -> Work {
+    fn heartbeat(&self, settings: &config::Heartbeat) -> Result<Work, Finding> {
+        for (key, path) in [
+            ("file", Some(&settings.file)),
+            ("output", settings.output.as_ref()),
+            ("pid_file", settings.pid_file.as_ref()),
+        ] {
+            refuse_variables(key, &path.map(|path| path.to_string_lossy()).unwrap_or_default())?;
+        }
         let spec = heartbeat::Spec {
             file: self.config.resolve(&settings.file),
             max_age: settings.max_age.map_or(2 * HOUR, |age| age.0),
@@ -154,7 +176,7 @@ impl Planner<'_> {
         let owner = (settings.process.as_ref().map(|pattern| Owner::Matching(pattern.0.to_string())))
             .or_else(|| settings.pid_file.as_ref().map(|path| Owner::PidFile(self.config.resolve(path))))
             .or_else(|| settings.hermes_job.clone().map(|job| Owner::HermesJob(self.hermes.clone(), job)));
-        BuiltIn::Heartbeat(spec, owner).into()
+        Ok(BuiltIn::Heartbeat(spec, owner).into())
     }
 }
 

@@ -5,8 +5,10 @@ use std::time::Duration;
 use probes::llm::call::Author;
 use probes::llm::{self, Endpoint, Size, known};
 use probes::net::{self, proxy};
+use probes::redact::find;
 use probes::{Finding, words};
 
+use super::expand::refuse_variables;
 use super::{Limits, Plan, Planner, Provider, ProviderUse, Target};
 use crate::config::{self, Common, DEFAULT_PROVIDER_COOLDOWN, DEFAULT_TOKENS_PER_DAY, Probe};
 use crate::supervisor::builtin::BuiltIn;
@@ -123,6 +125,15 @@ impl Planner<'_> {
                 return Err(Finding::config(format!("no model is named for the provider {}", provider.name))
                     .advise("Give --model, or set `model` in the provider's table."));
             }
+            refuse_variables("model", &model)?;
+            let mut extra_body = settings.extra_body.clone();
+            for (name, value) in &mut extra_body {
+                // Hermes has filled in its own.
+                if provider.variables.is_none() {
+                    self.expand_json(value)?;
+                }
+                self.redactor.extend(find::in_json(name, value));
+            }
             let session_header = known.and_then(|known| known.session_header).map(str::to_owned);
             Ok(Endpoint {
                 destination,
@@ -130,7 +141,7 @@ impl Planner<'_> {
                 model: model.clone(),
                 key: self.key_of(provider)?,
                 session_header,
-                extra_body: settings.extra_body.clone(),
+                extra_body,
                 stream,
             })
         };

@@ -1,5 +1,6 @@
 //! From configuration to plans: everything that a run needs, resolved before any run starts.
 
+mod expand;
 mod kinds;
 mod llm;
 mod network;
@@ -11,7 +12,7 @@ use anyhow::Result;
 use probes::Finding;
 use probes::expect::Expect;
 use probes::llm::{Api, Size};
-use probes::redact::Redactor;
+use probes::redact::{Redactor, find};
 use probes::sys::Launch;
 
 pub use self::llm::Chain;
@@ -39,6 +40,8 @@ pub struct Plan {
     pub details: Details,
     /// Added to the summary.
     pub note: Option<String>,
+    /// What is probably a mistake in the set-up, but could be meant.
+    pub doubt: Option<String>,
 }
 
 #[derive(Clone)]
@@ -132,6 +135,7 @@ impl Plan {
             prompt_chars: None,
             details: Details::new(),
             note: None,
+            doubt: None,
         }
     }
 }
@@ -207,7 +211,11 @@ impl<'a> Planner<'a> {
     pub fn new(config: &'a Config, hermes: Home, overrides: Overrides) -> Result<Self> {
         let variables = config.variables()?.clone();
         let mut redactor = Redactor::default();
-        variables.secrets().for_each(|secret| redactor.add(secret));
+        redactor.extend(variables.secrets());
+        // A command inherits these, and what it prints is stored.
+        for (name, value) in std::env::vars_os() {
+            redactor.extend(find::in_value(&name.to_string_lossy(), &value.to_string_lossy()));
+        }
         // A command may print the key of a provider that this run does not use.
         let keys = config.providers.values().filter_map(|provider| variables.get(provider.api_key_env.as_ref()?));
         keys.for_each(|key| redactor.add(key.trim()));
@@ -227,43 +235,5 @@ impl<'a> Planner<'a> {
             }
         }
         Ok(plans)
-    }
-
-    /// Fills in each `${VAR}`, whose value is then a secret.
-    pub fn expand(&mut self, text: &str) -> Result<String, Finding> {
-        Variables::expand(text, |name, default| match self.variables.get(name) {
-            Some(value) => {
-                self.redactor.add(&value);
-                Ok(value)
-            }
-            None => default.map(str::to_owned).ok_or_else(|| unset(name, &self.variables)),
-        })
-    }
-
-    fn expand_values<'t>(
-        &mut self,
-        table: impl IntoIterator<Item = (&'t String, &'t String)>,
-    ) -> Result<Vec<(String, String)>, Finding> {
-        let expand = |(name, value): (&String, &String)| {
-            let value = self.expand(value)?;
-            // "Bearer sk-…" may be echoed without its first word.
-            if let Some(secret) =
-                value.split_whitespace().last().filter(|last| crate::config::looks_secret(name) && last.len() >= 8)
-            {
-                self.redactor.add(secret);
-            }
-            Ok((name.clone(), value))
-        };
-        table.into_iter().map(expand).collect()
-    }
-}
-
-fn unset(name: &str, variables: &Variables) -> Finding {
-    let finding = |place: &str| Finding::config(format!("the variable {name} is not set in {place}the environment"));
-    match &variables.file {
-        Some(file) => finding(&format!("{} or ", file.display())).advise(format!("Add it to {}.", file.display())),
-        None => finding("").advise(
-            "Set it. Cron does not read your shell's profile, so for cron put it in a file and name that as env_file.",
-        ),
     }
 }

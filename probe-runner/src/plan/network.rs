@@ -5,15 +5,21 @@ use std::path::PathBuf;
 
 use probes::Finding;
 use probes::net::{self, Destination, proxy};
-use url::Url;
+use probes::redact::find;
+use url::{Position, Url};
 
 use super::Planner;
-use crate::config::{Variables, looks_secret};
+use crate::config::Variables;
 
 impl Planner<'_> {
     /// `key` is the setting's name, for errors.
     pub fn url(&mut self, key: &str, text: &str) -> Result<Url, Finding> {
-        let url = net::parse_url(&self.expand(text)?)
+        let address = self.expand_address(text)?;
+        self.parse_address(key, &address)
+    }
+
+    fn parse_address(&mut self, key: &str, address: &str) -> Result<Url, Finding> {
+        let url = net::parse_url(address)
             .map_err(|cause| Finding::config(format!("{key} is not a valid address: {cause}")))?;
         self.note_secrets_in(&url);
         Ok(url)
@@ -36,9 +42,7 @@ impl Planner<'_> {
             "none" => None,
             "env" => proxy::from_variables(&url, variable),
             address if address.contains([':', '$']) => Some(self.expand(address)?),
-            other => {
-                return Err(Finding::config(format!("proxy is {other:?}, but must be \"env\", \"none\" or a URL")));
-            }
+            _ => return Err(Finding::config("proxy must be \"env\", \"none\" or a URL")),
         };
         let proxy = proxy.as_deref().map(proxy::parse).transpose().map_err(Finding::config)?;
         proxy.iter().for_each(|proxy| self.note_secrets_in(proxy));
@@ -52,18 +56,23 @@ impl Planner<'_> {
         text: &str,
         headers: &BTreeMap<String, String>,
     ) -> Result<Destination, Finding> {
-        let url = self.url(key, text)?;
-        url.path().split('/').filter(|segment| segment.len() >= 12).for_each(|segment| self.redactor.add(segment));
+        let address = self.expand(text)?;
+        let url = self.parse_address(key, &address)?;
+        let after_host = &url[Position::BeforePath..];
+        self.redactor.extend([address.trim(), url.as_str()]);
+        self.redactor.extend(find::parts_of_address(after_host));
         self.destination(url, headers, None, None, None)
     }
 
     fn note_secrets_in(&mut self, url: &Url) {
-        let password = proxy::credentials(url).map(|(_, password)| password);
-        let parameters = url.query_pairs().filter(|(name, _)| looks_secret(name)).map(|(_, value)| value.into_owned());
-        password
-            .into_iter()
-            .chain(proxy::basic_credentials(url))
-            .chain(parameters)
-            .for_each(|secret| self.redactor.add(&secret));
+        if let Some((user, password)) = proxy::credentials(url) {
+            // A token is often given as the user, with no password.
+            self.redactor.add(if password.is_empty() { &user } else { &password });
+        }
+        self.redactor.extend(proxy::basic_credentials(url));
+        for (name, value) in url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('=')) {
+            // Azure calls its keys `code`.
+            self.redactor.extend(find::in_value(if name == "code" { "credential" } else { name }, value));
+        }
     }
 }

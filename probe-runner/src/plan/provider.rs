@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use probes::llm::known::{self, Known};
 use probes::{Finding, files, net};
 
-use super::{Planner, unset};
+use super::Planner;
+use super::expand::unset;
 use crate::config::{ProviderSettings, Variables, did_you_mean, expand_home};
 
 const HOW_TO_NAME_ONE: &str = "Name one:
@@ -176,7 +177,7 @@ impl Planner<'_> {
     }
 
     pub fn key_of(&mut self, provider: &Provider) -> Result<Option<String>, Finding> {
-        provider.variables.iter().flat_map(Variables::secrets).for_each(|secret| self.redactor.add(secret));
+        self.redactor.extend(provider.variables.iter().flat_map(Variables::secrets));
         let key = match &provider.key {
             Key::None => return Ok(None),
             Key::Found { value, .. } => value.clone(),

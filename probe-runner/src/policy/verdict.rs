@@ -84,7 +84,7 @@ pub fn combine(plan: &Plan, mut tried: Vec<Tried>, control: Option<Tried>) -> Ob
     if let Some(control) = control {
         explain_control(&mut seen, &control, deciding == 0);
     }
-    if let Some(note) = &plan.note {
+    for note in plan.note.iter().chain(&plan.doubt) {
         seen.finding.summary += &format!("; {note}");
     }
     seen.process = process;

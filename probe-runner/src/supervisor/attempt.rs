@@ -25,9 +25,6 @@ use crate::plan::Work;
 use crate::record::{Cleanup, Details, Metrics, Output, Process};
 use crate::store::Store;
 
-/// Of a summary, or of any one detail.
-const LONGEST_TEXT: usize = 500;
-
 /// What a running attempt has reported so far, already redacted.
 #[derive(Default)]
 pub struct Evidence {
@@ -93,7 +90,7 @@ impl Supervisor {
         evidence: &RefCell<Evidence>,
         stops: impl Stream<Item = Stop>,
     ) -> io::Result<Observation> {
-        let (mut task, input) = prepare(trial, &self.store)?;
+        let (mut task, input) = prepare(trial, &self.store, &self.redactor.borrow())?;
         let place = task.launch.cwd.as_ref().map(|cwd| format!(" in {}", cwd.display())).unwrap_or_default();
         let program = format!("{}{place}", task.launch.program.display());
         let mut streams: Vec<OwnedFd> = Vec::new();
@@ -184,7 +181,7 @@ impl Supervisor {
 }
 
 /// The task, and what it gets on stdin.
-fn prepare(trial: &Trial, store: &Store) -> io::Result<(Task, Option<Vec<u8>>)> {
+fn prepare(trial: &Trial, store: &Store, redactor: &Redactor) -> io::Result<(Task, Option<Vec<u8>>)> {
     let Trial { timeout, kill_after, .. } = *trial;
     Ok(match trial.work {
         Work::Command { launch, stdin } => {
@@ -198,6 +195,9 @@ fn prepare(trial: &Trial, store: &Store) -> io::Result<(Task, Option<Vec<u8>>)> 
             {
                 *naps = store.naps();
             }
+            if let BuiltIn::Hermes(inquiry) = &mut task {
+                inquiry.redactor = redactor.clone();
+            }
             let input = serde_json::to_vec(&Assignment { task, timeout, kill_after })?;
             (Task::new(Launch { program: sys::own_executable()?, ..named }, timeout, kill_after), Some(input))
         }
@@ -208,10 +208,8 @@ impl Evidence {
     fn note(&mut self, event: Event, redactor: &Redactor) {
         match event {
             Event::Metric(name, value) => _ = self.metrics.insert(name, value),
-            Event::Detail(name, mut value) => {
-                tidy_strings(&mut value, redactor);
-                self.details.insert(name, value);
-            }
+            Event::Detail(name, Value::String(text)) => _ = self.details.insert(name, redactor.line(&text).into()),
+            Event::Detail(name, value) | Event::OwnDetail(name, value) => _ = self.details.insert(name, value),
             Event::Progress => self.last_progress = Some(Instant::now()),
             Event::Remote(remote) => self.remote = Some(remote),
             Event::Finding(finding) => self.finding = Some(finding),
@@ -283,26 +281,8 @@ pub fn judge_output(finding: Finding, checker: Checker) -> Finding {
 
 pub fn presentable(finding: Finding, redactor: &Redactor) -> Finding {
     Finding {
-        summary: tidy(&finding.summary, redactor),
+        summary: redactor.line(&finding.summary),
         advice: finding.advice.map(|advice| redactor.text(&advice)),
         ..finding
-    }
-}
-
-/// One short line. Redaction comes first, so that no cut leaves part of a secret.
-pub fn tidy(text: &str, redactor: &Redactor) -> String {
-    let line = redactor.text(text).split_whitespace().collect::<Vec<_>>().join(" ");
-    match line.char_indices().nth(LONGEST_TEXT) {
-        Some((end, _)) => format!("{}…", &line[..end]),
-        None => line,
-    }
-}
-
-fn tidy_strings(value: &mut Value, redactor: &Redactor) {
-    match value {
-        Value::String(text) => *text = tidy(text, redactor),
-        Value::Array(items) => items.iter_mut().for_each(|item| tidy_strings(item, redactor)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| tidy_strings(field, redactor)),
-        _ => {}
     }
 }

@@ -26,7 +26,7 @@ use probes::observe::PHASE;
 use probes::redact::Redactor;
 
 use self::attempt::Evidence;
-pub use self::attempt::{Observation, tidy};
+pub use self::attempt::Observation;
 use self::interrupts::Interrupts;
 pub use self::run::Run;
 pub use self::wardens::WARDEN_ARGUMENT;

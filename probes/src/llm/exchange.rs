@@ -42,7 +42,7 @@ pub async fn exchange(
     request_id: &str,
     reporter: &Reporter,
 ) -> Result<Answer, Finding> {
-    reporter.detail(CLIENT_REQUEST_ID, request_id);
+    reporter.own_detail(CLIENT_REQUEST_ID, request_id);
     endpoint.complete(&mut body);
     let mut destination = endpoint.addressed(request_id);
     let (mut adapted, mut redirects, mut first_complaint) = (Vec::new(), 0, None::<String>);
@@ -82,7 +82,7 @@ pub async fn exchange(
             return Err(Finding { summary: earlier.unwrap_or_default() + &failure.summary, ..failure });
         }
         first_complaint.get_or_insert(failure.summary);
-        reporter.detail("adapted", adapted.clone());
+        reporter.own_detail("adapted", adapted.clone());
     }
 }
 

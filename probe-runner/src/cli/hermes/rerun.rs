@@ -16,7 +16,7 @@ use crate::hermes::jobs::{self, Job};
 use crate::hermes::{self, Route, Snapshot, TICKER_STALE, rerun};
 use crate::output::{self, Palette, plain, say};
 use crate::plan::Plan;
-use crate::supervisor::{self, Supervisor, tidy};
+use crate::supervisor::{self, Supervisor};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -66,7 +66,7 @@ struct Account<'a> {
 
 impl Account<'_> {
     fn line(&self, job: &Job, action: &str, status: Option<Status>, reason: Option<Reason>, summary: &str) {
-        let (summary, palette) = (tidy(summary, &self.redactor), Palette::for_stdout());
+        let (summary, palette) = (self.redactor.line(summary), Palette::for_stdout());
         let label = status.map_or(palette.dim(format_args!("{action:<9}")), |status| {
             palette.status(status, format_args!("{action:<9}"))
         });
