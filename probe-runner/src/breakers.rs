@@ -35,7 +35,7 @@ impl Circuit {
     pub fn of_job(name: &str, settings: &JobBreaker, config: &Config) -> Result<Self> {
         Ok(Self {
             name: name.to_owned(),
-            rules: settings.rules(config.variables()?)?,
+            rules: settings.rules(config.variables())?,
             ignored_exits: Some(settings.ignore_exit_codes.clone()),
         })
     }

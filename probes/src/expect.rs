@@ -99,7 +99,7 @@ impl TryFrom<BTreeMap<String, f64>> for Minimums {
     fn try_from(minimums: BTreeMap<String, f64>) -> Result<Self, String> {
         let compile = |(text, minimum): (String, f64)| match text.parse::<Pattern>() {
             Ok(pattern) if pattern.0.captures_len() > 1 => Ok((pattern, minimum)),
-            Ok(_) => Err(format!(r"the pattern '{text}' needs a group around the number, as in 'items=(\d+)'")),
+            Ok(_) => Err(r"each pattern needs a group around the number, as in 'items=(\d+)'".to_owned()),
             Err(error) => Err(error.to_string()),
         };
         minimums.into_iter().map(compile).collect::<Result<_, _>>().map(Self)

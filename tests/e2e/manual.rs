@@ -41,7 +41,7 @@ fn configurations_records_and_queries_in_the_manual_work() {
     let sandbox = Sandbox::new();
     for configuration in blocks("toml").into_iter().chain([read("examples/config.toml")]) {
         sandbox.configure(&configuration);
-        sandbox.run("history").exits(0);
+        sandbox.run("history").exits(0).never_says("warning");
     }
     crate::history::import(&sandbox, blocks("json").iter().map(|record| record.replace('\n', "") + "\n"));
     let database = rusqlite::Connection::open(sandbox.state().join("history.db")).unwrap();

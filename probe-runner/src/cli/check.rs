@@ -17,6 +17,7 @@ use crate::output::{self, plain};
 use crate::plan::{Overrides, Plan, Planner, Target, Work};
 use crate::supervisor::{self, builtin::BuiltIn};
 
+const CONCLUSIONS: [&str; 2] = ["The set-up is valid.", "The set-up needs attention."];
 const CRON_PATH: &str = "/usr/bin:/bin";
 const SHELL_WORDS: &str =
     ". case cd command eval exec exit export for if kill read set source trap type ulimit umask unset until wait while";
@@ -39,17 +40,22 @@ type Facts = Vec<(&'static str, String)>;
 
 impl Args {
     pub fn run(self, shared: &Shared) -> Result<u8> {
-        let config = shared.load_config()?;
+        let config = shared.read_config();
         ensure!(
             config.exists,
             "there is no configuration at {}; `probe-runner init` writes one",
             config.path.display()
         );
+        let mut planner = Planner::new(&config, shared.hermes.home(), Overrides::default(), None);
+        let mut lines = mistake_lines(&config.mistakes);
+        lines.extend(mistake_lines(planner.variables.failure.as_slice()));
+        if !lines.is_empty() {
+            return Ok(checklist::show(&lines, CONCLUSIONS, shared.format)?.exit_code());
+        }
         ensure!(!self.notify || !config.notify.is_empty(), "there is no [[notify]] {}", config.searched());
-        let mut planner = shared.planner(&config, Overrides::default())?;
         let counts =
             format!("{}, {}", words::plural(config.probes.len(), "probe"), words::plural(config.jobs.len(), "job"));
-        let mut lines = vec![Line::check(true, "configuration", format!("{} ({counts})", config.path.display()))];
+        lines.push(Line::check(true, "configuration", format!("{} ({counts})", config.path.display())));
         lines.push(state_line(&shared.state_folder()));
         lines.extend(
             require_file("env_file", planner.variables.file.as_deref())
@@ -89,8 +95,16 @@ impl Args {
                 }
             })?;
         }
-        Ok(checklist::show(&lines, ["The set-up is valid.", "The set-up needs attention."], shared.format)?.exit_code())
+        Ok(checklist::show(&lines, CONCLUSIONS, shared.format)?.exit_code())
     }
+}
+
+pub fn mistake_lines(mistakes: &[String]) -> Vec<Line> {
+    let line = |mistake: &String| {
+        let mut lines = mistake.lines();
+        Line::new(Status::Unknown, "configuration", lines.next().unwrap_or_default()).advise(lines.next())
+    };
+    mistakes.iter().map(line).collect()
 }
 
 fn state_line(folder: &Path) -> Line {

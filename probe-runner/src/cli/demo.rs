@@ -70,7 +70,7 @@ impl Args {
         // The simulator has threads, so it starts after the wardens are forked.
         supervisor::supervise(setup, async |supervisor| {
             let server = Simulator::bind(0, None, simulator::by_model)?;
-            let config = Config::parse(&CONFIGURATION.replace("BASE_URL", &server.base_url()), "/demo.toml".into())?;
+            let config = Config::parse(&CONFIGURATION.replace("BASE_URL", &server.base_url()), "/demo.toml".into());
             let mut planner = shared.planner(&config, Overrides::default())?;
             tell(format!(
                 "The probes are real. The provider is SIMULATED, at {}. Nothing is recorded.\n",

@@ -63,7 +63,7 @@ fn parse_since(text: &str) -> Result<Millis, String> {
 
 impl Args {
     pub fn run(self, shared: &Shared) -> Result<u8> {
-        let config = shared.load_config()?;
+        let config = shared.load_what_is_right();
         let store = shared.store(&config);
         if let Some(path) = &self.import {
             let database = store.write()?;
@@ -184,7 +184,7 @@ fn parse_record(line: &str) -> Result<Record> {
 
 impl ShowArgs {
     pub fn run(self, shared: &Shared) -> Result<u8> {
-        let store = shared.store(&shared.load_config()?);
+        let store = shared.store(&shared.load_what_is_right());
         let database = store.read()?;
         let mut found = database.with_id(&self.id)?;
         let by_name = if found.first().is_some_and(|record| record.id == self.id) {

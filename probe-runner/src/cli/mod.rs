@@ -17,7 +17,7 @@ mod wait;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use probes::Status;
 
@@ -29,6 +29,7 @@ use crate::store::Store;
 use crate::supervisor::Setup;
 
 const DEFAULT_SLOTS: usize = 8;
+const MOST_WARNINGS: usize = 3;
 const SHARED: &str = "Shared options";
 
 /// Runs health probes under a wall-clock kill, says truthfully what happened, and records it.
@@ -192,8 +193,18 @@ fn absolute(path: &std::path::Path) -> PathBuf {
     std::path::absolute(&path).unwrap_or(path)
 }
 
+fn warn_of_mistakes(config: Config) -> Config {
+    for mistake in config.mistakes.iter().take(MOST_WARNINGS) {
+        say(format_args!("warning: {mistake}"));
+    }
+    if config.mistakes.len() > MOST_WARNINGS {
+        say(format_args!("warning: `probe-runner check` lists all {} mistakes", config.mistakes.len()));
+    }
+    config
+}
+
 fn write_result(path: &std::path::Path, text: &str) -> Result<()> {
-    probes::files::write_atomically(&absolute(path), text.as_bytes(), 0o666)
+    probes::files::write_output(&absolute(path), text.as_bytes())
         .with_context(|| format!("cannot write {}", path.display()))
 }
 
@@ -204,7 +215,21 @@ impl Shared {
         chosen_path(self.config.as_ref(), "PROBE_RUNNER_CONFIG").map_or_else(usual, |path| (path, true))
     }
 
+    /// For a command that can do nothing without the top level.
     fn load_config(&self) -> Result<Config> {
+        let config = self.read_config();
+        if let Some(mistake) = &config.top_level_mistake {
+            bail!("{mistake}");
+        }
+        Ok(warn_of_mistakes(config))
+    }
+
+    /// For a command that records or shows what it can, whatever is wrong with the file.
+    fn load_what_is_right(&self) -> Config {
+        warn_of_mistakes(self.read_config())
+    }
+
+    fn read_config(&self) -> Config {
         let (path, chosen) = self.config_path();
         Config::load(path, chosen)
     }
@@ -218,8 +243,13 @@ impl Shared {
         Store::at(self.state_folder(), config.retention.map(|retention| retention.0))
     }
 
+    /// For a command that has no record in which to say that nothing can be planned.
     fn planner<'a>(&self, config: &'a Config, overrides: Overrides) -> Result<Planner<'a>> {
-        Planner::new(config, self.hermes.home(), overrides)
+        let planner = Planner::new(config, self.hermes.home(), overrides, None);
+        match planner.general_mistake() {
+            Some(mistake) => bail!("{mistake}"),
+            None => Ok(planner),
+        }
     }
 
     /// For a supervisor that runs up to `probes` of what `planner` has planned.

@@ -50,6 +50,9 @@ impl Args {
 
 fn job_lines(name: &str, planner: &mut Planner, shared: &Shared) -> Result<Vec<Line>> {
     let (config, settings) = (planner.config, planner.config.jobs.get(name));
+    if let Some(mistake) = config.job_mistake(name) {
+        return Ok(check::mistake_lines(std::slice::from_ref(mistake)));
+    }
     if let Some(successor) = settings.and_then(|job| job.superseded_by.as_ref()) {
         let line = Line::check(false, "not superseded", format!("it is superseded by {successor}"));
         return Ok(vec![line.advise(Some(format!("Leave it off, and enable {successor} instead.")))]);
@@ -100,7 +103,8 @@ fn whole_set_up(planner: &mut Planner, shared: &Shared) -> Result<Vec<Line>> {
             format!("no probe or job is configured {}", config.searched()),
         )]);
     }
-    let mut lines = check::notification_lines(&crate::notify::Notifier::prepare(planner, []));
+    let mut lines = check::mistake_lines(&config.mistakes);
+    lines.extend(check::notification_lines(&crate::notify::Notifier::prepare(planner, [])));
     supervisor::supervise(shared.setup(planner, plans.len()), async |supervisor| {
         lines.extend(gates::check(supervisor, &plans).await.iter().map(|checked| passes("probe", checked)));
         lines.extend(stored_state(config, &supervisor.store, None)?);

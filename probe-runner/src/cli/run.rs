@@ -119,13 +119,16 @@ fn parse_output(text: &str) -> Result<(Format, PathBuf), String> {
 
 impl Args {
     pub fn run(self, shared: &Shared) -> Result<u8> {
-        let config = shared.load_config()?;
+        let config = shared.load_what_is_right();
         let is_configured = |name: &String| config.defines(name) || config.has_probe(name);
         ensure!(!self.name.as_ref().is_some_and(is_configured), "that name is already taken {}", config.searched());
-        let mut planner = shared.planner(&config, self.overrides.clone())?;
+        let is_unconfigured = self.url.is_some() || !self.command.is_empty();
+        let probes = if is_unconfigured { Vec::new() } else { self.select(&config)? };
+        let shortest_timeout = probes.iter().filter_map(|probe| Some(probe.common.timeout?.0)).min();
+        let mut planner = Planner::new(&config, shared.hermes.home(), self.overrides.clone(), shortest_timeout);
         let mut plans = match self.unconfigured(&mut planner) {
             Some(plan) => vec![plan],
-            None => planner.plan_all(&self.select(&config)?),
+            None => planner.plan_all(&probes),
         };
         let flags = &self.overrides.provider;
         let has_llm_flags = self.find_limit
@@ -159,14 +162,19 @@ impl Args {
     }
 
     fn select(&self, config: &Config) -> Result<Vec<Probe>> {
+        ensure!(
+            !config.is_unreadable || (!self.all && self.tag.is_empty()),
+            "no probe can be read {}",
+            config.searched()
+        );
         let tags = || config.probes.iter().flat_map(|probe| &probe.common.tags).map(String::as_str);
-        if let Some(unused) = self.tag.iter().find(|wanted| tags().all(|tag| tag != *wanted)) {
+        if let Some(unused) = self.tag.iter().find(|tag| !config.probes.iter().any(|probe| probe.may_have_tag(tag))) {
             bail!("no probe has the tag `{unused}` {}{}", config.searched(), did_you_mean(unused, tags()));
         }
 
         let named = self.names.iter().map(|name| config.probe(name));
         let chosen =
-            config.probes.iter().filter(|probe| self.all || probe.common.tags.iter().any(|tag| self.tag.contains(tag)));
+            config.probes.iter().filter(|probe| self.all || self.tag.iter().any(|tag| probe.may_have_tag(tag)));
         let (mut probes, mut seen) =
             (named.chain(chosen.cloned().map(Ok)).collect::<Result<Vec<_>>>()?, HashSet::new());
         probes.retain(|probe| seen.insert(probe.name.clone()));
@@ -187,24 +195,24 @@ impl WechatArgs {
     }
 
     fn probe(self, shared: &Shared) -> Result<u8> {
-        let config = shared.load_config()?;
+        let config = shared.load_what_is_right();
         let mut probe = config.probe("wechat-ban")?;
-        let Kind::WechatBan(settings) = &mut probe.kind else {
-            bail!("the probe named wechat-ban {} is of another kind", config.searched())
-        };
-        let config::WechatBan { container, fakeid, python, base_url } = self.settings;
-        for (setting, flag) in [
-            (&mut settings.container, container),
-            (&mut settings.fakeid, fakeid),
-            (&mut settings.python, python),
-            (&mut settings.base_url, base_url),
-        ] {
-            *setting = flag.or(setting.take());
+        ensure!(
+            probe.kind.name() == "wechat-ban",
+            "the probe named wechat-ban {} is of another kind",
+            config.searched()
+        );
+        if let Kind::WechatBan(settings) = &mut probe.kind {
+            let flags = self.settings;
+            settings.container = flags.container.or(settings.container.take());
+            settings.fakeid = flags.fakeid.or(settings.fakeid.take());
+            settings.python = flags.python.or(settings.python.take());
+            settings.base_url = flags.base_url.or(settings.base_url.take());
         }
-        let mut planner = shared.planner(
-            &config,
-            Overrides { limits: LimitFlags { timeout: self.timeout, ..LimitFlags::default() }, ..Overrides::default() },
-        )?;
+        let limits = LimitFlags { timeout: self.timeout, ..LimitFlags::default() };
+        let overrides = Overrides { limits, ..Overrides::default() };
+        let timeout = probe.common.timeout.map(|limit| limit.0);
+        let mut planner = Planner::new(&config, shared.hermes.home(), overrides, timeout);
         let plan = planner.plan(&probe);
         self.reporting.execute(shared, planner, &[plan], 1)
     }

@@ -41,7 +41,7 @@ pub struct ReportArgs {
 
 impl Args {
     pub fn run(self, shared: &Shared) -> Result<u8> {
-        let config = shared.load_config()?;
+        let config = shared.load_what_is_right();
         let store = shared.store(&config);
         let overview = Overview::read(&config, &store, &self.names)?;
         let text = match shared.format {
@@ -62,13 +62,15 @@ impl Args {
             .iter()
             .filter(|probe| probe.counts && shared.format != Format::Prometheus)
             .filter_map(|probe| probe.status());
-        Ok(statuses.max().unwrap_or(Status::Ok).exit_code())
+        // With no configuration to go by, nothing can be called overdue.
+        let blindness = (config.is_unreadable && shared.format != Format::Prometheus).then_some(Status::Unknown);
+        Ok(statuses.chain(blindness).max().unwrap_or(Status::Ok).exit_code())
     }
 }
 
 impl ReportArgs {
     pub fn run(self, shared: &Shared) -> Result<u8> {
-        let config = shared.load_config()?;
+        let config = shared.load_what_is_right();
         let store = shared.store(&config);
         write_result(
             &self.out,

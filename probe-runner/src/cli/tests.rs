@@ -42,7 +42,8 @@ fn every_help_has_an_example_and_every_example_parses() {
 
 /// Everything that a configuration's values decide.
 fn effect(text: &str) -> String {
-    let mut config = Config::parse(text, "/config.toml".into()).unwrap();
+    let mut config = Config::parse(text, "/config.toml".into());
+    assert_eq!(config.mistakes, [""; 0]);
     config.env_file = None;
     let mut planner = Shared::default().planner(&config, Overrides::default()).unwrap();
     let plans = planner.plan_all(&config.probes);

@@ -15,7 +15,7 @@ use crate::config::{Config, JobSettings, check_name};
 use crate::gates;
 use crate::notify::Notifier;
 use crate::output::say;
-use crate::plan::{Overrides, Plan};
+use crate::plan::{Overrides, Plan, Planner, disabled_by};
 use crate::record::{Cleanup, Record};
 use crate::supervisor::job::{Job, Outcome};
 use crate::supervisor::{self, Run, Setup, Supervisor};
@@ -89,6 +89,7 @@ fn parse_duration(text: &str) -> Result<Duration, String> {
 /// What a named job must pass before it starts.
 #[derive(Default)]
 struct Gates {
+    mistake: Option<String>,
     superseded_by: Option<String>,
     breaker: Option<Circuit>,
     needs: Vec<Plan>,
@@ -99,26 +100,26 @@ impl Args {
         let timeout = parse_duration(&self.words[0].to_string_lossy()).map_err(|error| anyhow!(error))?;
         ensure!(self.words.len() > 1, "missing the command to run; see `probe-runner timeout --help`");
         // With no name there is nothing to look up, and a mistake in the configuration cannot stop the job.
-        let config = if self.name.is_some() { shared.load_config()? } else { Config::default() };
+        let config = if self.name.is_some() { shared.load_what_is_right() } else { Config::default() };
         let name = self.name.as_deref().unwrap_or("timeout");
         ensure!(!config.has_probe(name), "`{name}` is a probe's name; probes and jobs share one set of names");
         let JobSettings { needs, superseded_by, expect, breaker, .. } =
             config.jobs.get(name).cloned().unwrap_or_default();
-        let mut planner = shared.planner(&config, Overrides::default())?;
-        let breaker = breaker.map(|settings| Circuit::of_job(name, &settings, &config)).transpose()?;
-        let gates =
-            Gates { superseded_by, breaker, needs: planner.plan_gates(needs.iter().map(|need| need.get_ref()))? };
+        let timeout = Some(timeout).filter(|limit| !limit.is_zero());
+        let mut planner = Planner::new(&config, shared.hermes.home(), Overrides::default(), timeout);
+        if let Some(failure) = &planner.variables.failure {
+            say(format_args!("warning: {failure}"));
+        }
+        let needs = planner.plan_gates(needs.iter().map(|need| need.get_ref()))?;
+        let mut gates = Gates { mistake: config.job_mistake(name).cloned(), superseded_by, breaker: None, needs };
+        match breaker.map(|settings| Circuit::of_job(name, &settings, &config)).transpose() {
+            Ok(circuit) => gates.breaker = circuit,
+            Err(error) => gates.mistake = Some(error.to_string()),
+        }
         let notifier = Notifier::prepare(&mut planner, [name]);
         let Self { signal, kill_after, foreground, keep_leftovers, .. } = self;
-        let job = Job {
-            command: self.words[1..].to_vec(),
-            timeout: Some(timeout).filter(|limit| !limit.is_zero()),
-            signal,
-            kill_after,
-            foreground,
-            keep_leftovers,
-            expect,
-        };
+        let job =
+            Job { command: self.words[1..].to_vec(), timeout, signal, kill_after, foreground, keep_leftovers, expect };
         let program = Path::new(&job.command[0]).file_name().unwrap_or_default().to_string_lossy();
         let signalled = |signal| {
             if shared.verbose > 0 {
@@ -206,6 +207,9 @@ impl Args {
 
 impl Gates {
     async fn refusal(&self, supervisor: &Supervisor) -> Option<Finding> {
+        if let Some(mistake) = &self.mistake {
+            return Some(disabled_by(mistake));
+        }
         if let Some(successor) = &self.superseded_by {
             return Some(
                 Finding::new(Reason::Blocked, format!("superseded by {successor}")).advise("Take it off the schedule."),

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use probes::files;
@@ -16,6 +17,8 @@ const LONGEST_EXPANSION: usize = 4 << 20;
 #[derive(Clone, Default)]
 pub struct Variables {
     pub file: Option<PathBuf>,
+    /// Why the file could not be read. Its proxy and its secrets are then unknown.
+    pub failure: Option<String>,
     values: HashMap<String, String>,
     precedence: Precedence,
 }
@@ -47,10 +50,14 @@ impl Precedence {
 }
 
 impl Variables {
-    pub fn load(path: &Path, precedence: Precedence) -> Result<Self> {
-        let read = || parse(&files::read_text(path, files::MIB)?, precedence);
+    pub fn load(path: &Path, precedence: Precedence, limit: Duration) -> Result<Self> {
+        let read = || parse(&files::read_text_within(path, files::MIB, limit)?, precedence);
         let values = read().with_context(|| format!("cannot read {}", path.display()))?;
-        Ok(Self { file: Some(path.to_owned()), values, precedence })
+        Ok(Self { file: Some(path.to_owned()), values, precedence, failure: None })
+    }
+
+    pub fn unreadable(path: PathBuf, failure: String) -> Self {
+        Self { failure: Some(failure), ..Self::expecting(path) }
     }
 
     /// For a file that does not exist yet, but is where a missing variable belongs.

@@ -1,8 +1,12 @@
-//! Errors that show their line.
+//! Errors that show their line and key, and never a value: any value may be a secret.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::path::Path;
 
+const LONGEST_KEY: usize = 60;
+
+#[derive(Clone)]
 pub struct Mistake {
     place: Option<Range<usize>>,
     message: String,
@@ -27,62 +31,85 @@ impl Mistake {
         self
     }
 
-    pub fn show(&self, path: &Path, text: &str) -> String {
-        let message = self.reworded();
-        let Some(before) = self.place.as_ref().and_then(|place| text.get(..place.start)) else {
-            return format!("{}: {message}", path.display());
-        };
-        let number = before.matches('\n').count() + 1;
-        let line = text.lines().nth(number - 1).unwrap_or_default();
-        let shown: String = match line.split_once('=') {
-            Some((key, _)) if may_hold_secret(line) => format!("{key}= …"),
-            _ => line.chars().take(200).collect(),
-        };
-        // serde quotes the value that it refused.
-        let message = match (message.split_once('"'), message.rsplit_once('"')) {
-            (Some((start, _)), Some((_, end))) if may_hold_secret(line) && message.starts_with("invalid") => {
-                format!("{start}…{end}")
-            }
-            _ => message,
-        };
-        format!("{}, line {number}: {message}\n  {number} | {shown}", path.display())
+    pub fn start(&self) -> Option<usize> {
+        self.place.as_ref().map(|place| place.start)
     }
 
-    /// serde lists the alternatives in backticks, after the unknown word.
+    /// serde and the regex library quote what they refused.
     fn reworded(&self) -> String {
-        let mut quoted = self.message.split('`').skip(1).step_by(2);
-        let what = [("unknown field", "key"), ("unknown variant", "value")]
-            .into_iter()
-            .find(|(start, _)| self.message.starts_with(start));
-        let (Some((_, what)), Some(unknown)) = (what, quoted.next()) else {
-            return self.message.replace("missing field", "missing key");
-        };
-        let known: Vec<_> = quoted.collect();
-        match did_you_mean(unknown, known.iter().copied()) {
-            hint if hint.is_empty() => format!("unknown {what} `{unknown}`; expected one of {}", known.join(", ")),
-            hint => format!("unknown {what} `{unknown}`{hint}"),
+        let message = self.message.as_str();
+        let quotes_value = message.starts_with("invalid type") || message.starts_with("invalid value");
+        let mut quoted = message.split('`').skip(1).step_by(2);
+        if message.starts_with("unknown field") {
+            let key = quoted.next().unwrap_or_default();
+            let shown = if is_key(key) { format!(" `{key}`") } else { String::new() };
+            format!("unknown key{shown}{}", alternatives(key, &quoted.collect::<Vec<_>>()))
+        } else if let Some(rest) = message.strip_prefix("unknown variant `") {
+            let (value, known) = rest.rsplit_once("`, expected").unwrap_or((rest, ""));
+            format!("unknown value{}", alternatives(value, &known.split('`').skip(1).step_by(2).collect::<Vec<_>>()))
+        } else if let Some((_, expected)) = message.rsplit_once(", expected ").filter(|_| quotes_value) {
+            format!("expected {expected}")
+        } else if let Some((_, cause)) = message.rsplit_once("\nerror: ") {
+            format!("this pattern is not valid: {cause}")
+        } else {
+            message.replace("missing field", "missing key")
         }
     }
 }
 
+/// The file in which mistakes are placed.
+pub struct Source<'a> {
+    path: &'a Path,
+    text: &'a str,
+    line_starts: OnceCell<Vec<usize>>,
+}
+
+impl<'a> Source<'a> {
+    pub fn new(path: &'a Path, text: &'a str) -> Self {
+        Self { path, text, line_starts: OnceCell::new() }
+    }
+
+    pub fn describe(&self, mistake: &Mistake) -> String {
+        let message = mistake.reworded();
+        let Some(start) = mistake.start() else { return format!("{}: {message}", self.path.display()) };
+        let after_newlines = self.text.match_indices('\n').map(|(newline, _)| newline + 1);
+        let line_starts = self.line_starts.get_or_init(|| [0].into_iter().chain(after_newlines).collect());
+        let number = line_starts.partition_point(|line_start| *line_start <= start);
+        let line = self.text[line_starts[number - 1]..].lines().next().unwrap_or_default();
+        format!("{}, line {number}: {message}\n  {number} | {}", self.path.display(), without_value(line.trim()))
+    }
+}
+
+fn without_value(line: &str) -> String {
+    let header = line.strip_prefix('[').and_then(|_| line.split_inclusive(']').next());
+    if let Some(header) = header.filter(|header| is_key(header.trim_matches(['[', ']']))) {
+        return format!("{header}{}", if line.starts_with("[[") { "]" } else { "" });
+    }
+    let Some(separator) = line.find(['=', ':']) else { return "…".to_owned() };
+    let (key, value) = line.split_at(separator + 1);
+    // A pasted token may end in `=`, and an address has a `:`.
+    let has_value = !value.trim_matches('=').is_empty() && !value.starts_with("//");
+    if has_value && is_key(key[..separator].trim()) { format!("{key} …") } else { "…".to_owned() }
+}
+
+fn is_key(text: &str) -> bool {
+    let is_plain = text.chars().all(|letter| letter.is_alphanumeric() || "_-.".contains(letter));
+    is_plain && text.len() <= LONGEST_KEY && !text.is_empty()
+}
+
+fn alternatives(typed: &str, known: &[&str]) -> String {
+    match did_you_mean(typed, known.iter().copied()) {
+        hint if hint.is_empty() => format!("; expected one of {}", known.join(", ")),
+        hint => hint,
+    }
+}
+
 pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    closest(typed, known).map_or(String::new(), |known| format!("; did you mean `{known}`?"))
+}
+
+pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let scored =
         known.into_iter().map(|known| (strsim::jaro_winkler(&typed.to_lowercase(), &known.to_lowercase()), known));
-    let best = scored.filter(|(score, _)| *score > 0.84).max_by(|a, b| a.0.total_cmp(&b.0));
-    best.map_or(String::new(), |(_, known)| format!("; did you mean `{known}`?"))
-}
-
-/// Whether the name of a variable, header or parameter says that its value is secret.
-fn looks_secret(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    ["key", "token", "secret", "passw", "auth", "cookie", "credential", "webhook"]
-        .iter()
-        .any(|word| name.contains(word))
-}
-
-fn may_hold_secret(line: &str) -> bool {
-    let is_harmless = line.trim_start().starts_with("tokens_per_day") || line.contains(" tokens");
-    (looks_secret(line) && !is_harmless)
-        || line.contains("ping_url")
-        || (line.contains("://") && line.contains(['@', '?']))
+    scored.filter(|(score, _)| *score > 0.84).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, known)| known)
 }

@@ -4,25 +4,27 @@ mod env_file;
 mod mistake;
 mod probe;
 mod settings;
+mod syntax;
+mod tables;
 mod values;
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
 use probes::files;
-use serde::Deserialize;
-use toml::de::{DeTable, DeValue, Deserializer};
 
 pub use self::env_file::{Precedence, Reference, Variables};
-use self::mistake::Mistake;
+use self::mistake::Source;
 pub use self::mistake::did_you_mean;
 pub use self::probe::*;
 pub use self::settings::*;
 pub use self::values::*;
 
+const SECTIONS: [&str; 4] = ["probes", "providers", "jobs", "notify"];
 const LARGEST_FILE: u64 = 16 * files::MIB;
 
 #[derive(Default)]
@@ -38,6 +40,12 @@ pub struct Config {
     pub probes: Vec<Probe>,
     pub jobs: BTreeMap<String, JobSettings>,
     pub notify: Vec<NotifySettings>,
+    /// All of them. Each has disabled its own table.
+    pub mistakes: Vec<String>,
+    /// The top level says how every probe is run, so a mistake there disables them all.
+    pub top_level_mistake: Option<String>,
+    /// No table could be read, so nothing is known of any name.
+    pub is_unreadable: bool,
     variables: OnceCell<Variables>,
     /// Where each name is in `probes`.
     positions: OnceCell<HashMap<String, usize>>,
@@ -58,57 +66,55 @@ pub fn expand_home(path: &Path) -> PathBuf {
 }
 
 impl Config {
-    /// A missing file is an error only if it was `chosen` by name.
-    pub fn load(path: PathBuf, chosen: bool) -> Result<Self> {
+    /// A missing file is a mistake only if it was `chosen` by name.
+    pub fn load(path: PathBuf, chosen: bool) -> Self {
         match files::read_text(&path, LARGEST_FILE) {
-            Err(error) if error.kind() == ErrorKind::NotFound && !chosen => Ok(Self { path, ..Self::default() }),
-            text => {
-                Self::parse(&text.with_context(|| format!("cannot read the configuration {}", path.display()))?, path)
+            Ok(text) => Self::parse(&text, path),
+            Err(error) if error.kind() == ErrorKind::NotFound && !chosen => Self { path, ..Self::default() },
+            Err(error) => {
+                let unreadable = Self::unreadable(format!("cannot read the configuration {}: {error}", path.display()));
+                Self { path, exists: true, ..unreadable }
             }
         }
     }
 
-    pub fn parse(text: &str, path: PathBuf) -> Result<Self> {
-        match Self::from_toml(text) {
-            Ok(config) => Ok(Self { path: std::path::absolute(&path)?, exists: true, ..config }),
-            Err(mistake) => Err(anyhow!(mistake.show(&path, text))),
-        }
+    pub fn parse(text: &str, path: PathBuf) -> Self {
+        let config = tables::read(&Source::new(&path, text), text);
+        Self { path: std::path::absolute(&path).unwrap_or(path), exists: true, ..config }
     }
 
-    fn from_toml(text: &str) -> Result<Self, Mistake> {
-        let mut root = DeTable::parse(text)?;
-        let mut probes = Vec::new();
-        if let Some(tables) = root.get_mut().remove("probes") {
-            let place = tables.span();
-            let DeValue::Table(tables) = tables.into_inner() else {
-                return Err(Mistake::at(place, "write each probe as [probes.NAME]"));
-            };
-            let mut tables: Vec<_> = tables.into_iter().collect();
-            tables.sort_by_key(|(name, _)| name.span().start);
-            probes = tables.into_iter().map(|(name, table)| Probe::read(&name, table)).collect::<Result<_, _>>()?;
+    fn unreadable(mistake: String) -> Self {
+        Self {
+            mistakes: vec![mistake.clone()],
+            top_level_mistake: Some(mistake),
+            is_unreadable: true,
+            ..Self::default()
         }
-        let file = File::deserialize(Deserializer::from(root))?;
-        file.validate(&probes)?;
-        let File { env_file, proxy, retention, providers, jobs, notify, .. } = file;
-        let providers = providers.into_iter().map(|(name, provider)| (name.into_inner(), provider)).collect();
-        let jobs = jobs.into_iter().map(|(name, job)| (name.into_inner(), job)).collect();
-        let notify = notify.into_iter().map(toml::Spanned::into_inner).collect();
-        Ok(Self { env_file, proxy, retention, providers, probes, jobs, notify, ..Self::default() })
     }
 
     /// The environment over the `env_file`, read when first needed.
-    pub fn variables(&self) -> Result<&Variables> {
-        let unread = self.env_file.as_ref().filter(|_| self.variables.get().is_none());
-        let load = |path: PathBuf| {
-            if path.exists() {
-                return Variables::load(&path, Precedence::Environment);
+    pub fn variables(&self) -> &Variables {
+        self.variables_within(files::LONGEST_WAIT)
+    }
+
+    /// `limit` is for an `env_file` that is a pipe.
+    pub fn variables_within(&self, limit: Duration) -> &Variables {
+        self.variables.get_or_init(|| {
+            let Some(path) = self.env_file.as_ref().map(|path| self.resolve(path)) else { return Variables::default() };
+            if path.try_exists().is_ok_and(|exists| !exists) {
+                // Work that needs no variable goes on, and work that does gets a record that says so.
+                crate::output::say(format_args!("warning: the env_file {} does not exist", path.display()));
+                return Variables::expecting(path);
             }
-            // Work that needs no variable goes on, and work that does gets a record that says so.
-            crate::output::say(format_args!("warning: the env_file {} does not exist", path.display()));
-            Ok(Variables::expecting(path))
-        };
-        let loaded = unread.map(|path| load(self.resolve(path))).transpose()?;
-        Ok(self.variables.get_or_init(|| loaded.unwrap_or_default()))
+            Variables::load(&path, Precedence::Environment, limit)
+                .unwrap_or_else(|error| Variables::unreadable(path, format!("{error:#}")))
+        })
+    }
+
+    /// Why this job cannot run, if it cannot: its gates are not known.
+    pub fn job_mistake(&self, name: &str) -> Option<&String> {
+        let own = self.jobs.get(name).and_then(|job| job.mistake.as_ref());
+        own.or(self.top_level_mistake.as_ref().filter(|_| self.is_unreadable))
     }
 
     /// Runs with no name of their own share these, so the last result under one says nothing about any one thing.
@@ -140,6 +146,10 @@ impl Config {
 
     /// A configured probe, else a built-in one.
     pub fn probe(&self, name: &str) -> Result<Probe> {
+        if let Some(mistake) = self.top_level_mistake.as_ref().filter(|_| self.is_unreadable) {
+            check_name(name).map_err(anyhow::Error::msg)?;
+            return Ok(Probe::unknowable(name, mistake.clone()));
+        }
         self.configured(name).cloned().or_else(|| Probe::built_in(name)).ok_or_else(|| {
             let names = self.probes.iter().map(|probe| probe.name.as_str()).chain(BUILT_IN.map(|(name, _)| name));
             anyhow!("no probe is named `{name}` {}{}", self.searched(), did_you_mean(name, names))

@@ -1,7 +1,6 @@
 //! A probe's table. `kind` is read first and then the keys of that kind, because serde's own ways of doing this lose
 //! both unknown keys and line numbers.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -11,15 +10,17 @@ use probes::llm::Size;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use toml::Spanned;
-use toml::de::{DeTable, DeValue, ValueDeserializer};
+use toml::de::{DeTable, ValueDeserializer};
 
-use super::mistake::{Mistake, did_you_mean};
-use super::{CommandLine, Limit, Span, check_name};
+use super::mistake::{Mistake, closest, did_you_mean};
+use super::tables::{Table, deserializer, salvage};
+use super::{CommandLine, Limit, Span};
 
 /// Probes that exist with no configuration, and their kinds.
 pub const BUILT_IN: [(&str, &str); 3] =
     [("large-context", "llm"), ("wechat-ban", "wechat-ban"), ("hermes-cron", "hermes-cron")];
 pub const MOST_RETRIES: u32 = 10;
+const UNKNOWN_KIND: &str = "unknown";
 const COMMON_KEYS: [&str; 10] = [
     "timeout",
     "attempt_timeout",
@@ -67,13 +68,13 @@ pub struct Common {
 macro_rules! kinds {
     ($($variant:ident($settings:ty) = $name:literal),* $(,)?) => {
         #[derive(Clone)]
-        pub enum Kind { $($variant(Box<$settings>)),* }
+        pub enum Kind { $($variant(Box<$settings>),)* Disabled(Box<Disabled>) }
 
         impl Kind {
             const NAMES: &[&str] = &[$($name),*];
 
             pub fn name(&self) -> &'static str {
-                match self { $(Self::$variant(_) => $name),* }
+                match self { $(Self::$variant(_) => $name,)* Self::Disabled(disabled) => disabled.kind }
             }
 
             fn read(name: &str, keys: ValueDeserializer) -> Option<Result<Self, toml::de::Error>> {
@@ -95,6 +96,15 @@ kinds! {
     Http(Http) = "http",
     Heartbeat(Heartbeat) = "heartbeat",
     HermesCron(HermesCron) = "hermes-cron",
+}
+
+/// A probe whose table has a mistake. Running it gives `config`.
+#[derive(Clone)]
+pub struct Disabled {
+    kind: &'static str,
+    pub mistake: String,
+    /// The mistake may be in its tags, so no run by tag may pass it over.
+    may_have_any_tag: bool,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -210,38 +220,55 @@ impl Probe {
         Self { name: name.to_owned(), common: Common::default(), kind }
     }
 
-    pub(super) fn built_in(name: &str) -> Option<Self> {
-        let (_, kind) = BUILT_IN.into_iter().find(|(built_in, _)| *built_in == name)?;
-        Some(Self::new(name, Kind::read(kind, table(0..0, DeTable::new()))?.ok()?))
+    pub fn may_have_tag(&self, tag: &str) -> bool {
+        let may_have_any = matches!(&self.kind, Kind::Disabled(disabled) if disabled.may_have_any_tag);
+        may_have_any || self.common.tags.iter().any(|own| own == tag)
     }
 
-    pub(super) fn read(name: &Spanned<Cow<str>>, value: Spanned<DeValue>) -> Result<Self, Mistake> {
-        let here = |message: String| Mistake::at(name.span(), message);
-        let name = name.get_ref().as_ref();
-        check_name(name).map_err(here)?;
-        let place = value.span();
-        let DeValue::Table(mut own) = value.into_inner() else {
-            return Err(here("write each probe as [probes.NAME]".into()));
-        };
-        let common = COMMON_KEYS.iter().filter_map(|key| own.remove_entry(*key)).collect();
-        let common = Common::deserialize(table(place.clone(), common))?;
+    pub(super) fn built_in(name: &str) -> Option<Self> {
+        Some(Self::new(name, Kind::read(implied_kind(name)?, deserializer(0..0, DeTable::new()))?.ok()?))
+    }
 
-        let (kinds, written) = (Kind::NAMES.join(", "), own.remove("kind"));
-        let implied = BUILT_IN.into_iter().find(|(built_in, _)| *built_in == name).map(|(_, kind)| kind);
-        let kind = written.as_ref().map(|kind| kind.get_ref().as_str().unwrap_or_default()).or(implied);
+    /// For a name that an unreadable file may define.
+    pub(super) fn unknowable(name: &str, mistake: String) -> Self {
+        let kind = implied_kind(name).unwrap_or(UNKNOWN_KIND);
+        Self::new(name, Kind::Disabled(Disabled { kind, mistake, may_have_any_tag: true }.into()))
+    }
+
+    pub(super) fn disabled(table: &Table, mistake: String) -> Self {
+        let (common, _) = salvage::<Common>(table.keys.clone(), table.place.clone());
+        let written = table.keys.get("kind").and_then(|kind| kind.get_ref().as_str());
+        let known = Kind::NAMES.iter().copied().find(|kind| Some(*kind) == written);
+        let meant_tags = table.keys.keys().any(|key| closest(key.get_ref(), ["tags"]).is_some());
+        let disabled = Disabled {
+            kind: known.or(implied_kind(&table.name)).unwrap_or(UNKNOWN_KIND),
+            mistake,
+            may_have_any_tag: table.is_lost || (meant_tags && common.tags.is_empty()),
+        };
+        Self { name: table.name.clone(), common, kind: Kind::Disabled(disabled.into()) }
+    }
+
+    pub(super) fn read(table: &Table) -> Result<Self, Mistake> {
+        if let Some(mistake) = &table.mistake {
+            return Err(mistake.clone());
+        }
+        let Table { name, place, .. } = table;
+        let here = |message: String| Mistake::at(place.clone(), message);
+        let mut own = table.keys.clone();
+        let common = COMMON_KEYS.iter().filter_map(|key| own.remove_entry(*key)).collect();
+        let common = Common::deserialize(deserializer(place.clone(), common))?;
+
+        let kinds = Kind::NAMES.join(", ");
+        let written = own.remove("kind");
+        let kind = written.as_ref().map(|kind| kind.get_ref().as_str().unwrap_or_default()).or(implied_kind(name));
         let kind = kind.ok_or_else(|| here(format!("the probe `{name}` needs a kind: one of {kinds}")))?;
-        let Some(kind) = Kind::read(kind, table(place.clone(), own)) else {
+        let Some(kind) = Kind::read(kind, deserializer(place.clone(), own)) else {
             let hint = did_you_mean(kind, Kind::NAMES.iter().copied());
-            return Err(Mistake::at(
-                written.as_ref().map_or(place, Spanned::span),
-                format!("unknown kind `{kind}`: expected one of {kinds}{hint}"),
-            ));
+            let place = written.as_ref().map_or(place.clone(), Spanned::span);
+            return Err(Mistake::at(place, format!("unknown kind: expected one of {kinds}{hint}")));
         };
-        let probe = Self {
-            name: name.to_owned(),
-            common,
-            kind: kind.map_err(|error| Mistake::from(error).also_expecting(&COMMON_KEYS))?,
-        };
+        let kind = kind.map_err(|error| Mistake::from(error).also_expecting(&COMMON_KEYS))?;
+        let probe = Self { name: name.clone(), common, kind };
         probe.contradiction().map_or(Ok(probe), |message| Err(here(message.to_owned())))
     }
 
@@ -279,8 +306,8 @@ impl Probe {
     }
 }
 
-fn table(place: std::ops::Range<usize>, keys: DeTable) -> ValueDeserializer {
-    Spanned::new(place, DeValue::Table(keys)).into()
+fn implied_kind(name: &str) -> Option<&'static str> {
+    BUILT_IN.into_iter().find(|(built_in, _)| *built_in == name).map(|(_, kind)| kind)
 }
 
 /// The schema of the `probes` table: for each kind, its own keys with the common ones.

@@ -1,6 +1,7 @@
 //! The tables of the configuration, apart from the probes. Doc comments here become the JSON Schema's descriptions.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use serde_json::{Map, Value};
 use toml::Spanned;
 
 use super::mistake::{Mistake, did_you_mean};
-use super::{BUILT_IN, CommandLine, Count, Id, Limit, Probe, Retention, Span, Variables, check_name};
+use super::{CommandLine, Count, Id, Limit, Retention, Span, Variables};
 use crate::clock::{DAY, HOUR};
 use crate::policy::{alerts, breaker};
 
@@ -31,16 +32,20 @@ pub struct File {
     pub proxy: Option<String>,
     /// How long records are kept (default "90d").
     pub retention: Option<Retention>,
+    // The sections are read table by table. They are here for the schema, and for suggestions.
     #[schemars(with = "BTreeMap<String, ProviderSettings>")]
-    pub providers: BTreeMap<Spanned<String>, ProviderSettings>,
-    /// Read apart, by kind. It is here so that a misspelling of it gets a suggestion.
+    providers: ReadApart,
     #[schemars(schema_with = "super::probe::schema")]
-    probes: (),
+    probes: ReadApart,
     #[schemars(with = "BTreeMap<String, JobSettings>")]
-    pub jobs: BTreeMap<Spanned<String>, JobSettings>,
+    jobs: ReadApart,
     #[schemars(with = "Vec<NotifySettings>")]
-    pub notify: Vec<Spanned<NotifySettings>>,
+    notify: ReadApart,
 }
+
+#[derive(Default, Deserialize)]
+#[serde(expecting = "tables")]
+struct ReadApart {}
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -66,6 +71,9 @@ pub struct ProviderSettings {
     /// PEM certificates to trust instead of the system's.
     pub ca_file: Option<PathBuf>,
     pub proxy: Option<String>,
+    /// What disables this table.
+    #[serde(skip)]
+    pub mistake: Option<String>,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -82,6 +90,9 @@ pub struct JobSettings {
     pub every: Option<Limit>,
     /// An outside dead-man monitor.
     pub ping_url: Option<String>,
+    /// What disables this table.
+    #[serde(skip)]
+    pub mistake: Option<String>,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -113,9 +124,12 @@ pub struct NotifySettings {
     pub chat_id: Option<Id>,
     pub headers: BTreeMap<String, String>,
     /// Bad runs in a row before an alert (default 2).
-    after: Option<std::num::NonZeroU16>,
+    pub(super) after: Option<std::num::NonZeroU16>,
     /// Between reminders (default "6h"; "0" for none).
-    remind: Option<Span>,
+    pub(super) remind: Option<Span>,
+    /// What disables this table.
+    #[serde(skip)]
+    pub mistake: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -162,62 +176,52 @@ impl NotifySettings {
             remind: self.remind.map_or(DEFAULT_ALERT_RULES.remind, |remind| remind.0),
         }
     }
+
+    pub(super) fn contradiction(&self, place: Range<usize>) -> Option<Mistake> {
+        let has_one_route = self.webhook.is_some() != self.command.is_some();
+        (!has_one_route).then(|| Mistake::at(place, "[[notify]] needs a webhook or a command, and not both"))
+    }
 }
 
-impl File {
-    /// The rules that span several keys or tables.
-    pub(super) fn validate(&self, probes: &[Probe]) -> Result<(), Mistake> {
-        let require = |holds: bool, place, message: &str| if holds { Ok(()) } else { Err(Mistake::at(place, message)) };
-        for name in self.providers.keys().chain(self.jobs.keys()) {
-            check_name(name.get_ref()).map_err(|message| Mistake::at(name.span(), message))?;
+impl ProviderSettings {
+    pub(super) fn contradiction(
+        &self,
+        name: &str,
+        place: Range<usize>,
+        all: &BTreeMap<String, Self>,
+    ) -> Option<Mistake> {
+        if self.api_key_env.is_some() && self.api_key_file.is_some() {
+            return Some(Mistake::at(place, "set api_key_env or api_key_file, not both"));
         }
-        for (name, provider) in &self.providers {
-            require(
-                provider.api_key_env.is_none() || provider.api_key_file.is_none(),
-                name.span(),
-                "set api_key_env or api_key_file, not both",
-            )?;
-            for next in &provider.fallback {
-                let Some(settings) = self.providers.get(next) else {
-                    let hint = did_you_mean(next.get_ref(), self.providers.keys().map(|name| name.get_ref().as_str()));
-                    return Err(Mistake::at(
-                        next.span(),
-                        format!("the fallback `{next}` needs a [providers.{next}] table with a model{hint}"),
-                    ));
-                };
-                require(settings.model.is_some(), next.span(), &format!("the fallback `{next}` has no model"))?;
-                require(next != name, next.span(), "a provider cannot be its own fallback")?;
-            }
-        }
-        let names = || probes.iter().map(|probe| probe.name.as_str()).chain(BUILT_IN.map(|(name, _)| name));
-        let known: std::collections::HashSet<_> =
-            if self.jobs.is_empty() { Default::default() } else { names().collect() };
-        for (name, job) in &self.jobs {
-            require(
-                !known.contains(name.get_ref().as_str()),
-                name.span(),
-                "a probe has this name; probes and jobs share one set of names",
-            )?;
-            require(job.expect.status.0.is_empty(), name.span(), "expect.status is only for http probes")?;
-            let threshold = job.breaker.as_ref().and_then(|breaker| breaker.threshold);
-            require(
-                threshold.is_none_or(|share| (0.0..=1.0).contains(&share)),
-                name.span(),
-                "the breaker's threshold is a fraction, such as 0.3",
-            )?;
-            if let Some(missing) = job.needs.iter().find(|need| !known.contains(need.get_ref().as_str())) {
-                return Err(Mistake::at(
-                    missing.span(),
-                    format!("no probe is named `{missing}`{}", did_you_mean(missing.get_ref(), names())),
-                ));
-            }
-        }
-        self.notify.iter().try_for_each(|notify| {
-            require(
-                notify.get_ref().webhook.is_some() != notify.get_ref().command.is_some(),
-                notify.span(),
-                "[[notify]] needs a webhook or a command, and not both",
-            )
+        self.fallback.iter().find_map(|next| {
+            let message = match all.get(next.get_ref()) {
+                None => {
+                    let hint = did_you_mean(next.get_ref(), all.keys().map(String::as_str));
+                    format!("the fallback `{next}` needs a [providers.{next}] table with a model{hint}")
+                }
+                Some(_) if next.get_ref() == name => "a provider cannot be its own fallback".to_owned(),
+                Some(Self { model: None, mistake: None, .. }) => format!("the fallback `{next}` has no model"),
+                Some(_) => return None,
+            };
+            Some(Mistake::at(next.span(), message))
         })
+    }
+}
+
+impl JobSettings {
+    pub(super) fn contradiction(&self, name: &str, place: Range<usize>, probes: &HashSet<&str>) -> Option<Mistake> {
+        let threshold = self.breaker.as_ref().and_then(|breaker| breaker.threshold);
+        if probes.contains(name) {
+            return Some(Mistake::at(place, "a probe has this name; probes and jobs share one set of names"));
+        }
+        if !self.expect.status.0.is_empty() {
+            return Some(Mistake::at(place, "expect.status is only for http probes"));
+        }
+        if threshold.is_some_and(|share| !(0.0..=1.0).contains(&share)) {
+            return Some(Mistake::at(place, "the breaker's threshold is a fraction, such as 0.3"));
+        }
+        let missing = self.needs.iter().find(|need| !probes.contains(need.get_ref().as_str()))?;
+        let hint = did_you_mean(missing.get_ref(), probes.iter().copied());
+        Some(Mistake::at(missing.span(), format!("no probe is named `{missing}`{hint}")))
     }
 }

@@ -59,6 +59,8 @@ pub enum Question {
 pub struct JobRules {
     expect: Expect,
     superseded_by: Option<String>,
+    /// With one, the other two are not known.
+    mistake: Option<String>,
 }
 
 pub fn job_rules(config: &Config) -> BTreeMap<String, JobRules> {
@@ -66,7 +68,14 @@ pub fn job_rules(config: &Config) -> BTreeMap<String, JobRules> {
         .jobs
         .iter()
         .map(|(name, job)| {
-            (name.clone(), JobRules { expect: job.expect.clone(), superseded_by: job.superseded_by.clone() })
+            (
+                name.clone(),
+                JobRules {
+                    expect: job.expect.clone(),
+                    superseded_by: job.superseded_by.clone(),
+                    mistake: job.mistake.clone(),
+                },
+            )
         })
         .collect()
 }

@@ -27,8 +27,11 @@ impl Settings {
     pub fn load(home: &Home) -> Result<Self> {
         let folder = home.folder()?;
         let env = folder.join(".env");
-        let variables =
-            if env.is_file() { Variables::load(&env, Precedence::File)? } else { Variables::expecting(env) };
+        let variables = if env.is_file() {
+            Variables::load(&env, Precedence::File, files::LONGEST_WAIT)?
+        } else {
+            Variables::expecting(env)
+        };
         let path = folder.join("config.yaml");
         let mut config = match files::read_regular_text(&path, 4 * files::MIB) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Value::Null),

@@ -49,6 +49,10 @@ pub enum State {
 impl Snapshot {
     pub fn take(home: &Home, period: Duration, rules: BTreeMap<String, JobRules>, naps: Naps) -> Result<Self> {
         let (settings, jobs) = (Settings::load(home)?, jobs::read(home)?);
+        let names = jobs.iter().flat_map(|job| [&job.name, &job.id]);
+        if let Some(mistake) = names.filter_map(|name| rules.get(name)).find_map(|rules| rules.mistake.as_ref()) {
+            anyhow::bail!("{mistake}");
+        }
         let ledger = ledger::read(home, &jobs)?;
         let now = clock::now();
         let since = now - clock::span(period);

@@ -16,7 +16,7 @@ pub use self::message::Item;
 use crate::clock;
 use crate::config::{Config, DEFAULT_ALERT_RULES, NotifySettings, Service};
 use crate::output::say;
-use crate::plan::{Planner, Work};
+use crate::plan::{Planner, Work, disabled_by};
 use crate::policy::alerts::{self, Notice, Outage, Rules};
 use crate::record::Record;
 use crate::store::{Database, Store};
@@ -156,6 +156,7 @@ impl Channel {
                 ("webhook", address + chat.as_deref().unwrap_or_default(), route)
             }
         };
+        let route = settings.mistake.as_deref().map_or(route, |mistake| Err(disabled_by(mistake)));
         let topic =
             format!("outage {:016x}", probes::id::stable_hash(&format!("{identity} {}", settings.rules().after)));
         Self { label: format!("[[notify]] {} ({what})", index + 1), topic, rules: settings.rules(), route }

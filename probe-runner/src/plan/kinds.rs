@@ -9,7 +9,7 @@ use probes::sys::{Launch, Placement};
 use probes::{Finding, docker, heartbeat, http, wechat};
 
 use super::expand::refuse_variables;
-use super::{Limits, Plan, Planner, Work};
+use super::{Limits, Plan, Planner, Work, disabled_by};
 use crate::clock::{DAY, HOUR};
 use crate::config::{self, CommandLine, Kind, Probe, expand_home};
 use crate::hermes::{self, Inquiry, Question};
@@ -21,7 +21,11 @@ const USUAL: Duration = Duration::from_secs(60);
 
 impl Planner<'_> {
     pub fn plan(&mut self, probe: &Probe) -> Plan {
+        if let Some(mistake) = self.general_mistake() {
+            return Plan::new(&probe.name, probe.kind.name(), Err(disabled_by(mistake)), Limits::once(USUAL));
+        }
         let (work, timeout, expect) = match &probe.kind {
+            Kind::Disabled(disabled) => (Err(disabled_by(&disabled.mistake)), USUAL, None),
             Kind::Llm(settings) => return self.llm(probe, settings),
             Kind::Command(settings) => (self.command(settings), USUAL, Some(&settings.expect)),
             Kind::DockerExec(settings) => (self.docker_exec(settings), USUAL, Some(&settings.expect)),
@@ -66,7 +70,11 @@ impl Planner<'_> {
     pub fn plan_command(&mut self, launch: Launch) -> Plan {
         self.redactor.extend(launch.arguments.iter().flat_map(|word| find::in_text(&word.to_string_lossy())));
         let limits = Limits::once(USUAL).under(&config::Common::default(), &self.overrides.limits);
-        Plan::new("command", "command", Ok(Work::Command { launch, stdin: None }), limits)
+        let work = match self.general_mistake() {
+            Some(mistake) => Err(disabled_by(mistake)),
+            None => Ok(Work::Command { launch, stdin: None }),
+        };
+        Plan::new("command", "command", work, limits)
     }
 
     /// A command from the configuration, which starts in the configuration's folder.

@@ -113,6 +113,9 @@ impl Planner<'_> {
             false,
         );
         let mut endpoint = || {
+            if let Some(mistake) = &settings.mistake {
+                return Err(super::disabled_by(mistake));
+            }
             let base = self.url("base_url", settings.base_url.as_deref().unwrap_or_default())?;
             let known = provider.known.or_else(|| known::by_url(&base));
             let api = settings.api.unwrap_or_else(|| known::infer_api(&base, known, &model));

@@ -6,11 +6,14 @@ mod llm;
 mod network;
 mod provider;
 
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 use probes::Finding;
 use probes::expect::Expect;
+use probes::files::LONGEST_WAIT;
 use probes::llm::{Api, Size};
 use probes::redact::{Redactor, find};
 use probes::sys::Launch;
@@ -183,7 +186,7 @@ pub struct ProviderFlags {
     pub no_stream: bool,
     /// PEM certificates to trust instead of the system's
     #[arg(long, value_name = "FILE")]
-    pub ca_file: Option<std::path::PathBuf>,
+    pub ca_file: Option<PathBuf>,
 }
 
 /// What the command line says over the configuration.
@@ -205,11 +208,16 @@ pub struct Planner<'a> {
     pub variables: Variables,
     /// Every secret that has been loaded so far.
     pub redactor: Redactor,
+    pipe_wait: Duration,
+    /// Each is read once, since a pipe gives its key only once.
+    key_files: HashMap<PathBuf, Result<String, Finding>>,
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(config: &'a Config, hermes: Home, overrides: Overrides) -> Result<Self> {
-        let variables = config.variables()?.clone();
+    /// `timeout` is the shortest of the work to be planned, which a key or variable that comes from a pipe must fit.
+    pub fn new(config: &'a Config, hermes: Home, overrides: Overrides, timeout: Option<Duration>) -> Self {
+        let pipe_wait = overrides.limits.timeout.or(timeout).map_or(LONGEST_WAIT, |timeout| timeout.min(LONGEST_WAIT));
+        let variables = config.variables_within(pipe_wait).clone();
         let mut redactor = Redactor::default();
         redactor.extend(variables.secrets());
         // A command inherits these, and what it prints is stored.
@@ -219,7 +227,12 @@ impl<'a> Planner<'a> {
         // A command may print the key of a provider that this run does not use.
         let keys = config.providers.values().filter_map(|provider| variables.get(provider.api_key_env.as_ref()?));
         keys.for_each(|key| redactor.add(key.trim()));
-        Ok(Self { config, hermes, overrides, variables, redactor })
+        Self { config, hermes, overrides, variables, redactor, pipe_wait, key_files: HashMap::new() }
+    }
+
+    /// What keeps any probe from being run as it was meant to be.
+    pub fn general_mistake(&self) -> Option<&String> {
+        self.config.top_level_mistake.as_ref().or(self.variables.failure.as_ref())
     }
 
     pub fn plan_all<'p>(&mut self, probes: impl IntoIterator<Item = &'p Probe>) -> Vec<Plan> {
@@ -236,4 +249,10 @@ impl<'a> Planner<'a> {
         }
         Ok(plans)
     }
+}
+
+/// The result of whatever a mistake in the configuration has disabled.
+pub fn disabled_by(mistake: &str) -> Finding {
+    let place_and_cause = mistake.lines().next().unwrap_or_default();
+    Finding::config(place_and_cause).advise("Fix that, and run `probe-runner check`.")
 }

@@ -126,6 +126,9 @@ impl Planner<'_> {
 
     pub fn provider_named(&mut self, name: &str) -> Result<Provider, Finding> {
         if let Some(settings) = self.config.providers.get(name) {
+            if let Some(mistake) = &settings.mistake {
+                return Err(super::disabled_by(mistake));
+            }
             let mut provider = self.configured(name, settings)?;
             // A fallback's own chain is not followed, so no chain can loop.
             let fallbacks = settings
@@ -149,6 +152,10 @@ impl Planner<'_> {
 
     fn configured(&self, name: &str, settings: &ProviderSettings) -> Result<Provider, Finding> {
         let mut settings = settings.clone();
+        if settings.mistake.is_some() {
+            // A fallback's mistake is found only if the fallback is needed.
+            return Ok(Provider { name: name.to_owned(), settings, ..Provider::default() });
+        }
         settings.ca_file = settings.ca_file.map(|path| self.config.resolve(&path));
         let mut provider = match (known::by_name(name).map(Provider::known), &settings.base_url) {
             (Some(known), None) => known,
@@ -181,8 +188,13 @@ impl Planner<'_> {
         let key = match &provider.key {
             Key::None => return Ok(None),
             Key::Found { value, .. } => value.clone(),
-            Key::File(path) => files::read_text(path, 64 << 10)
-                .map_err(|error| Finding::config(format!("cannot read the key in {}: {error}", path.display())))?,
+            Key::File(path) => {
+                let read = || {
+                    files::read_text_within(path, 64 << 10, self.pipe_wait)
+                        .map_err(|error| Finding::config(format!("cannot read the key in {}: {error}", path.display())))
+                };
+                self.key_files.entry(path.clone()).or_insert_with(read).clone()?
+            }
             Key::Variables(names) if names.iter().any(|name| !is_variable_name(name)) => {
                 names.iter().for_each(|name| self.redactor.add(name));
                 return Err(Finding::config("api_key_env takes the name of a variable, not the key itself"));

@@ -1,6 +1,8 @@
+use std::fs::{File, Metadata};
 use std::io::{self, IoSlice, IoSliceMut};
 use std::ops::RangeInclusive;
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
+use std::os::unix::fs::MetadataExt;
 
 use nix::fcntl::{FcntlArg, FdFlag, OFlag, fcntl};
 use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
@@ -18,14 +20,17 @@ pub fn close_all_except(keep: &[RawFd]) -> io::Result<()> {
         first = kept + 1;
     }
     super::platform::close_range(first, RawFd::MAX);
-    let null = std::fs::File::options().read(true).write(true).open("/dev/null")?;
+    let null = File::options().read(true).write(true).open("/dev/null")?;
     nix::unistd::dup2_stdin(&null)?;
     nix::unistd::dup2_stdout(&null)?;
     Ok(nix::unistd::dup2_stderr(&null)?)
 }
 
-pub(super) fn close_listed(folder: &str, range: RangeInclusive<RawFd>) {
-    for descriptor in numbered_entries(folder).filter(|descriptor| range.contains(descriptor)).collect::<Vec<_>>() {
+pub(super) fn close_listed(range: RangeInclusive<RawFd>) {
+    for descriptor in numbered_entries(super::platform::DESCRIPTOR_FOLDER)
+        .filter(|descriptor| range.contains(descriptor))
+        .collect::<Vec<_>>()
+    {
         // SAFETY: see `close_all_except`.
         unsafe { libc::close(descriptor) };
     }
@@ -33,6 +38,25 @@ pub(super) fn close_listed(folder: &str, range: RangeInclusive<RawFd>) {
 
 pub(super) fn numbered_entries(folder: &str) -> impl Iterator<Item = i32> + use<> {
     std::fs::read_dir(folder).into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+}
+
+/// The descriptors that we inherited for writing to this very file or pipe.
+pub fn inherited_writers(target: &Metadata) -> Vec<(RawFd, File)> {
+    let mut writers = Vec::new();
+    for number in numbered_entries(super::platform::DESCRIPTOR_FOLDER).collect::<Vec<_>>() {
+        // SAFETY: these calls take only numbers, and fail on one that is no longer open.
+        let (flags, status) = unsafe { (libc::fcntl(number, libc::F_GETFD), libc::fcntl(number, libc::F_GETFL)) };
+        // All that we open ourselves is closed on exec.
+        if flags != 0 || status & libc::O_ACCMODE == libc::O_RDONLY {
+            continue;
+        }
+        // SAFETY: it is open, and we never close one that we inherited.
+        let Ok(file) = unsafe { BorrowedFd::borrow_raw(number) }.try_clone_to_owned().map(File::from) else { continue };
+        if file.metadata().is_ok_and(|found| (found.dev(), found.ino()) == (target.dev(), target.ino())) {
+            writers.push((number, file));
+        }
+    }
+    writers
 }
 
 pub fn set_nonblocking(descriptor: impl AsFd) -> io::Result<()> {

@@ -16,6 +16,7 @@ use super::descriptors::{close_listed, numbered_entries};
 use super::{Pid, Process};
 
 pub const IS_MACOS: bool = false;
+pub(super) const DESCRIPTOR_FOLDER: &str = "/proc/self/fd";
 pub(super) const SPAWN_SETSID: libc::c_int = libc::POSIX_SPAWN_SETSID as libc::c_int;
 
 /// Makes orphaned descendants our children. Some sandboxes and emulators refuse.
@@ -64,7 +65,7 @@ pub fn command_line(pid: Pid) -> Option<Vec<String>> {
 pub(super) fn close_range(first: RawFd, last: RawFd) {
     // SAFETY: takes only numbers; `close_all_except` states who may call it.
     if unsafe { libc::syscall(libc::SYS_close_range, first, last, 0) } != 0 {
-        close_listed("/proc/self/fd", first..=last);
+        close_listed(first..=last);
     }
 }
 

@@ -14,6 +14,7 @@ use rustls::pki_types::CertificateDer;
 use super::{Pid, Process};
 
 pub const IS_MACOS: bool = true;
+pub(super) const DESCRIPTOR_FOLDER: &str = "/dev/fd";
 /// `POSIX_SPAWN_SETSID` in `<sys/spawn.h>`, which the libc crate does not have.
 pub(super) const SPAWN_SETSID: libc::c_int = 0x0400;
 /// Pids wrap here, so no list of them is longer.
@@ -82,7 +83,7 @@ pub fn command_line(pid: Pid) -> Option<Vec<String>> {
 }
 
 pub(super) fn close_range(first: RawFd, last: RawFd) {
-    super::descriptors::close_listed("/dev/fd", first..=last);
+    super::descriptors::close_listed(first..=last);
 }
 
 /// macOS grows pipes by itself.

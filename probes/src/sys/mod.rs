@@ -10,7 +10,8 @@ mod spawn;
 mod platform;
 
 pub use descriptors::{
-    close_all_except, receive_with_descriptors, send_with_descriptors, set_byte_lock, set_nonblocking,
+    close_all_except, inherited_writers, receive_with_descriptors, send_with_descriptors, set_byte_lock,
+    set_nonblocking,
 };
 pub use nix::unistd::Pid;
 pub use platform::{
