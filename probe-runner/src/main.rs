@@ -19,12 +19,14 @@ use std::process::ExitCode;
 
 use supervisor::WARDEN_ARGUMENT;
 use supervisor::builtin::BUILT_IN_ARGUMENT;
+use supervisor::discard::DISCARD_ARGUMENT;
 
 fn main() -> ExitCode {
     probes::sys::reset_signals();
     let helper = match std::env::args_os().nth(1) {
         Some(role) if role == WARDEN_ARGUMENT => supervisor::warden_main(),
         Some(role) if role == BUILT_IN_ARGUMENT => supervisor::builtin::main(),
+        Some(role) if role == DISCARD_ARGUMENT => supervisor::discard::main(),
         _ => return cli::main().into(),
     };
     helper.map_or_else(

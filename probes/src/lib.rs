@@ -3,6 +3,7 @@
 pub mod classify;
 pub mod docker;
 pub mod expect;
+pub mod family;
 pub mod files;
 pub mod heartbeat;
 pub mod http;

@@ -70,6 +70,8 @@ pub enum Event {
     Finding(Finding),
 }
 
+/// The programs that were killed, apart from the one that we started.
+pub const KILLED: &str = "killed";
 pub const PHASE: &str = "phase";
 pub const PROVIDER_REQUEST_ID: &str = "provider_request_id";
 pub const CLIENT_REQUEST_ID: &str = "client_request_id";

@@ -145,8 +145,17 @@ fn files_work_as_editors_save_them() {
 }
 
 #[test]
-fn input_past_its_limit_is_refused_under_a_cap_on_memory() {
+fn input_past_its_limit_is_refused_in_little_memory() {
     let sandbox = Sandbox::new();
+    // macOS enforces no limit on memory, so the peak is measured. It counts in bytes, and Linux in KiB.
+    sandbox.write(
+        "peak.py",
+        "import resource, subprocess, sys
+code = subprocess.run(sys.argv[1:], timeout=5).returncode
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+open('peak', 'w').write(str(peak if sys.platform == 'darwin' else peak * 1024))
+sys.exit(code)",
+    );
     for (configuration, line) in [
         ("", "check --config /dev/zero"),
         ("env_file = '/dev/zero'", "check"),
@@ -158,7 +167,8 @@ fn input_past_its_limit_is_refused_under_a_cap_on_memory() {
         ("", "history --import /dev/zero"),
     ] {
         sandbox.configure(configuration);
-        sandbox.sh(&format!("ulimit -v 400000; \"$PR\" {line}")).exits(3).says("the limit of");
+        let finished = sandbox.sh(&format!("python3 peak.py \"$PR\" {line}")).exits(3).says("the limit of");
+        assert!(sandbox.read("peak").parse::<u64>().unwrap() < 200 << 20, "{finished:?}");
     }
     sandbox.run("run large-context --size 999M").exits(3).says("between 1 and");
 }

@@ -1,11 +1,15 @@
 //! Nothing outlives its deadline, through `run` and `timeout` alike.
 
+use std::time::Duration;
+
 use nix::libc::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGSTOP, SIGTERM};
 use probes::sys::{IS_MACOS, send_signal};
 
 use crate::support::*;
 
 const LIMITS_MS: u64 = 1300;
+/// `timeout` leaves these running unless it is told not to.
+const DAEMONS: [&str; 2] = ["leaves-a-daemon", "forks-into-new-sessions"];
 const ENTRIES: [&str; 2] = ["run act", "timeout -k 0.3 1 ./actor"];
 
 /// For each way in, as this user and as an ordinary one: a sandbox, and the line that runs the act in it.
@@ -14,7 +18,8 @@ fn stages(act: &str, seconds: u32) -> impl Iterator<Item = (Sandbox, String)> {
     users.iter().flat_map(|make| ENTRIES.map(|entry| (make(), entry))).map(move |(sandbox, entry)| {
         sandbox.adopt(&ACTOR);
         sandbox.configure(&format!("[probes.act]\nkind='command'\ncommand=['./actor', '{act}']\ncwd='~'\ntimeout='{seconds}s'\nkill_after='300ms'"));
-        (sandbox, entry.replace("1 ./actor", &format!("{seconds} ./actor {act}")))
+        let option = if DAEMONS.contains(&act) { "--kill-leftovers " } else { "" };
+        (sandbox, entry.replace("1 ./actor", &format!("{option}{seconds} ./actor {act}")))
     })
 }
 
@@ -161,9 +166,7 @@ fn children_that_we_inherited_are_not_ours_to_kill() {
     let sandbox = Sandbox::new();
     sandbox.adopt(&ACTOR);
     sandbox.sh("sleep 30 >/dev/null 2>&1 & exec \"$PR\" run -- ./actor kills-its-parent").exits(3);
-    let [(pid, line)] = &sandbox.processes()[..] else { panic!("{:?}", sandbox.processes()) };
-    send_signal(*pid, SIGKILL);
-    assert!(line.contains("sleep 30"));
+    assert_eq!(sandbox.kill_survivors(), ["sleep 30"]);
 }
 
 #[test]
@@ -208,9 +211,60 @@ fn a_gigabyte_of_output_takes_no_memory() {
 fn portable_tracking_finds_a_leftover_in_a_shared_group_and_spares_the_pipeline() {
     let sandbox = Sandbox::new();
     sandbox.adopt(&ACTOR);
+    // Only a descendant that was seen is known to be ours, so its parent stays for a few looks.
     sandbox
-        .sh("./actor without-subreaper \"$PR\" timeout --foreground 9 ./actor leaves-a-child | (cat; echo spared)")
+        .sh("./actor without-subreaper \"$PR\" timeout --foreground 9 sh -c 'sleep 60 & sleep 0.5' | (cat; echo spared)")
         .says("spared");
     sandbox.assert_deserted();
     assert_eq!(sandbox.reasons(), ["leaked"]);
+}
+
+#[test]
+fn portable_tracking_spares_an_unrelated_orphan_in_a_shared_group() {
+    let sandbox = Sandbox::new();
+    sandbox.adopt(&ACTOR);
+    sandbox.write("job.sh", "touch ready; until [ -e go ]; do sleep 0.02; done");
+    let script = r#"./actor without-subreaper "$PR" timeout --foreground 20 sh job.sh &
+        until [ -e ready ]; do sleep 0.02; done
+        (sleep 61 >/dev/null 2>&1 &); touch go; wait"#;
+    sandbox.sh(script).exits(0).says_nothing();
+    assert_eq!(sandbox.kill_survivors(), ["sleep 61"]);
+}
+
+#[test]
+fn portable_tracking_does_not_confirm_while_something_holds_the_output() {
+    let sandbox = Sandbox::new();
+    sandbox.adopt(&ACTOR);
+    let finished = sandbox.sh("./actor without-subreaper \"$PR\" run --format json -- ./actor escapes-at-once");
+    let is_confirmed = finished.json()["process"]["cleanup"] == "confirmed";
+    assert_eq!(sandbox.kill_survivors().is_empty(), is_confirmed, "{finished:?}");
+}
+
+#[test]
+fn the_bound_holds_without_the_time_allowed_for_recording() {
+    let bound = Duration::from_millis(LIMITS_MS) + CLEANUP_SLACK;
+    for act in ["ignores-term", "grandchild-ignores-term", "starts-200", "floods", "keeps-stopping-its-parent"] {
+        for (sandbox, line) in stages(act, 1).take(ENTRIES.len()) {
+            // The store cannot be opened, so it adds no time.
+            let line = format!("--state-dir /dev/null/none {line}");
+            // Other tests share the cores, so one run in three must keep to it.
+            let mut times = Vec::new();
+            while times.len() < 3 && times.last().is_none_or(|took| *took > bound) {
+                times.push(sandbox.run(&line).took);
+            }
+            assert!(times.last() <= Some(&bound), "{act}, {line}: {times:?}");
+        }
+    }
+}
+
+#[test]
+fn a_probe_that_waited_for_a_stopped_supervisor_is_not_judged() {
+    let sandbox = Sandbox::new();
+    sandbox.write("chatty.sh", "touch ready; until [ -e go ]; do sleep 0.02; done; head -c 300000 /dev/zero");
+    let running = sandbox.start("run --timeout 2s -- sh chatty.sh");
+    sandbox.await_file("ready");
+    running.signal(SIGSTOP);
+    sandbox.write("go", "");
+    running.finish().exits(3);
+    assert_eq!(sandbox.reasons(), ["interrupted"]);
 }

@@ -65,7 +65,18 @@ fn no_control_character_reaches_a_terminal_or_markup_a_page() {
 #[test]
 fn colour_and_progress_are_for_terminals_and_yield_to_no_color() {
     let mut sandbox = Sandbox::new();
-    let on_terminal = "python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' \"$PR\" run -- sleep 0.6";
+    // On a Mac, Python 3.9's own `pty.spawn` never returns.
+    sandbox.write(
+        "terminal.py",
+        "import contextlib, os, pty, sys
+pid, terminal = pty.fork()
+if pid == 0:
+    os.execv(sys.argv[1], sys.argv[1:])
+with contextlib.suppress(OSError):
+    while os.write(1, os.read(terminal, 999)):
+        pass",
+    );
+    let on_terminal = "python3 terminal.py \"$PR\" run -- sleep 0.6";
     sandbox.sh(on_terminal).says("\x1b[32m").says("command 0s: running");
     sandbox.set("NO_COLOR", "1");
     sandbox.sh(on_terminal).says("OK").never_says("\x1b[32m");

@@ -1,6 +1,7 @@
 //! The three-signal zombie check.
 
 use std::fs::File;
+use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, SystemTime};
 
 use crate::support::*;
@@ -115,4 +116,34 @@ fn a_hundred_thousand_files_fit_in_the_default_timeout() {
         (1..1000).for_each(|index| std::fs::hard_link(&first, first.with_file_name(format!("{index}.md"))).unwrap());
     }
     assert_eq!(sandbox.expect("run inbox", "ok")["metrics"]["output_files"], 100_000);
+}
+
+#[test]
+fn output_that_cannot_be_read_is_not_called_frozen() {
+    for (pattern, closed) in
+        [("~/out", "out"), ("~/out/*/a.md", "out/2027"), ("~/out/2027/a.md", "out"), ("~/out/**/*.md", "out/2027")]
+    {
+        let sandbox = Sandbox::unprivileged();
+        sandbox.configure(&format!(
+            "probes.inbox = {{ kind = 'heartbeat', file = '~/beat', process = 'no_such_pipeline', output = '{pattern}' }}"
+        ));
+        sandbox.sh(&format!("mkdir -p out/2027; touch out/2027/a.md; chmod 0 {closed}")).exits(0);
+        assert_mentions(&sandbox.expect("run inbox", "config")["summary"], "cannot read the output");
+        sandbox.write("beat", "");
+        sandbox.expect("run inbox", "ok");
+        sandbox.sh(&format!("chmod 700 {closed}")).exits(0);
+    }
+}
+
+#[test]
+fn a_hermes_jobs_output_that_cannot_be_read_is_not_passed() {
+    let (sandbox, server) = (Sandbox::unprivileged(), serve(simulator::by_model));
+    crate::hermes::furnish(&sandbox, &server);
+    sandbox.write(".hermes/cron/jobs.json", r#"{"jobs": [{"id": "a1", "name": "digest"}]}"#);
+    let output = sandbox.write(".hermes/cron/output/a1/run.md", "");
+    sandbox.expect("run hermes-cron", "ok");
+    let set_mode = |mode| std::fs::set_permissions(output.parent().unwrap(), PermissionsExt::from_mode(mode)).unwrap();
+    set_mode(0o000);
+    sandbox.expect("run hermes-cron", "config");
+    set_mode(0o700);
 }

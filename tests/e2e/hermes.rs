@@ -2,6 +2,7 @@
 
 use std::fs::File;
 
+use probes::sys::{Kernel, ProcessTable};
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 use simulator::Simulator;
@@ -69,7 +70,7 @@ impl Hermes {
 
     /// A run that ended `minutes` ago, or started then if it is `running` (our process) or `orphaned` (our pid, reused).
     fn ran(&self, name: &str, minutes: i64, status: &str, error: &str) -> &Self {
-        let started = probes::sys::process(nix::unistd::getpid()).unwrap().started as i64
+        let started = Kernel.process(nix::unistd::getpid()).unwrap().started.unwrap() as i64
             - if status == "orphaned" { 999 } else { 0 };
         let (status, finished) =
             if matches!(status, "running" | "orphaned") { ("running", None) } else { (status, Some(stamp(minutes))) };

@@ -11,6 +11,7 @@ mod call_policy;
 mod command;
 mod configuration;
 mod containment;
+mod daemons;
 mod formats;
 mod heartbeat;
 mod hermes;

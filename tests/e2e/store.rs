@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use nix::libc::SIGKILL;
-use probes::sys::send_signal;
+use probes::sys::{ProcessTable, send_signal};
 use rusqlite::Connection;
 
 use crate::support::*;
@@ -131,7 +131,7 @@ fn soak() {
                 // The pause picks the instant of the kill; nothing depends on its length.
                 std::thread::sleep(Duration::from_micros(rng.u64(..30_000)));
                 let mut victim = probes::sys::Pid::from_raw(running.pid());
-                (0..rng.u8(..3)).for_each(|_| victim = probes::sys::children(victim).pop().unwrap_or(victim));
+                (0..rng.u8(..3)).for_each(|_| victim = probes::sys::Kernel.children(victim).pop().unwrap_or(victim));
                 send_signal(victim.as_raw(), SIGKILL);
             }
             running.finish();

@@ -98,6 +98,92 @@ fn streams_descriptors_and_arguments_pass_through() {
 }
 
 #[test]
+fn a_late_reader_gets_what_it_would_from_gnu() {
+    assert_like_gnu(&[
+        "{ T 2 sh -c 'for i in $(seq 40); do echo $i; sleep .01; done'; echo \"inner $?\"; } | { sleep 3.5; cat; }",
+        "{ T 0.5 sh -c 'seq 9000; sleep 9'; echo \"inner $?\"; } | { sleep 2; cksum; }",
+        "{ T --preserve-status 0.5 sh -c 'trap \"seq 30000; exit 0\" TERM; sleep 9 & wait'; echo \"inner $?\"; } | { sleep 2.5; cksum; }",
+    ]);
+}
+
+#[test]
+fn a_slow_or_departing_reader_gets_what_it_would_from_gnu() {
+    assert_like_gnu(&[
+        "T 30 seq 40000 | while read -r line; do echo \"$line\"; done | cksum",
+        "T 30 seq 900000 | { sleep 0.2; dd bs=512 2>/dev/null; } | cksum",
+        "{ T 5 sh -c 'trap \"\" PIPE; while echo x; do :; done; exit 7' 2>/dev/null; echo $? >code; } | head -n 1; cat code",
+    ]);
+}
+
+/// Only GNU's `tail` watches for its reader to leave.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_quiet_job_hears_that_its_reader_has_gone() {
+    assert_like_gnu(&["echo READY >log; { T 20 tail -f log; echo $? >code; } | grep -q READY; cat code"]);
+}
+
+#[test]
+fn a_finished_jobs_output_is_delivered_or_the_exit_is_not_zero() {
+    for (bytes, late) in [(100_000, 2.5), (180_000, 2.5)] {
+        let finished = sandbox().sh(&format!(
+            "{{ \"$PR\" timeout --preserve-status 1 head -c {bytes} /dev/zero; echo $? >&2; }} | {{ sleep {late}; wc -c; }}"
+        ));
+        let is_whole = finished.stdout.trim() == bytes.to_string();
+        assert!(is_whole || !finished.stderr.ends_with("\n0\n") && finished.stderr != "0\n", "{finished:?}");
+    }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn output_for_which_there_is_no_room_is_never_a_success() {
+    use std::io::Write;
+    let (_unread, mut writer) = std::io::pipe().unwrap();
+    probes::sys::grow_pipe(&writer, 1 << 20);
+    writer.write_all(&vec![0; 1 << 20]).unwrap();
+    let sandbox = sandbox();
+    let running = sandbox.spawn(sandbox.command("timeout --preserve-status 0.5 echo done").stdout(writer));
+    running.finish().exits(124).says("dropped");
+}
+
+#[test]
+fn a_signal_that_the_job_handles_is_passed_on_and_ends_nothing() {
+    use nix::libc::{SIGHUP, SIGUSR1, SIGUSR2, SIGVTALRM};
+    let sandbox = Sandbox::with_config("notify = [{ command = 'cat > ~/alert', after = 1 }]");
+    sandbox.write(
+        "job.sh",
+        "trap 'echo x >> heard' HUP USR1 USR2 VTALRM; touch ready; until [ -e go ]; do sleep 0.02; done; exit 3",
+    );
+    let running = sandbox.start("timeout --name job 1h sh job.sh");
+    sandbox.await_file("ready");
+    for (earlier, signal) in [SIGHUP, SIGUSR1, SIGUSR2, SIGVTALRM].into_iter().enumerate() {
+        running.signal(signal);
+        wait_until("the job to hear it", || sandbox.read("heard").lines().count() > earlier);
+    }
+    sandbox.write("go", "");
+    running.finish().exits(3);
+    assert_eq!(sandbox.reasons(), ["exit-code"]);
+    assert!(sandbox.read("alert").contains("exit code 3"));
+}
+
+#[test]
+fn only_the_deadline_or_an_option_starts_the_timer_for_kill() {
+    use nix::libc::{SIGHUP, SIGKILL, SIGTERM};
+    let cases = [("", SIGHUP, 0), ("", SIGTERM, 0), ("-k 0.2", SIGTERM, -SIGKILL)];
+    // The default delay is 10 s, so the job drains for longer than that.
+    let started = cases.map(|(options, signal, code)| {
+        let sandbox = sandbox();
+        sandbox.write("job.sh", "trap 'sleep 11; exit 0' HUP TERM; touch ready; while :; do sleep 0.02; done");
+        let running = sandbox.start(&format!("timeout {options} 1h sh job.sh"));
+        sandbox.await_file("ready");
+        running.signal(signal);
+        (sandbox, running, code)
+    });
+    for (_sandbox, running, code) in started {
+        running.finish().exits(code);
+    }
+}
+
+#[test]
 fn a_terminal_program_reads_and_hears_ctrl_c_as_under_gnu() {
     let sandbox = sandbox();
     sandbox.write(
@@ -134,7 +220,7 @@ fn kill_follows_term_after_ten_seconds_by_default() {
 #[test]
 fn leftovers_are_killed_and_reported_unless_kept() {
     let sandbox = sandbox();
-    sandbox.run("timeout 30 sh -c 'sleep 60 &'").exits(0).says("killed 1 leftover process");
+    sandbox.run("timeout 30 sh -c 'sleep 60 &'").exits(0).says("killed 1 leftover process: sleep");
     sandbox.assert_deserted();
     sandbox.sh("\"$PR\" timeout --keep-leftovers 30 sh -c '(until [ -e go ]; do sleep 0.02; done; echo later) &' && touch go").exits(0).says("later");
     assert_eq!(sandbox.reasons(), ["leaked", "ok"]);

@@ -150,6 +150,57 @@ fn a_plain_docker_exec_that_exits_leaves_nothing_either() {
 }
 
 #[test]
+fn a_docker_exec_is_killed_behind_any_wrapper_or_else_not_confirmed() {
+    for (line, is_killed) in [
+        ("run string", true),
+        ("timeout 2 nice -n 5 docker exec $C sleep 300", true),
+        ("timeout 2 env A=1 sh -c 'docker exec \"$C\" sleep 300 2>&1 | cat'", true),
+        ("timeout --keep-leftovers 2 docker exec $C sleep 300", true),
+        ("timeout 2 docker exec $C env -i sleep 300", true),
+        ("timeout 2 docker exec $C sh -c 'exec env -i sleep 300'", false),
+        ("timeout 2 sh -c 'cd / && docker exec $C sleep 300'", false),
+        ("timeout 2 flock lock docker exec $C sleep 300", false),
+    ] {
+        let container = Container::idle(IMAGES[0]);
+        let mut sandbox = Sandbox::with_config(
+            "probes.string = { kind = 'command', timeout = '2s', command = 'docker exec $C sleep 300' }",
+        );
+        sandbox.set("PATH", std::env::var("PATH").unwrap());
+        sandbox.set("C", &container.0);
+        sandbox.sh(&format!("\"$PR\" {line}"));
+        let record = &sandbox.history()[0];
+        let cleanup = if is_killed { "confirmed" } else { "unconfirmed" };
+        assert_eq!([&record["reason"], &record["process"]["cleanup"]], ["deadline", cleanup], "{line}");
+        assert_eq!(container.processes().is_empty(), is_killed, "{line}");
+    }
+}
+
+#[test]
+fn a_daemon_that_a_docker_exec_starts_is_left_unless_asked() {
+    let (container, mut sandbox) = (Container::idle(IMAGES[0]), Sandbox::new());
+    sandbox.set("PATH", std::env::var("PATH").unwrap());
+    let job = format!("30 docker exec {} sh -c 'setsid sleep 300 >/dev/null 2>&1 & sleep 0.2'", container.0);
+    sandbox.run(&format!("timeout --kill-leftovers {job}")).exits(0).says("leftover");
+    container.assert_idle();
+    sandbox.run(&format!("timeout {job}")).exits(0).says_nothing();
+    assert_eq!(container.processes().len(), 1);
+    assert_mentions(&sandbox.history()[0]["summary"], "left running");
+}
+
+#[test]
+fn as_process_1_it_reaps_the_orphans_of_other_execs() {
+    // The machine's own libraries are lent to the container, since the binary is not static.
+    let binary = format!("{BINARY}:/probe-runner:ro");
+    let mounts = ["-v", &binary, "-v", "/lib:/lib:ro", "-v", "/lib64:/lib64:ro"];
+    let container = Container::start(&mounts, IMAGES[0], &["/probe-runner", "timeout", "900", "sleep", "900"]);
+    let states = || docker(&["exec", &container.0, "sh", "-c", "cat /proc/[0-9]*/stat || true"]);
+    docker(&["exec", &container.0, "sh", "-c", "tail -f /dev/null >/dev/null 2>&1 & sleep 0.1"]);
+    assert!(states().contains("(tail)"));
+    docker(&["exec", &container.0, "killall", "tail"]);
+    wait_for(PROMISED_SLACK, "the orphan to be reaped", || !states().contains("(tail)"));
+}
+
+#[test]
 fn a_missing_paused_or_stopped_container_is_down_and_is_left_so() {
     let container = Container::idle(IMAGES[0]);
     docker(&["pause", &container.0]);

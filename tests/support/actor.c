@@ -128,6 +128,11 @@ int main(int argc, char **argv) {
     if (IS("leaves-a-child") || IS("leaves-a-daemon")) return 0;
     hang();
   }
+  if (IS("escapes-at-once")) {
+    if (fork() != 0) _exit(0);
+    setsid();
+    hang();
+  }
   if (IS("forks-in-a-chain") || IS("forks-into-new-sessions")) {
     ready();
     if (fork() != 0) return 0;

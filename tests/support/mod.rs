@@ -11,6 +11,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{LazyLock, mpsc};
 use std::time::{Duration, Instant};
 
+use probes::sys::{Kernel, Pid, ProcessTable};
 use serde_json::Value;
 use simulator::{Reply, Request, Simulator};
 use wait_timeout::ChildExt;
@@ -19,8 +20,10 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_probe-runner");
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// A hang in the product fails a test instead of hanging it.
 const OUTER_LIMIT: Duration = Duration::from_secs(40);
-/// Beyond `timeout + kill_after`: 250 ms to clean up and 2 s to record.
-pub const PROMISED_SLACK: Duration = Duration::from_millis(2250);
+/// What a run may take beyond `timeout + kill_after`.
+pub const CLEANUP_SLACK: Duration = Duration::from_millis(250);
+/// The same, with the 2 s that recording may add.
+pub const PROMISED_SLACK: Duration = CLEANUP_SLACK.saturating_add(Duration::from_secs(2));
 
 /// The program in `actor.c`.
 pub static ACTOR: LazyLock<PathBuf> = LazyLock::new(|| compile("actor", &[]));
@@ -197,15 +200,33 @@ impl Sandbox {
 
     /// The pid and command line of every living process that was started from this sandbox.
     pub fn processes(&self) -> Vec<(i32, String)> {
-        let flags = if probes::sys::IS_MACOS { "-axEww" } else { "axeww" };
-        let listing = Command::new("ps").args([flags, "-o", "pid=,stat=,command="]).output().unwrap().stdout;
+        let is_living = |pid: &Pid| Kernel.process(*pid).is_some_and(|process| !process.zombie);
+        let describe = |pid: Pid| (pid.as_raw(), Kernel.command_line(pid).unwrap_or_default().join(" "));
+        self.marked_pids().into_iter().filter(is_living).map(describe).collect()
+    }
+
+    #[cfg(target_os = "linux")]
+    fn marked_pids(&self) -> Vec<Pid> {
         let mark = format!("SANDBOX={}", self.mark());
-        let parse = |line: &str| {
-            let (pid, rest) = line.trim_start().split_once(' ')?;
-            (line.contains(&mark) && !rest.trim_start().starts_with('Z'))
-                .then(|| (pid.parse().unwrap(), rest.to_owned()))
-        };
-        String::from_utf8_lossy(&listing).lines().filter_map(parse).collect()
+        let environment = |pid: &Pid| fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
+        Kernel.pids().into_iter().filter(|pid| String::from_utf8_lossy(&environment(pid)).contains(&mark)).collect()
+    }
+
+    /// macOS hides the environment of its own programs, so there the working directory is the mark.
+    #[cfg(target_os = "macos")]
+    fn marked_pids(&self) -> Vec<Pid> {
+        let listing =
+            Command::new("/usr/sbin/lsof").args(["-t", "-a", "-d", "cwd", "+D"]).arg(self.home()).output().unwrap();
+        String::from_utf8_lossy(&listing.stdout).lines().map(|pid| Pid::from_raw(pid.parse().unwrap())).collect()
+    }
+
+    /// Ends what a test left on purpose, and gives the command lines.
+    pub fn kill_survivors(&self) -> Vec<String> {
+        let survivors = self.processes();
+        for (pid, _) in &survivors {
+            probes::sys::send_signal(*pid, nix::libc::SIGKILL);
+        }
+        survivors.into_iter().map(|(_, line)| line).collect()
     }
 
     /// Every actor holds a lock on `alive`, which shows even those too short-lived for a listing.

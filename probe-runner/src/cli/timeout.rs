@@ -16,8 +16,8 @@ use crate::gates;
 use crate::notify::Notifier;
 use crate::output::say;
 use crate::plan::{Overrides, Plan, Planner, disabled_by};
-use crate::record::{Cleanup, Record};
-use crate::supervisor::job::{Job, Outcome};
+use crate::record::Record;
+use crate::supervisor::job::{Job, Leftovers, Outcome};
 use crate::supervisor::{self, Run, Setup, Supervisor};
 
 pub const OWN_FAILURE: u8 = 125;
@@ -39,8 +39,8 @@ const LONGEST_SECONDS: f64 = 3e9;
 Exit codes: 124 timed out, 137 needed KILL, 125 our own failure or a job that is blocked or overlaps,
 126 cannot run, 127 not found, 1 exited 0 but missed the job's `expect`, otherwise the command's own.")]
 pub struct Args {
-    /// Send KILL this long after the first signal; 0 for never [default: 10s]
-    #[arg(short, long, alias = "k", value_name = "DURATION", value_parser = parse_duration)]
+    /// Send KILL this long after the first signal; 0 for never [default: 10s after the deadline]
+    #[arg(short, long, aliases = ["k", "ki", "kil", "kill", "kill-"], value_name = "DURATION", value_parser = parse_duration)]
     kill_after: Option<Duration>,
     /// The signal to send when time is up, by name or number
     #[arg(short, long, alias = "s", default_value = "TERM", value_parser = |name: &str| sys::signal_number(name).ok_or("invalid signal"))]
@@ -54,6 +54,9 @@ pub struct Args {
     /// Leave processes that outlive the command alone
     #[arg(long)]
     keep_leftovers: bool,
+    /// Also kill the daemons that a finished command left
+    #[arg(long, conflicts_with = "keep_leftovers")]
+    kill_leftovers: bool,
     /// Give the job its own history, an overlap lock, and the gates in its [jobs.JOB] table
     #[arg(long, value_name = "JOB", value_parser = |name: &str| check_name(name).map(|()| name.to_owned()))]
     name: Option<String>,
@@ -117,9 +120,13 @@ impl Args {
             Err(error) => gates.mistake = Some(error.to_string()),
         }
         let notifier = Notifier::prepare(&mut planner, [name]);
-        let Self { signal, kill_after, foreground, keep_leftovers, .. } = self;
-        let job =
-            Job { command: self.words[1..].to_vec(), timeout, signal, kill_after, foreground, keep_leftovers, expect };
+        let Self { signal, kill_after, foreground, .. } = self;
+        let leftovers = match (self.keep_leftovers, self.kill_leftovers) {
+            (true, _) => Leftovers::Keep,
+            (_, true) => Leftovers::Kill,
+            _ => Leftovers::KeepDaemons,
+        };
+        let job = Job { command: self.words[1..].to_vec(), timeout, signal, kill_after, foreground, leftovers, expect };
         let program = Path::new(&job.command[0]).file_name().unwrap_or_default().to_string_lossy();
         let signalled = |signal| {
             if shared.verbose > 0 {
@@ -172,23 +179,10 @@ impl Args {
     fn conclude(&self, record: &Record, outcome: &Outcome) -> End {
         let claimed_success =
             outcome.end == Some(End::Exited(0)) && matches!(record.reason, Reason::Expectation | Reason::ExitCode);
-        if outcome.not_started.is_some()
-            || outcome.fault.is_some()
-            || claimed_success
-            || (outcome.timed_out && outcome.sent.is_none())
-        {
+        if outcome.not_started.is_some() || outcome.fault.is_some() || claimed_success || outcome.dropped_output {
             say(&record.summary);
         }
-        let is_clean = record.process.as_ref().is_none_or(|process| process.cleanup == Cleanup::Confirmed);
-        match outcome.leaked {
-            _ if self.keep_leftovers => {}
-            _ if !is_clean => say("cleanup unconfirmed: some of the command's processes may still be running"),
-            0 => {}
-            count => say(format_args!(
-                "killed {} (--keep-leftovers leaves them)",
-                words::plural(count as usize, "leftover process")
-            )),
-        }
+        tell_what_was_killed(outcome);
         let exit = |code: u8| End::Exited(code.into());
         match (outcome.not_started, outcome.end.unwrap_or(End::Signalled(SIGKILL))) {
             (Some(ENOENT), _) => exit(127),
@@ -199,9 +193,26 @@ impl Args {
                 exit(128 + signal as u8)
             }
             _ if outcome.timed_out && !self.preserve_status => exit(TIMED_OUT),
+            (_, End::Exited(0)) if outcome.dropped_output => {
+                exit(if outcome.timed_out { TIMED_OUT } else { OWN_FAILURE })
+            }
             _ if claimed_success => exit(1),
             (_, end) => end,
         }
+    }
+}
+
+/// The job's own process group goes without saying at a deadline, as it does under GNU.
+fn tell_what_was_killed(outcome: &Outcome) {
+    if outcome.leaked > 0 {
+        let count = words::plural(outcome.leaked as usize, "leftover process");
+        let names = outcome.killed.list().map(|names| format!(": {names}")).unwrap_or_default();
+        say(format_args!("killed {count}{names} (--keep-leftovers leaves them)"));
+    } else if let Some(names) = outcome.killed_daemons.list() {
+        say(format_args!("also killed the daemons that it had started: {names}"));
+    }
+    if !outcome.clean && (outcome.end.is_some() || outcome.sent.is_some()) {
+        say("cleanup unconfirmed: some of the command's processes may still be running");
     }
 }
 

@@ -69,7 +69,7 @@ impl Run {
         let is_same = |started: u64| {
             self.process_started.is_none_or(|recorded| started.abs_diff(recorded as u64) < START_TOLERANCE)
         };
-        sys::process(Pid::from_raw(self.pid)).is_some_and(|process| !process.zombie && is_same(process.started))
+        probes::heartbeat::process::is_running(Pid::from_raw(self.pid), is_same)
     }
 }
 

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use anyhow::Result;
+use nix::errno::Errno;
+use nix::unistd::{AccessFlags, access};
 use probes::naps::Naps;
 use probes::{Finding, Reason, files, words};
 
@@ -53,6 +55,7 @@ impl Snapshot {
         if let Some(mistake) = names.filter_map(|name| rules.get(name)).find_map(|rules| rules.mistake.as_ref()) {
             anyhow::bail!("{mistake}");
         }
+        require_readable(&settings.folder, &jobs)?;
         let ledger = ledger::read(home, &jobs)?;
         let now = clock::now();
         let since = now - clock::span(period);
@@ -213,4 +216,17 @@ impl Snapshot {
         let end = run.finished.unwrap_or(Millis::MAX);
         calls[calls.partition_point(|call| call.at < run.started)..].iter().take_while(move |call| call.at <= end)
     }
+}
+
+/// These may be absent. If they are there and closed to us, reading on would take that for a run with no trouble, or
+/// with no progress.
+fn require_readable(folder: &std::path::Path, jobs: &[Job]) -> Result<()> {
+    let fixed = ["cron/ticker_heartbeat", "cron/ticker_last_success", "logs/agent.log"].map(str::to_owned);
+    let outputs = jobs.iter().map(|job| format!("cron/output/{}/.", job.id));
+    for path in fixed.into_iter().chain(outputs).map(|name| folder.join(name)) {
+        if let Err(error @ (Errno::EACCES | Errno::EPERM)) = access(&path, AccessFlags::R_OK) {
+            anyhow::bail!("cannot read {}: {}", path.display(), error.desc());
+        }
+    }
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use probes::Finding;
 use probes::net::{self, Destination, proxy};
@@ -10,6 +11,8 @@ use url::{Position, Url};
 
 use super::Planner;
 use crate::config::Variables;
+
+static SYSTEM_PROXY: LazyLock<proxy::SystemProxy> = LazyLock::new(probes::sys::system_proxy);
 
 impl Planner<'_> {
     /// `key` is the setting's name, for errors.
@@ -40,7 +43,7 @@ impl Planner<'_> {
         let proxy = match proxy.or(self.config.proxy.as_deref()).unwrap_or("env") {
             _ if proxy::is_loopback(&url) || proxy::is_excepted(&url, variable) => None,
             "none" => None,
-            "env" => proxy::from_variables(&url, variable),
+            "env" => proxy::from_surroundings(&url, variable, || &SYSTEM_PROXY),
             address if address.contains([':', '$']) => Some(self.expand(address)?),
             _ => return Err(Finding::config("proxy must be \"env\", \"none\" or a URL")),
         };

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use probes::observe::{FIRST_TOKEN_MS, PHASE};
+use probes::observe::{FIRST_TOKEN_MS, KILLED, PHASE};
 use probes::{Finding, Reason, words};
 use serde_json::Value;
 
 use crate::plan::Plan;
-use crate::record::{Cleanup, Process};
+use crate::record::{Cleanup, Details, Process};
 use crate::supervisor::Observation;
 
 /// The two clocks drift by less than this on a machine that stays awake.
@@ -32,7 +32,6 @@ impl Tried {
 /// `tried` is not empty.
 pub fn combine(plan: &Plan, mut tried: Vec<Tried>, control: Option<Tried>) -> Observation {
     let process = combined_process(&tried, control.as_ref());
-    let mut warnings: Vec<_> = leak_warning(process.as_ref()).into_iter().collect();
     let provider = |index: usize| plan.targets[index].provider.as_ref().map_or("it", |provider| provider.name.as_str());
     // A retry that the spending ceiling refused does not hide the failure before it.
     tried.dedup_by(|later, earlier| later.target == earlier.target && later.reason() == Reason::Blocked);
@@ -50,6 +49,7 @@ pub fn combine(plan: &Plan, mut tried: Vec<Tried>, control: Option<Tried>) -> Ob
     let reasons: Vec<_> = tried.iter().filter(|attempt| attempt.target == deciding).map(Tried::reason).collect();
     let Tried { mut seen, took, timeout, .. } =
         tried.into_iter().rfind(|attempt| attempt.target == deciding).expect("it ended");
+    let mut warnings: Vec<_> = leak_warning(process.as_ref(), &seen.details).into_iter().collect();
     let others = endings.iter().filter(|(target, _)| *target != deciding);
     let others =
         others.map(|(target, reason)| format!("{}: {reason}", provider(*target))).collect::<Vec<_>>().join(", ");
@@ -107,13 +107,12 @@ pub fn add_warnings(seen: &mut Observation, mut warnings: Vec<Finding>) {
     }
 }
 
-pub fn leak_warning(process: Option<&Process>) -> Option<Finding> {
+pub fn leak_warning(process: Option<&Process>, details: &Details) -> Option<Finding> {
     let process = process.filter(|process| process.leaked > 0)?;
+    let count = words::plural(process.leaked as usize, "process");
+    let names = details.get(KILLED).and_then(Value::as_str).map(|names| format!(" ({names})")).unwrap_or_default();
     let fate = if process.cleanup == Cleanup::Confirmed { "now killed" } else { "and some may still run" };
-    Some(Finding::new(
-        Reason::Leaked,
-        format!("left {} behind, {fate}", words::plural(process.leaked as usize, "process")),
-    ))
+    Some(Finding::new(Reason::Leaked, format!("left {count} behind{names}, {fate}")))
 }
 
 /// For a reason that sleep could explain.

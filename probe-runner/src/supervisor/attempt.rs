@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use futures_util::{Stream, StreamExt};
 use nix::libc::SIGTERM;
 use probes::expect::{Checker, Expect};
-use probes::observe::{Event, PHASE, RemoteProcess};
+use probes::observe::{Event, KILLED, PHASE, RemoteProcess};
 use probes::redact::Redactor;
 use probes::sys::{self, End, Launch, Placement};
 use probes::{Finding, Reason, heartbeat, words};
@@ -17,9 +17,10 @@ use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 
 use super::Supervisor;
+use super::absence::Absence;
 use super::builtin::{Assignment, BUILT_IN_ARGUMENT, BuiltIn};
 use super::capture::{Excerpt, Source};
-use super::task::{Inbox, Outcome, Stop, Task};
+use super::task::{Inbox, Intent, Outcome, Stop, Task};
 use crate::hermes::Inquiry;
 use crate::plan::Work;
 use crate::record::{Cleanup, Details, Metrics, Output, Process};
@@ -77,7 +78,7 @@ impl Supervisor {
             .enumerate()
             .map(|(earlier, _)| if earlier == 0 { trial.kill_after } else { Duration::ZERO });
         let graces = futures_util::stream::select(interrupts, cancel.map(|()| Duration::ZERO));
-        let stops = graces.map(|grace| Stop { signal: SIGTERM, kill_after: Some(grace) });
+        let stops = graces.map(|grace| Stop { signal: SIGTERM, kill_after: Some(grace), intent: Intent::End });
         match self.follow(trial, evidence, stops).await {
             Ok(observation) => observation,
             Err(error) => Finding::new(Reason::ProbeError, format!("cannot set up the probe: {error}")).into(),
@@ -112,7 +113,9 @@ impl Supervisor {
         let checker = RefCell::new(Checker::new(trial.expect.clone()));
         let [mut out, mut err] = [(); 2].map(|()| Excerpt::new(&redactor));
         let mut inbox = Inbox::default();
+        let absence = Absence::until(Instant::now() + trial.timeout);
         let keep = |stream: usize, excerpt: &mut Excerpt, bytes: &[u8]| {
+            absence.note_output(bytes.len());
             excerpt.push(bytes);
             checker.borrow_mut().feed(stream, bytes);
         };
@@ -133,20 +136,26 @@ impl Supervisor {
             events.pump(&mut hear).await
         };
         // When both streams are ready their order is unknown, and stdout gets the last word.
-        let outcome = tokio::select! {
+        let mut outcome = tokio::select! {
             biased;
             outcome = self.wardens.supervise(task, streams, stops, |_| self.store.warm_up()) => outcome,
             never = converse => match never {},
+            never = absence.watch() => match never {},
             never = stderr.pump(|bytes| keep(1, &mut err, bytes)) => match never {},
             never = stdout.pump(|bytes| keep(0, &mut out, bytes)) => match never {},
         };
-        channel.iter().for_each(|(events, _)| events.drain(&mut hear));
-        stderr.drain(|bytes| keep(1, &mut err, bytes));
-        stdout.drain(|bytes| keep(0, &mut out, bytes));
+        if let Some((events, _)) = &channel {
+            events.drain(&mut hear);
+        }
+        let is_stderr_closed = stderr.drain(|bytes| keep(1, &mut err, bytes));
+        let is_stdout_closed = stdout.drain(|bytes| keep(0, &mut out, bytes));
+        // Where orphans cannot be adopted, this is the only sign of one that got away.
+        outcome.clean &= self.wardens.is_adopting() || (is_stdout_closed && is_stderr_closed);
 
         let output =
             Output { stdout: out.text(), stderr: err.text(), truncated: out.is_truncated() || err.is_truncated() };
         let Evidence { metrics, mut details, finding, remote, .. } = evidence.take();
+        details.extend(names_in(&outcome));
         let mut process = process_of(&outcome);
         if let (Some(process), Some(remote)) = (&mut process, remote) {
             process.exit_code = remote.exit_code;
@@ -154,7 +163,13 @@ impl Supervisor {
             process.cleanup = process.cleanup.max(Cleanup::of(remote.cleanup_confirmed));
         }
         let phase = details.get(PHASE).and_then(Value::as_str);
-        let cut_short = cut_short(&outcome, &program, trial.timeout, phase);
+        let cut_short = if outcome.timed_out && absence.may_have_blocked_the_probe() {
+            let summary =
+                "probe-runner was stopped or held up, so the probe spent its time waiting to write its output";
+            Some(Finding::new(Reason::Interrupted, summary))
+        } else {
+            cut_short(&outcome, &program, trial.timeout, phase)
+        };
         let finding = match (finding, outcome.end) {
             // A built-in that concluded before its deadline struck has the more exact story.
             (Some(finding), _) if finding.reason != Reason::Interrupted => {
@@ -229,6 +244,12 @@ pub fn process_of(outcome: &Outcome) -> Option<Process> {
         leaked: outcome.leaked,
         cleanup: Cleanup::of(outcome.clean),
     })
+}
+
+/// The details that name what was killed, and what was left running.
+pub fn names_in(outcome: &Outcome) -> Details {
+    let lists = [(KILLED, outcome.killed.list()), ("left_running", outcome.kept_names.list())];
+    lists.into_iter().filter_map(|(detail, names)| Some((detail.to_owned(), names?.into()))).collect()
 }
 
 /// Why a task did not come to its own end, if it did not.

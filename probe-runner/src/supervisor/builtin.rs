@@ -70,7 +70,7 @@ impl Assignment {
             BuiltIn::WechatBan(spec) => wechat::run(spec, allowance, reporter).await,
             BuiltIn::Heartbeat(spec, owner) => {
                 reporter.phase("looking for the process");
-                heartbeat::run(spec, owner.as_ref().map(Owner::look).transpose()?, reporter)
+                heartbeat::run(spec, owner.as_ref().map(Owner::look), reporter)
             }
             BuiltIn::Hermes(inquiry) => inquiry.run(reporter),
         }
@@ -80,9 +80,9 @@ impl Assignment {
 impl Owner {
     fn look(&self) -> Result<process::Liveness, Finding> {
         match self {
-            Self::Matching(pattern) => Ok(process::matching(
-                &pattern.parse::<Pattern>().map_err(|error| Finding::config(error.to_string()))?.0,
-            )),
+            Self::Matching(pattern) => {
+                process::matching(&pattern.parse::<Pattern>().map_err(|error| Finding::config(error.to_string()))?.0)
+            }
             Self::PidFile(path) => process::in_pid_file(path),
             Self::HermesJob(home, job) => hermes::liveness(home, job),
         }

@@ -10,7 +10,7 @@ const HEAD: usize = 4 << 10;
 const TAIL: usize = 4 << 10;
 const CHUNK: usize = 64 << 10;
 /// More than a pipe can hold, so only a survivor that keeps writing is cut off.
-pub const LONGEST_DRAIN: usize = 2 << 20;
+const LONGEST_DRAIN: usize = 2 << 20;
 
 /// The reading end of a pipe or socket.
 pub struct Source(Receiver);
@@ -35,12 +35,17 @@ impl Source {
         std::future::pending().await
     }
 
-    /// Passes on what is already there.
-    pub fn drain(&self, mut sink: impl FnMut(&[u8])) {
+    /// Passes on what is already there. False if somebody can still write more.
+    pub fn drain(&self, mut sink: impl FnMut(&[u8])) -> bool {
         let mut drained = 0;
-        while let (true, Ok(count @ 1..)) = (drained < LONGEST_DRAIN, self.read_once(&mut sink)) {
-            drained += count;
+        while drained < LONGEST_DRAIN {
+            match self.read_once(&mut sink) {
+                Ok(0) => return true,
+                Ok(count) => drained += count,
+                Err(_) => break,
+            }
         }
+        false
     }
 
     fn read_once(&self, sink: &mut impl FnMut(&[u8])) -> io::Result<usize> {

@@ -53,6 +53,11 @@ impl Interrupts {
         })
     }
 
+    /// For a signal that a job took and outlived, which was then no request to stop.
+    pub fn forget(&self) {
+        self.sender.send_replace(None);
+    }
+
     /// Does `work`, interrupting it at `time` as a signal would.
     pub async fn raising_at<T>(&self, time: std::time::Instant, work: impl Future<Output = T>) -> T {
         let mut work = std::pin::pin!(work);
@@ -81,6 +86,16 @@ impl Drop for Interrupts {
     fn drop(&mut self) {
         handled().for_each(sys::restore_default);
     }
+}
+
+/// Each signal that would end us, as it comes. None is lost behind another of a different number.
+pub fn to_pass_on() -> io::Result<impl Stream<Item = i32>> {
+    let mut streams = Vec::new();
+    for number in handled().chain(sys::rare_fatal_signals()) {
+        let mut arrivals = signal(SignalKind::from_raw(number))?;
+        streams.push(futures_util::stream::poll_fn(move |context| arrivals.poll_recv(context).map(|_| Some(number))));
+    }
+    Ok(futures_util::stream::select_all(streams))
 }
 
 fn handled() -> impl Iterator<Item = i32> {

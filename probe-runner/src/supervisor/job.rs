@@ -1,25 +1,27 @@
 //! A job under `timeout`: one attempt that keeps the caller's session, descriptors and output.
 
+use std::cell::Cell;
 use std::ffi::OsString;
+use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
-use nix::libc::{SIGALRM, SIGINT, SIGQUIT};
+use nix::libc::{SIGALRM, SIGINT, SIGQUIT, SIGTERM};
 use nix::unistd::{getpgrp, getpid};
 use probes::expect::{Checker, Expect};
 use probes::sys::{End, Launch, Placement};
 use probes::{Finding, Reason};
 
-use super::attempt::{cut_short, judge_exit, judge_output, process_of};
-use super::relay::Relays;
-pub use super::task::Outcome;
-use super::task::{DEFAULT_KILL_AFTER, Reach, Stop, Task};
-use super::{Observation, Run, Supervisor, sleep_until};
+use super::attempt::{cut_short, judge_exit, judge_output, names_in, process_of};
+use super::relay::{Relays, SharedChecker};
+use super::task::{DEFAULT_KILL_AFTER, Intent, Reach, Stop, Task};
+pub use super::task::{Leftovers, Outcome};
+use super::{Observation, Run, Supervisor, discard, interrupts, sleep_until};
 use crate::policy::verdict;
-use crate::record::{Record, Role};
+use crate::record::{Cleanup, Record, Role};
 
-/// How long past the deadline, at most, a slow reader gets to take the job's last output.
+/// How long past the deadline a slow reader gets to take output for which its pipe has no room.
 const READER_GRACE: Duration = Duration::from_secs(1);
 const SHORTEST_READER_GRACE: Duration = Duration::from_millis(50);
 
@@ -30,7 +32,7 @@ pub struct Job {
     /// As given: `None` for the default, zero for never.
     pub kill_after: Option<Duration>,
     pub foreground: bool,
-    pub keep_leftovers: bool,
+    pub leftovers: Leftovers,
     pub expect: Expect,
 }
 
@@ -46,67 +48,41 @@ impl Job {
             timeout: self.timeout,
             signal: self.signal,
             kill_after: Some(self.kill_after.unwrap_or(DEFAULT_KILL_AFTER)).filter(|grace| !grace.is_zero()),
-            reach: match (self.foreground, self.keep_leftovers) {
+            reach: match (self.foreground, self.leftovers) {
                 (true, _) => Reach::Leader,
-                (false, true) => Reach::Group,
-                (false, false) => Reach::Everyone,
+                (false, Leftovers::Keep) => Reach::Group,
+                (false, _) => Reach::Everyone,
             },
-            keep_leftovers: self.keep_leftovers,
+            leftovers: self.leftovers,
+            aliases: Vec::new(),
             sweep: None,
+        }
+    }
+
+    /// What a signal to us means for the job. The caller may be giving it time to drain, so only the deadline, or
+    /// `-k`, starts the timer for KILL.
+    fn stop_for(&self, signal: i32, deadline_grace: Option<Duration>) -> Stop {
+        let kill_after = self.kill_after.filter(|grace| !grace.is_zero());
+        match signal {
+            // As under GNU, this brings the deadline forward.
+            SIGALRM => Stop { signal: self.signal, kill_after: deadline_grace, intent: Intent::End },
+            SIGINT | SIGQUIT | SIGTERM => Stop { signal, kill_after, intent: Intent::Request },
+            _ => Stop { signal, kill_after, intent: Intent::Notice },
         }
     }
 }
 
 impl Supervisor {
     pub async fn run_job(&self, run: Run<'_>, job: &Job, signalled: impl Fn(i32)) -> (Record, Outcome) {
-        let (slot, started) = (run.open_attempt(Role::Main, job.timeout, None), Instant::now());
+        let slot = run.open_attempt(Role::Main, job.timeout, None);
+        let started = Instant::now();
         let checker = job.expect.reads_output().then(|| Arc::new(Mutex::new(Some(Checker::new(job.expect.clone())))));
-        let mut task = if job.keep_leftovers { job.task() } else { job.task().reaching_into_docker() };
-        let (relays, ends) = match Relays::start(!job.keep_leftovers, checker.as_ref()) {
-            Ok(started) => started,
-            Err(error) => {
-                let fault = format!("cannot relay the job's output: {error}");
-                return (
-                    run.refuse(Finding::new(Reason::ProbeError, &fault)),
-                    Outcome { fault: Some(fault), ..Outcome::default() },
-                );
-            }
-        };
-        task.streams = [false, ends[0].is_some(), ends[1].is_some()];
-        let (grace, at_terminal) = (task.kill_after, matches!(task.launch.placement, Placement::Join(_)));
-        let stops = self.interrupts.each().map(|signal| {
-            // An editor or a REPL carries on after Ctrl-C.
-            let may_carry_on = at_terminal && matches!(signal, SIGINT | SIGQUIT) && job.kill_after.is_none();
-            Stop {
-                signal: if signal == SIGALRM { job.signal } else { signal },
-                kill_after: grace.filter(|_| !may_carry_on),
-            }
+        let outcome = self.follow_job(job, checker.as_ref(), signalled).await.unwrap_or_else(|error| Outcome {
+            fault: Some(format!("cannot set up the job: {error}")),
+            ..Outcome::default()
         });
-        let heard = |signal: Option<i32>| signal.map_or_else(|| self.store.warm_up(), &signalled);
-        let mut outcome = self.wardens.supervise(task, ends.into_iter().flatten().collect(), stops, heard).await;
 
-        let reader_grace = grace.unwrap_or(READER_GRACE).min(READER_GRACE);
-        let give_up =
-            job.timeout.map(|timeout| (started + timeout + reader_grace).max(Instant::now() + SHORTEST_READER_GRACE));
-        let interrupted = async {
-            self.interrupts.any().await;
-            tokio::time::sleep(reader_grace).await;
-        };
-        let stalled = tokio::select! {
-            biased;
-            lost = relays.finish() => {
-                outcome.fault = outcome.fault.take().or(lost.map(|error| format!("cannot write the job's output: {error}")));
-                false
-            }
-            () = sleep_until(give_up) => !std::mem::replace(&mut outcome.timed_out, true),
-            () = interrupted => !std::mem::replace(&mut outcome.stopped, true),
-        };
-        // As under GNU, ALRM brings the deadline forward.
-        outcome.timed_out |= outcome.stopped && self.interrupts.last() == Some(SIGALRM);
-        // A terminal signals the job directly, which may end it before our own copy of the signal is passed on.
-        outcome.stopped |= self.interrupts.last().is_some_and(|signal| outcome.end == Some(End::Signalled(signal)));
-
-        let phase = stalled.then_some("waiting for its output to be read");
+        let phase = (outcome.dropped_output && outcome.sent.is_none()).then_some("waiting for its output to be read");
         let program = job.command[0].to_string_lossy();
         let mut finding = cut_short(&outcome, &program, job.timeout.unwrap_or_default(), phase)
             .or(outcome.end.map(|end| judge_exit(end, &job.expect)))
@@ -114,12 +90,94 @@ impl Supervisor {
         if let Some(checker) = checker.and_then(|shared| shared.lock().ok()?.take()) {
             finding = judge_output(finding, checker);
         }
-        let mut seen = Observation { process: process_of(&outcome), ..finding.into() };
+        if outcome.dropped_output {
+            finding.summary += "; the output that its reader had not taken was dropped";
+        }
+        let mut seen = Observation { process: process_of(&outcome), details: names_in(&outcome), ..finding.into() };
         run.close_attempt(slot, started.elapsed(), &seen);
-        if !job.keep_leftovers {
-            let leaks = verdict::leak_warning(seen.process.as_ref());
-            verdict::add_warnings(&mut seen, leaks.into_iter().collect());
+        let leaks = verdict::leak_warning(seen.process.as_ref(), &seen.details);
+        verdict::add_warnings(&mut seen, leaks.into_iter().collect());
+        if let Some(process) = seen.process.as_mut().filter(|_| outcome.kept > 0) {
+            process.leaked += outcome.kept;
+            process.cleanup = Cleanup::Unconfirmed;
+            seen.finding.summary += &format!("; left running: {}", outcome.kept_names.list().unwrap_or_default());
         }
         (run.finish(seen), outcome)
+    }
+
+    async fn follow_job(
+        &self,
+        job: &Job,
+        checker: Option<&SharedChecker>,
+        signalled: impl Fn(i32),
+    ) -> io::Result<Outcome> {
+        let started = Instant::now();
+        let (relays, ends) = Relays::start(job.leftovers != Leftovers::Keep, checker)?;
+        let task = Task {
+            streams: [false, ends.streams[0].is_some(), ends.streams[1].is_some()],
+            aliases: ends.aliases,
+            ..job.task().reaching_into_docker()
+        };
+        let grace = task.kill_after;
+        let was_alarmed = Cell::new(false);
+        let stops = interrupts::to_pass_on()?.map(|signal| {
+            was_alarmed.update(|earlier| earlier || signal == SIGALRM);
+            job.stop_for(signal, grace)
+        });
+        let heard = |signal: Option<i32>| signal.map_or_else(|| self.store.warm_up(), &signalled);
+        let mut outcome =
+            self.wardens.supervise(task, ends.streams.into_iter().flatten().collect(), stops, heard).await;
+        outcome.timed_out |= outcome.stopped && was_alarmed.get();
+        // A terminal signals the job directly, which may end it before our own copy of the signal is passed on.
+        outcome.stopped |= self.interrupts.last().is_some_and(|signal| outcome.end == Some(End::Signalled(signal)));
+        if !outcome.stopped {
+            self.interrupts.forget();
+        }
+        self.hand_over_output(relays, job.timeout.map(|timeout| started + timeout), grace, &mut outcome).await;
+        Ok(outcome)
+    }
+
+    /// Waits, within the promised bound, until the caller has all that the job wrote.
+    async fn hand_over_output(
+        &self,
+        relays: Relays,
+        deadline: Option<Instant>,
+        grace: Option<Duration>,
+        outcome: &mut Outcome,
+    ) {
+        // Under GNU, a job that outlives its signal could wait for the reader until it got KILL.
+        let has_outlived_a_signal = outcome.sent.is_some() && matches!(outcome.end, Some(End::Exited(_)));
+        let reader_grace = match grace {
+            _ if has_outlived_a_signal => grace.unwrap_or(DEFAULT_KILL_AFTER),
+            grace => grace.unwrap_or(READER_GRACE).min(READER_GRACE),
+        };
+        let give_up = deadline.map(|deadline| (deadline + reader_grace).max(Instant::now() + SHORTEST_READER_GRACE));
+        let interrupted = async {
+            self.interrupts.any().await;
+            tokio::time::sleep(reader_grace).await;
+        };
+        let finished = tokio::select! {
+            biased;
+            finished = relays.finish() => finished,
+            () = sleep_until(give_up) => {
+                outcome.timed_out = true;
+                outcome.dropped_output = true;
+                return;
+            }
+            () = interrupted => {
+                outcome.stopped = true;
+                outcome.dropped_output = true;
+                return;
+            }
+        };
+        let discarded = finished.and_then(|sources| {
+            for source in sources.iter().filter(|source| discard::is_needed(source)) {
+                self.wardens.spare(discard::start(source)?);
+            }
+            Ok(())
+        });
+        if let Err(error) = discarded {
+            outcome.fault.get_or_insert(format!("cannot write the job's output: {error}"));
+        }
     }
 }

@@ -1,9 +1,10 @@
 //! Runs tasks under limits: caller → supervisor → warden → task.
 
+mod absence;
 mod attempt;
 pub mod builtin;
 mod capture;
-mod family;
+pub mod discard;
 mod interrupts;
 pub mod job;
 mod limit_search;
@@ -12,6 +13,7 @@ mod run;
 mod task;
 mod warden;
 mod wardens;
+mod watch;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -87,7 +89,11 @@ pub fn supervise<T>(setup: Setup, work: impl AsyncFnOnce(&Supervisor) -> T) -> a
             slots,
             progress: RefCell::default(),
         };
-        let result = work(&supervisor).await;
+        let result = tokio::select! {
+            biased;
+            result = work(&supervisor) => result,
+            never = supervisor.wardens.reap_orphans() => match never {},
+        };
         supervisor.commit();
         // Exiting closes its files, sooner than SQLite would.
         std::mem::forget(supervisor.store);

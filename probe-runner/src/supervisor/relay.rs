@@ -2,150 +2,212 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, OwnedFd, RawFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::socket::{setsockopt, sockopt};
 use probes::expect::Checker;
 use probes::sys;
 use tokio::sync::oneshot;
 
-use super::capture::LONGEST_DRAIN;
-
 const CHUNK: usize = 128 << 10;
 /// Larger pipes are faster, but each user has only so many, so they are kept for jobs that write this much.
 const GROW_AFTER: usize = 2 << 20;
-/// In grown pipes, a small move is followed by a pause in which more gathers. Waking for every write of the job's
-/// takes a core from the job or its reader.
-const SMALL_MOVE: usize = 512 << 10;
-const GATHER: Duration = Duration::from_micros(100);
+const GROWN_SOURCE: usize = 256 << 10;
+const GROWN_DESTINATION: usize = 512 << 10;
+/// This is the most that Linux allows a pipe. It has room for a full destination, a full source and a chunk, so a
+/// finished job's output can be left there for a reader that comes late.
+const LARGEST_PIPE: usize = 1 << 20;
+/// A reader that keeps up has taken the last output by then.
+const PROMPT_READER: Duration = Duration::from_millis(5);
 
 pub type SharedChecker = Arc<Mutex<Option<Checker>>>;
 
 #[derive(Default)]
 pub struct Relays {
-    /// Closing these tells each copy that the job is over.
+    /// Closing these tells each relay that the job is over.
     job_alive: Vec<PipeWriter>,
-    done: Vec<oneshot::Receiver<io::Result<()>>>,
+    done: Vec<oneshot::Receiver<io::Result<Option<PipeReader>>>>,
+    destinations: Vec<Arc<File>>,
+}
+
+/// What the job gets in place of the caller's descriptors.
+#[derive(Default)]
+pub struct JobEnds {
+    /// For stdout and stderr.
+    pub streams: [Option<OwnedFd>; 2],
+    /// Other descriptors that lead to the same pipes, each with the number of its stream.
+    pub aliases: Vec<(RawFd, RawFd)>,
 }
 
 impl Relays {
-    /// Starts a relay for stdout and stderr where each needs one, and returns the ends for the job. One pipe serves
-    /// both when they lead to the same place, which keeps their order.
-    pub fn start(contain_pipes: bool, checker: Option<&SharedChecker>) -> io::Result<(Self, [Option<OwnedFd>; 2])> {
-        let (mut relays, mut ends, mut stdout_identity) = (Self::default(), [None, None], None);
+    /// Starts a relay for stdout and stderr where each needs one. One pipe serves both when they lead to the same
+    /// place, which keeps their order.
+    pub fn start(contain_pipes: bool, checker: Option<&SharedChecker>) -> io::Result<(Self, JobEnds)> {
+        let mut relays = Self::default();
+        let mut ends = JobEnds::default();
+        let mut stdout_identity = None;
         for (stream, descriptor) in [io::stdout().as_fd(), io::stderr().as_fd()].into_iter().enumerate() {
             let destination = File::from(descriptor.try_clone_to_owned()?);
             let metadata = destination.metadata()?;
             let is_pipe = metadata.file_type().is_fifo() || metadata.file_type().is_socket();
-            if !(checker.is_some() || is_pipe && contain_pipes) {
+            if checker.is_none() && !(is_pipe && contain_pipes) {
                 continue;
             }
             let identity = Some((metadata.dev(), metadata.ino()));
-            ends[stream] = match std::mem::replace(&mut stdout_identity, identity) == identity {
-                true => ends[0].as_ref().map(OwnedFd::try_clone).transpose()?,
-                false => Some(relays.add(stream, destination, checker.cloned())?.into()),
-            };
+            if identity == stdout_identity {
+                ends.streams[stream] = ends.streams[0].as_ref().map(OwnedFd::try_clone).transpose()?;
+                continue;
+            }
+            stdout_identity = identity;
+            // A socket may also be read through its other descriptors, which a pipe of ours could not stand in for.
+            if metadata.file_type().is_fifo() {
+                let numbers = sys::inherited_writers(&metadata).into_iter().map(|(number, _)| number);
+                ends.aliases.extend(numbers.filter(|number| *number > 2).map(|number| (number, stream as RawFd + 1)));
+            }
+            ends.streams[stream] = Some(relays.add(stream, destination.into(), is_pipe, checker.cloned())?.into());
         }
         Ok((relays, ends))
     }
 
-    fn add(&mut self, stream: usize, destination: File, checker: Option<SharedChecker>) -> io::Result<PipeWriter> {
-        let ((source, job_end), (job_over, job_alive)) = (io::pipe()?, io::pipe()?);
+    fn add(
+        &mut self,
+        stream: usize,
+        destination: Arc<File>,
+        has_reader: bool,
+        checker: Option<SharedChecker>,
+    ) -> io::Result<PipeWriter> {
+        let (source, job_end) = io::pipe()?;
+        let (job_over, job_alive) = io::pipe()?;
         let (finished, done) = oneshot::channel();
         sys::set_nonblocking(&source)?;
-        let may_move = checker.is_none() && destination.metadata()?.file_type().is_fifo();
-        let relay = Relay { source, destination, job_over, stream, checker, may_move, buffer: vec![0; CHUNK] };
-        std::thread::Builder::new().spawn(move || {
-            // If the reader has gone, dropping the source gives the job its SIGPIPE.
-            let _ = finished.send(relay.run());
-        })?;
+        self.destinations.push(destination.clone());
+        let relay = Relay { source, destination, has_reader, job_over, stream, checker, buffer: vec![0; LARGEST_PIPE] };
+        std::thread::Builder::new().spawn(move || _ = finished.send(relay.run()))?;
         self.job_alive.push(job_alive);
         self.done.push(done);
         Ok(job_end)
     }
 
-    /// Resolves when the caller has taken all that the job wrote, with the error if some of it was lost.
-    pub async fn finish(self) -> Option<io::Error> {
+    /// Resolves when all that the job wrote is the caller's. It gives the pipes that survivors can still write to.
+    pub async fn finish(self) -> io::Result<Vec<PipeReader>> {
         drop(self.job_alive);
-        let results = futures_util::future::join_all(self.done).await.into_iter().flatten();
-        results
-            .filter_map(Result::err)
-            .find(|error| !matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset))
+        let mut done = std::pin::pin!(futures_util::future::join_all(self.done));
+        let results = match tokio::time::timeout(PROMPT_READER, &mut done).await {
+            Ok(results) => results,
+            Err(_) => {
+                for destination in &self.destinations {
+                    sys::grow_pipe(destination, LARGEST_PIPE);
+                    let _ = setsockopt(destination, sockopt::SndBuf, &LARGEST_PIPE);
+                }
+                done.await
+            }
+        };
+        results.into_iter().flatten().filter_map(Result::transpose).collect()
     }
 }
 
 struct Relay {
     source: PipeReader,
-    destination: File,
+    destination: Arc<File>,
+    /// The destination is a pipe or a socket, whose reader can leave.
+    has_reader: bool,
     job_over: PipeReader,
     stream: usize,
     checker: Option<SharedChecker>,
-    /// Nobody needs to see the bytes, and they go to a pipe.
-    may_move: bool,
     buffer: Vec<u8>,
 }
 
+enum Wake {
+    Output,
+    JobOver,
+    ReaderGone,
+}
+
 impl Relay {
-    fn run(mut self) -> io::Result<()> {
-        let (mut passed, mut stop_at, mut is_roomy) = (0, usize::MAX, false);
-        while passed < stop_at {
-            let [has_input, is_over] = await_ready([self.source.as_fd(), self.job_over.as_fd()], PollFlags::POLLIN);
-            if is_over {
-                stop_at = stop_at.min(passed + LONGEST_DRAIN);
+    /// Gives the source back if a survivor holds its other end. If the reader has gone, dropping the source tells the
+    /// job so, as the caller's own pipe would have.
+    fn run(mut self) -> io::Result<Option<PipeReader>> {
+        match self.pass_on_all() {
+            Err(error) if matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset) => {
+                // What the job has already written still counts for its expectations.
+                self.read(LARGEST_PIPE).map(|_| None)
             }
-            let count = match has_input.then(|| self.pass_on()) {
-                Some(Ok(count @ 1..)) => count,
-                Some(Err(error)) if error.kind() == ErrorKind::WouldBlock => 0,
-                Some(Err(error)) => return Err(error),
-                None if !is_over => 0,
-                None | Some(Ok(0)) => break,
-            };
-            if passed < GROW_AFTER && passed + count >= GROW_AFTER {
-                is_roomy = sys::grow_pipe(&self.source) && sys::grow_pipe(&self.destination);
-            }
-            passed += count;
-            if self.may_move && is_roomy && count < SMALL_MOVE && !is_over {
-                std::thread::sleep(GATHER);
-            }
+            result => result.map(|is_still_open| is_still_open.then_some(self.source)),
         }
-        Ok(())
     }
 
-    fn pass_on(&mut self) -> io::Result<usize> {
-        if let Some(moved) =
-            self.may_move.then(|| sys::move_between_pipes(&self.source, &self.destination, LONGEST_DRAIN)).flatten()
-        {
-            return moved.inspect_err(|_| _ = await_ready([self.destination.as_fd()], PollFlags::POLLOUT));
+    /// Whether the source is still open.
+    fn pass_on_all(&mut self) -> io::Result<bool> {
+        let mut passed = 0;
+        loop {
+            let (most, is_last) = match self.await_event() {
+                Wake::Output => (CHUNK, false),
+                // One read takes all that is there, so a daemon that keeps writing cannot hold us.
+                Wake::JobOver => (LARGEST_PIPE, true),
+                Wake::ReaderGone => return Err(ErrorKind::BrokenPipe.into()),
+            };
+            let Some(count) = self.read(most)? else { return Ok(false) };
+            write_all(&self.destination, &self.buffer[..count])?;
+            if is_last {
+                return Ok(true);
+            }
+            if passed < GROW_AFTER && passed + count >= GROW_AFTER {
+                sys::grow_pipe(&self.source, GROWN_SOURCE);
+                sys::grow_pipe(&self.destination, GROWN_DESTINATION);
+            }
+            passed += count;
         }
-        let count = self.source.read(&mut self.buffer)?;
-        if let Some(checker) =
-            self.checker.as_ref().and_then(|shared| shared.lock().ok()).as_mut().and_then(|guard| guard.as_mut())
+    }
+
+    /// How much there was, or `None` once every writer has closed.
+    fn read(&mut self, most: usize) -> io::Result<Option<usize>> {
+        let count = match self.source.read(&mut self.buffer[..most]) {
+            Ok(0) => return Ok(None),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => 0,
+            result => result?,
+        };
+        if let Some(Ok(mut checker)) = self.checker.as_ref().map(|shared| shared.lock())
+            && let Some(checker) = checker.as_mut()
         {
             checker.feed(self.stream, &self.buffer[..count]);
         }
-        write_all(&mut self.destination, &self.buffer[..count]).map(|()| count)
+        Ok(Some(count))
+    }
+
+    fn await_event(&self) -> Wake {
+        let mut watched = [
+            PollFd::new(self.source.as_fd(), PollFlags::POLLIN),
+            PollFd::new(self.job_over.as_fd(), PollFlags::POLLIN),
+            // This never comes, but macOS reports a hang-up only on a descriptor of which something is asked.
+            PollFd::new(self.destination.as_fd(), PollFlags::POLLRDBAND),
+        ];
+        let _ = poll(&mut watched[..if self.has_reader { 3 } else { 2 }], PollTimeout::NONE);
+        let [_, job_over, destination] = watched.map(|descriptor| descriptor.revents().unwrap_or(PollFlags::empty()));
+        if destination.intersects(PollFlags::POLLERR | PollFlags::POLLHUP) {
+            Wake::ReaderGone
+        } else if job_over.is_empty() {
+            Wake::Output
+        } else {
+            Wake::JobOver
+        }
     }
 }
 
 /// The caller may have made its pipe non-blocking.
-fn write_all(destination: &mut File, mut bytes: &[u8]) -> io::Result<()> {
+fn write_all(mut destination: &File, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         match destination.write(bytes) {
             Ok(count) => bytes = &bytes[count..],
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                _ = await_ready([destination.as_fd()], PollFlags::POLLOUT)
+                let _ = poll(&mut [PollFd::new(destination.as_fd(), PollFlags::POLLOUT)], PollTimeout::NONE);
             }
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
             Err(error) => return Err(error),
         }
     }
     Ok(())
-}
-
-fn await_ready<const N: usize>(descriptors: [BorrowedFd; N], readiness: PollFlags) -> [bool; N] {
-    let mut watched = descriptors.map(|descriptor| PollFd::new(descriptor, readiness));
-    let _ = poll(&mut watched, PollTimeout::NONE);
-    watched.map(|descriptor| descriptor.any().unwrap_or(true))
 }

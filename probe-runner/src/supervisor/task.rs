@@ -1,5 +1,6 @@
 //! What a supervisor and its warden say to each other, as lines of JSON on a socket.
 
+use std::os::fd::RawFd;
 use std::time::Duration;
 
 use probes::sys::{End, Launch, Placement};
@@ -23,9 +24,27 @@ pub struct Task {
     /// From that signal to KILL.
     pub kill_after: Option<Duration>,
     pub reach: Reach,
-    pub keep_leftovers: bool,
-    /// Run afterwards, to end what it started beyond our reach.
-    pub sweep: Option<Launch>,
+    pub leftovers: Leftovers,
+    /// Inherited descriptors that lead where a stream was going, each with the number of that stream. The task gets
+    /// the stream in their place.
+    pub aliases: Vec<(RawFd, RawFd)>,
+    pub sweep: Option<Sweep>,
+}
+
+/// What becomes of processes that outlive the task's own.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Leftovers {
+    Kill,
+    /// If the task ended by itself, those in a session of their own are left.
+    KeepDaemons,
+    Keep,
+}
+
+/// Run afterwards, to end what the task started in a container.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sweep {
+    pub launch: Launch,
+    pub mark: String,
 }
 
 /// Who gets a signal that is meant for the task.
@@ -45,15 +64,21 @@ impl Task {
             signal: nix::libc::SIGTERM,
             kill_after: Some(kill_after),
             reach: Reach::Everyone,
-            keep_leftovers: false,
+            leftovers: Leftovers::Kill,
+            aliases: Vec::new(),
             sweep: None,
         }
     }
 
     /// If the task is `docker exec …`, arranges to end what it starts in the container as well.
     pub fn reaching_into_docker(mut self) -> Self {
-        let sweep = probes::docker::client_command::mark(&mut self.launch.arguments, &probes::docker::new_mark());
-        self.sweep = sweep.map(|arguments| Launch { arguments, placement: Placement::Session, ..self.launch.clone() });
+        let mark = probes::docker::new_mark();
+        let Some(arguments) = probes::docker::client_command::mark(&mut self.launch.arguments, &mark) else {
+            return self;
+        };
+        let Launch { env, cwd, .. } = self.launch.clone();
+        let launch = Launch { env, cwd, ..Launch::new(arguments, Placement::Session) };
+        self.sweep = Some(Sweep { launch, mark });
         self
     }
 }
@@ -64,11 +89,22 @@ pub enum Order {
     Stop(Stop),
 }
 
-/// An order to end a task before its deadline.
+/// An order to signal a task before its deadline.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Stop {
     pub signal: i32,
     pub kill_after: Option<Duration>,
+    pub intent: Intent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Intent {
+    /// We end the task, as its deadline would.
+    End,
+    /// The caller asks the job to stop. Only the job's process group hears of it.
+    Request,
+    /// The caller tells the job something, such as to reload. That stops it only if it dies of it.
+    Notice,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -91,10 +127,39 @@ pub struct Outcome {
     pub stopped: bool,
     /// The last signal that the leader got from us.
     pub sent: Option<i32>,
+    /// How many processes outlived the leader and were killed.
     pub leaked: u32,
+    /// The programs that we signalled to end them, apart from the leader.
+    pub killed: Names,
+    /// Those of them that were in a session of their own.
+    pub killed_daemons: Names,
+    /// How many were left running on purpose, and their programs.
+    pub kept: u32,
+    pub kept_names: Names,
+    /// A last look found nothing, apart from what was kept.
     pub clean: bool,
+    /// Some of its output never reached the caller.
+    pub dropped_output: bool,
     /// What went wrong with the warden itself.
     pub fault: Option<String>,
+}
+
+/// The first few names, each once, so that a report stays short.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Names(Vec<String>);
+
+impl Names {
+    const MOST: usize = 10;
+
+    pub fn add(&mut self, name: &str) {
+        if self.0.len() < Self::MOST && !self.0.iter().any(|known| known == name) {
+            self.0.push(name.to_owned());
+        }
+    }
+
+    pub fn list(&self) -> Option<String> {
+        (!self.0.is_empty()).then(|| self.0.join(", "))
+    }
 }
 
 pub fn encode(message: &impl Serialize) -> Vec<u8> {

@@ -11,11 +11,11 @@ use std::time::{Duration, Instant};
 use futures_util::{Stream, StreamExt};
 use nix::libc::{SIGCONT, SIGKILL};
 use nix::unistd::getpid;
-use probes::sys::{self, Pid, Placement};
+use probes::family::Family;
+use probes::sys::{self, Kernel, Pid, Placement, ProcessTable};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::family::Family;
 use super::task::{self, Inbox, Order, Outcome, REAP_LIMIT, Report, SWEEP_LIMIT, Stop, Task};
 use super::warden;
 
@@ -30,8 +30,9 @@ pub struct Wardens {
     lender: RefCell<Option<(Pid, Socket)>>,
     /// Every warden that has not been reaped, idle or not.
     all: RefCell<Vec<Pid>>,
-    /// Children that we had before any warden, as after `exec` in a shell with background jobs.
-    inherited: Vec<Pid>,
+    /// Children that we had before any warden, as after `exec` in a shell with background jobs, and those that we
+    /// started to outlive us.
+    spared: RefCell<Vec<Pid>>,
 }
 
 enum Socket {
@@ -46,7 +47,7 @@ impl Wardens {
     pub fn fork(count: usize, with_lender: bool) -> Self {
         let adopting = sys::adopt_orphans();
         let has_children = adopting && !matches!(sys::reap(None), sys::Reaped::NoChildren);
-        let inherited = if has_children { sys::children(getpid()) } else { Vec::new() };
+        let inherited = if has_children { Kernel.children(getpid()) } else { Vec::new() };
         let fork_one = |lend_descriptors| -> io::Result<(Pid, Socket)> {
             let (ours, theirs) = UnixStream::pair()?;
             let mut ours = Some(ours);
@@ -60,7 +61,7 @@ impl Wardens {
         let lender = with_lender.then(|| fork_one(true).ok()).flatten();
         let idle: Vec<_> = (0..count).map_while(|_| fork_one(false).ok()).collect();
         let all = idle.iter().chain(&lender).map(|(pid, _)| *pid).collect::<Vec<_>>().into();
-        Self { adopting, all, idle: idle.into(), lender: lender.into(), inherited }
+        Self { adopting, all, idle: idle.into(), lender: lender.into(), spared: inherited.into() }
     }
 
     /// Runs `task` with `streams` for those that it says come with it. Each item of `stops` is passed on, and
@@ -88,8 +89,11 @@ impl Wardens {
         match link.converse(task, streams, stops, heard).await {
             Ok(outcome) => {
                 // One that still has a child would count it against its next task.
-                if outcome.clean {
+                if outcome.clean && outcome.kept == 0 {
                     self.idle.borrow_mut().push((pid, Socket::Registered(socket)));
+                } else {
+                    // Its children are about to become ours.
+                    self.spared.borrow_mut().extend(Kernel.children(pid));
                 }
                 outcome
             }
@@ -100,7 +104,7 @@ impl Wardens {
                     timed_out,
                     fault,
                     sent: Some(SIGKILL),
-                    clean: self.take_over(pid, link.leader, placement),
+                    clean: self.take_over(pid, link.leader),
                     ..Outcome::default()
                 }
             }
@@ -141,17 +145,19 @@ impl Wardens {
     }
 
     /// Kills a warden and whatever it was watching. True if nothing is left.
-    fn take_over(&self, warden: Pid, leader: Option<Pid>, placement: Placement) -> bool {
+    fn take_over(&self, warden: Pid, leader: Option<Pid>) -> bool {
+        if self.all.borrow().contains(&warden) {
+            sys::send_signal(warden.as_raw(), SIGKILL);
+        }
         self.all.borrow_mut().retain(|pid| *pid != warden);
-        sys::send_signal(warden.as_raw(), SIGKILL);
         let mut family = match leader {
-            _ if self.adopting => Family::Adopted { spared: [&self.inherited[..], &self.all.borrow()].concat() },
-            Some(leader) => Family::of(leader, placement, false),
+            _ if self.adopting => Family::adopted(leader, [&self.spared.borrow()[..], &self.all.borrow()].concat()),
+            Some(leader) => Family::watched(leader),
             None => return false,
         };
         let give_up = Instant::now() + BACKSTOP[1];
         loop {
-            family.kill(leader);
+            family.kill_all();
             std::thread::sleep(Duration::from_millis(1));
             let members = family.members();
             members.iter().map(|member| member.pid).chain([warden]).for_each(|pid| _ = sys::reap(Some(pid)));
@@ -163,6 +169,30 @@ impl Wardens {
                 return false;
             }
         }
+    }
+
+    pub fn is_adopting(&self) -> bool {
+        self.adopting
+    }
+
+    /// Keeps the backstop from killing a child that is meant to outlive us.
+    pub fn spare(&self, child: Pid) {
+        self.spared.borrow_mut().push(child);
+    }
+
+    /// Collects the children that end, for as long as it is polled. As a container's first process we inherit every
+    /// orphan there, and nobody else would.
+    pub async fn reap_orphans(&self) -> std::convert::Infallible {
+        if let Ok(mut child_changed) = signal(SignalKind::child()) {
+            while child_changed.recv().await.is_some() {
+                while let sys::Reaped::Child(pid, _) = sys::reap(None) {
+                    // Its pid is free now, and must not be signalled again.
+                    self.all.borrow_mut().retain(|warden| *warden != pid);
+                    self.idle.borrow_mut().retain(|(warden, _)| *warden != pid);
+                }
+            }
+        }
+        std::future::pending().await
     }
 
     /// Lets idle wardens exit while the supervisor finishes its own work.

@@ -60,7 +60,7 @@ kill -KILL "$_lifeline"
 wait "$_lifeline"
 
 # The worker is spared so that it reaps the command: a container may have no init to do that.
-_spared=$worker count=0 left=0
+_spared=$worker _spares_daemons='' count=0 left=0
 if look; then
   if [ "$cause" = exited ]; then
     sleep 0.1

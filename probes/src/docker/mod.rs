@@ -24,12 +24,14 @@ use crate::observe::{Event, RemoteProcess};
 use crate::{Finding, Reason, Reporter, files, id, words};
 
 const GUARD: &str = concat!(include_str!("sweep.sh"), include_str!("guard.sh"));
-/// For a second exec, with the mark as its argument. It exits 0 if it found nothing, or with `SWEPT_SOME`.
+/// For a second exec, with the mark as its argument, and then `SPARE_DAEMONS` if they are to be left. It exits 0 if it
+/// found nothing, and otherwise with 8 plus 1 if it killed some and 2 if it left some.
 const SWEEP: &str = concat!(
     include_str!("sweep.sh"),
-    "_mark=$1 _spared= _sessions= _born=0; exec 2>/dev/null; look || exit 0; sweep && exit 9"
+    "_mark=$1 _spares_daemons=$2 _spared= _sessions= _born=0 killed=0 daemons=0; exec 2>/dev/null; ",
+    "if look; then sweep || exit 1; killed=1; fi; exit $((killed + daemons ? 8 + killed + 2 * daemons : 0))"
 );
-pub const SWEPT_SOME: i32 = 9;
+pub const SPARE_DAEMONS: &str = "spare-daemons";
 /// The script is not an argument, where a `pgrep -f` in the command would match its words.
 const RUN_GUARD: &str = "eval \"$PROBE_RUNNER_GUARD\"";
 const MARK_VARIABLE: &str = "PROBE_RUNNER_RUN";
@@ -38,6 +40,18 @@ const LARGEST_STDIN: u64 = files::MIB;
 /// How long the guard gets to report after it is told to stop, and then how long a second exec needs.
 const CLEANUP: [Duration; 2] = [Duration::from_millis(400), Duration::from_millis(300)];
 const STOPPING: Duration = Duration::from_secs(2);
+
+/// What a sweep that finished has done.
+pub struct Swept {
+    pub killed_some: bool,
+    pub left_daemons: bool,
+}
+
+impl Swept {
+    pub fn from_exit_code(code: i64) -> Option<Self> {
+        matches!(code, 0 | 9..=11).then_some(Self { killed_some: code & 1 != 0, left_daemons: code & 2 != 0 })
+    }
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spec {
@@ -216,7 +230,7 @@ async fn sweep(docker: &Docker, spec: &Spec, mark: &str) -> bool {
     // Some engines close the stream just before they store the exit code.
     for _ in 0..10 {
         if let Some(code) = docker.inspect_exec(&exec).await.ok().and_then(|exec| exec.exit_code) {
-            return code == 0 || code == i64::from(SWEPT_SOME);
+            return Swept::from_exit_code(code).is_some();
         }
         sleep(Duration::from_millis(10)).await;
     }

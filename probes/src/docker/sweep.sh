@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Finds and kills one run's processes, with nothing but the shell and /proc.
-# Reads: _mark (a number), _spared (pids), _sessions, _born (the run's start, in clock ticks).
-# shellcheck disable=SC2154,SC2086
+# Reads: _mark (a number), _spared (pids), _sessions, _born (the run's start, in clock ticks), _spares_daemons.
+# shellcheck disable=SC2154,SC2086,SC2034
 
 file_has() {
   command exec 5<"$1" || return 1
@@ -10,6 +10,12 @@ file_has() {
     text=
   done
   return 1
+}
+
+# Arguments: a pid, its session, and its mask of ignored signals. The exec's own session has lost its leader, but so
+# has that of a daemon that forked twice. What a shell left behind ignores INT, or still has the exec's pipe.
+is_daemon() {
+  [ -e "/proc/$2" ] || { [ "$(($3 & 2))" = 0 ] && ! [ -p "/proc/$1/fd/1" ]; }
 }
 
 look() {
@@ -24,6 +30,10 @@ look() {
       *" $2 "*"|"* | *"|"*" $4 "*) ;;
       *) file_has "$folder/limits" " $((_mark * 1024)) " || file_has "$folder/environ" "PROBE_RUNNER_RUN=$_mark" || continue ;;
     esac
+    if [ -n "$_spares_daemons" ] && is_daemon "$pid" "$4" "${31:-0}"; then
+      daemons=1
+      continue
+    fi
     found="$found $pid"
     [ "$4" -le 1 ] || _sessions="$_sessions $4"
   done

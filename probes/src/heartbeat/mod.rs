@@ -1,11 +1,10 @@
 //! The `heartbeat` probe: three signals tell a healthy job from a stuck one and a dead one.
 
+mod output;
 pub mod process;
 pub mod time;
 
-use std::fs::Metadata;
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,6 +13,7 @@ use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::output::Survey;
 use self::process::Liveness;
 use crate::naps::Naps;
 use crate::{Finding, Reason, Reporter, files, words};
@@ -41,7 +41,7 @@ pub struct Spec {
 }
 
 /// `process` is the third signal, where one is configured.
-pub fn run(spec: &Spec, process: Option<Liveness>, reporter: &Reporter) -> Result<Finding, Finding> {
+pub fn run(spec: &Spec, process: Option<Result<Liveness, Finding>>, reporter: &Reporter) -> Result<Finding, Finding> {
     reporter.phase("reading the heartbeat file");
     let beat = last_beat(spec)?.map(|time| Age::of(time, spec));
     let fresh = beat.is_some_and(|age| age.awake <= spec.max_age);
@@ -53,9 +53,11 @@ pub fn run(spec: &Spec, process: Option<Liveness>, reporter: &Reporter) -> Resul
     reporter.detail("heartbeat", evidence[0].as_str());
 
     let mut moving = false;
+    let mut unreadable = None;
     if let Some(pattern) = &spec.output {
         reporter.phase("looking at the output files");
-        let (count, newest) = newest_file(pattern, &spec.file)?;
+        let Survey { count, newest, obstacle } = output::survey(pattern, &spec.file)?;
+        unreadable = obstacle;
         let age = newest.as_ref().map(|(time, _)| Age::of(*time, spec));
         moving = age.is_some_and(|age| age.awake <= spec.output_max_age.unwrap_or(spec.max_age));
         reporter.metric("output_files", count);
@@ -69,6 +71,15 @@ pub fn run(spec: &Spec, process: Option<Liveness>, reporter: &Reporter) -> Resul
         });
         reporter.detail("output", evidence.push_mut(text).as_str());
     }
+    // What could not be read matters only if the verdict would rest on it.
+    if let Some(obstacle) = unreadable.filter(|_| !moving && (!fresh || spec.output_max_age.is_some())) {
+        return Err(Finding { summary: format!("{}; {}", evidence[0], obstacle.summary), ..obstacle });
+    }
+    let process = match process.transpose() {
+        Err(obstacle) if obstacle.reason == Reason::ProbeError && (fresh || moving) => None,
+        Err(obstacle) => return Err(Finding { summary: format!("{}; {}", evidence[0], obstacle.summary), ..obstacle }),
+        Ok(process) => process,
+    };
     if let Some(process) = &process {
         reporter.detail("process", evidence.push_mut(process.evidence.clone()).as_str());
     }
@@ -135,29 +146,4 @@ fn last_beat(spec: &Spec) -> Result<Option<Timestamp>, Finding> {
         }
         _ => Ok(Some(time)),
     }
-}
-
-fn newest_file(pattern: &str, heartbeat: &Path) -> Result<(usize, Option<(Timestamp, PathBuf)>), Finding> {
-    let search = |pattern: &str| {
-        glob::glob(pattern).map_err(|error| Finding::config(format!("bad output pattern {pattern}: {error}")))
-    };
-    let names_folder = !pattern.contains('*') && search(pattern)?.flatten().any(|path| path.is_dir());
-    let paths = match names_folder || pattern.ends_with("**") {
-        true => search(&format!("{}/**/*", pattern.trim_end_matches("**").trim_end_matches('/')))?,
-        false => search(pattern)?,
-    };
-    let identity = |metadata: &Metadata| (metadata.dev(), metadata.ino());
-    let heartbeat = heartbeat.metadata().ok().as_ref().map(identity);
-    // A file dated in the future would look fresh for ever.
-    let latest = Timestamp::now() + LONGEST_LEAD;
-    let dated = paths.flatten().filter_map(|path| {
-        let modified = path
-            .metadata()
-            .ok()
-            .filter(|metadata| metadata.is_file() && Some(identity(metadata)) != heartbeat)?
-            .modified()
-            .ok()?;
-        Some((Timestamp::try_from(modified).ok().filter(|time| *time <= latest)?, path))
-    });
-    Ok(dated.fold((0, None), |(count, newest), file| (count + 1, newest.max(Some(file)))))
 }

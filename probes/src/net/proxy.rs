@@ -17,9 +17,52 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// The proxy that the usual variables choose for `url`.
-pub fn from_variables(url: &Url, variable: impl Fn(&str) -> Option<String>) -> Option<String> {
+/// The proxy that the usual variables choose for `url`. As for Python, and so for most jobs, the system's settings
+/// count only when none of the variables is set.
+pub fn from_surroundings<'a>(
+    url: &Url,
+    variable: impl Fn(&str) -> Option<String>,
+    system: impl FnOnce() -> &'a SystemProxy,
+) -> Option<String> {
+    if VARIABLES.iter().all(|name| variable(name).is_none()) {
+        return system().for_url(url);
+    }
     either_case(&format!("{}_proxy", url.scheme()), &variable).or_else(|| either_case("all_proxy", &variable))
+}
+
+/// The proxy in macOS's settings, each as a host and port.
+#[derive(Default)]
+pub struct SystemProxy {
+    pub http: Option<String>,
+    pub https: Option<String>,
+    pub socks: Option<String>,
+    /// Patterns such as `*.local`, and networks such as `169.254/16`.
+    pub exceptions: Vec<String>,
+    pub excepts_simple_names: bool,
+}
+
+impl SystemProxy {
+    pub fn for_url(&self, url: &Url) -> Option<String> {
+        let host = url.host_str()?;
+        if (self.excepts_simple_names && !host.contains('.')) || self.exceptions.iter().any(|rule| excepts(rule, host))
+        {
+            return None;
+        }
+        let web = if url.scheme() == "https" { &self.https } else { &self.http };
+        let socks = || self.socks.as_ref().map(|address| format!("socks5h://{address}"));
+        web.as_ref().map(|address| format!("http://{address}")).or_else(socks)
+    }
+}
+
+fn excepts(rule: &str, host: &str) -> bool {
+    let Some((network, bits)) = rule.split_once('/') else {
+        return glob::Pattern::new(&rule.trim().to_lowercase()).is_ok_and(|pattern| pattern.matches(host));
+    };
+    // macOS leaves a network's trailing zeros out.
+    let zeros = ".0".repeat(3usize.saturating_sub(network.matches('.').count()));
+    let network = format!("{}{zeros}/{}", network.trim(), bits.trim());
+    let matcher = Matcher::builder().all("http://proxy").no(network).build_lossy();
+    format!("http://{host}").parse().is_ok_and(|origin| matcher.intercept(&origin).is_none())
 }
 
 /// Whether `no_proxy` names this host.
@@ -56,4 +99,34 @@ pub fn credentials(url: &Url) -> Option<(String, String)> {
 
 pub fn basic_credentials(url: &Url) -> Option<String> {
     credentials(url).map(|(user, password)| base64::prelude::BASE64_STANDARD.encode(format!("{user}:{password}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_systems_proxy_is_followed_as_jobs_follow_it() {
+        let system = SystemProxy {
+            https: Some("127.0.0.1:7890".into()),
+            socks: Some("127.0.0.1:7891".into()),
+            exceptions: vec!["*.local".into(), "169.254/16".into(), "Inner.test".into()],
+            excepts_simple_names: true,
+            ..SystemProxy::default()
+        };
+        for (url, variable, proxy) in [
+            ("https://api.test", "", Some("http://127.0.0.1:7890")),
+            ("http://api.test", "", Some("socks5h://127.0.0.1:7891")),
+            ("https://169.253.0.1", "", Some("http://127.0.0.1:7890")),
+            ("https://169.254.0.1", "", None),
+            ("https://printer.local", "", None),
+            ("https://inner.test", "", None),
+            ("https://intranet", "", None),
+            ("https://api.test", "HTTPS_PROXY", Some("from-variable")),
+            ("https://api.test", "http_proxy", None),
+        ] {
+            let lookup = |name: &str| (name == variable).then(|| "from-variable".to_owned());
+            assert_eq!(from_surroundings(&url.parse().unwrap(), lookup, || &system).as_deref(), proxy, "{url}");
+        }
+    }
 }

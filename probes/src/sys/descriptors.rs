@@ -8,7 +8,7 @@ use nix::fcntl::{FcntlArg, FdFlag, OFlag, fcntl};
 use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
 
 /// Points the standard streams at `/dev/null` and closes everything else.
-/// Only for a warden, which never again touches a descriptor that it inherited.
+/// Only for a helper process, which never again touches a descriptor that it inherited.
 pub fn close_all_except(keep: &[RawFd]) -> io::Result<()> {
     let mut keep = keep.to_vec();
     keep.sort_unstable();

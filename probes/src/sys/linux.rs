@@ -6,14 +6,18 @@ use std::time::Duration;
 use std::{fs, io};
 
 use jiff::Timestamp;
-use nix::fcntl::{FcntlArg, SpliceFFlags, fcntl, splice};
+use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, fcntl};
+use nix::sys::signal::killpg;
 use nix::time::ClockId;
+use nix::unistd::{getpgid, getsid};
 use rustls::client::danger::ServerCertVerifier;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 
 use super::descriptors::{close_listed, numbered_entries};
-use super::{Pid, Process};
+use super::{Kernel, Pid, Process, ProcessTable, Withheld};
+use crate::net::proxy::SystemProxy;
 
 pub const IS_MACOS: bool = false;
 pub(super) const DESCRIPTOR_FOLDER: &str = "/proc/self/fd";
@@ -29,37 +33,56 @@ pub fn own_executable() -> io::Result<OsString> {
     Ok("/proc/self/exe".into())
 }
 
-pub fn process(pid: Pid) -> Option<Process> {
-    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    // The name before the last parenthesis may hold any bytes.
-    let fields: Vec<_> = str::from_utf8(&stat[memchr::memrchr(b')', &stat)? + 1..]).ok()?.split_whitespace().collect();
-    let id = |index: usize| fields.get(index)?.parse().ok().map(Pid::from_raw);
-    let started = fields.get(19)?.parse().ok()?;
-    // A process whose first thread has exited shows as a zombie while its other threads run.
-    let zombie = matches!(fields[0], "Z" | "X") && matches!(fields[17], "0" | "1");
-    Some(Process { pid, parent: id(1)?, group: id(2)?, session: id(3)?, started, zombie })
-}
-
-pub fn processes() -> Vec<Process> {
-    numbered_entries("/proc").map(Pid::from_raw).filter_map(process).collect()
-}
-
-pub fn children(parent: Pid) -> Vec<Pid> {
-    // These lists are a kernel option.
-    if !Path::new("/proc/thread-self/children").exists() {
-        return processes().iter().filter(|process| process.parent == parent).map(|process| process.pid).collect();
+impl ProcessTable for Kernel {
+    fn process(&self, pid: Pid) -> Option<Process> {
+        let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+        // The name between the parentheses may hold any bytes.
+        let (head, tail) = stat.split_at(memchr::memrchr(b')', &stat)?);
+        let name = String::from_utf8_lossy(&head[memchr::memchr(b'(', head)? + 1..]).into_owned();
+        let fields: Vec<_> = str::from_utf8(&tail[1..]).ok()?.split_whitespace().collect();
+        let id = |index: usize| fields.get(index)?.parse().ok().map(Pid::from_raw);
+        let started = Some(fields.get(19)?.parse().ok()?);
+        // A process whose first thread has exited shows as a zombie while its other threads run.
+        let zombie = matches!(fields[0], "Z" | "X") && matches!(fields[17], "0" | "1");
+        Some(Process { pid, parent: id(1)?, group: id(2)?, session: id(3)?, name, started, zombie })
     }
-    let mut children = Vec::new();
-    for thread in numbered_entries(&format!("/proc/{parent}/task")) {
-        let list = fs::read_to_string(format!("/proc/{parent}/task/{thread}/children")).unwrap_or_default();
-        children.extend(list.split_whitespace().filter_map(|pid| pid.parse().ok()).map(Pid::from_raw));
-    }
-    children
-}
 
-pub fn command_line(pid: Pid) -> Option<Vec<String>> {
-    let bytes = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
-    Some(String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect())
+    fn pids(&self) -> Vec<Pid> {
+        numbered_entries("/proc").map(Pid::from_raw).collect()
+    }
+
+    fn children(&self, parent: Pid) -> Vec<Pid> {
+        // These lists are a kernel option.
+        if !Path::new("/proc/thread-self/children").exists() {
+            let is_child = |pid: &Pid| self.process(*pid).is_some_and(|process| process.parent == parent);
+            return self.pids().into_iter().filter(is_child).collect();
+        }
+        let mut children = Vec::new();
+        for thread in numbered_entries(&format!("/proc/{parent}/task")) {
+            let list = fs::read_to_string(format!("/proc/{parent}/task/{thread}/children")).unwrap_or_default();
+            children.extend(list.split_whitespace().filter_map(|pid| pid.parse().ok()).map(Pid::from_raw));
+        }
+        children
+    }
+
+    fn in_group(&self, group: Pid) -> Vec<Pid> {
+        if killpg(group, None) == Err(Errno::ESRCH) {
+            return Vec::new();
+        }
+        self.pids().into_iter().filter(|pid| getpgid(Some(*pid)) == Ok(group)).collect()
+    }
+
+    fn session_of(&self, pid: Pid) -> Option<Pid> {
+        getsid(Some(pid)).ok()
+    }
+
+    fn command_line(&self, pid: Pid) -> Result<Vec<String>, Withheld> {
+        match fs::read(format!("/proc/{pid}/cmdline")) {
+            Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect()),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Err(Withheld),
+            Err(_) => Ok(Vec::new()),
+        }
+    }
 }
 
 pub(super) fn close_range(first: RawFd, last: RawFd) {
@@ -69,15 +92,11 @@ pub(super) fn close_range(first: RawFd, last: RawFd) {
     }
 }
 
-/// A larger pipe halves the cost of relaying. The kernel may refuse, which costs only speed.
-pub fn grow_pipe(pipe: impl AsFd) -> bool {
-    fcntl(pipe, FcntlArg::F_SETPIPE_SZ(1 << 20)).is_ok()
-}
-
-/// Moves bytes from one pipe to another without copying them, and without waiting. Never for a socket: a splice into
-/// one that is not being read leaves a killed writer unreapable.
-pub fn move_between_pipes(from: impl AsFd, to: impl AsFd, most: usize) -> Option<io::Result<usize>> {
-    Some(splice(from, None, to, None, most, SpliceFFlags::SPLICE_F_NONBLOCK).map_err(Into::into))
+/// Makes a pipe hold at least `bytes`, if the kernel allows.
+pub fn grow_pipe(pipe: impl AsFd, bytes: usize) {
+    if fcntl(&pipe, FcntlArg::F_GETPIPE_SZ).is_ok_and(|size| (size as usize) < bytes) {
+        let _ = fcntl(&pipe, FcntlArg::F_SETPIPE_SZ(bytes as i32));
+    }
 }
 
 /// How long the machine has been awake since it booted.
@@ -90,8 +109,9 @@ pub fn time_asleep() -> Duration {
     super::read_clock(ClockId::CLOCK_BOOTTIME).saturating_sub(time_awake())
 }
 
-pub fn age_of(process: &Process) -> Duration {
-    super::read_clock(ClockId::CLOCK_BOOTTIME).saturating_sub(Duration::from_millis(process.started * 10))
+/// `started` is as in `Process`.
+pub fn age_of(started: u64) -> Duration {
+    super::read_clock(ClockId::CLOCK_BOOTTIME).saturating_sub(Duration::from_millis(started * 10))
 }
 
 /// When the machine last fell asleep and woke. Linux does not say.
@@ -112,4 +132,9 @@ pub fn root_certificates() -> Vec<CertificateDer<'static>> {
         }
         _ => rustls_native_certs::load_native_certs().certs,
     }
+}
+
+/// Linux has no proxy but that of the environment.
+pub fn system_proxy() -> SystemProxy {
+    SystemProxy::default()
 }

@@ -1,7 +1,7 @@
 use std::ffi::{CStr, OsString};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, RawFd};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 use std::{io, ptr};
 
@@ -10,15 +10,19 @@ use nix::time::ClockId;
 use rustls::client::danger::ServerCertVerifier;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
+use system_configuration::core_foundation::array::CFArray;
+use system_configuration::core_foundation::base::{CFType, TCFType};
+use system_configuration::core_foundation::number::CFNumber;
+use system_configuration::core_foundation::string::CFString;
+use system_configuration::dynamic_store::SCDynamicStoreBuilder;
 
-use super::{Pid, Process};
+use super::{Kernel, Pid, Process, ProcessTable, Withheld};
+use crate::net::proxy::SystemProxy;
 
 pub const IS_MACOS: bool = true;
 pub(super) const DESCRIPTOR_FOLDER: &str = "/dev/fd";
 /// `POSIX_SPAWN_SETSID` in `<sys/spawn.h>`, which the libc crate does not have.
 pub(super) const SPAWN_SETSID: libc::c_int = 0x0400;
-/// Pids wrap here, so no list of them is longer.
-const MOST_PIDS: usize = 100_000;
 
 /// macOS has no subreaper: orphans always go to launchd.
 pub fn adopt_orphans() -> bool {
@@ -29,18 +33,48 @@ pub fn own_executable() -> io::Result<OsString> {
     std::env::current_exe().map(Into::into)
 }
 
-/// `None` also for a zombie. The start time of another user's process is withheld, and reads as zero.
-pub fn process(pid: Pid) -> Option<Process> {
-    let brief: libc::proc_bsdshortinfo = ask(pid, libc::PROC_PIDT_SHORTBSDINFO)?;
-    let full: Option<libc::proc_bsdinfo> = ask(pid, libc::PROC_PIDTBSDINFO);
-    Some(Process {
-        pid,
-        parent: Pid::from_raw(brief.pbsi_ppid as i32),
-        group: Pid::from_raw(brief.pbsi_pgid as i32),
-        session: nix::unistd::getsid(Some(pid)).ok()?,
-        started: full.map_or(0, |full| full.pbi_start_tvsec * 100 + (full.pbi_start_tvusec + 5000) / 10_000),
-        zombie: brief.pbsi_status == libc::SZOMB,
-    })
+impl ProcessTable for Kernel {
+    fn process(&self, pid: Pid) -> Option<Process> {
+        let brief: libc::proc_bsdshortinfo = ask(pid, libc::PROC_PIDT_SHORTBSDINFO)?;
+        let full: Option<libc::proc_bsdinfo> = ask(pid, libc::PROC_PIDTBSDINFO);
+        let name: Vec<u8> = brief.pbsi_comm.iter().map(|byte| *byte as u8).take_while(|byte| *byte != 0).collect();
+        Some(Process {
+            pid,
+            parent: Pid::from_raw(brief.pbsi_ppid as i32),
+            group: Pid::from_raw(brief.pbsi_pgid as i32),
+            session: self.session_of(pid)?,
+            name: String::from_utf8_lossy(&name).into_owned(),
+            started: full.map(|full| full.pbi_start_tvsec * 100 + (full.pbi_start_tvusec + 5000) / 10_000),
+            zombie: brief.pbsi_status == libc::SZOMB,
+        })
+    }
+
+    fn pids(&self) -> Vec<Pid> {
+        // SAFETY: `list_pids` passes a buffer with its size.
+        list_pids(|buffer, size| unsafe { libc::proc_listallpids(buffer, size) })
+    }
+
+    fn children(&self, parent: Pid) -> Vec<Pid> {
+        // SAFETY: `list_pids` passes a buffer with its size.
+        list_pids(|buffer, size| unsafe { libc::proc_listchildpids(parent.as_raw(), buffer, size) })
+    }
+
+    fn in_group(&self, group: Pid) -> Vec<Pid> {
+        // SAFETY: `list_pids` passes a buffer with its size.
+        list_pids(|buffer, size| unsafe { libc::proc_listpgrppids(group.as_raw(), buffer, size) })
+    }
+
+    fn session_of(&self, pid: Pid) -> Option<Pid> {
+        nix::unistd::getsid(Some(pid)).ok()
+    }
+
+    fn command_line(&self, pid: Pid) -> Result<Vec<String>, Withheld> {
+        match arguments(pid).or_else(|| arguments_by_ps(pid)) {
+            Some(arguments) => Ok(arguments),
+            None if self.process(pid).is_some() => Err(Withheld),
+            None => Ok(Vec::new()),
+        }
+    }
 }
 
 /// `T` must be the plain struct that belongs to `flavour`.
@@ -53,19 +87,32 @@ fn ask<T>(pid: Pid, flavour: libc::c_int) -> Option<T> {
     }
 }
 
-pub fn processes() -> Vec<Process> {
-    let mut pids = vec![0 as libc::pid_t; MOST_PIDS];
-    // SAFETY: the buffer has the size in bytes that we pass. The result is a count of pids.
-    let count = unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), size_of_val(&pids[..]) as libc::c_int) };
-    pids.truncate(count.max(0) as usize);
-    pids.into_iter().filter(|pid| *pid > 0).map(Pid::from_raw).filter_map(process).collect()
+/// `fill` takes a buffer and its size in bytes, and returns a count of pids.
+fn list_pids(fill: impl Fn(*mut libc::c_void, libc::c_int) -> libc::c_int) -> Vec<Pid> {
+    let mut room = 4096;
+    loop {
+        let mut pids = vec![0 as libc::pid_t; room];
+        let count = fill(pids.as_mut_ptr().cast(), size_of_val(&pids[..]) as libc::c_int).max(0) as usize;
+        if count < room {
+            return pids[..count].iter().filter(|pid| **pid > 0).copied().map(Pid::from_raw).collect();
+        }
+        room *= 4;
+    }
 }
 
-pub fn children(parent: Pid) -> Vec<Pid> {
-    processes().iter().filter(|process| process.parent == parent).map(|process| process.pid).collect()
+/// The kernel withholds another user's arguments from us, but not from `ps`, which runs as root. Every Mac has such
+/// processes, so without this no process could ever be called absent.
+fn arguments_by_ps(pid: Pid) -> Option<Vec<String>> {
+    static LISTING: LazyLock<String> = LazyLock::new(|| {
+        let output = std::process::Command::new("/bin/ps").args(["-axww", "-o", "pid=", "-o", "command="]).output();
+        output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).unwrap_or_default()
+    });
+    let start = format!("{pid} ");
+    let line = LISTING.lines().find_map(|line| line.trim_start().strip_prefix(&start))?;
+    Some(line.split_whitespace().map(str::to_owned).collect())
 }
 
-pub fn command_line(pid: Pid) -> Option<Vec<String>> {
+fn arguments(pid: Pid) -> Option<Vec<String>> {
     let mut name = [libc::CTL_KERN, libc::KERN_PROCARGS2, pid.as_raw()];
     let mut size = 0;
     // SAFETY: with no buffer, sysctl only reports the size that it needs.
@@ -86,15 +133,8 @@ pub(super) fn close_range(first: RawFd, last: RawFd) {
     super::descriptors::close_listed(first..=last);
 }
 
-/// macOS grows pipes by itself.
-pub fn grow_pipe(_pipe: impl AsFd) -> bool {
-    false
-}
-
-/// macOS has no `splice`.
-pub fn move_between_pipes(_from: impl AsFd, _to: impl AsFd, _most: usize) -> Option<io::Result<usize>> {
-    None
-}
+/// macOS sizes pipes by itself.
+pub fn grow_pipe(_pipe: impl AsFd, _bytes: usize) {}
 
 /// How long the machine has been awake since it booted.
 pub fn time_awake() -> Duration {
@@ -106,8 +146,9 @@ pub fn time_asleep() -> Duration {
     super::read_clock(ClockId::from_raw(libc::CLOCK_MONOTONIC_RAW)).saturating_sub(time_awake())
 }
 
-pub fn age_of(process: &Process) -> Duration {
-    super::read_clock(ClockId::CLOCK_REALTIME).saturating_sub(Duration::from_millis(process.started * 10))
+/// `started` is as in `Process`.
+pub fn age_of(started: u64) -> Duration {
+    super::read_clock(ClockId::CLOCK_REALTIME).saturating_sub(Duration::from_millis(started * 10))
 }
 
 /// When the machine last fell asleep and woke.
@@ -133,4 +174,31 @@ pub fn certificate_verifier(crypto: Arc<CryptoProvider>) -> Option<Arc<dyn Serve
 
 pub fn root_certificates() -> Vec<CertificateDer<'static>> {
     rustls_native_certs::load_native_certs().certs
+}
+
+/// The proxy in System Settings.
+pub fn system_proxy() -> SystemProxy {
+    let Some(settings) = SCDynamicStoreBuilder::new("probe-runner").build().and_then(|store| store.get_proxies())
+    else {
+        return SystemProxy::default();
+    };
+    let setting = |name: &str| settings.find(CFString::new(name)).map(|value| value.clone());
+    let number = |name: &str| setting(name)?.downcast::<CFNumber>()?.to_i32();
+    let text = |value: CFType| value.downcast::<CFString>().map(|text| text.to_string());
+    let address = |kind: &str| {
+        number(&format!("{kind}Enable")).filter(|enabled| *enabled != 0)?;
+        Some(format!("{}:{}", text(setting(&format!("{kind}Proxy"))?)?, number(&format!("{kind}Port"))?))
+    };
+    let mut exceptions = Vec::new();
+    if let Some(list) = setting("ExceptionsList").and_then(|list| list.downcast::<CFArray>()) {
+        // SAFETY: every item of a property list is a Core Foundation object, and the list keeps it alive.
+        exceptions.extend(list.iter().filter_map(|item| text(unsafe { CFType::wrap_under_get_rule(*item) })));
+    }
+    SystemProxy {
+        http: address("HTTP"),
+        https: address("HTTPS"),
+        socks: address("SOCKS"),
+        exceptions,
+        excepts_simple_names: number("ExcludeSimpleHostnames").is_some_and(|excluded| excluded != 0),
+    }
 }

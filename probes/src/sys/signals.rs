@@ -63,6 +63,17 @@ pub fn send_signal(target: i32, signal: i32) {
     }
 }
 
+/// Whether there is such a process, even one that is hidden from us.
+pub fn is_alive(pid: super::Pid) -> bool {
+    pid.as_raw() > 0 && nix::sys::signal::kill(pid, None) != Err(Errno::ESRCH)
+}
+
+/// The signals that would end us if we did not handle them, apart from the usual requests to stop and those of a crash.
+pub fn rare_fatal_signals() -> impl Iterator<Item = i32> {
+    let named = ["USR1", "USR2", "VTALRM", "PROF", "XCPU", "PWR"].into_iter().filter_map(signal_number);
+    named.chain(FIRST_REAL_TIME_SIGNAL..=HIGHEST_SIGNAL)
+}
+
 /// Ends this process the way its command ended, so that a calling shell sees the same thing.
 pub fn die_by(signal: i32) {
     let _ = setrlimit(Resource::RLIMIT_CORE, 0, 0);

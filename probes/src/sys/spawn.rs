@@ -39,12 +39,21 @@ impl Launch {
         Self { program: command[0].clone(), arguments: command, env: Vec::new(), cwd: None, placement }
     }
 
-    /// Starts the program with `streams` as its stdin, stdout and stderr where given. `default_signal` is delivered
-    /// even if our caller ignored it. Changes the working directory meanwhile, so the process must have one thread.
-    pub fn spawn(&self, streams: [Option<RawFd>; 3], default_signal: i32) -> Result<Pid, Errno> {
+    /// Starts the program with `streams` as its stdin, stdout and stderr where given, and each alias as a copy of
+    /// its stream. `default_signal` is delivered even if our caller ignored it. With a `cwd`, this changes the working
+    /// directory meanwhile, so the process must have one thread.
+    pub fn spawn(
+        &self,
+        streams: [Option<RawFd>; 3],
+        aliases: &[(RawFd, RawFd)],
+        default_signal: i32,
+    ) -> Result<Pid, Errno> {
         let mut actions = PosixSpawnFileActions::init()?;
         for (target, source) in (0..).zip(streams) {
             source.map_or(Ok(()), |source| actions.add_dup2(source, target))?;
+        }
+        for (alias, stream) in aliases {
+            actions.add_dup2(*stream, *alias)?;
         }
         let attributes = self.attributes(default_signal)?;
         let Some(cwd) = &self.cwd else { return self.spawn_here(&actions, &attributes) };

@@ -1,0 +1,57 @@
+//! Noticing that a probe met its deadline while the supervisor was stopped, as by Ctrl-Z, and read none of its output.
+
+use std::cell::Cell;
+use std::convert::Infallible;
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+/// The supervisor wakes this long before the deadline, so missing the deadline means that it could not run.
+const LEAD: Duration = Duration::from_millis(100);
+/// A busy machine does not keep a process waiting for this long.
+const SHORTEST_ABSENCE: Duration = Duration::from_millis(500);
+/// This is what a pipe on macOS starts with.
+const SMALLEST_PIPE: usize = 16 << 10;
+
+pub struct Absence {
+    deadline: Instant,
+    last_turn: Cell<Instant>,
+    has_missed_deadline: Cell<bool>,
+    backlog: Cell<usize>,
+}
+
+impl Absence {
+    pub fn until(deadline: Instant) -> Self {
+        Self { deadline, last_turn: Instant::now().into(), has_missed_deadline: false.into(), backlog: 0.into() }
+    }
+
+    /// Notes each turn that the supervisor gets, for as long as it is polled.
+    pub async fn watch(&self) -> Infallible {
+        let wake_at = self.deadline.checked_sub(LEAD).unwrap_or(self.deadline);
+        let mut alarm = std::pin::pin!(tokio::time::sleep_until(wake_at.into()));
+        std::future::poll_fn(|context| {
+            self.note_turn();
+            let _ = alarm.as_mut().poll(context);
+            Poll::Pending
+        })
+        .await
+    }
+
+    pub fn note_output(&self, bytes: usize) {
+        self.note_turn();
+        if self.has_missed_deadline.get() {
+            self.backlog.update(|backlog| backlog + bytes);
+        }
+    }
+
+    /// Enough output was waiting on our return to have filled a pipe.
+    pub fn may_have_blocked_the_probe(&self) -> bool {
+        self.backlog.get() >= SMALLEST_PIPE
+    }
+
+    fn note_turn(&self) {
+        let now = Instant::now();
+        if self.last_turn.replace(now) + SHORTEST_ABSENCE < self.deadline && now >= self.deadline {
+            self.has_missed_deadline.set(true);
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! The kernel's list of processes, as an interface, so that the logic for macOS can be tested anywhere.
+
+use super::Pid;
+
+/// One look at a process.
+#[derive(Clone, Debug)]
+pub struct Process {
+    pub pid: Pid,
+    pub parent: Pid,
+    pub group: Pid,
+    pub session: Pid,
+    /// Its program's name, cut to some 15 bytes.
+    pub name: String,
+    /// Hundredths of a second since boot (Linux) or the epoch (macOS). With the pid, it identifies a process.
+    /// macOS withholds it for another user's.
+    pub started: Option<u64>,
+    pub zombie: bool,
+}
+
+/// The process is there, and we may not read this.
+#[derive(Debug, PartialEq)]
+pub struct Withheld;
+
+pub trait ProcessTable {
+    /// `None` if it has gone or is hidden. On macOS a zombie has gone.
+    fn process(&self, pid: Pid) -> Option<Process>;
+    fn pids(&self) -> Vec<Pid>;
+    fn children(&self, parent: Pid) -> Vec<Pid>;
+    fn in_group(&self, group: Pid) -> Vec<Pid>;
+    /// This is far cheaper than `process`.
+    fn session_of(&self, pid: Pid) -> Option<Pid>;
+    /// Empty if it has gone, or is part of the kernel.
+    fn command_line(&self, pid: Pid) -> Result<Vec<String>, Withheld>;
+}
+
+/// The real table.
+pub struct Kernel;

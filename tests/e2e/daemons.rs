@@ -1,0 +1,93 @@
+//! What becomes of a process that a job puts in a session of its own.
+
+use crate::support::*;
+
+/// It starts a daemon that keeps the job's descriptors, writes to them once `go` exists, and then says so in `wrote`.
+const STARTER: &str = "import os, sys, time
+reader, writer = os.pipe()
+if os.fork():
+    os.read(reader, 1)
+    print('started', flush=True)
+    time.sleep(float(sys.argv[1]))
+    sys.exit(0)
+os.setsid()
+os.write(writer, b'x')
+os.execvp('sh', ['sh', 'daemon.sh'])";
+
+fn sandbox() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("start.py", STARTER);
+    sandbox.write(
+        "daemon.sh",
+        "for i in $(seq 2000); do [ -e go ] && break; sleep 0.02; done; seq 99999 && seq 9 >&2 && touch wrote",
+    );
+    sandbox
+}
+
+#[test]
+fn a_daemon_outlives_its_job_without_the_callers_pipe_and_may_still_write() {
+    for redirection in ["", "2>&1", "5>&1"] {
+        let sandbox = sandbox();
+        // This returns only once both of our pipes have closed.
+        let finished = sandbox.sh(&format!("\"$PR\" timeout 30 python3 start.py 0.2 {redirection}")).exits(0);
+        assert_eq!([finished.stdout, finished.stderr], ["started\n", ""]);
+        let record = &sandbox.history()[0];
+        assert_eq!(record["reason"], "ok");
+        assert_mentions(&record["summary"], "left running: ");
+        sandbox.write("go", "");
+        sandbox.await_file("wrote");
+        wait_until("our helper to end with the daemon", || sandbox.is_deserted());
+    }
+}
+
+#[test]
+fn a_daemon_survives_the_alert_that_follows_its_job() {
+    let sandbox = sandbox();
+    sandbox.configure("notify = [{ command = 'cat > ~/alert', after = 1 }]");
+    sandbox.run("timeout --name job 30 sh -c 'python3 start.py 0.2; exit 1'").exits(1);
+    assert!(sandbox.path("alert").exists());
+    sandbox.write("go", "");
+    sandbox.await_file("wrote");
+}
+
+#[test]
+fn a_leftover_beside_a_daemon_is_still_killed() {
+    let sandbox = sandbox();
+    sandbox.run("timeout 30 sh -c 'tail -f start.py >/dev/null & python3 start.py 0.2'").exits(0).says("process: tail");
+    assert_eq!(sandbox.reasons(), ["leaked"]);
+    sandbox.write("go", "");
+    sandbox.await_file("wrote");
+    wait_until("the rest to end", || sandbox.is_deserted());
+}
+
+#[test]
+fn a_deadline_a_probe_and_the_option_kill_a_daemon_and_name_it() {
+    for (line, code, message) in [
+        ("timeout 2 python3 start.py 60", 124, "daemons that it had started: "),
+        ("timeout --kill-leftovers 30 python3 start.py 0.2", 0, "leftover process"),
+        ("run -- python3 start.py 0.2", 1, "behind ("),
+    ] {
+        let sandbox = sandbox();
+        sandbox.run(line).exits(code).says(message);
+        sandbox.assert_deserted();
+        assert_mentions(&sandbox.history()[0]["details"]["killed"], "sh");
+    }
+}
+
+/// As a subreaper we inherit orphans just as process 1 does, which the tests against Docker try.
+#[cfg(target_os = "linux")]
+#[test]
+fn orphans_that_come_to_us_are_reaped() {
+    use probes::sys::{Kernel, Pid, ProcessTable};
+    let sandbox = Sandbox::new();
+    let waits = "until [ -e $0 ]; do sleep 0.02; done";
+    let running = sandbox.spawn(&mut sandbox.shell(&format!(
+        "sh -c '{waits}' end & echo $! > pid; exec \"$PR\" timeout 30 sh -c 'touch ready; {waits}' go"
+    )));
+    sandbox.await_file("ready");
+    sandbox.write("end", "");
+    let orphan = Pid::from_raw(sandbox.read("pid").trim().parse().unwrap());
+    wait_for(std::time::Duration::from_secs(10), "it to be reaped", || Kernel.process(orphan).is_none());
+    sandbox.write("go", "");
+    running.finish().exits(0);
+}
