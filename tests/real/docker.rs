@@ -194,10 +194,11 @@ fn as_process_1_it_reaps_the_orphans_of_other_execs() {
     let mounts = ["-v", &binary, "-v", "/lib:/lib:ro", "-v", "/lib64:/lib64:ro"];
     let container = Container::start(&mounts, IMAGES[0], &["/probe-runner", "timeout", "900", "sleep", "900"]);
     let states = || docker(&["exec", &container.0, "sh", "-c", "cat /proc/[0-9]*/stat || true"]);
-    docker(&["exec", &container.0, "sh", "-c", "tail -f /dev/null >/dev/null 2>&1 & sleep 0.1"]);
-    assert!(states().contains("(tail)"));
-    docker(&["exec", &container.0, "killall", "tail"]);
-    wait_for(PROMISED_SLACK, "the orphan to be reaped", || !states().contains("(tail)"));
+    let orphan = docker(&["exec", &container.0, "sh", "-c", "sleep 300 >/dev/null 2>&1 & echo $!"]);
+    let is_there = || states().lines().any(|stat| stat.split(' ').next() == Some(orphan.trim()));
+    assert!(is_there());
+    docker(&["exec", &container.0, "sh", "-c", &format!("kill {orphan}")]);
+    wait_for(PROMISED_SLACK, "the orphan to be reaped", || !is_there());
 }
 
 #[test]
