@@ -32,6 +32,8 @@ pub async fn admit_request<'a, T>(
     if provider.tokens_per_day.is_none() {
         return Ok((journal(), trial));
     }
+    // This may wait for a locked database, which must not be done while others wait for their turn.
+    store.open();
     // Held until the request is in the journal, where the next process will count it.
     let _turn = store.claim_within("/spending", SPENDING_LOCK_LIMIT).await;
     over_ceiling(store, provider).map_or_else(|| Ok((journal(), trial)), Err)

@@ -103,7 +103,7 @@ impl Overview {
             .map(state)
             .collect::<Result<Vec<_>>>()?;
         Ok(Self {
-            spending: spending(config, store, database, &probes)?,
+            spending: spending(config, store, &database, &probes)?,
             probes,
             breakers: breaker_states(config, store)?,
         })
@@ -141,9 +141,9 @@ fn spending(config: &Config, store: &Store, database: &Database, probes: &[Probe
 
 pub fn breaker_states(config: &Config, store: &Store) -> Result<Vec<BreakerState>> {
     let (database, running) = (store.read()?, running(store));
-    breakers::all(config, database)?
+    breakers::all(config, &database)?
         .iter()
-        .map(|circuit| breaker_state(circuit, database, running.contains_key(&circuit.name)))
+        .map(|circuit| breaker_state(circuit, &database, running.contains_key(&circuit.name)))
         .collect()
 }
 

@@ -10,6 +10,7 @@ use serde_json::{Map, Number, Value};
 use crate::clock::{self, Millis, Time};
 
 pub const SCHEMA: u32 = 1;
+const REQUIRED_FIELDS: [&str; 7] = ["schema", "id", "probe", "kind", "reason", "started_at", "duration_ms"];
 
 pub type Metrics = BTreeMap<String, Number>;
 pub type Details = Map<String, Value>;
@@ -135,6 +136,24 @@ impl Record {
             metrics: Metrics::new(),
             details: Details::new(),
         }
+    }
+
+    /// Reads what a later version may have written. An optional field that we cannot read is left out.
+    pub fn from_stored(json: &str) -> serde_json::Result<Self> {
+        let mut record: Self = serde_json::from_str(json).or_else(|_| {
+            let stored: Details = serde_json::from_str(json)?;
+            let (mut fields, optional): (Details, Details) =
+                stored.into_iter().partition(|(name, _)| REQUIRED_FIELDS.contains(&name.as_str()));
+            for (name, value) in optional {
+                fields.insert(name.clone(), value);
+                if Self::deserialize(&fields).is_err() {
+                    fields.shift_remove(&name);
+                }
+            }
+            Self::deserialize(&fields)
+        })?;
+        record.class = record.class.or(record.reason.class());
+        Ok(record)
     }
 
     pub fn set_reason(&mut self, reason: Reason) {

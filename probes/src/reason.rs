@@ -1,19 +1,25 @@
 //! The verdict table: a run's reason alone decides its class, its status and its exit code.
 
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 macro_rules! named {
-    ($(#[$doc:meta])* $type:ident { $($variant:ident = $name:literal),* $(,)? }) => {
+    ($(#[$doc:meta])* $type:ident { $($variant:ident = $name:literal),* $(,)? } $(or $other:ident)?) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-        pub enum $type { $(#[serde(rename = $name)] $variant),* }
+        pub enum $type {
+            $(#[serde(rename = $name)] $variant,)*
+            $(#[serde(untagged)] #[schemars(skip)] $other(StoredName),)?
+        }
 
         impl $type {
             pub const ALL: &[Self] = &[$(Self::$variant),*];
 
             pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $name),* }
+                match self { $(Self::$variant => $name,)* $(Self::$other(name) => name.0,)? }
             }
         }
 
@@ -63,6 +69,30 @@ named! {
         ProbeError = "probe-error",
         Interrupted = "interrupted", Lost = "lost", Slept = "slept", Offline = "offline", Overlap = "overlap",
         Blocked = "blocked",
+    } or Unfamiliar
+}
+
+/// A name that a later version has stored. It is safe to print, and is kept once for the life of the process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct StoredName(&'static str);
+
+impl StoredName {
+    const LONGEST: usize = 64;
+
+    fn new(text: &str) -> Self {
+        static KEPT: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+        let safe = |letter: char| if letter.is_ascii_alphanumeric() || letter == '_' { letter } else { '-' };
+        let name: String = text.chars().take(Self::LONGEST).map(safe).collect();
+        let mut kept = KEPT.lock().expect("nothing panics under this lock");
+        let name = kept.get(name.as_str()).copied().unwrap_or_else(|| name.leak());
+        kept.insert(name);
+        Self(name)
+    }
+}
+
+impl<'de> Deserialize<'de> for StoredName {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer).map(|name| Self::new(&name))
     }
 }
 
@@ -78,6 +108,11 @@ impl Status {
 }
 
 impl Reason {
+    pub fn from_stored(name: &str) -> Self {
+        let known = Self::ALL.iter().copied().find(|reason| reason.name() == name);
+        known.unwrap_or_else(|| Self::Unfamiliar(StoredName::new(name)))
+    }
+
     pub fn class(self) -> Option<Class> {
         use Reason::*;
         Some(match self {
@@ -90,7 +125,7 @@ impl Reason {
             Empty | Truncated | Expectation => Class::FalseHealth,
             Zombie | Stale => Class::Zombie,
             Config | DockerUnavailable | SessionExpired | ProbeError => Class::Setup,
-            Interrupted | Lost | Slept | Offline | Overlap | Blocked => Class::NotJudged,
+            Interrupted | Lost | Slept | Offline | Overlap | Blocked | Unfamiliar(_) => Class::NotJudged,
         })
     }
 

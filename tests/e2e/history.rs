@@ -1,4 +1,4 @@
-//! `history`, `show`, `status`, retention and the SQL views.
+//! `history`, `show`, `status` and the SQL views.
 
 use serde_json::json;
 
@@ -79,15 +79,6 @@ fn status_gives_ages_and_flags_silence() {
 }
 
 #[test]
-fn retention_drops_old_records_and_holds_without_the_configuration() {
-    let sandbox = Sandbox::with_config("retention = '200d'");
-    import(&sandbox, [past_run("a", "deadline", 300 * 1440), past_run("a", "auth", 100 * 1440)]);
-    sandbox.run("run -- true").exits(0);
-    sandbox.run("timeout 5 true").exits(0);
-    assert_eq!(sandbox.reasons(), ["auth", "ok", "ok"]);
-}
-
-#[test]
 fn the_sql_views_answer() {
     let (sandbox, server) = (Sandbox::new(), serve(simulator::by_model));
     sandbox.run(&crate::llm::probe(&server, "http-401")).exits(2);
@@ -107,12 +98,25 @@ fn one_offs_and_retired_names_are_listed_but_alarm_nobody() {
 }
 
 #[test]
-fn a_short_retention_does_not_outlive_its_configuration() {
-    let sandbox = Sandbox::with_config("retention = '1d'");
-    sandbox.run("run -- true").exits(0);
-    sandbox.configure("");
-    import(&sandbox, [past_run("a", "auth", 5 * 1440)]);
-    sandbox.run("run -- true").exits(0);
-    assert_eq!(sandbox.history().len(), 3);
+fn a_retention_in_m_is_refused() {
     Sandbox::with_config("retention = '3m'").run("check").exits(3).says("minutes or months");
+}
+
+#[test]
+fn what_a_later_version_stored_is_shown() {
+    let sandbox = Sandbox::new();
+    sandbox.run("run --name api -- false").exits(2);
+    let later = "UPDATE record SET reason = 'melted', json = json_set(json, '$.reason', 'melted', '$.class', 'thermal',
+                 '$.attempts[0].role', 'shadow')";
+    rusqlite::Connection::open(sandbox.state().join("history.db")).unwrap().execute(later, []).unwrap();
+    for (line, code) in [("status", 2), ("history", 0), ("show api", 0), ("status --format prometheus", 0)] {
+        sandbox.run(line).exits(code).says("melted");
+    }
+    sandbox.run("history --summary").exits(0);
+    sandbox.run("report --out page.html").exits(0);
+    sandbox.run("run --name api --on-change -- true").exits(0).never_says("warning");
+
+    let restored = Sandbox::new();
+    import(&restored, [past_run("api", "melted", 5).replace("\"reason\"", "\"status\":\"degraded\",\"reason\"")]);
+    restored.run("status").exits(1).says("melted");
 }

@@ -3,7 +3,7 @@
 
 use crate::support::*;
 
-fn sleepy(configuration: &str) -> Sandbox {
+pub fn sleepy(configuration: &str) -> Sandbox {
     static LIBRARY: std::sync::LazyLock<std::path::PathBuf> =
         std::sync::LazyLock::new(|| compile("nap", &["-shared", "-fPIC"]));
     let mut sandbox = Sandbox::with_config(configuration);

@@ -22,6 +22,7 @@ mod manual;
 mod mistakes;
 mod network;
 mod replies;
+mod retention;
 mod secrets;
 mod set_up;
 mod special_files;

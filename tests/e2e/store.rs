@@ -1,7 +1,7 @@
 //! Exactly one record a run, whatever happens to us or to the store.
 
 use std::collections::HashSet;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::time::Duration;
 
 use nix::libc::SIGKILL;
@@ -9,6 +9,16 @@ use probes::sys::{ProcessTable, send_signal};
 use rusqlite::Connection;
 
 use crate::support::*;
+
+pub fn restore(sandbox: &Sandbox, fixture: &str) {
+    std::fs::create_dir_all(sandbox.state()).unwrap();
+    let state = format!("{ROOT}/tests/fixtures/{fixture}/state/.");
+    sandbox.spawn(sandbox.program("cp").args(["-R", &state]).arg(sandbox.state())).finish().exits(0);
+}
+
+fn damage(path: &std::path::Path, offset: u64) {
+    std::fs::File::options().write(true).open(path).unwrap().write_all_at(&[1; 8], offset).unwrap();
+}
 
 #[test]
 fn fifty_writers_share_a_new_store() {
@@ -57,6 +67,78 @@ fn a_read_only_or_full_store_stops_nothing() {
 }
 
 #[test]
+fn damage_to_the_log_loses_no_run() {
+    for has_reader in [false, true] {
+        let sandbox = Sandbox::new();
+        sandbox.run("run -- true").exits(0);
+        // A reader keeps the log from being moved into the file. Killed, it cannot move it on closing either.
+        let reads = "import sqlite3, time
+database = sqlite3.connect('.local/state/probe-runner/history.db')
+database.executescript('BEGIN; SELECT * FROM record;')
+open('reading', 'w')
+time.sleep(60)";
+        let reader = has_reader.then(|| sandbox.spawn(sandbox.program("python3").args(["-c", reads])));
+        wait_until("the reader", || !has_reader || sandbox.path("reading").exists());
+        sandbox.sh("for i in 1 2 3 4 5 6 7; do \"$PR\" run -- true; done").exits(0);
+        drop(reader);
+        damage(&sandbox.state().join("history.db-wal"), 100);
+        assert_eq!(sandbox.reasons(), ["ok"; 8]);
+    }
+}
+
+#[test]
+fn damage_to_a_released_stores_log_or_to_a_journal_is_reported_and_the_file_kept() {
+    for (file, kept) in
+        [("history.db-wal", "history.db-wal.*"), ("journal/1mbat7s9znvx5hk7v4.jsonl", "journal/*.damaged")]
+    {
+        let sandbox = Sandbox::new();
+        restore(&sandbox, "format-1");
+        damage(&sandbox.state().join(file), 100);
+        sandbox.run("history").exits(0).says("damaged").says("kept as");
+        sandbox.run("history").exits(0).never_says("damaged");
+        sandbox.sh(&format!("test -s .local/state/probe-runner/{kept}")).exits(0);
+    }
+}
+
+#[test]
+fn a_run_whose_state_folder_is_deleted_is_still_recorded() {
+    let sandbox = Sandbox::new();
+    sandbox.run("run -- true").exits(0);
+    let running =
+        sandbox.start("timeout --name job 30 sh -c 'touch ready; until [ -e go ]; do sleep 0.02; done; exit 3'");
+    sandbox.await_file("ready");
+    wait_until("the folder to go", || std::fs::remove_dir_all(sandbox.state()).is_ok());
+    sandbox.write("go", "");
+    running.finish().exits(3);
+    assert_eq!(sandbox.reasons(), ["exit-code"]);
+}
+
+#[test]
+fn a_run_that_cannot_be_recorded_says_that_it_is_lost() {
+    let sandbox = Sandbox::unprivileged();
+    sandbox.sh("mkdir -p .local/state/probe-runner; chmod 0 .local/state/probe-runner").exits(0);
+    sandbox.run("timeout --name job 5 true").exits(0).says("this run is not recorded");
+    sandbox.sh("chmod 700 .local/state/probe-runner").exits(0);
+}
+
+#[test]
+fn the_spending_ceiling_holds_while_the_database_is_locked() {
+    for separator in [";", "&"] {
+        let server = serve(simulator::by_model);
+        let probes: String = (1..=5).map(|number| format!("probes.p{number}.kind = 'llm'\n")).collect();
+        let sandbox = Sandbox::with_config(&format!(
+            "{probes}providers.p = {{ base_url = '{}', model = 'm', tokens_per_day = '50k' }}",
+            server.base_url()
+        ));
+        sandbox.run("run -- true").exits(0);
+        let other = Connection::open(sandbox.state().join("history.db")).unwrap();
+        other.execute_batch("BEGIN EXCLUSIVE").unwrap();
+        sandbox.sh(&format!("for i in 1 2 3 4 5; do \"$PR\" run p$i {separator} done; wait"));
+        assert_eq!(server.requests().len(), 2);
+    }
+}
+
+#[test]
 fn a_probe_that_is_still_running_is_an_overlap() {
     let sandbox = Sandbox::with_config(
         "probes.p = { kind = 'command', cwd = '~', command = 'touch ready; until [ -e go ]; do sleep 0.02; done' }",
@@ -85,17 +167,7 @@ fn a_fast_result_is_stored_while_a_slow_probe_still_runs() {
 fn every_released_format_opens_whole() {
     for fixture in std::fs::read_dir(format!("{ROOT}/tests/fixtures")).unwrap().map(|entry| entry.unwrap().path()) {
         let sandbox = Sandbox::with_config(&std::fs::read_to_string(fixture.join("config.toml")).unwrap());
-        std::fs::create_dir_all(sandbox.state()).unwrap();
-        assert!(
-            sandbox
-                .program("cp")
-                .arg("-R")
-                .arg(fixture.join("state/."))
-                .arg(sandbox.state())
-                .status()
-                .unwrap()
-                .success()
-        );
+        restore(&sandbox, fixture.file_name().unwrap().to_str().unwrap());
         for (line, file) in [("history --limit 0", "history.jsonl"), ("breaker log", "breaker-log.jsonl")] {
             let expected: Vec<serde_json::Value> = std::fs::read_to_string(fixture.join(file))
                 .unwrap()

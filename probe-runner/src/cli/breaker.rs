@@ -65,7 +65,7 @@ impl Which {
 
     fn circuits(&self, config: &Config, store: &Store) -> Result<Vec<Circuit>> {
         let (chosen, others): (Vec<_>, Vec<_>) =
-            breakers::all(config, store.read()?)?.into_iter().partition(|circuit| self.includes(&circuit.name));
+            breakers::all(config, &*store.read()?)?.into_iter().partition(|circuit| self.includes(&circuit.name));
         let name = self.name.as_deref().filter(|_| chosen.is_empty());
         ensure!(
             name.is_none(),
@@ -121,7 +121,7 @@ impl Reset {
         for circuit in
             self.which.circuits(config, store).or_else(|error| if has_history { Ok(Vec::new()) } else { Err(error) })?
         {
-            let (is_reset, why) = match circuit.evaluate(database)?.1.admission(now) {
+            let (is_reset, why) = match circuit.evaluate(&database)?.1.admission(now) {
                 Admission::Closed => (false, "it is closed".to_owned()),
                 Admission::Trial => (true, "its cooldown was over".to_owned()),
                 Admission::Wait(left) if self.force => {
@@ -132,8 +132,10 @@ impl Reset {
                 }
             };
             if is_reset && !self.dry_run {
-                circuit
-                    .reset(database, &self.reason.as_ref().map_or(why.clone(), |reason| format!("{reason} ({why})")))?;
+                circuit.reset(
+                    &database,
+                    &self.reason.as_ref().map_or(why.clone(), |reason| format!("{reason} ({why})")),
+                )?;
             }
             text +=
                 &format!("{}: {would}{}: {why}\n", plain(&circuit.name), if is_reset { "reset" } else { "skipped" });

@@ -4,15 +4,15 @@ use std::io::{BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use probes::{Status, files, words};
+use probes::{Reason, Status, files, words};
 
 use super::Shared;
 use crate::clock::{self, Millis};
 use crate::config::{check_name, parse_duration};
-use crate::output::{self, Palette, history, say, text};
+use crate::output::{self, Palette, history, text};
 use crate::policy::summary::Tally;
 use crate::record::{Record, SCHEMA};
-use crate::store::{Database, Filter};
+use crate::store::{Filter, Store};
 
 const DEFAULT_LIMIT: usize = 20;
 const LONGEST_LINE: u64 = files::MIB;
@@ -66,9 +66,7 @@ impl Args {
         let config = shared.load_what_is_right();
         let store = shared.store(&config);
         if let Some(path) = &self.import {
-            let database = store.write()?;
-            let retention = config.retention.map_or(database.retention()?, |retention| retention.0);
-            return import(path, database, store.folder(), retention, shared);
+            return import(path, &store, shared);
         }
         let limit = self.limit.unwrap_or(if self.summary { 0 } else { DEFAULT_LIMIT });
         let (database, filter) =
@@ -95,7 +93,8 @@ impl Args {
             (false, false) => {
                 let mut rows = Vec::new();
                 database.each_json(&filter, |json| {
-                    Ok(serde_json::from_str(json).map(|record| rows.push(history::row(&record))).map(|()| true)?)
+                    rows.push(history::row(&Record::from_stored(json)?));
+                    Ok(true)
                 })?;
                 output::print(if rows.is_empty() {
                     "No records match.\n".to_owned()
@@ -108,21 +107,17 @@ impl Args {
     }
 }
 
-fn import(
-    path: &Path,
-    database: &Database,
-    folder: &Path,
-    retention: std::time::Duration,
-    shared: &Shared,
-) -> Result<u8> {
+fn import(path: &Path, store: &Store, shared: &Shared) -> Result<u8> {
+    store.write()?;
     let source: Box<dyn Read> = if path == "-" {
         Box::new(std::io::stdin())
     } else {
         Box::new(std::fs::File::open(path).with_context(|| format!("cannot read {}", path.display()))?)
     };
     let mut reader = BufReader::with_capacity(BATCH_BYTES, files::decoding(source));
-    let (cutoff, mut line) = (clock::now() - clock::span(retention), String::new());
-    let (mut number, mut total, mut expiring) = (0, 0, 0);
+    let mut line = String::new();
+    let mut number = 0;
+    let mut total = 0;
     let mut next = || -> Result<Option<Record>> {
         loop {
             line.clear();
@@ -134,19 +129,18 @@ fn import(
             if !line.trim().is_empty() {
                 let record = parse_record(&line).with_context(|| format!("line {number}"))?;
                 total += 1;
-                expiring += usize::from(record.started_at.0 < cutoff);
                 return Ok(Some(record));
             }
         }
     };
     // Checked whole before any is stored, and without holding the database while a pipe is read.
-    let mut spool = BufWriter::new(tempfile::tempfile_in(folder)?);
+    let mut spool = BufWriter::new(tempfile::tempfile_in(store.folder())?);
     while let Some(record) = next().with_context(|| format!("nothing was imported from {}", path.display()))? {
         writeln!(spool, "{}", record.to_json())?;
     }
     let mut spool = spool.into_inner()?;
     spool.rewind()?;
-    let added = database.import(BufReader::new(spool).lines().map(|line| Ok(serde_json::from_str(&line?)?)))?;
+    let added = store.import(BufReader::new(spool).lines().map(|line| Ok(serde_json::from_str(&line?)?)))?;
     match shared.is_json() {
         true => output::print_json(&serde_json::json!({ "imported": added, "skipped": total - added })),
         false => output::print(format!(
@@ -155,12 +149,6 @@ fn import(
             total - added
         )),
     }?;
-    if expiring > 0 {
-        say(format_args!(
-            "warning: {expiring} are older than the retention of {}, and later runs will drop them; raise `retention` to keep them",
-            words::duration(retention)
-        ));
-    }
     Ok(0)
 }
 
@@ -178,7 +166,13 @@ fn parse_record(line: &str) -> Result<Record> {
     ensure!(record.schema == SCHEMA, "its schema is {}, and this probe-runner reads {SCHEMA}", record.schema);
     ensure!(!record.id.is_empty(), "its id is empty");
     check_name(&record.probe).map_err(anyhow::Error::msg)?;
-    record.set_reason(record.reason);
+    if let Reason::Unfamiliar(_) = record.reason {
+        // A later version's backup says what its reason means, and a slip of the hand does not.
+        let has_status = serde_json::from_str::<serde_json::Value>(line)?.get("status").is_some();
+        ensure!(has_status, "its reason `{}` is not one that we know, and it has no status", record.reason);
+    } else {
+        record.set_reason(record.reason);
+    }
     Ok(record)
 }
 

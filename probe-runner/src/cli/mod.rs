@@ -25,6 +25,7 @@ use crate::config::{Config, expand_home, xdg_folder};
 use crate::hermes::HomeFlags;
 use crate::output::{self, Format, say};
 use crate::plan::{Overrides, Planner};
+use crate::policy::retention::{DEFAULT_RETENTION, Wish};
 use crate::store::Store;
 use crate::supervisor::Setup;
 
@@ -240,7 +241,13 @@ impl Shared {
     }
 
     fn store(&self, config: &Config) -> Store {
-        Store::at(self.state_folder(), config.retention.map(|retention| retention.0))
+        // A file that was not read, or not understood, asks for nothing.
+        let has_say = !config.path.as_os_str().is_empty() && config.top_level_mistake.is_none();
+        let wish = has_say.then(|| Wish {
+            owner: probes::id::stable_hash(&config.path.to_string_lossy()),
+            retention: config.retention.map_or(DEFAULT_RETENTION, |retention| retention.0),
+        });
+        Store::at(self.state_folder(), wish)
     }
 
     /// For a command that has no record in which to say that nothing can be planned.

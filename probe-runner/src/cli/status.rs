@@ -74,7 +74,7 @@ impl ReportArgs {
         let store = shared.store(&config);
         write_result(
             &self.out,
-            &report::render(&Overview::read(&config, &store, &[])?, &Digest::read(store.read()?, self.since)?),
+            &report::render(&Overview::read(&config, &store, &[])?, &Digest::read(&*store.read()?, self.since)?),
         )?;
         if std::io::IsTerminal::is_terminal(&std::io::stderr()) {
             say(format_args!("wrote {}", self.out.display()));

@@ -219,7 +219,7 @@ fn owed(store: &Store, topic: &str, rules: Rules, records: &[Record], others_in:
         let known: BTreeMap<String, Outage> = database.states(topic)?.into_iter().collect();
         let fresh: Vec<_> = records.iter().filter(|record| record.reason != Reason::Overlap).collect();
         let (just_ran, waiting): (HashSet<_>, _) =
-            (fresh.iter().map(|record| &record.probe).collect(), store.waiting());
+            (fresh.iter().map(|record| &record.probe).collect(), store.waiting(database));
         let mut others = Vec::new();
         if let Some(config) = others_in {
             for name in database.probes()?.iter().filter(|name| !just_ran.contains(name) && !config.is_one_off(name)) {

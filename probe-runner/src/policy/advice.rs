@@ -6,7 +6,7 @@ pub fn for_reason(reason: Reason, kind: &str) -> Option<&'static str> {
     use Reason::*;
     let is_provider = matches!(kind, "llm" | "call");
     Some(match reason {
-        Ok | Interrupted | Overlap | Blocked | Lost => return None,
+        Ok | Interrupted | Overlap | Blocked | Lost | Unfamiliar(_) => return None,
         _ if kind == "wechat-ban" && matches!(reason, Deadline | Slept | ProbeError | Config) => {
             "Keep the job paused: nothing is known about a ban."
         }

@@ -1,30 +1,28 @@
 //! The SQLite file: opening, migrating and adding to it.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::Read;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use probes::naps::Naps;
 use probes::observe::FIRST_TOKEN_MS;
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior, params};
+use rusqlite::{Connection, ErrorCode, Row, Transaction, TransactionBehavior, params};
 
-use crate::clock::{self, Millis};
+use super::log_damage::has_lost_commits;
+use crate::policy::retention::Wish;
 use crate::record::{Record, Role};
 
 pub const FILE: &str = "history.db";
 /// Each takes the store from the version before it. A released one is never edited.
-const MIGRATIONS: [&str; 1] = [include_str!("format_1.sql")];
-pub const DEFAULT_RETENTION: Duration = Duration::from_secs(90 * 86_400);
-/// Each open reads the whole log and each checkpoint syncs twice; this size balances the two.
-const LARGEST_LOG: u64 = 256 << 10;
-/// Keeps a commit short after the retention was cut.
-const MOST_PRUNED: i64 = 5000;
+const MIGRATIONS: [&str; 2] = [include_str!("format_1.sql"), include_str!("format_2.sql")];
+/// The file's header has its format at this offset, in four bytes.
+const FORMAT_OFFSET: usize = 60;
 const INSERT_RECORD: &str = "INSERT OR IGNORE INTO record VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 const IMPORT_BATCH: usize = 2000;
 const PATIENCE_MICROS: u64 = 1_500_000;
@@ -63,31 +61,44 @@ impl Patience {
 pub struct Database {
     pub(super) connection: Connection,
     log: PathBuf,
+    /// The device and inode that it was opened at.
+    identity: (u64, u64),
     patience: Patience,
 }
 
 impl Database {
-    pub(super) fn open(path: &Path, patience: &Patience) -> Result<Self> {
+    /// `warn` hears of runs that were lost to damage.
+    pub(super) fn open(path: &Path, patience: &Patience, warn: impl FnOnce(String)) -> Result<Self> {
+        let log = path.with_file_name(format!("{FILE}-wal"));
+        let file = File::open(path)
+            .or_else(|_| File::options().read(true).append(true).create(true).mode(0o600).open(path))?;
+        let identity = identity(&file.metadata()?);
+        let mut header = Vec::new();
+        file.take(FORMAT_OFFSET as u64 + 4).read_to_end(&mut header)?;
         // SQLite would take the first page from its log, and later write it over the damage.
-        let (log, mut header) = (path.with_file_name(format!("{FILE}-wal")), Vec::new());
-        let has_log = log.metadata().is_ok_and(|log| log.len() > 0);
-        File::open(path)
-            .or_else(|_| File::options().read(true).append(true).create(true).mode(0o600).open(path))?
-            .take(16)
-            .read_to_end(&mut header)?;
         ensure!(
-            header.is_empty() || header == b"SQLite format 3\0",
+            header.is_empty() || header.starts_with(b"SQLite format 3\0"),
             "the file is damaged or is not a database; move history.db* away to start a new history"
         );
-        if header.is_empty() && has_log {
-            // It holds the last runs of a file that was moved or emptied, and SQLite would delete it.
-            let _ = std::fs::rename(&log, log.with_added_extension(probes::id::new()));
+        if log.metadata().is_ok_and(|log| log.len() > 0) {
+            let kept = log.with_added_extension(probes::id::new());
+            if header.is_empty() {
+                // It holds the last runs of a file that was moved or emptied, and SQLite would delete it.
+                let _ = std::fs::rename(&log, &kept);
+            } else if header.ends_with(&1u32.to_be_bytes()) && has_lost_commits(&std::fs::read(&log)?) {
+                std::fs::copy(&log, &kept).context("its log is damaged, and cannot be copied")?;
+                warn(format!(
+                    "{} was damaged, and the runs after the damage are lost; it is kept as {}",
+                    log.display(),
+                    kept.display()
+                ));
+            }
         }
         let mut connection = Connection::open(path)?;
         let waiter = patience.clone();
         connection.busy_handler(Some(move |earlier: i32| waiter.wait(earlier as u64)))?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        let database = Self { connection, log, patience: patience.clone() };
+        let database = Self { connection, log, identity, patience: patience.clone() };
         // Switching a new file to WAL can fail as busy without consulting the handler.
         while let Err(error) = database.migrate() {
             let busy =
@@ -99,7 +110,7 @@ impl Database {
 
     pub(super) fn empty() -> Self {
         let connection = Connection::open_in_memory().expect("memory can be opened");
-        let database = Self { connection, log: PathBuf::new(), patience: Patience::default() };
+        let database = Self { connection, log: PathBuf::new(), identity: (0, 0), patience: Patience::default() };
         database.migrate().expect("the migrations apply to a new database");
         database
     }
@@ -117,7 +128,7 @@ impl Database {
             Ok(version)
         };
         let is_current = version()? == MIGRATIONS.len();
-        // A killed process loses nothing this way; a power cut may lose the last runs.
+        // A checkpoint follows each commit, and syncs it.
         self.connection.execute_batch("PRAGMA synchronous = NORMAL")?;
         if !is_current {
             self.connection.pragma_update_and_check(None, "journal_mode", "WAL", |_| Ok(()))?;
@@ -138,36 +149,27 @@ impl Database {
     /// Compiles the statements and reads the pages that `add` will need.
     pub(super) fn prepare_to_add(&self) -> Result<()> {
         self.connection.prepare_cached(INSERT_RECORD)?;
-        self.oldest()?;
         self.naps().map(drop)
     }
 
     /// Adds runs that happened here, and drops those that have passed the retention.
-    pub(super) fn add<'a>(&self, records: impl Iterator<Item = &'a Record>, retention: Option<Duration>) -> Result<()> {
+    pub(super) fn add<'a>(&self, records: impl Iterator<Item = &'a Record>, wish: Option<Wish>) -> Result<()> {
         let transaction = self.begin()?;
-        // Remembered for the runs that read no configuration. Only ever upwards from the default, so that a short
-        // one cannot outlive the file that asked for it.
-        let remembered = self.retention()?;
-        if let Some(lasting) =
-            retention.map(|configured| configured.max(DEFAULT_RETENTION)).filter(|lasting| *lasting != remembered)
-        {
-            self.set_state("setting", "retention", Some(&lasting))?;
-        }
         for record in records {
             if self.insert(record, false)? {
                 self.insert_requests(record)?;
             }
         }
-        self.prune(clock::now() - clock::span(retention.unwrap_or(remembered)))?;
+        self.age(wish)?;
         let mut naps = self.naps()?;
         if naps.update() {
             self.set_state("setting", "naps", Some(&naps))?;
         }
-        self.end(transaction)
+        Ok(transaction.commit()?)
     }
 
     /// Restores records, and returns how many were new. They move no breaker and send no alert.
-    pub fn import(&self, records: impl Iterator<Item = Result<Record>>) -> Result<usize> {
+    pub(super) fn import(&self, records: impl Iterator<Item = Result<Record>>, wish: Option<Wish>) -> Result<usize> {
         let (mut records, mut added) = (records.peekable(), 0);
         while records.peek().is_some() {
             // Read outside the transaction, which leaves other writers their turn.
@@ -177,31 +179,34 @@ impl Database {
             for record in &batch {
                 added += usize::from(self.insert(record, true)?);
             }
-            self.end(transaction)?;
+            self.age(wish)?;
+            transaction.commit()?;
+            self.checkpoint();
         }
         Ok(added)
-    }
-
-    pub fn retention(&self) -> Result<Duration> {
-        Ok(self.state("setting", "retention")?.unwrap_or(DEFAULT_RETENTION))
     }
 
     pub(super) fn naps(&self) -> Result<Naps> {
         Ok(self.state("setting", "naps")?.unwrap_or_default())
     }
 
-    fn end(&self, transaction: Transaction) -> Result<()> {
-        transaction.commit()?;
-        if self.log.metadata().is_ok_and(|log| log.len() > LARGEST_LOG) {
-            self.checkpoint();
+    /// Moves the log into the file itself. False if another process is in the way, and then a later run does it.
+    pub(super) fn checkpoint(&self) -> bool {
+        if self.log.metadata().is_ok_and(|log| log.len() == 0) {
+            return true;
         }
-        Ok(())
+        let is_whole = |row: &Row| {
+            let (logged, moved): (i64, i64) = (row.get(1)?, row.get(2)?);
+            Ok(logged >= 0 && moved == logged)
+        };
+        let result =
+            self.patience.suspended(|| self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], is_whole));
+        result.unwrap_or(false)
     }
 
-    /// If a reader is in the way, a later run does it.
-    fn checkpoint(&self) {
-        let _ =
-            self.patience.suspended(|| self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())));
+    /// False once the file has been deleted or replaced.
+    pub(super) fn is_at(&self, path: &Path) -> bool {
+        path.metadata().is_ok_and(|found| identity(&found) == self.identity)
     }
 
     fn insert(&self, record: &Record, imported: bool) -> rusqlite::Result<bool> {
@@ -241,21 +246,8 @@ impl Database {
         }
         Ok(())
     }
+}
 
-    fn oldest(&self) -> rusqlite::Result<Option<Millis>> {
-        self.connection.prepare_cached("SELECT min(started_ms) FROM record")?.query_row([], |row| row.get(0))
-    }
-
-    fn prune(&self, cutoff: Millis) -> rusqlite::Result<()> {
-        if self.oldest()?.is_none_or(|oldest| oldest >= cutoff) {
-            return Ok(());
-        }
-        for (table, time) in [("record", "started_ms"), ("request", "ended_ms"), ("breaker_event", "at_ms")] {
-            // The last row stays, or its position would be given out again.
-            let last = format!("SELECT max(rowid) FROM {table}");
-            let old = format!("SELECT rowid FROM {table} WHERE {time} < ? AND +rowid < ({last}) LIMIT {MOST_PRUNED}");
-            self.connection.execute(&format!("DELETE FROM {table} WHERE rowid IN ({old})"), [cutoff])?;
-        }
-        Ok(())
-    }
+fn identity(metadata: &Metadata) -> (u64, u64) {
+    (metadata.dev(), metadata.ino())
 }

@@ -34,32 +34,61 @@ impl Journal {
         self.file.write_all(format!("\n{}", record.to_json()).as_bytes())
     }
 
+    /// False once it has been deleted, as with its folder.
+    pub fn exists(&self) -> bool {
+        self.file.metadata().is_ok_and(|metadata| metadata.nlink() > 0)
+    }
+
     pub fn remove(self) {
         let _ = fs::remove_file(&self.path);
     }
 }
 
-/// The journals whose writers have gone, and their records. Several processes may import one; ids keep that harmless.
-pub fn abandoned(folder: &Path, own: Option<&Journal>) -> (Vec<PathBuf>, Vec<Record>) {
-    let (mut paths, mut records) = (Vec::new(), Vec::new());
+/// The journals whose writers have gone. Several processes may import one; ids keep that harmless.
+#[derive(Default)]
+pub struct Abandoned {
+    pub paths: Vec<PathBuf>,
+    pub records: Vec<Record>,
+    /// Where those with a damaged line have been copied to.
+    pub damaged: Vec<PathBuf>,
+}
+
+pub fn abandoned(folder: &Path, own: Option<&Journal>) -> Abandoned {
+    let mut abandoned = Abandoned::default();
     for path in list(folder).filter(|path| own.is_none_or(|own| own.path != *path)) {
         let Some(file) = File::open(&path).ok().filter(|file| file.try_lock_shared().is_ok()) else { continue };
-        match read(&file) {
-            // While we hold the lock, so that a writer that is about to take it notices.
-            Ok(found) if found.is_empty() => _ = fs::remove_file(&path),
-            Ok(found) => {
-                records.extend(found);
-                paths.push(path);
-            }
-            Err(_) => {}
+        let Ok(Contents { records, is_damaged }) = read(&file) else { continue };
+        let kept = path.with_extension("damaged");
+        if is_damaged && !kept.exists() {
+            let Ok(_) = fs::copy(&path, &kept) else { continue };
+            abandoned.damaged.push(kept);
+        }
+        if records.is_empty() {
+            // This is done while we hold the lock, so that a writer that is about to take it notices.
+            let _ = fs::remove_file(&path);
+        } else {
+            abandoned.records.extend(records);
+            abandoned.paths.push(path);
         }
     }
-    (paths, records)
+    abandoned
 }
 
 pub fn live(folder: &Path) -> Vec<Record> {
-    let locked = list(folder).filter_map(|path| File::open(path).ok()).filter(|file| file.try_lock_shared().is_err());
-    locked.flat_map(|file| read(&file).unwrap_or_default()).collect()
+    records_where(folder, |file| file.try_lock_shared().is_err())
+}
+
+pub fn left_behind(folder: &Path) -> Vec<Record> {
+    records_where(folder, |file| file.try_lock_shared().is_ok())
+}
+
+pub fn all(folder: &Path) -> Vec<Record> {
+    records_where(folder, |_| true)
+}
+
+fn records_where(folder: &Path, is_wanted: impl Fn(&File) -> bool) -> Vec<Record> {
+    let files = list(folder).filter_map(|path| File::open(path).ok()).filter(is_wanted);
+    files.filter_map(|file| read(&file).ok()).flat_map(|contents| contents.records).collect()
 }
 
 fn list(folder: &Path) -> impl Iterator<Item = PathBuf> {
@@ -67,15 +96,22 @@ fn list(folder: &Path) -> impl Iterator<Item = PathBuf> {
     paths.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION))
 }
 
-fn read(file: &File) -> io::Result<Vec<Record>> {
+struct Contents {
+    records: Vec<Record>,
+    is_damaged: bool,
+}
+
+fn read(file: &File) -> io::Result<Contents> {
     let mut latest = BTreeMap::new();
+    let mut is_damaged = false;
     for line in BufReader::new(file).split(b'\n') {
         match serde_json::from_slice::<Record>(&line?) {
             Ok(record) => _ = latest.insert(record.id.clone(), record),
             // Whole, but not in a form that we know: a later version wrote it, and will import it.
             Err(error) if error.is_data() => return Err(error.into()),
-            Err(_torn) => {}
+            // A line that merely stops was torn by a full disk, and its writer said so.
+            Err(error) => is_damaged |= !error.is_eof(),
         }
     }
-    Ok(latest.into_values().collect())
+    Ok(Contents { records: latest.into_values().collect(), is_damaged })
 }

@@ -1,4 +1,4 @@
-//! The state folder. A run lives in a locked journal until its record is in the database, and any later command
+//! The state folder. A run lives in a locked journal until its record is in the database's own file, and any later command
 //! imports journals whose lock is free. So a SIGKILL, a locked database and fifty writers are one case.
 //!
 //! No failure here stops a run: it becomes a warning.
@@ -6,21 +6,22 @@
 mod database;
 mod journal;
 mod locks;
+mod log_damage;
 mod policy_state;
+mod pruning;
 mod queries;
 
-use std::cell::{Cell, OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use probes::naps::Naps;
 
-#[cfg(test)]
-pub use self::database::DEFAULT_RETENTION;
 pub use self::database::Database;
 use self::database::Patience;
 use self::journal::Journal;
@@ -29,48 +30,62 @@ use self::locks::Locks;
 pub use self::policy_state::{BreakerEvent, JobRun};
 pub use self::queries::{Brief, Filter};
 use crate::clock;
+use crate::policy::retention::Wish;
 use crate::record::Record;
 
 pub struct Store {
     folder: PathBuf,
     /// False under `--no-record`, when nothing in the folder is created or changed.
     recording: bool,
-    retention: Option<Duration>,
+    retention: Option<Wish>,
     journal: RefCell<Option<Journal>>,
     locks: Locks,
-    database: OnceCell<Database>,
-    /// Stands in for a database that does not exist yet.
-    empty: OnceCell<Database>,
+    database: RefCell<Option<Rc<Database>>>,
     patience: Patience,
     /// Finished, and not yet in the database.
     pending: RefCell<Vec<Record>>,
     /// The ids of runs that are in the journal and have not finished.
     running: RefCell<HashSet<String>>,
     warmed_up: Cell<bool>,
-    warned: Cell<bool>,
+    /// Some finished run could not be written to the journal.
+    has_unjournalled: Cell<bool>,
+    warned_of: RefCell<HashSet<Trouble>>,
+}
+
+/// Each is told once, and none hides another.
+#[derive(PartialEq, Eq, Hash)]
+enum Trouble {
+    Locking,
+    Journalling,
+    Recording,
+    Loss,
+    Reading,
+    Damage,
+    Vanishing,
 }
 
 impl Store {
-    /// Touches nothing yet. With no `retention`, the last one that was configured applies.
-    pub fn at(folder: PathBuf, retention: Option<Duration>) -> Self {
+    /// Touches nothing yet. With no `retention`, those that configurations have asked for apply.
+    pub fn at(folder: PathBuf, retention: Option<Wish>) -> Self {
         Self {
             locks: Locks::new(folder.join("locks")),
             folder,
             recording: true,
             retention,
             journal: RefCell::default(),
-            database: OnceCell::new(),
-            empty: OnceCell::new(),
+            database: RefCell::default(),
             patience: Patience::default(),
             pending: RefCell::default(),
             running: RefCell::default(),
             warmed_up: Cell::new(false),
-            warned: Cell::new(false),
+            has_unjournalled: Cell::new(false),
+            warned_of: RefCell::default(),
         }
     }
 
-    pub fn without_recording(self) -> Self {
-        Self { recording: false, ..self }
+    pub fn without_recording(mut self) -> Self {
+        self.recording = false;
+        self
     }
 
     pub fn is_recording(&self) -> bool {
@@ -87,7 +102,10 @@ impl Store {
         match name.filter(|_| self.recording) {
             None => Some(Claim::NONE),
             Some(name) => self.locks.claim(name, || self.create_folder()).unwrap_or_else(|error| {
-                self.warn(format_args!("cannot lock in {}, so overlaps go unnoticed: {error}", self.folder.display()));
+                self.warn(
+                    Trouble::Locking,
+                    format_args!("cannot lock in {}, so overlaps go unnoticed: {error}", self.folder.display()),
+                );
                 Some(Claim::NONE)
             }),
         }
@@ -113,7 +131,9 @@ impl Store {
     pub fn finish(&self, record: &Record) {
         self.running.borrow_mut().remove(&record.id);
         if self.recording {
-            self.append(record);
+            if !self.append(record) {
+                self.has_unjournalled.set(true);
+            }
             self.pending.borrow_mut().push(record.clone());
         }
     }
@@ -123,6 +143,19 @@ impl Store {
         if !self.pending.borrow().is_empty() {
             self.catch_up();
         }
+    }
+
+    /// Leaves nothing in the database's log alone, if no other process is in the way.
+    pub fn settle(&self) {
+        let database = self.database.borrow().clone();
+        if database.filter(|_| self.recording).is_some_and(|database| database.checkpoint()) {
+            self.retire_journal();
+        }
+    }
+
+    /// Restores records, and returns how many were new.
+    pub fn import(&self, records: impl Iterator<Item = anyhow::Result<Record>>) -> anyhow::Result<usize> {
+        self.write()?.import(records, self.retention)
     }
 
     /// Never waits for another writer, and says nothing: a later `commit` will.
@@ -135,15 +168,14 @@ impl Store {
         if self.recording && !self.warmed_up.replace(true) {
             // The warden was woken on our core, and would otherwise wait there until this is done.
             std::thread::yield_now();
-            let _ = self.patience.suspended(|| self.database().and_then(Database::prepare_to_add));
+            let _ = self.patience.suspended(|| self.database().and_then(|database| database.prepare_to_add()));
         }
     }
 
     /// The database with everything imported that can be. An empty one if nothing was ever recorded.
-    pub fn read(&self) -> anyhow::Result<&Database> {
-        let unused = || !self.folder.join(database::FILE).try_exists().unwrap_or(true);
-        if self.database.get().is_none() && unused() && !(self.recording && self.journals().exists()) {
-            return Ok(self.empty.get_or_init(Database::empty));
+    pub fn read(&self) -> anyhow::Result<Rc<Database>> {
+        if self.is_unused() {
+            return Ok(Database::empty().into());
         }
         let database = self.database()?;
         if self.recording {
@@ -153,14 +185,14 @@ impl Store {
     }
 
     /// The database, created if need be, for a command whose job is to change it.
-    pub fn write(&self) -> anyhow::Result<&Database> {
+    pub fn write(&self) -> anyhow::Result<Rc<Database>> {
         self.database()?;
         self.read()
     }
 
     /// Like `read`, for decisions that must go ahead without history if need be.
     pub fn consult<T>(&self, question: impl FnOnce(&Database) -> anyhow::Result<T>) -> Option<T> {
-        self.read().and_then(question).inspect_err(|error| self.warn(format_args!("{error:#}"))).ok()
+        self.or_warn(self.read().and_then(|database| question(&database)))
     }
 
     /// The latest state of each run that a living process has journalled. Unfinished ones read `lost`.
@@ -169,17 +201,29 @@ impl Store {
     }
 
     /// Earlier processes' results that a locked database has kept in the journal.
-    pub fn waiting(&self) -> Vec<Record> {
-        journal::abandoned(&self.journals(), self.journal.borrow().as_ref()).1
+    pub fn waiting(&self, database: &Database) -> Vec<Record> {
+        let mut records = journal::left_behind(&self.journals());
+        records.retain(|record| !database.has(&record.id).unwrap_or(false));
+        records
     }
 
-    /// What probes have spent on a provider in the last 24 hours, counting runs that are still going.
+    /// Opens the database if there is one, which may have to wait for a lock.
+    pub fn open(&self) {
+        if !self.is_unused() {
+            self.or_warn(self.database());
+        }
+    }
+
+    /// What probes have spent on a provider in the last 24 hours, counting runs that are not yet in the database.
+    /// Once the store is open, this waits for no writer.
     pub fn tokens_spent(&self, provider: &str) -> u64 {
         // Journals first: a record that moves in between is then seen twice, which ids sort out, instead of never.
-        let (in_flight, since) = (self.in_flight(), clock::now() - clock::span(clock::DAY));
+        let journalled = journal::all(&self.journals());
+        let since = clock::now() - clock::span(clock::DAY);
         let pending = self.pending.borrow().clone();
-        let unstored: HashMap<_, _> = in_flight.iter().chain(&pending).map(|record| (&record.id, record)).collect();
-        let stored = self.consult(|database| database.tokens_spent(provider, since, unstored.keys().copied()));
+        let unstored: HashMap<_, _> = journalled.iter().chain(&pending).map(|record| (&record.id, record)).collect();
+        let ask = || self.database()?.tokens_spent(provider, since, unstored.keys().copied());
+        let stored = if self.is_unused() { None } else { self.or_warn(ask()) };
         let attempts = unstored.values().filter(|record| record.kind == "llm").flat_map(|record| &record.attempts);
         let recent =
             attempts.filter(|attempt| attempt.provider.as_deref() == Some(provider) && attempt.started_at.0 >= since);
@@ -193,14 +237,21 @@ impl Store {
         naps
     }
 
+    fn is_unused(&self) -> bool {
+        let is_absent = || self.folder.join(database::FILE).try_exists().is_ok_and(|exists| !exists);
+        self.database.borrow().is_none() && is_absent() && !(self.recording && self.journals().exists())
+    }
+
     fn catch_up(&self) {
-        if let Err(error) = self.try_commit() {
-            let waiting =
-                if self.journals().is_dir() { "; results wait in its journal until this is fixed" } else { "" };
-            self.warn(format_args!(
-                "cannot record: {}{waiting}",
-                error.chain().take(2).map(ToString::to_string).collect::<Vec<_>>().join(": ")
-            ));
+        let Err(error) = self.try_commit() else { return };
+        let cause = error.chain().take(2).map(ToString::to_string).collect::<Vec<_>>().join(": ");
+        if self.has_unjournalled.get() {
+            self.warn(Trouble::Loss, format_args!("this run is not recorded, and its result is lost: {cause}"));
+        } else if self.journals().is_dir() {
+            self.warn(
+                Trouble::Recording,
+                format_args!("cannot record: {cause}; results wait in its journal until this is fixed"),
+            );
         }
     }
 
@@ -208,48 +259,82 @@ impl Store {
         if !self.recording {
             return Ok(());
         }
-        let database = self.database()?;
-        let mut journal = self.journal.borrow_mut();
-        let (paths, mut records) = journal::abandoned(&self.journals(), journal.as_ref());
-        let mut pending = self.pending.borrow_mut();
-        if !records.is_empty() || !pending.is_empty() {
-            records.sort_by_key(Record::ended_at);
-            database
-                .add(records.iter().chain(&*pending), self.retention)
-                .with_context(|| self.folder.join(database::FILE).display().to_string())?;
-            self.patience.refill();
+        let path = self.folder.join(database::FILE);
+        if self.database.borrow_mut().take_if(|database| !database.is_at(&path)).is_some() {
+            self.warn(
+                Trouble::Vanishing,
+                format_args!("{} was removed during the run, so a new history starts", path.display()),
+            );
         }
-        pending.clear();
-        paths.iter().for_each(|path| _ = std::fs::remove_file(path));
-        if self.running.borrow().is_empty() {
-            journal.take().into_iter().for_each(Journal::remove);
+        let database = self.database()?;
+        let mut abandoned = journal::abandoned(&self.journals(), self.journal.borrow().as_ref());
+        for kept in &abandoned.damaged {
+            self.warn(
+                Trouble::Damage,
+                format_args!("a journal is damaged, and a result may be lost; it is kept as {}", kept.display()),
+            );
+        }
+        if abandoned.records.is_empty() && self.pending.borrow().is_empty() {
+            return Ok(());
+        }
+        abandoned.records.sort_by_key(Record::ended_at);
+        database
+            .add(abandoned.records.iter().chain(&*self.pending.borrow()), self.retention)
+            .with_context(|| path.display().to_string())?;
+        self.patience.refill();
+        self.pending.borrow_mut().clear();
+        self.has_unjournalled.set(false);
+        // Until then the journals are the second copy, since one damaged byte loses all that follows it in the log.
+        if database.checkpoint() {
+            for path in abandoned.paths {
+                let _ = std::fs::remove_file(path);
+            }
+            self.retire_journal();
         }
         Ok(())
     }
 
-    fn append(&self, record: &Record) {
-        let mut journal = self.journal.borrow_mut();
-        let mut append = || {
-            if journal.is_none() {
-                self.create_folder()?;
-                *journal = Some(Journal::create(&self.journals())?);
-            }
-            journal.iter_mut().try_for_each(|journal| journal.append(record))
-        };
-        if let Err(error) = if self.recording { append() } else { Ok(()) } {
-            self.warn(format_args!("cannot record in {}: {error}", self.folder.display()));
+    fn retire_journal(&self) {
+        if self.running.borrow().is_empty()
+            && self.pending.borrow().is_empty()
+            && let Some(journal) = self.journal.take()
+        {
+            journal.remove();
         }
     }
 
-    fn database(&self) -> anyhow::Result<&Database> {
-        if let Some(database) = self.database.get() {
-            return Ok(database);
+    /// False if it could not be written.
+    fn append(&self, record: &Record) -> bool {
+        let append = || {
+            let mut journal = self.journal.borrow_mut();
+            match journal.as_mut().filter(|journal| journal.exists()) {
+                Some(journal) => journal.append(record),
+                None => {
+                    self.create_folder()?;
+                    journal.insert(Journal::create(&self.journals())?).append(record)
+                }
+            }
+        };
+        let result = if self.recording { append() } else { Ok(()) };
+        if let Err(error) = &result {
+            self.warn(
+                Trouble::Journalling,
+                format_args!("cannot write a journal in {}: {error}", self.folder.display()),
+            );
+        }
+        result.is_ok()
+    }
+
+    fn database(&self) -> anyhow::Result<Rc<Database>> {
+        if let Some(database) = &*self.database.borrow() {
+            return Ok(database.clone());
         }
         let path = self.folder.join(database::FILE);
         // If the folder cannot be made, opening the file says so.
         let _ = self.recording.then(|| self.create_folder());
-        let database = Database::open(&path, &self.patience).with_context(|| path.display().to_string())?;
-        Ok(self.database.get_or_init(|| database))
+        let warn = |damage: String| self.warn(Trouble::Damage, format_args!("{damage}"));
+        let database = Database::open(&path, &self.patience, warn).with_context(|| path.display().to_string())?;
+        Ok(self.database.borrow_mut().insert(database.into()).clone())
     }
 
     fn create_folder(&self) -> std::io::Result<()> {
@@ -260,9 +345,19 @@ impl Store {
         self.folder.join("journal")
     }
 
-    fn warn(&self, problem: std::fmt::Arguments) {
-        if !self.warned.replace(true) {
+    fn or_warn<T>(&self, result: anyhow::Result<T>) -> Option<T> {
+        result.inspect_err(|error| self.warn(Trouble::Reading, format_args!("{error:#}"))).ok()
+    }
+
+    fn warn(&self, trouble: Trouble, problem: std::fmt::Arguments) {
+        if self.warned_of.borrow_mut().insert(trouble) {
             crate::output::say(format_args!("warning: {problem}"));
         }
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        self.settle();
     }
 }

@@ -37,7 +37,8 @@ impl Database {
     pub fn records(&self, filter: &Filter) -> Result<Vec<Record>> {
         let mut records = Vec::new();
         self.each_json(filter, |json| {
-            Ok(serde_json::from_str(json).map(|record| records.push(record)).map(|()| true)?)
+            records.push(Record::from_stored(json)?);
+            Ok(true)
         })?;
         Ok(records)
     }
@@ -123,6 +124,10 @@ impl Database {
         }
     }
 
+    pub(super) fn has(&self, id: &str) -> Result<bool> {
+        Ok(self.connection.prepare_cached("SELECT 1 FROM record WHERE id = ?")?.exists([id])?)
+    }
+
     pub fn at_position(&self, position: i64) -> Result<Option<Record>> {
         self.one_record("SELECT json FROM record WHERE position = ?", [position])
     }
@@ -133,7 +138,7 @@ impl Database {
             .connection
             .prepare("SELECT json FROM record WHERE id >= ?1 AND id < ?1 || char(0x10ffff) ORDER BY id LIMIT 2")?;
         let found =
-            statement.query_map([prefix], |row| row.get::<_, String>(0))?.map(|json| Ok(serde_json::from_str(&json?)?));
+            statement.query_map([prefix], |row| row.get::<_, String>(0))?.map(|json| Ok(Record::from_stored(&json?)?));
         let mut found: Vec<Record> = found.collect::<Result<_>>()?;
         found.truncate(if found.first().is_some_and(|first| first.id == prefix) { 1 } else { 2 });
         Ok(found)
@@ -156,10 +161,10 @@ impl Database {
     fn one_record(&self, sql: &str, values: impl rusqlite::Params) -> Result<Option<Record>> {
         let json: Option<String> =
             self.connection.prepare_cached(sql)?.query_row(values, |row| row.get(0)).optional()?;
-        Ok(json.as_deref().map(serde_json::from_str).transpose()?)
+        Ok(json.as_deref().map(Record::from_stored).transpose()?)
     }
 }
 
 pub(super) fn reason(row: &Row, column: usize) -> Result<Reason> {
-    row.get_ref(column)?.as_str()?.parse().map_err(|error| anyhow::anyhow!("a stored reason is unknown: {error}"))
+    Ok(Reason::from_stored(row.get_ref(column)?.as_str()?))
 }

@@ -95,6 +95,7 @@ pub fn supervise<T>(setup: Setup, work: impl AsyncFnOnce(&Supervisor) -> T) -> a
             never = supervisor.wardens.reap_orphans() => match never {},
         };
         supervisor.commit();
+        supervisor.store.settle();
         // Exiting closes its files, sooner than SQLite would.
         std::mem::forget(supervisor.store);
         Ok(result)
