@@ -14,6 +14,9 @@ use crate::supervisor::Supervisor;
 
 /// Gates ask WeChat no more often than this, since each request may count against the account.
 pub const WECHAT_INTERVAL: Duration = Duration::from_secs(30 * 60);
+const LONGEST_USUAL_PAUSE: Duration = Duration::from_mins(5);
+const SHORTEST_LAST_LOOK: Duration = Duration::from_secs(1);
+const LONGEST_LAST_LOOK: Duration = Duration::from_secs(90);
 const SPENDING_LOCK_LIMIT: Duration = Duration::from_millis(200);
 
 /// Calls `journal` if a request may go out. The claim, if any, marks it as its breaker's one trial.
@@ -144,6 +147,17 @@ pub struct Patience {
     pub passes: Option<u32>,
 }
 
+impl Patience {
+    pub fn usual_pause(limit: Duration) -> Duration {
+        (limit / 10).min(LONGEST_USUAL_PAUSE)
+    }
+
+    /// How long a look that starts as the time runs out may take, given how long the one before it took.
+    fn last_look(&self, previous_look: Duration) -> Duration {
+        (self.limit / 10).max(previous_look * 2).clamp(SHORTEST_LAST_LOOK, LONGEST_LAST_LOOK)
+    }
+}
+
 pub enum Waited {
     Passed,
     Expired,
@@ -165,33 +179,51 @@ pub async fn wait(
 ) -> Waited {
     let needed = |plan: &Plan| patience.passes.unwrap_or(if plan.kind == "llm" { 2 } else { 1 });
     let expires = Instant::now() + patience.limit;
-    let rounds = async {
-        let mut waiting: Vec<(&Plan, u32, String)> = plans.iter().map(|plan| (plan, 0, String::new())).collect();
-        loop {
-            for checked in check(supervisor, waiting.iter().map(|(plan, ..)| *plan).collect::<Vec<_>>()).await {
-                let (reason, id) = (checked.record.reason, &checked.record.id);
-                let Some((plan, passes, counted)) =
-                    waiting.iter_mut().find(|(plan, ..)| plan.name == checked.record.probe)
-                else {
-                    continue;
-                };
-                if counted != id && reason != Reason::Overlap {
-                    *passes = if reason.opens_gates() { *passes + 1 } else { 0 };
-                    counted.clone_from(id);
-                }
-                seen(&checked, *passes, needed(plan));
-                if is_hopeless(reason) {
-                    return Waited::Hopeless(reason);
-                }
-            }
-            waiting.retain(|(plan, passes, _)| *passes < needed(plan));
-            if waiting.is_empty() {
-                return Waited::Passed;
-            }
-            if !supervisor.pause(patience.every).await {
-                return if Instant::now() >= expires { Waited::Expired } else { Waited::Interrupted };
+    let mut waiting: Vec<_> = plans.iter().map(|plan| Streak { plan, passes: 0, last_id: String::new() }).collect();
+    let mut cut_off = expires;
+    loop {
+        let started = Instant::now();
+        let look = check(supervisor, waiting.iter().map(|streak| streak.plan).collect::<Vec<_>>());
+        for checked in supervisor.interrupts.raising_at(cut_off, look).await {
+            let Some(streak) = waiting.iter_mut().find(|streak| streak.plan.name == checked.record.probe) else {
+                continue;
+            };
+            streak.count(&checked.record);
+            seen(&checked, streak.passes, needed(streak.plan));
+            if is_hopeless(checked.record.reason) {
+                return Waited::Hopeless(checked.record.reason);
             }
         }
-    };
-    supervisor.interrupts.raising_at(expires, rounds).await
+        let took = started.elapsed();
+        waiting.retain(|streak| streak.passes < needed(streak.plan));
+        if waiting.is_empty() {
+            return Waited::Passed;
+        }
+        let left = expires.saturating_duration_since(Instant::now());
+        if left.is_zero() {
+            return Waited::Expired;
+        }
+        // The last pause ends with the time, so that what came up during it is still seen.
+        if !supervisor.pause(patience.every.min(left)).await {
+            return Waited::Interrupted;
+        }
+        cut_off = expires.max(Instant::now() + patience.last_look(took));
+    }
+}
+
+/// A probe's passes in a row.
+struct Streak<'a> {
+    plan: &'a Plan,
+    passes: u32,
+    /// A result that is reused counts once.
+    last_id: String,
+}
+
+impl Streak<'_> {
+    fn count(&mut self, record: &Record) {
+        if self.last_id != record.id && record.reason != Reason::Overlap {
+            self.passes = if record.reason.opens_gates() { self.passes + 1 } else { 0 };
+            self.last_id.clone_from(&record.id);
+        }
+    }
 }

@@ -100,6 +100,15 @@ fn wait_needs_two_passes_in_a_row_from_a_provider() {
 }
 
 #[test]
+fn wait_looks_often_enough_for_its_limit_and_once_more_at_the_end() {
+    for options in ["--for 10s", "--for 1s --every 1h"] {
+        let sandbox = Sandbox::with_config("probes.p = { kind = 'command', command = 'test -e up || ! touch up' }");
+        sandbox.run(&format!("wait p {options}")).exits(0);
+        assert_eq!(sandbox.reasons(), ["exit-code", "ok"]);
+    }
+}
+
+#[test]
 fn wait_is_bounded_and_gives_up_at_once_where_waiting_cannot_help() {
     let server = serve(simulator::by_model);
     for model in ["http-503", "hang"] {

@@ -25,9 +25,9 @@ pub struct Args {
     /// Give up after this long
     #[arg(long = "for", value_name = "DURATION", default_value = "2h", value_parser = parse_limit)]
     limit: Duration,
-    /// The pause between runs
-    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = parse_limit)]
-    every: Duration,
+    /// The pause between runs [default: a tenth of --for, and 5m at most]
+    #[arg(long, value_name = "DURATION", value_parser = parse_limit)]
+    every: Option<Duration>,
     /// Passes needed in a row [default: 2 for LLM probes, else 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     passes: Option<u32>,
@@ -40,13 +40,9 @@ impl Args {
         let config = shared.load_config()?;
         let mut planner = shared.planner(&config, self.overrides)?;
         let plans = planner.plan_gates(&self.names)?;
-        if self.every >= self.limit
-            && self.passes.map_or(plans.iter().any(|plan| plan.kind == "llm"), |passes| passes > 1)
-        {
-            say("warning: a second pass cannot fit; shorten --every, or give --passes 1");
-        }
-        let (patience, mut last) =
-            (Patience { limit: self.limit, every: self.every, passes: self.passes }, BTreeMap::new());
+        let every = self.every.unwrap_or(Patience::usual_pause(self.limit));
+        let patience = Patience { limit: self.limit, every, passes: self.passes };
+        let mut last = BTreeMap::new();
         let seen = |checked: &Checked, passes, needed| {
             show_progress(checked, passes, needed);
             if shared.is_json() && !checked.reused {

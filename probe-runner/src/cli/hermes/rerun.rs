@@ -207,7 +207,7 @@ impl Args {
             .filter(|left| !left.is_zero() && !gates::is_hopeless(reason));
         let passed = match left {
             Some(limit) if !reason.opens_gates() => {
-                let every = self.every.unwrap_or((limit / 10).min(Duration::from_secs(300)));
+                let every = self.every.unwrap_or(Patience::usual_pause(limit));
                 let seen = |checked: &gates::Checked, passes, needed| {
                     wait::show_progress(checked, passes, needed);
                     if checked.record.reason != Reason::Interrupted {
