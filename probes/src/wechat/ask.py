@@ -21,6 +21,11 @@ from unittest import mock
 
 BASE_URL, GIVEN_FAKEID = sys.argv[1:3]
 LARGEST_REPLY = 4 << 20
+# The app asks as a browser does. A request that looked different could get another answer, on the same login.
+AGENT = (
+    "Mozilla/5.0 (Macintosh; Intel Mac OS X 10_15_7) AppleWebKit/537.36 (KHTML, like Gecko)"
+    " Chrome/131.0.0.0 Safari/537.36"
+)
 # The app prints banners and parses the arguments when it is imported.
 CHANNEL = os.fdopen(os.dup(1), "w")
 NOWHERE = os.open(os.devnull, os.O_WRONLY)
@@ -86,8 +91,9 @@ def main() -> NoReturn:
     query = {"sub": "list", "sub_action": "list_ex", "begin": 0, "count": 1, "fakeid": fakeid, "token": token}
     query.update({"type": "101_1", "free_publish_type": 1, "lang": "zh_CN", "f": "json", "ajax": 1})
     url = BASE_URL.rstrip("/") + "/cgi-bin/appmsgpublish"
+    headers = {"Cookie": cookie, "User-Agent": AGENT, "Referer": BASE_URL.rstrip("/") + "/", "Accept-Language": "zh-CN"}
     try:
-        response = requests.get(url, params=query, headers={"Cookie": cookie}, allow_redirects=False, stream=True)
+        response = requests.get(url, params=query, headers=headers, allow_redirects=False, stream=True)
         body = b""
         for chunk in response.iter_content(1 << 16):
             body += chunk

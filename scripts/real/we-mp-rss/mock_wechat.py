@@ -30,6 +30,8 @@ class Handler(BaseHTTPRequestHandler):
             threading.Event().wait()
         if query["token"] != str(TOKEN) or self.headers["Cookie"] != COOKIE:
             fakeid = "200003"
+        if not self.headers["User-Agent"].startswith("Mozilla/") or not self.headers["Referer"]:
+            fakeid = "200013"
         replies = {FEED: page(1), "none": page(0), "html": f"<html>{self.path}</html>", "no-ret": '{"base_resp": {}}'}
         body = replies.get(fakeid) or json.dumps({"base_resp": {"ret": int(fakeid), "err_msg": f"for {TOKEN}"}})
         self.send_response(200)
