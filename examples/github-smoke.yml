@@ -12,7 +12,10 @@ jobs:
     steps:
       - run: cargo install --locked --git "$PROBE_RUNNER_GIT"
       - name: Probe
-        run: probe-runner run --url "$SERVICE_URL/health" --expect ok --timeout 60s --retries 2 --fail-on failing --output junit=smoke.xml
+        # A bare `ok` would also match "broken".
+        run: >-
+          probe-runner run --url "$SERVICE_URL/health" --expect '"status"\s*:\s*"ok"'
+          --timeout 60s --retries 2 --fail-on failing --output junit=smoke.xml
       - if: always()
         uses: actions/upload-artifact@v4
         with:

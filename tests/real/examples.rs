@@ -32,8 +32,12 @@ print(job['spec']['jobTemplate']['spec']['template']['spec']['containers'][0]['a
 }
 
 #[test]
-fn the_github_smoke_step_runs() {
-    let (mut sandbox, server) = (with_binary_on_path(), serve(simulator::by_model));
+fn the_github_smoke_step_passes_and_can_fail() {
+    let mut sandbox = with_binary_on_path();
+    let server = serve(|request| {
+        let status = if request.index == 0 { "ok" } else { "broken" };
+        simulator::Reply::json(200, serde_json::json!({ "status": status }))
+    });
     let extract = "import sys, yaml
 steps = yaml.safe_load(open(sys.argv[1] + '/examples/github-smoke.yml'))['jobs']['smoke']['steps']
 print(next(step['run'] for step in steps if step.get('name') == 'Probe'))";
@@ -41,6 +45,7 @@ print(next(step['run'] for step in steps if step.get('name') == 'Probe'))";
     sandbox.set("SERVICE_URL", format!("http://127.0.0.1:{}", server.port()));
     sandbox.sh(&script).exits(0);
     assert!(sandbox.read("smoke.xml").contains("failures=\"0\""));
+    sandbox.sh(&script).exits(2).says("expectation");
 }
 
 #[test]

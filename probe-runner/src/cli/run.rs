@@ -25,7 +25,7 @@ use crate::supervisor::{self, Setup};
   probe-runner run large-context --quiet
   probe-runner run large-context --base-url http://127.0.0.1:8080/v1 --model MODEL --api-key-env MY_KEY
   probe-runner run --tag smoke --output junit=smoke.xml
-  probe-runner run --url https://example.com/health --expect ok
+  probe-runner run --url https://example.com/health --expect '^ok$'
   probe-runner run --timeout 30s --expect 'new_articles=[1-9]' -- python3 collect.py")]
 #[command(group = clap::ArgGroup::new("unconfigured").args(["url", "command"]).conflicts_with_all(["names", "all", "tag"]))]
 pub struct Args {
