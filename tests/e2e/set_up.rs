@@ -68,10 +68,61 @@ fn scheduled_entries_survive_awkward_paths_and_state_their_cost() {
     let crontab = schedule("").exits(0).says("720 runs and about 14.4M tokens a month").stdout;
     sandbox.sh(&cron_command(crontab.lines().last().unwrap())).exits(0).says_nothing();
     sandbox.write("agent.plist", schedule("--for launchd").exits(0).stdout);
-    sandbox.sh("python3 -c 'import plistlib, subprocess; p = plistlib.load(open(\"agent.plist\", \"rb\")); subprocess.check_call(p[\"ProgramArguments\"]); print(p[\"StartInterval\"])'").says("3600");
+    sandbox.sh("python3 -c 'import plistlib, subprocess; p = plistlib.load(open(\"agent.plist\", \"rb\")); subprocess.check_call(p[\"ProgramArguments\"]); print(p[\"StartCalendarInterval\"])'").says("[{'Minute': ");
     assert_eq!(sandbox.reasons(), ["ok", "ok"]);
     schedule("--for systemd").exits(0).says("it's 100%% & $odd").says("OnUnitActiveSec=3600s");
     schedule("--every 7m").exits(3).says("cron cannot");
+}
+
+fn cron_lines(sandbox: &Sandbox, options: &str) -> Vec<String> {
+    let crontab = sandbox.run(&format!("schedule {options}")).exits(0).stdout;
+    assert!(crontab.lines().all(|line| line.len() <= 999), "{crontab}");
+    crontab.lines().filter(|line| !line.starts_with('#')).map(cron_command).collect()
+}
+
+fn probe_table(name: &str, every: &str) -> String {
+    format!("probes.{name} = {{ kind = 'command', command = ['true'], every = '{every}' }}\n")
+}
+
+#[test]
+fn cron_lines_stay_short_and_run_each_probe_once() {
+    let names: Vec<_> = (0..60).map(|number| format!("a-rather-long-name-{number}")).collect();
+    let tables = names.iter().zip(["5m", "1h", "90m"].iter().cycle()).map(|(name, every)| probe_table(name, every));
+    let configuration: String = tables.collect();
+    for options in [String::new(), "--every 1h".to_owned(), names.join(" "), format!("--every 1h {}", names.join(" "))]
+    {
+        let sandbox = Sandbox::with_config(&configuration);
+        for line in cron_lines(&sandbox, &options) {
+            sandbox.sh(&line).exits(0).says_nothing();
+        }
+        let mut run: Vec<_> = sandbox.history().iter().map(|record| text(&record["probe"]).to_owned()).collect();
+        run.sort_by_key(|name| names.iter().position(|known| known == name));
+        assert_eq!(run, names, "{options}");
+    }
+}
+
+#[test]
+fn a_probe_that_is_added_later_runs_at_its_own_pace() {
+    let scheduled = probe_table("first", "1h");
+    let sandbox = Sandbox::with_config(&scheduled);
+    let [line] = &cron_lines(&sandbox, "")[..] else { panic!("not one line") };
+    sandbox.configure(&(scheduled + &probe_table("often", "5m") + &probe_table("daily", "1d")));
+    sandbox.sh(&format!("{line} && {line}")).exits(0).says_nothing();
+    let runs = |name: &str| sandbox.history().iter().filter(|record| record["probe"] == name).count();
+    assert_eq!(["first", "often", "daily"].map(runs), [2, 2, 1]);
+}
+
+#[test]
+fn a_rare_probe_is_on_the_calendar_so_that_sleep_does_not_skip_it() {
+    let sandbox = Sandbox::with_config(&probe_table("p", "2d"));
+    sandbox.run("schedule --for launchd").exits(0).says("<key>Hour</key>").never_says("StartInterval");
+    sandbox.run("schedule --for systemd").exits(0).says("OnCalendar=09:").says("Persistent=true");
+}
+
+#[test]
+fn a_scheduled_hermes_home_is_absolute() {
+    let sandbox = Sandbox::new();
+    sandbox.run("schedule --hermes-home ./h").says(&format!("{}/h", sandbox.home().display()));
 }
 
 #[test]

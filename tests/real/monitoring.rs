@@ -69,7 +69,12 @@ fn prometheus_scrapes_the_metrics_and_fires_the_rule() {
 #[test]
 fn systemd_accepts_the_printed_and_the_example_units() {
     let sandbox = Sandbox::new();
-    sandbox.write("100% $odd \"folder/c.toml", "probes.p = { kind = 'command', command = 'true' }");
+    sandbox.write(
+        "100% $odd \"folder/c.toml",
+        ["1h", "6h", "1d", "7d"]
+            .map(|every| format!("probes.{every} = {{ kind = 'command', command = 'true', every = '{every}' }}\n"))
+            .concat(),
+    );
     sandbox.run("schedule --for systemd --out units --config '100% $odd \"folder/c.toml'").exits(0);
     sandbox
         .sh(&format!("cp '{ROOT}'/examples/systemd/* units && sed -i \"s|%h/.cargo/bin/probe-runner|$PR|\" units/*"))

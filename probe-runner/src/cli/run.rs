@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
@@ -11,13 +12,16 @@ use probes::sys::{Launch, Placement};
 use probes::{Status, words};
 
 use super::{DEFAULT_SLOTS, Shared, absolute, check};
+use crate::clock;
 use crate::config::{self, Config, Kind, Probe, check_name, did_you_mean};
 use crate::notify::{self, Notifier};
 use crate::output::printer::Printer;
 use crate::output::progress::ProgressLine;
 use crate::output::{self, Format, Palette, say, text};
 use crate::plan::{LimitFlags, Overrides, Plan, Planner};
+use crate::policy::schedule;
 use crate::record::{Record, worst};
+use crate::store::Store;
 use crate::supervisor::{self, Setup};
 
 #[derive(clap::Args)]
@@ -27,7 +31,7 @@ use crate::supervisor::{self, Setup};
   probe-runner run --tag smoke --output junit=smoke.xml
   probe-runner run --url https://example.com/health --expect '^ok$'
   probe-runner run --timeout 30s --expect 'new_articles=[1-9]' -- python3 collect.py")]
-#[command(group = clap::ArgGroup::new("unconfigured").args(["url", "command"]).conflicts_with_all(["names", "all", "tag"]))]
+#[command(group = clap::ArgGroup::new("unconfigured").args(["url", "command"]).conflicts_with_all(["names", "all", "tag", "every"]))]
 pub struct Args {
     /// Probes to run; large-context, wechat-ban and hermes-cron need no configuration
     #[arg(value_name = "NAME")]
@@ -38,6 +42,12 @@ pub struct Args {
     /// The probes with this tag (repeatable)
     #[arg(long)]
     tag: Vec<String>,
+    /// For a scheduler that calls this often: the configured or named probes whose own `every` has come round
+    #[arg(long, value_name = "DURATION", value_parser = config::parse_limit)]
+    every: Option<Duration>,
+    /// The intervals of all the scheduler's lines, so that each probe is left to the one that fits it best
+    #[arg(long, value_name = "DURATIONS", value_delimiter = ',', value_parser = config::parse_limit, requires = "every")]
+    among: Vec<Duration>,
     /// Probe this address, with no configuration
     #[arg(long)]
     url: Option<String>,
@@ -71,7 +81,7 @@ pub struct WechatArgs {
     settings: config::WechatBan,
     /// Limit for the run
     #[arg(long, value_name = "DURATION", value_parser = config::parse_limit)]
-    timeout: Option<std::time::Duration>,
+    timeout: Option<Duration>,
     #[command(flatten)]
     reporting: Reporting,
 }
@@ -123,7 +133,13 @@ impl Args {
         let is_configured = |name: &String| config.defines(name) || config.has_probe(name);
         ensure!(!self.name.as_ref().is_some_and(is_configured), "that name is already taken {}", config.searched());
         let is_unconfigured = self.url.is_some() || !self.command.is_empty();
-        let probes = if is_unconfigured { Vec::new() } else { self.select(&config)? };
+        let mut probes = if is_unconfigured { Vec::new() } else { self.select(&config)? };
+        if let Some(line) = self.every {
+            self.keep_due(&mut probes, line, &shared.store(&config).without_recording());
+            if probes.is_empty() {
+                return Ok(0);
+            }
+        }
         let shortest_timeout = probes.iter().filter_map(|probe| Some(probe.common.timeout?.0)).min();
         let mut planner = Planner::new(&config, shared.hermes.home(), self.overrides.clone(), shortest_timeout);
         let mut plans = match self.unconfigured(&mut planner) {
@@ -161,9 +177,24 @@ impl Args {
         })
     }
 
+    fn keep_due(&self, probes: &mut Vec<Probe>, line: Duration, store: &Store) {
+        let lines = [&self.among[..], &[line]].concat();
+        let now = clock::now();
+        let since_last_start = |name: &str| {
+            let started = store.consult(|database| database.latest(name, now))??.started_at.0;
+            (started <= now).then(|| clock::between(started, now))
+        };
+        probes.retain(|probe| {
+            let every = probe.common.every.map_or(schedule::USUAL_INTERVAL, |every| every.0);
+            schedule::line_for(every, &lines) == Some(line)
+                && (every <= line || schedule::is_due(every, line, since_last_start(&probe.name)))
+        });
+    }
+
     fn select(&self, config: &Config) -> Result<Vec<Probe>> {
+        let wants_all = self.all || (self.every.is_some() && self.names.is_empty() && self.tag.is_empty());
         ensure!(
-            !config.is_unreadable || (!self.all && self.tag.is_empty()),
+            !config.is_unreadable || (!wants_all && self.tag.is_empty()),
             "no probe can be read {}",
             config.searched()
         );
@@ -174,11 +205,11 @@ impl Args {
 
         let named = self.names.iter().map(|name| config.probe(name));
         let chosen =
-            config.probes.iter().filter(|probe| self.all || self.tag.iter().any(|tag| probe.may_have_tag(tag)));
+            config.probes.iter().filter(|probe| wants_all || self.tag.iter().any(|tag| probe.may_have_tag(tag)));
         let (mut probes, mut seen) =
             (named.chain(chosen.cloned().map(Ok)).collect::<Result<Vec<_>>>()?, HashSet::new());
         probes.retain(|probe| seen.insert(probe.name.clone()));
-        ensure!(!probes.is_empty() || !self.all, "no probe is configured {}", config.searched());
+        ensure!(!probes.is_empty() || !wants_all, "no probe is configured {}", config.searched());
         ensure!(
             !probes.is_empty(),
             "say what to run: a NAME such as large-context, --all, --tag TAG, --url URL, or -- COMMAND"

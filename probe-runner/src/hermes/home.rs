@@ -33,12 +33,13 @@ impl HomeFlags {
         let variable = std::env::var_os("HERMES_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
         let given =
             self.hermes_home.clone().or(variable).map_or_else(|| home().join(".hermes"), |path| expand_home(&path));
+        let given = std::path::absolute(&given).unwrap_or(given);
         let chosen = [
-            ("--hermes-home", self.hermes_home.as_ref().map(|path| path.display().to_string())),
+            ("--hermes-home", self.hermes_home.as_ref().map(|_| given.display().to_string())),
             ("--profile", self.profile.clone()),
         ];
         let flags = chosen.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect();
-        Home { given: std::path::absolute(&given).unwrap_or(given), profile: self.profile.clone(), flags }
+        Home { given, profile: self.profile.clone(), flags }
     }
 }
 

@@ -5,6 +5,7 @@ pub mod alerts;
 pub mod breaker;
 pub mod retention;
 pub mod retry;
+pub mod schedule;
 pub mod summary;
 pub mod verdict;
 pub mod waves;
