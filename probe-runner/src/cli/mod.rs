@@ -78,7 +78,7 @@ enum Command {
     Run(Box<run::Args>),
     /// Ask WeChat whether the article list is open to your we-mp-rss login
     WechatBan(run::WechatArgs),
-    /// Run a job as GNU timeout does, leave nothing behind, and record it
+    /// Run a job as GNU timeout does, kill its leftovers, and record it
     Timeout(timeout::Args),
     /// Run probes until they pass, for a bounded time
     Wait(Box<wait::Args>),

@@ -87,7 +87,8 @@ fn table_around(text: &str, place: usize) -> Option<(Header, Range<usize>)> {
 fn header(line: &str, extent: Range<usize>) -> Option<Header> {
     let line = line.trim();
     let is_ours = |path: &str| SECTIONS.iter().any(|section| path.starts_with(section));
-    if !line.starts_with('[') && !(is_ours(line) && line.ends_with(']') && !line.contains('=')) {
+    let lacks_its_opening = is_ours(line) && line.ends_with(']') && !line.contains('=');
+    if !line.starts_with('[') && !lacks_its_opening {
         return None;
     }
     let path = line.trim_start_matches('[').split(']').next()?.trim();

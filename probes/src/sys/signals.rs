@@ -71,7 +71,7 @@ pub fn is_alive(pid: super::Pid) -> bool {
 /// The signals that would end us if we did not handle them, apart from the usual requests to stop and those of a crash.
 pub fn rare_fatal_signals() -> impl Iterator<Item = i32> {
     let named = ["USR1", "USR2", "VTALRM", "PROF", "XCPU", "PWR"].into_iter().filter_map(signal_number);
-    named.chain(FIRST_REAL_TIME_SIGNAL..=HIGHEST_SIGNAL)
+    named.chain((FIRST_REAL_TIME_SIGNAL..).take_while(|number| *number <= HIGHEST_SIGNAL))
 }
 
 /// Ends this process the way its command ended, so that a calling shell sees the same thing.
