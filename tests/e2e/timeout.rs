@@ -101,6 +101,7 @@ fn streams_descriptors_and_arguments_pass_through() {
 fn a_late_reader_gets_what_it_would_from_gnu() {
     assert_like_gnu(&[
         "{ T 2 sh -c 'for i in $(seq 40); do echo $i; sleep .01; done'; echo \"inner $?\"; } | { sleep 3.5; cat; }",
+        "{ T 3 sh -c 'head -c 5000000 /dev/zero; for i in $(seq 300); do echo $i; sleep .001; done'; echo \"inner $?\"; } | { head -c 4980000 >/dev/null; sleep 4.5; tail -n 301 | tr -d '\\0' | cksum; }",
         "{ T 0.5 sh -c 'seq 9000; sleep 9'; echo \"inner $?\"; } | { sleep 2; cksum; }",
         "{ T --preserve-status 0.5 sh -c 'trap \"seq 30000; exit 0\" TERM; sleep 9 & wait'; echo \"inner $?\"; } | { sleep 2.5; cksum; }",
     ]);

@@ -18,6 +18,11 @@ const CHUNK: usize = 128 << 10;
 const GROW_AFTER: usize = 2 << 20;
 const GROWN_SOURCE: usize = 256 << 10;
 const GROWN_DESTINATION: usize = 512 << 10;
+/// Less than this is copied, which packs it. Moves of this size leave a grown destination holding more than a usual
+/// pipe would.
+const SMALLEST_MOVE: usize = GROWN_SOURCE / 4;
+/// Waking for every write of a fast job takes a core from it or its reader, so its output gets this long to gather.
+const GATHER: Duration = Duration::from_micros(50);
 /// This is the most that Linux allows a pipe. It has room for a full destination, a full source and a chunk, so a
 /// finished job's output can be left there for a reader that comes late.
 const LARGEST_PIPE: usize = 1 << 20;
@@ -143,23 +148,44 @@ impl Relay {
     /// Whether the source is still open.
     fn pass_on_all(&mut self) -> io::Result<bool> {
         let mut passed = 0;
+        let mut may_move = false;
         loop {
-            let (most, is_last) = match self.await_event() {
-                Wake::Output => (CHUNK, false),
+            let count = match self.await_event() {
+                Wake::Output if may_move && let Some(moved) = self.move_bulk() => Some(moved?),
+                Wake::Output => self.copy(CHUNK)?,
                 // One read takes all that is there, so a daemon that keeps writing cannot hold us.
-                Wake::JobOver => (LARGEST_PIPE, true),
+                Wake::JobOver => return Ok(self.copy(LARGEST_PIPE)?.is_some()),
                 Wake::ReaderGone => return Err(ErrorKind::BrokenPipe.into()),
             };
-            let Some(count) = self.read(most)? else { return Ok(false) };
-            write_all(&self.destination, &self.buffer[..count])?;
-            if is_last {
-                return Ok(true);
-            }
+            let Some(count) = count else { return Ok(false) };
             if passed < GROW_AFTER && passed + count >= GROW_AFTER {
-                sys::grow_pipe(&self.source, GROWN_SOURCE);
-                sys::grow_pipe(&self.destination, GROWN_DESTINATION);
+                let is_roomy =
+                    sys::grow_pipe(&self.destination, GROWN_DESTINATION) && sys::grow_pipe(&self.source, GROWN_SOURCE);
+                may_move = is_roomy && self.checker.is_none();
             }
             passed += count;
+        }
+    }
+
+    fn copy(&mut self, most: usize) -> io::Result<Option<usize>> {
+        let Some(count) = self.read(most)? else { return Ok(None) };
+        write_all(&self.destination, &self.buffer[..count])?;
+        Ok(Some(count))
+    }
+
+    /// `None` if too little is waiting.
+    fn move_bulk(&self) -> Option<io::Result<usize>> {
+        let attempt = || sys::move_bulk(&self.source, &self.destination, SMALLEST_MOVE);
+        let moved = attempt().or_else(|| {
+            std::thread::sleep(GATHER);
+            attempt()
+        });
+        match moved? {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                await_room(&self.destination);
+                Some(Ok(0))
+            }
+            result => Some(result),
         }
     }
 
@@ -202,12 +228,14 @@ fn write_all(mut destination: &File, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         match destination.write(bytes) {
             Ok(count) => bytes = &bytes[count..],
-            Err(error) if error.kind() == ErrorKind::WouldBlock => {
-                let _ = poll(&mut [PollFd::new(destination.as_fd(), PollFlags::POLLOUT)], PollTimeout::NONE);
-            }
+            Err(error) if error.kind() == ErrorKind::WouldBlock => await_room(destination),
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
             Err(error) => return Err(error),
         }
     }
     Ok(())
+}
+
+fn await_room(destination: &File) {
+    let _ = poll(&mut [PollFd::new(destination.as_fd(), PollFlags::POLLOUT)], PollTimeout::NONE);
 }

@@ -1,5 +1,5 @@
 use std::ffi::OsString;
-use std::os::fd::{AsFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, RawFd};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use jiff::Timestamp;
 use nix::errno::Errno;
-use nix::fcntl::{FcntlArg, fcntl};
+use nix::fcntl::{FcntlArg, SpliceFFlags, fcntl, splice};
 use nix::sys::signal::killpg;
 use nix::time::ClockId;
 use nix::unistd::{getpgid, getsid};
@@ -92,11 +92,20 @@ pub(super) fn close_range(first: RawFd, last: RawFd) {
     }
 }
 
-/// Makes a pipe hold at least `bytes`, if the kernel allows.
-pub fn grow_pipe(pipe: impl AsFd, bytes: usize) {
-    if fcntl(&pipe, FcntlArg::F_GETPIPE_SZ).is_ok_and(|size| (size as usize) < bytes) {
-        let _ = fcntl(&pipe, FcntlArg::F_SETPIPE_SZ(bytes as i32));
-    }
+/// Makes a pipe hold at least `bytes`. False if the kernel does not allow that.
+pub fn grow_pipe(pipe: impl AsFd, bytes: usize) -> bool {
+    fcntl(&pipe, FcntlArg::F_GETPIPE_SZ).is_ok_and(|size| size as usize >= bytes)
+        || fcntl(&pipe, FcntlArg::F_SETPIPE_SZ(bytes as i32)).is_ok()
+}
+
+/// Moves what one pipe holds to another without copying or waiting, unless that is fewer than `least` bytes. Each move
+/// takes whole pages of the second pipe, so small ones would fill it with a few bytes.
+pub fn move_bulk(from: impl AsFd, to: impl AsFd, least: usize) -> Option<io::Result<usize>> {
+    let mut waiting: libc::c_int = 0;
+    // SAFETY: the kernel writes one int.
+    unsafe { libc::ioctl(from.as_fd().as_raw_fd(), libc::FIONREAD, &raw mut waiting) };
+    let waiting = Some(waiting as usize).filter(|waiting| *waiting >= least)?;
+    Some(splice(from, None, to, None, waiting, SpliceFFlags::SPLICE_F_NONBLOCK).map_err(Into::into))
 }
 
 /// How long the machine has been awake since it booted.

@@ -134,7 +134,14 @@ pub(super) fn close_range(first: RawFd, last: RawFd) {
 }
 
 /// macOS sizes pipes by itself.
-pub fn grow_pipe(_pipe: impl AsFd, _bytes: usize) {}
+pub fn grow_pipe(_pipe: impl AsFd, _bytes: usize) -> bool {
+    false
+}
+
+/// macOS has no `splice`.
+pub fn move_bulk(_from: impl AsFd, _to: impl AsFd, _least: usize) -> Option<io::Result<usize>> {
+    None
+}
 
 /// How long the machine has been awake since it booted.
 pub fn time_awake() -> Duration {

@@ -18,8 +18,8 @@ pub use descriptors::{
 };
 pub use nix::unistd::Pid;
 pub use platform::{
-    IS_MACOS, adopt_orphans, age_of, certificate_verifier, grow_pipe, last_nap, own_executable, root_certificates,
-    system_proxy, time_asleep, time_awake,
+    IS_MACOS, adopt_orphans, age_of, certificate_verifier, grow_pipe, last_nap, move_bulk, own_executable,
+    root_certificates, system_proxy, time_asleep, time_awake,
 };
 pub use signals::{
     ChildEvents, block_all_signals, die_by, is_alive, rare_fatal_signals, reset_signals, restore_default, send_signal,
