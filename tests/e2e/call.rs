@@ -184,12 +184,16 @@ fn a_unit_of_which_only_a_window_was_read_is_truncated() {
 fn an_answer_that_ends_in_an_error_is_not_kept() {
     let server = serve(|request| {
         let choice = json!({"delta": {"content": "Upstream said no"}, "finish_reason": request.json["model"]});
-        Reply::stream().send(wire::event(&json!({"choices": [choice]})))
+        let gateways_own = json!({"delta": {}, "finish_reason": "stop"});
+        Reply::stream().send([choice, gateways_own].map(|choice| wire::event(&json!({"choices": [choice]}))).concat())
     });
     let sandbox = with_units(&chain(&server, &["m"]));
-    for (ending, reason) in
-        [("error_finish", "server-error"), ("MALFORMED_FUNCTION_CALL", "server-error"), ("timeout", "deadline")]
-    {
+    for (ending, reason) in [
+        ("error_finish", "server-error"),
+        ("MALFORMED_FUNCTION_CALL", "server-error"),
+        ("timeout", "deadline"),
+        ("content-filter", "refused"),
+    ] {
         sandbox.expect(&format!("call a --out out --retries 0 --model {ending}"), reason);
         assert!(!sandbox.path("out/a.reply").exists());
     }

@@ -42,7 +42,7 @@ fn each_reply_gets_a_right_reason() {
 fn a_refusal_in_unknown_words_is_too_large_if_a_small_request_passes() {
     let server = serve(|request| match text(&request.json["model"]) {
         "firewalled" if request.body.len() > 30_000 => Reply::whole(403, &[], "<html>Request blocked</html>"),
-        "picky" if request.body.len() > 30_000 => wire::error(400, "Eingabe ungültig (E17)"),
+        "picky" if request.body.len() > 30_000 => wire::error(400, "That length is not supported by this model"),
         "broken" => wire::error(400, "Eingabe ungültig (E17)"),
         _ => wire::healthy(request),
     });

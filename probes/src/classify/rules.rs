@@ -47,7 +47,7 @@ const PLUMBING: Phrases = &["disk quota", "retry budget", "error budget", "load 
 #[rustfmt::skip]
 const SPENT: Phrases = &[
     "insufficient", "enough", "too low", "exhausted", "exceeded", "depleted", "out of", "used up", "used all", "reached",
-    "no", "any", "requires more", "negative",
+    "requires more", "negative",
 ];
 const WINDOW: Phrases = &["context length", "context window", "context size", "context limit", "context tokens"];
 #[rustfmt::skip]
@@ -77,6 +77,7 @@ const RULES: &[(Meaning, Statuses, Words)] = &[
         "超过最大长度", "输入过长",
     ])),
     (Is(TooLarge), Any, Near(WINDOW, OVER)),
+    (Is(TooLarge), BadRequests, Near(&["token budget"], OVER)),
     (Is(TooLarge), BadRequests, OneOf(&["reduce the length", "max model len", "max seq len", "上下文长度", "超长"])),
 
     (Is(ServerError), Missing, OneOf(PLUMBING)),
@@ -91,7 +92,7 @@ const RULES: &[(Meaning, Statuses, Words)] = &[
         "overdue", "payment required", "invalid subscription", "spend limit", "spending limit", "per day per project",
         "per day per user", "extra usage is required",
     ])),
-    (Is(Quota), ClientErrors, OneOf(&["billing error", "billing disabled", "enable billing", "payment method", "充值"])),
+    (Is(Quota), ClientErrors, OneOf(&["billing error", "billing disabled", "enable billing"])),
     (Is(Quota), NotServerErrors, Near(&["your plan", "subscription", "package", "trial", "coding plan"], &["expired", "lapsed", "has ended", "inactive"])),
     (Allowance, NotServerErrors, OneOf(&["per day", "tpd", "rpd", "per week", "per month", "calls month"])),
     (Allowance, NotServerErrors, Near(&["daily", "weekly", "monthly"], &["limit", "limits", "allocation", "allowance", "cap"])),
@@ -101,6 +102,7 @@ const RULES: &[(Meaning, Statuses, Words)] = &[
         "inflight batchsize exceeded", "concurrency limit", "concurrent requests", "allocated quota exceeded",
     ])),
     (Is(Quota), NotServerErrors, Near(MONEY, SPENT)),
+    (Is(Quota), ClientErrors, Near(MONEY, &["no", "any"])),
     (Allowance, Any, Near(&["usage limit", "usage limits"], &["exceeded", "reached", "hit"])),
     (Allowance, NotServerErrors, OneOf(&["usage limit", "user limit error", "set limit exceeded", "key limit exceeded", "使用上限"])),
     // Google says "check quota" of every 429.
@@ -108,11 +110,13 @@ const RULES: &[(Meaning, Statuses, Words)] = &[
     (Allowance, NotServerErrors, Near(&["quota"], SPENT)),
     (Allowance, NotServerErrors, Near(&["额度"], &["不足", "用尽", "用完", "耗尽", "上限"])),
 
+    (Is(Auth), ClientErrors, Near(&["account", "organization"], &["suspended", "deactivated", "terminated"])),
     (Is(Refused), Any, OneOf(&[
         "sensitive content", "sensitive words", "new sensitive", "content exists risk", "data inspection failed", "content policy violation",
         "inappropriate content", "prohibited content", "敏感内容", "敏感词",
     ])),
-    (Is(Refused), Any, Near(FILTER, &["blocked", "flagged", "rejected", "stopped", "triggered", "triggering", "violates"])),
+    (Is(Refused), Any, Near(FILTER, &["blocked by", "flagged", "triggering", "violates"])),
+    (Is(Refused), Missing, Near(FILTER, &["blocked", "rejected", "stopped by", "triggered"])),
     (Is(Refused), ClientErrors, OneOf(FILTER)),
     (Is(Refused), ClientErrors, OneOf(&["flagged", "敏感"])),
     (Is(Refused), Missing, OneOf(&["content filter"])),
@@ -123,7 +127,9 @@ const RULES: &[(Meaning, Statuses, Words)] = &[
         "model not found", "model not open", "model not exist", "model not supported", "unknown model",
         "unsupported parameter", "unsupported value", "模型不存在", "无可用渠道",
     ])),
-    (Is(Config), NotServerErrors, Near(&["model"], &["not found", "does not exist", "not supported", "does not include", "decommissioned"])),
+    (Is(Config), NotServerErrors, Near(&["model"], &["not found", "does not exist", "does not include", "decommissioned"])),
+    // What is not supported may be the size.
+    (BadRequest, NotServerErrors, Near(&["model"], &["not supported"])),
     (Is(Config), NotServerErrors, OneOf(&[
         "invalid model", "invalid endpoint", "missing session id", "unsupported country", "location is not supported",
         "no such route", "unexpected endpoint", "unknown endpoint",
@@ -151,7 +157,8 @@ const RULES: &[(Meaning, Statuses, Words)] = &[
         "throttling", "限流", "频繁",
     ])),
     (Is(RateLimit), NotServerErrors, Both(&["too many tokens"], &["wait"])),
-    (Allowance, ClientErrors, OneOf(&["quota"])),
+    // A plain rate limit may end by advertising these.
+    (Allowance, ClientErrors, OneOf(&["quota", "payment method", "充值"])),
 
     (Is(Deadline), Missing, OneOf(&["timed out", "timeout", "deadline exceeded"])),
     (Is(TooLarge), BadRequests, OneOf(WINDOW)),

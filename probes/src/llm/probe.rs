@@ -14,6 +14,8 @@ use crate::{Finding, Reason, Reporter, id, words};
 pub const OUTPUT_CAP: u32 = 128;
 /// No tokenizer packs this many characters of the prompt's short words into one token.
 const IMPLAUSIBLE_CHARS_PER_TOKEN: u64 = 7;
+/// An answer that is longer than this had room for a code word.
+const LONGEST_PREAMBLE: usize = 64;
 const NO_CODE_WORDS_ADVICE: &str = "Check that the answer is the model's and not a gateway's. For a model that is too small to repeat them, set code_words = 0.";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,9 +70,13 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
 
 /// Such a model is serving, and had no room left to repeat anything.
 fn reasoned_to_the_cap(reply: &Reply) -> bool {
-    let thought = reply.text.trim_start().strip_prefix("<think>").unwrap_or(&reply.reasoning);
+    let (thought, answer) = match reply.text.trim_start().strip_prefix("<think>") {
+        Some(rest) => rest.split_once("</think>").unwrap_or((rest, "")),
+        None => (reply.reasoning.as_str(), reply.text.as_str()),
+    };
     let shows_nothing = reply.text.is_empty() && reply.reasoning.is_empty();
-    reply.hit_output_cap() && (thought.contains(char::is_alphabetic) || reply.has_hidden_reasoning() || shows_nothing)
+    let has_reasoned = thought.contains(char::is_alphabetic) || reply.has_hidden_reasoning() || shows_nothing;
+    reply.hit_output_cap() && has_reasoned && answer.trim().len() < LONGEST_PREAMBLE
 }
 
 /// A count that stops at a power of two, well short of the estimate, is a context window's edge.

@@ -7,16 +7,17 @@ use super::{Api, failure};
 use crate::{Finding, Reason};
 
 /// Gateways make up their own finish reasons, such as `error_finish`, so these are looked for anywhere in one.
-const FAILED_ENDINGS: [(Reason, &[&str]); 6] = [
+const FAILED_ENDINGS: [(Reason, &[&str]); 7] = [
     (
         Reason::Refused,
         &["content_filter", "refusal", "sensitive", "safety", "prohibited", "recitation", "block", "guardrail", "spii"],
     ),
     (Reason::Overloaded, &["insufficient_system_resource", "overload"]),
     (Reason::TooLarge, &["context_window_exceeded"]),
+    (Reason::RateLimit, &["rate_limit", "throttl"]),
     (Reason::Deadline, &["timeout", "timed_out"]),
     (Reason::ServerError, &["error", "fail", "exception", "malformed"]),
-    (Reason::Cut, &["abort", "cancel", "interrupt", "incomplete", "in_progress", "queued"]),
+    (Reason::Cut, &["abort", "cancel", "interrupt", "incomplete", "in_progress", "queued", "other"]),
 ];
 
 #[derive(Debug, Default, Serialize)]
@@ -87,7 +88,7 @@ impl Reply {
     }
 
     pub fn hit_output_cap(&self) -> bool {
-        matches!(self.finish_reason.as_deref(), Some("length" | "max_tokens" | "max_output_tokens"))
+        matches!(self.finish_reason.as_deref(), Some("length" | "model_length" | "max_tokens" | "max_output_tokens"))
     }
 
     pub fn size(&self) -> usize {
@@ -118,11 +119,11 @@ impl Reply {
 
     fn failed_ending(&self) -> Option<Finding> {
         let finish = self.finish_reason.as_deref()?;
-        let (reason, _) = FAILED_ENDINGS.iter().find(|(_, signs)| signs.iter().any(|sign| finish.contains(sign)))?;
+        let reason = failure_named_by(finish)?;
         // A relay may stream its upstream's error as the answer. The model's own prose must not be read as one.
         let relayed = serde_json::from_str(&self.text).ok().and_then(|value| failure::reported_in(&value, b""));
-        let relayed = relayed.filter(|_| *reason == Reason::ServerError);
-        Some(relayed.unwrap_or_else(|| Finding::new(*reason, format!("the provider stopped with `{finish}`"))))
+        let relayed = relayed.filter(|_| reason == Reason::ServerError);
+        Some(relayed.unwrap_or_else(|| Finding::new(reason, format!("the provider stopped with `{finish}`"))))
     }
 
     pub fn is_recognised(&self) -> bool {
@@ -266,8 +267,13 @@ impl Reply {
     }
 
     fn finish(&mut self, reason: &Value) {
-        if let Some(reason) = reason.as_str().filter(|reason| !matches!(*reason, "" | "null")) {
-            self.finish_reason = Some(reason.to_ascii_lowercase());
+        // A gateway may add its own `stop` after an error. `incomplete` is followed by its cause, which says more.
+        let has_failed = self
+            .finish_reason
+            .as_deref()
+            .is_some_and(|earlier| earlier != "incomplete" && failure_named_by(earlier).is_some());
+        if let Some(reason) = reason.as_str().filter(|reason| !has_failed && !matches!(*reason, "" | "null")) {
+            self.finish_reason = Some(reason.to_ascii_lowercase().replace('-', "_"));
         }
     }
 
@@ -300,6 +306,11 @@ impl Reply {
             .is_some_and(|(total, (input, output))| total > input.saturating_add(output));
         self.hidden_reasoning |= reasoning > Some(0) || unlisted;
     }
+}
+
+fn failure_named_by(finish_reason: &str) -> Option<Reason> {
+    let named = FAILED_ENDINGS.iter().find(|(_, signs)| signs.iter().any(|sign| finish_reason.contains(sign)));
+    named.map(|(reason, _)| *reason)
 }
 
 fn append(text: &mut String, value: &Value) {

@@ -1,7 +1,7 @@
 //! Whether a provider's count of input tokens shows that it dropped some of the input.
 
 /// A lower count is a gateway's mistake, not a truncation.
-const SMALLEST_WINDOW: u64 = 500;
+const SMALLEST_WINDOW: u64 = 200;
 /// A server that cuts at its window reports a few tokens more or less, for its template.
 const WINDOW_SLACK: u64 = 8;
 
