@@ -42,18 +42,21 @@ impl Serialize for Pattern {
     }
 }
 
-/// The characters that patterns are written in. ASCII can be found in a body even if the rest cannot be read.
+/// How well a body must be understood for patterns to be trusted on it, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Alphabet {
-    Ascii,
-    Unicode,
+pub enum Need {
+    /// ASCII that is found is there, whatever surrounds it.
+    FindAscii,
+    /// ASCII that is not found is absent only if the body is text.
+    RuleOutAscii,
+    /// Other letters can be neither found nor ruled out unless every byte was decoded.
+    ReadUnicode,
 }
 
 impl Pattern {
-    fn alphabet(&self) -> Alphabet {
+    fn is_ascii(&self) -> bool {
         let text = self.0.as_str();
-        let names_by_escape = [r"\p", r"\u", r"\U", r"\x{"].iter().any(|escape| text.contains(escape));
-        if text.is_ascii() && !names_by_escape { Alphabet::Ascii } else { Alphabet::Unicode }
+        text.is_ascii() && ![r"\p", r"\u", r"\U", r"\x{"].iter().any(|escape| text.contains(escape))
     }
 }
 
@@ -138,9 +141,15 @@ impl Expect {
         self.patterns().next().is_some()
     }
 
-    /// The widest alphabet of its patterns, if it has any.
-    pub fn alphabet(&self) -> Option<Alphabet> {
-        self.patterns().map(Pattern::alphabet).max()
+    /// `None` if it has no pattern.
+    pub fn need(&self) -> Option<Need> {
+        if !self.patterns().all(Pattern::is_ascii) {
+            Some(Need::ReadUnicode)
+        } else if !self.not_matches.0.is_empty() {
+            Some(Need::RuleOutAscii)
+        } else {
+            self.reads_output().then_some(Need::FindAscii)
+        }
     }
 
     /// Checks text that is already whole.

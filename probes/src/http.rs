@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use hyper::http::response::Parts;
 use serde::{Deserialize, Serialize};
 
-use crate::expect::Alphabet;
+use crate::expect::Need;
 use crate::net::charset::{ContentType, Transcoder};
 use crate::net::{self, Body, Destination};
 use crate::{Finding, Reason, Reporter, words};
@@ -22,15 +22,15 @@ pub struct Spec {
     pub body: String,
     /// Any 2xx if empty.
     pub statuses: Vec<u16>,
-    /// What the patterns on the body are written in, if there are any.
-    pub patterns: Option<Alphabet>,
+    /// What the patterns on the body need, if there are any.
+    pub patterns: Option<Need>,
 }
 
 /// What became of a body on its way to stdout.
 struct Copied {
     size: u64,
-    /// Why patterns of this alphabet, or a wider one, cannot be checked on it.
-    obstacle: Option<(Alphabet, String)>,
+    /// Why patterns with this need, or a greater one, cannot be checked on it.
+    obstacle: Option<(Need, String)>,
 }
 
 pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
@@ -48,8 +48,8 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
     }
     let Copied { size, obstacle } = copy_to_stdout(&head, body).await?;
     reporter.metric("body_bytes", size);
-    if let Some((alphabet, cause)) = obstacle
-        && spec.patterns >= Some(alphabet)
+    if let Some((need, cause)) = obstacle
+        && spec.patterns >= Some(need)
     {
         return Err(Finding::new(Reason::Protocol, format!("HTTP {status}, but {cause}")).advise(UNREADABLE_ADVICE));
     }
@@ -61,7 +61,7 @@ async fn copy_to_stdout(head: &Parts, mut body: Body) -> Result<Copied, Finding>
     let content_type = ContentType::of(&head.headers);
     let mut copied = Copied { size: 0, obstacle: None };
     if let Some(coding) = body.unknown_coding() {
-        copied.obstacle = Some((Alphabet::Ascii, format!("the body is encoded as `{coding}`, which we cannot decode")));
+        copied.obstacle = Some((Need::FindAscii, format!("the body is encoded as `{coding}`, which we cannot decode")));
     }
     let mut opening = Vec::new();
     while opening.len() < content_type.opening_bytes()
@@ -70,7 +70,7 @@ async fn copy_to_stdout(head: &Parts, mut body: Body) -> Result<Copied, Finding>
         opening.extend_from_slice(&chunk);
     }
     let mut transcoder = content_type.transcoder(&opening).unwrap_or_else(|charset| {
-        copied.obstacle = Some((Alphabet::Ascii, format!("the body's charset `{charset}` is not one that we know")));
+        copied.obstacle = Some((Need::FindAscii, format!("the body's charset `{charset}` is not one that we know")));
         Transcoder::default()
     });
     print(&transcoder.convert(&opening, false));
@@ -78,8 +78,12 @@ async fn copy_to_stdout(head: &Parts, mut body: Body) -> Result<Copied, Finding>
         print(&transcoder.convert(&chunk, false));
     }
     print(&transcoder.convert(&[], true));
+    if transcoder.has_nul() {
+        let cause = "the body is not text: it is binary, compressed, or in a charset that it does not declare";
+        copied.obstacle.get_or_insert((Need::RuleOutAscii, cause.to_owned()));
+    }
     if let Some(charset) = transcoder.malformed_as() {
-        copied.obstacle.get_or_insert((Alphabet::Unicode, format!("the body is not valid {charset}")));
+        copied.obstacle.get_or_insert((Need::ReadUnicode, format!("the body is not valid {charset}")));
     }
     Ok(copied)
 }
@@ -93,7 +97,7 @@ impl Copied {
                 Ok(chunk)
             }
             Err(damage) if damage.reason == Reason::Protocol => {
-                self.obstacle = Some((Alphabet::Ascii, damage.summary));
+                self.obstacle = Some((Need::FindAscii, damage.summary));
                 Ok(None)
             }
             Err(failure) => Err(failure),

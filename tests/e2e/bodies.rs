@@ -68,9 +68,20 @@ fn patterns_see_text_in_the_declared_charset() {
         ("application/json;Charset=\"GB2312\"", GBK.to_vec()),
         ("text/html", [b"<html><meta charset='gbk'>", GBK].concat()),
         ("application/rss+xml", [b"<?xml version='1.0' encoding='GB18030'?>", GBK].concat()),
+        ("text/plain; charset=cp936", GBK.to_vec()),
+        ("text/plain; charset=utf8mb4", "错误".into()),
+        ("text/html", "<!-- <meta charset=latin1> --><meta charset=utf-8>错误".into()),
         ("text/plain", utf16),
     ] {
         assert_judged(("content-type", content_type), &body, "expect.not_matches = '错误'", "expectation");
+    }
+}
+
+#[test]
+fn nothing_is_ruled_out_of_a_body_that_is_not_text() {
+    let utf16: Vec<u8> = "ERROR".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for body in [bytes(GZIP), utf16] {
+        assert_judged(("content-type", "text/plain; charset=utf-8"), &body, "expect.not_matches = 'ERROR'", "protocol");
     }
 }
 

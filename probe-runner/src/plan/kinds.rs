@@ -157,7 +157,7 @@ impl Planner<'_> {
                 .to_ascii_uppercase(),
             body: self.expand_body(settings.body.as_deref().unwrap_or_default())?,
             statuses: settings.expect.status.0.clone(),
-            patterns: settings.expect.alphabet(),
+            patterns: settings.expect.need(),
         };
         Ok(BuiltIn::Http(spec).into())
     }

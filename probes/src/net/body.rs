@@ -15,6 +15,9 @@ use crate::{Finding, Reason};
 
 /// Each decoder holds a window of its own, so a reply may not stack them without end.
 const MOST_CODINGS: usize = 4;
+/// Servers write all of these when they compress nothing.
+const PLAIN_CODINGS: [&str; 10] =
+    ["", "identity", "chunked", "aws-chunked", "none", "binary", "7bit", "8bit", "utf-8", "utf8"];
 const DECODED_CHUNK: usize = 64 << 10;
 
 type Chunks = BoxStream<'static, io::Result<Bytes>>;
@@ -73,8 +76,7 @@ fn codings(headers: &HeaderMap) -> Vec<String> {
     for header in headers.get_all(CONTENT_ENCODING).iter().chain(headers.get_all(TRANSFER_ENCODING)) {
         for coding in String::from_utf8_lossy(header.as_bytes()).split(',') {
             let coding = coding.trim().to_ascii_lowercase();
-            // Some servers write `none` or a charset here when they compress nothing.
-            if !matches!(coding.as_str(), "" | "identity" | "chunked" | "none" | "utf-8" | "utf8") {
+            if !PLAIN_CODINGS.contains(&coding.as_str()) {
                 codings.push(coding);
             }
         }

@@ -29,7 +29,7 @@ impl ContentType {
     /// A byte-order mark comes before the header, and the header before the page's own declaration.
     /// The error is the name of a charset that we do not know.
     pub fn transcoder(&self, opening: &[u8]) -> Result<Transcoder, String> {
-        let named = |label: String| Encoding::for_label_no_replacement(label.as_bytes()).ok_or(label);
+        let named = |label: String| encoding_named(&label).ok_or(label);
         let encoding = if let Some((encoding, _)) = Encoding::for_bom(opening) {
             encoding
         } else if let Some(label) = self.charset.clone() {
@@ -47,11 +47,12 @@ impl ContentType {
 pub struct Transcoder {
     decoder: Decoder,
     has_malformed_bytes: bool,
+    has_nul: bool,
 }
 
 impl From<&'static Encoding> for Transcoder {
     fn from(encoding: &'static Encoding) -> Self {
-        Self { decoder: encoding.new_decoder_with_bom_removal(), has_malformed_bytes: false }
+        Self { decoder: encoding.new_decoder_with_bom_removal(), has_malformed_bytes: false, has_nul: false }
     }
 }
 
@@ -67,8 +68,13 @@ impl Transcoder {
         let mut text = String::with_capacity(room);
         let (_, _, is_malformed) = self.decoder.decode_to_string(bytes, &mut text, is_last);
         self.has_malformed_bytes |= is_malformed;
+        self.has_nul |= text.contains('\0');
         // A binary body stays as it is, so that a pattern can still look for its bytes.
         if self.has_malformed_bytes && self.decoder.encoding() == UTF_8 { bytes.to_vec() } else { text.into_bytes() }
+    }
+
+    pub fn has_nul(&self) -> bool {
+        self.has_nul
     }
 
     /// The charset's name, if some of the body was not valid in it.
@@ -77,10 +83,27 @@ impl Transcoder {
     }
 }
 
+/// Servers also send the names that Python, Java and MySQL use.
+fn encoding_named(label: &str) -> Option<&'static Encoding> {
+    let label = match label.replace(['-', '_'], "").as_str() {
+        "utf8" | "utf8sig" | "utf8mb3" | "utf8mb4" | "binary" => "utf-8",
+        "latin1" => "latin1",
+        "cp936" | "ms936" => "gbk",
+        "cp932" => "shift_jis",
+        "cp949" | "ms949" => "euc-kr",
+        "cp950" | "ms950" => "big5",
+        _ => label,
+    };
+    Encoding::for_label_no_replacement(label.as_bytes())
+}
+
 /// The charset in an XML declaration or a `<meta>` tag.
 fn declared_in(opening: &[u8]) -> Option<String> {
     let opening = String::from_utf8_lossy(&opening[..opening.len().min(DECLARATION_BYTES)]).to_lowercase();
-    opening.split('<').filter_map(|tag| tag.split_once('>')).find_map(|(tag, _)| {
+    let mut pieces = opening.split("<!--");
+    let mut uncommented = pieces.next()?.to_owned();
+    uncommented.extend(pieces.filter_map(|piece| piece.split_once("-->")).map(|(_, after)| after));
+    uncommented.split('<').filter_map(|tag| tag.split_once('>')).find_map(|(tag, _)| {
         match tag.split_whitespace().next()? {
             "?xml" => attribute(tag, "encoding"),
             "meta" => attribute(tag, "charset"),
