@@ -63,6 +63,24 @@ pub fn letters(text: &str) -> String {
     text.chars().filter(|letter| letter.is_alphanumeric()).map(|letter| letter.to_ascii_lowercase()).collect()
 }
 
+/// The lower-case words of `rate_limit`, `RateLimit` or "rate limit". Each letter outside ASCII is a word.
+pub fn of_name(text: &str) -> Vec<String> {
+    let letters: Vec<char> = text.chars().collect();
+    let mut words = Vec::<String>::new();
+    for (index, letter) in letters.iter().enumerate().filter(|(_, letter)| letter.is_alphanumeric()) {
+        let previous = index.checked_sub(1).map_or(' ', |index| letters[index]);
+        let next = letters.get(index + 1).copied().unwrap_or(' ');
+        let starts_a_hump =
+            letter.is_ascii_uppercase() && (!previous.is_ascii_uppercase() || next.is_ascii_lowercase());
+        let continues = previous.is_ascii_alphanumeric() && letter.is_ascii() && !starts_a_hump;
+        match words.last_mut() {
+            Some(word) if continues => word.push(letter.to_ascii_lowercase()),
+            _ => words.push(letter.to_ascii_lowercase().to_string()),
+        }
+    }
+    words
+}
+
 fn one_decimal(value: f64) -> f64 {
     (value * 10.0).round() / 10.0
 }

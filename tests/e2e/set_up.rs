@@ -137,6 +137,7 @@ fn check_finds_what_could_not_run() {
     for (configuration, cause) in [
         ("probes.p = { kind = 'command', command = 'nosuchtool --x' }", "nosuchtool was not found"),
         ("probes.p = { kind = 'docker-exec', container = 'c', command = 'true', stdin_file = 'gone' }", "stdin_file"),
+        ("probes.p = { kind = 'http', url = 'http://x.test', headers.'A: b' = '' }", "a header's name"),
         ("jobs.j.needs = ['wechat-ban']", "/no/such/socket does not exist"),
         ("[[notify]]\nwebhook = 'http://127.0.0.1:1'\nformat = 'telegram'", "needs a chat_id"),
         ("env_file = 'gone'", "gone does not exist"),

@@ -73,7 +73,8 @@ impl Planner<'_> {
         for hidden in hidden_parts(&address) {
             for place in &secret_places {
                 let overlap = address.get(place.start.max(hidden.start)..place.end.min(hidden.end)).unwrap_or_default();
-                self.redactor.add(overlap.trim().trim_end_matches('/'));
+                // What follows a `#` is not sent.
+                self.redactor.extend(overlap.trim().trim_end_matches('/').split('#'));
                 self.redactor.extend(find::parts_of_address(overlap));
             }
         }

@@ -55,7 +55,7 @@ impl Planner<'_> {
         };
         let mut doubt = None;
         if let Some((words, env)) = command {
-            self.redactor.extend(words.iter().flat_map(|word| find::in_text(word)));
+            self.redactor.extend(find::in_command(words));
             doubt = self.unfilled_variable(words, &env.keys().collect::<Vec<_>>());
         }
         Plan {
@@ -68,7 +68,8 @@ impl Planner<'_> {
 
     /// For `run -- COMMAND`.
     pub fn plan_command(&mut self, launch: Launch) -> Plan {
-        self.redactor.extend(launch.arguments.iter().flat_map(|word| find::in_text(&word.to_string_lossy())));
+        let words: Vec<_> = launch.arguments.iter().map(|word| word.to_string_lossy()).collect();
+        self.redactor.extend(find::in_command(&words));
         let limits = Limits::once(USUAL).under(&config::Common::default(), &self.overrides.limits);
         let work = match self.general_mistake() {
             Some(mistake) => Err(disabled_by(mistake)),
@@ -159,6 +160,7 @@ impl Planner<'_> {
             statuses: settings.expect.status.0.clone(),
             patterns: settings.expect.need(),
         };
+        probes::net::validate(&spec.destination, &spec.method)?;
         Ok(BuiltIn::Http(spec).into())
     }
 

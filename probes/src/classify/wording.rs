@@ -1,5 +1,7 @@
 //! An error's text as whole words, so that "failover due" does not hold "overdue".
 
+use crate::words;
+
 /// Two phrases speak of each other only with at most this many words between them.
 const NEAR: usize = 4;
 /// What follows one of these is an echo of the request, or the page of something in front of the provider.
@@ -16,7 +18,7 @@ impl Wording {
         let mut clauses = vec![Vec::new()];
         for token in text[..end].split_whitespace().filter(|token| !token.contains("://")) {
             for piece in token.split_inclusive(['。', '，', '；', '：', '！']) {
-                clauses.last_mut().expect("there is always a clause").extend(words_of(piece));
+                clauses.last_mut().expect("there is always a clause").extend(words::of_name(piece));
                 if piece.ends_with(['.', ',', ';', ':', '!', '?', '。', '，', '；', '：', '！']) {
                     clauses.push(Vec::new());
                 }
@@ -48,7 +50,7 @@ impl Wording {
 }
 
 fn split(phrases: &[&str]) -> Vec<Vec<String>> {
-    phrases.iter().map(|phrase| words_of(phrase)).collect()
+    phrases.iter().map(|phrase| words::of_name(phrase)).collect()
 }
 
 fn places<'a>(clause: &'a [String], phrases: &'a [Vec<String>]) -> impl Iterator<Item = std::ops::Range<usize>> + 'a {
@@ -56,21 +58,4 @@ fn places<'a>(clause: &'a [String], phrases: &'a [Vec<String>]) -> impl Iterator
         let starts = (0..clause.len()).filter(move |start| clause[*start..].starts_with(phrase));
         starts.map(move |start| start..start + phrase.len())
     })
-}
-
-fn words_of(text: &str) -> Vec<String> {
-    let letters: Vec<char> = text.chars().collect();
-    let mut words = Vec::<String>::new();
-    for (index, letter) in letters.iter().enumerate().filter(|(_, letter)| letter.is_alphanumeric()) {
-        let previous = index.checked_sub(1).map_or(' ', |index| letters[index]);
-        let next = letters.get(index + 1).copied().unwrap_or(' ');
-        let starts_a_hump =
-            letter.is_ascii_uppercase() && (!previous.is_ascii_uppercase() || next.is_ascii_lowercase());
-        let continues = previous.is_ascii_alphanumeric() && letter.is_ascii() && !starts_a_hump;
-        match words.last_mut() {
-            Some(word) if continues => word.push(letter.to_ascii_lowercase()),
-            _ => words.push(letter.to_ascii_lowercase().to_string()),
-        }
-    }
-    words
 }

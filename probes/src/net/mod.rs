@@ -94,6 +94,11 @@ fn as_lenient_as_curl() -> http1::Builder {
     builder
 }
 
+/// Finds what `send` would refuse, without sending anything.
+pub fn validate(destination: &Destination, method: &str) -> Result<(), Finding> {
+    request(destination, method, Bytes::new()).map(drop)
+}
+
 fn request(destination: &Destination, method: &str, body: Bytes) -> Result<Request<Full<Bytes>>, Finding> {
     let url = &destination.url;
     let authority = host_and_port(url);
@@ -110,9 +115,11 @@ fn request(destination: &Destination, method: &str, body: Bytes) -> Result<Reque
     let mut request =
         request.body(Full::new(body)).map_err(|error| Finding::config(format!("bad request: {error}")))?;
     for (name, value) in &destination.headers {
-        let (Ok(checked), Ok(value)) = (HeaderName::try_from(name), HeaderValue::from_bytes(value.as_bytes())) else {
-            return Err(Finding::config(format!("the header `{name}` holds a character that HTTP does not allow")));
-        };
+        // A whole header may have been written as the name.
+        let checked = HeaderName::try_from(name)
+            .map_err(|_| Finding::config("a header's name holds a character that HTTP does not allow"))?;
+        let value = HeaderValue::from_bytes(value.as_bytes())
+            .map_err(|_| Finding::config(format!("the header `{name}` holds a character that HTTP does not allow")))?;
         request.headers_mut().insert(checked, value);
     }
     Ok(request)

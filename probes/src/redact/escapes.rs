@@ -37,6 +37,8 @@ fn escape_at(text: &[u8]) -> Option<(Meaning, usize)> {
         [b'%', digits @ ..] => Some((Meaning::Byte(number(digits.get(..2)?, 16)? as u8), 3)),
         [b'&', ..] => entity(text),
         [b'\'', b'\\', b'\'', b'\'', ..] => Some((Meaning::Byte(b'\''), 4)),
+        [b'\'', b'"', b'\'', b'"', b'\'', ..] => Some((Meaning::Byte(b'\''), 5)),
+        [b'\\', b'0'..=b'3', ..] => Some((Meaning::Byte(number(text.get(1..4)?, 8)? as u8), 4)),
         [b'\\', b'x', digits @ ..] => Some((Meaning::Byte(number(digits.get(..2)?, 16)? as u8), 4)),
         [b'\\', b'u', ..] => utf16(text),
         [b'\\', b'n', ..] => Some((Meaning::Byte(b'\n'), 2)),

@@ -136,6 +136,12 @@ mod tests {
     }
 
     #[test]
+    fn a_shells_quoting_hides_nothing() {
+        let redactor = redactor(&["it's a pw", "pässwort"]);
+        assert_eq!(redactor.text(r#"'it'"'"'s a pw' $'p\303\244sswort'"#), "'[redacted]' $'[redacted]'");
+    }
+
+    #[test]
     fn no_cut_shows_part_of_a_secret() {
         let (redactor, text) = (redactor(&["SECRET"]), b"aa SECRET bb SECRET");
         for start in 0..text.len() {
