@@ -14,6 +14,8 @@ fn a_mistake_in_one_table_leaves_the_others_running() {
         "[probes.bad\nkind = 'llm'",
         "[probes.bad]\nkind = 'llm'\n[probes.bad]\nkind = 'llm'",
         "[probe.bad]\nkind = 'llm'",
+        "[probe.bad]\nkind = llm",
+        "[probes.my 健康]\nkind = 'llm'",
         "[providers.bad]\nmodle = 'm'",
         "[jobs.bad]\nneeds = ['nothing']",
         "[[notify]]\nwebhok = 'http://x.test'",
@@ -38,6 +40,9 @@ fn what_a_mistake_disables_is_recorded_and_told() {
         ("[probes.it]\nkind = 'llm'\n[providers.p]\nmodle = 'm'", "run it", 3),
         ("[jobs.it]\nneed = ['x']", "timeout --name it 5 touch ran", 125),
         ("[probes.x]\nkind = 'llm'\njobs.it]\nsuperseded_by = 'x'", "timeout --name it 5 touch ran", 125),
+        ("[tasks.it]\nsuperseded_by = 'x'", "timeout --name it 5 touch ran", 125),
+        ("[[jobs]]\nname = 'it'", "timeout --name it 5 touch ran", 125),
+        ("[probes.it]\nkind = 'command'\ncommand = 'true'\nlabels = ['smoke']", "run --tag smoke", 3),
         ("[job.it]\nsuperseded_by = 'x'", "timeout --name it 5 touch ran", 125),
         ("prxy = 'none'\n[probes.it]\nkind = 'command'\ncommand = 'touch ~/ran'", "run it", 3),
     ] {

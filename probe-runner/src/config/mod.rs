@@ -46,6 +46,8 @@ pub struct Config {
     pub top_level_mistake: Option<String>,
     /// No table could be read, so nothing is known of any name.
     pub is_unreadable: bool,
+    /// It is kept only if it has a mistake.
+    text: String,
     variables: OnceCell<Variables>,
     /// Where each name is in `probes`.
     positions: OnceCell<HashMap<String, usize>>,
@@ -80,7 +82,8 @@ impl Config {
 
     pub fn parse(text: &str, path: PathBuf) -> Self {
         let config = tables::read(&Source::new(&path, text), text);
-        Self { path: std::path::absolute(&path).unwrap_or(path), exists: true, ..config }
+        let text = if config.mistakes.is_empty() { String::new() } else { text.to_owned() };
+        Self { path: std::path::absolute(&path).unwrap_or(path), exists: true, text, ..config }
     }
 
     fn unreadable(mistake: String) -> Self {
@@ -113,8 +116,22 @@ impl Config {
 
     /// Why this job cannot run, if it cannot: its gates are not known.
     pub fn job_mistake(&self, name: &str) -> Option<&String> {
-        let own = self.jobs.get(name).and_then(|job| job.mistake.as_ref());
-        own.or(self.top_level_mistake.as_ref().filter(|_| self.is_unreadable))
+        if let Some(job) = self.jobs.get(name) {
+            return job.mistake.as_ref();
+        }
+        // The mistake may be in how its table begins, as in `[tasks.sync]`.
+        self.mistakes.first().filter(|_| self.is_unreadable || self.mentions(name))
+    }
+
+    fn mentions(&self, name: &str) -> bool {
+        let is_in_name = |letter: char| letter.is_alphanumeric() || "-_/".contains(letter);
+        let mut lines = self.text.lines().filter(|line| !line.trim_start().starts_with('#'));
+        lines.any(|line| {
+            let mut places = line.match_indices(name);
+            places.any(|(start, _)| {
+                !line[..start].ends_with(is_in_name) && !line[start + name.len()..].starts_with(is_in_name)
+            })
+        })
     }
 
     /// Runs with no name of their own share these, so the last result under one says nothing about any one thing.

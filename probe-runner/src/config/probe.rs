@@ -236,7 +236,7 @@ impl Probe {
     }
 
     pub(super) fn disabled(table: &Table, mistake: String) -> Self {
-        let (common, _) = salvage::<Common>(table.keys.clone(), table.place.clone());
+        let (mut common, _) = salvage::<Common>(table.keys.clone(), table.place.clone());
         let written = table.keys.get("kind").and_then(|kind| kind.get_ref().as_str());
         let known = Kind::NAMES.iter().copied().find(|kind| Some(*kind) == written);
         let meant_tags = table.keys.keys().any(|key| closest(key.get_ref(), ["tags"]).is_some());
@@ -245,6 +245,11 @@ impl Probe {
             mistake,
             may_have_any_tag: table.is_lost || (meant_tags && common.tags.is_empty()),
         };
+        if common.tags.is_empty() {
+            // They may be under another key, such as `labels`.
+            let lists = table.keys.values().filter_map(|value| value.get_ref().as_array());
+            common.tags = lists.flatten().filter_map(|item| item.get_ref().as_str()).map(str::to_owned).collect();
+        }
         Self { name: table.name.clone(), common, kind: Kind::Disabled(disabled.into()) }
     }
 

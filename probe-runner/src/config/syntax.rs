@@ -5,7 +5,7 @@ use std::ops::Range;
 use toml::de::{DeTable, DeValue};
 
 use super::SECTIONS;
-use super::mistake::Mistake;
+use super::mistake::{Mistake, closest};
 
 /// Each repair parses the file again, and a file with more errors than this is hardly a configuration.
 const MOST_REPAIRS: usize = 20;
@@ -93,14 +93,19 @@ fn header(line: &str, extent: Range<usize>) -> Option<Header> {
     }
     let path = line.trim_start_matches('[').split(']').next()?.trim();
     let text = format!("[{path}]");
-    // A damaged header that names a section has a name that we cannot know.
     let Ok(root) = DeTable::parse(&text) else {
-        return is_ours(path).then(|| Header { section: String::new(), name: String::new(), line: extent });
+        // Its name probably needed quotes.
+        let (section, name) = path.split_once('.').filter(|_| is_ours(path))?;
+        return Some(Header { section: section_meant_by(section), name: name.to_owned(), line: extent });
     };
     let (section, inner) = root.into_inner().into_iter().next()?;
     let DeValue::Table(inner) = inner.into_inner() else { return None };
     let name = inner.into_iter().next().map(|(name, _)| name.into_inner().into_owned());
-    Some(Header { section: section.into_inner().into_owned(), name: name.unwrap_or_default(), line: extent })
+    Some(Header { section: section_meant_by(section.get_ref()), name: name.unwrap_or_default(), line: extent })
+}
+
+fn section_meant_by(key: &str) -> String {
+    closest(key, SECTIONS).unwrap_or(key).to_owned()
 }
 
 #[cfg(test)]
