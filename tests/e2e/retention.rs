@@ -63,3 +63,16 @@ fn a_released_stores_retention_holds_after_the_upgrade() {
     run_daily(&sandbox, 0..5, "run -- true");
     assert_eq!(sandbox.history().len(), stored + 5);
 }
+
+#[test]
+fn runs_with_no_name_keep_to_the_configurations_retention() {
+    let sandbox = sleepy("retention = '400d'");
+    sandbox.write("second.toml", "retention = '2d'");
+    run_daily(&sandbox, 0..8, "timeout 5 true");
+    run_daily(&sandbox, 8..10, "run --config second.toml -- true");
+    assert_eq!(sandbox.history().len(), 10);
+
+    let sandbox = sleepy("retention = '2d'");
+    run_daily(&sandbox, 0..10, "timeout 5 true");
+    assert!(sandbox.history().len() < 6);
+}

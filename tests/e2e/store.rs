@@ -114,6 +114,17 @@ fn a_run_whose_state_folder_is_deleted_is_still_recorded() {
 }
 
 #[test]
+fn a_run_whose_log_is_deleted_is_still_recorded() {
+    let sandbox = Sandbox::new();
+    sandbox.run("run -- true").exits(0);
+    let running = sandbox.start("timeout 30 sh -c 'touch ready; until [ -e go ]; do sleep 0.02; done; exit 3'");
+    sandbox.await_file("ready");
+    sandbox.sh("\"$PR\" status; rm .local/state/probe-runner/history.db-*; \"$PR\" run -- true; touch go");
+    running.finish().exits(3);
+    assert_eq!(sandbox.reasons(), ["ok", "exit-code", "ok"]);
+}
+
+#[test]
 fn a_run_that_cannot_be_recorded_says_that_it_is_lost() {
     let sandbox = Sandbox::unprivileged();
     sandbox.sh("mkdir -p .local/state/probe-runner; chmod 0 .local/state/probe-runner").exits(0);

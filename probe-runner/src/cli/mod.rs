@@ -26,7 +26,7 @@ use crate::hermes::HomeFlags;
 use crate::output::{self, Format, say};
 use crate::plan::{Overrides, Planner};
 use crate::policy::retention::{DEFAULT_RETENTION, Wish};
-use crate::store::Store;
+use crate::store::{Store, Wisher};
 use crate::supervisor::Setup;
 
 const DEFAULT_SLOTS: usize = 8;
@@ -194,6 +194,14 @@ fn absolute(path: &std::path::Path) -> PathBuf {
     std::path::absolute(&path).unwrap_or(path)
 }
 
+/// A file whose top level is not understood asks for nothing.
+fn retention_wish(config: &Config) -> Option<Wish> {
+    config.top_level_mistake.is_none().then(|| Wish {
+        owner: probes::id::stable_hash(&config.path.to_string_lossy()),
+        retention: config.retention.map_or(DEFAULT_RETENTION, |retention| retention.0),
+    })
+}
+
 fn warn_of_mistakes(config: Config) -> Config {
     for mistake in config.mistakes.iter().take(MOST_WARNINGS) {
         say(format_args!("warning: {mistake}"));
@@ -241,13 +249,15 @@ impl Shared {
     }
 
     fn store(&self, config: &Config) -> Store {
-        // A file that was not read, or not understood, asks for nothing.
-        let has_say = !config.path.as_os_str().is_empty() && config.top_level_mistake.is_none();
-        let wish = has_say.then(|| Wish {
-            owner: probes::id::stable_hash(&config.path.to_string_lossy()),
-            retention: config.retention.map_or(DEFAULT_RETENTION, |retention| retention.0),
-        });
-        Store::at(self.state_folder(), wish)
+        Store::at(self.state_folder(), Wisher::Known(retention_wish(config)))
+    }
+
+    fn store_without_config(&self) -> Store {
+        let (path, chosen) = self.config_path();
+        // A pipe would keep the database waiting.
+        let is_pipe = path.metadata().is_ok_and(|metadata| !metadata.is_file());
+        let read = move || if is_pipe { None } else { retention_wish(&Config::load(path.clone(), chosen)) };
+        Store::at(self.state_folder(), Wisher::Unread(Box::new(read)))
     }
 
     /// For a command that has no record in which to say that nothing can be planned.

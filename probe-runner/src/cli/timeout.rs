@@ -134,8 +134,9 @@ impl Args {
             }
         };
 
+        let store = if self.name.is_some() { shared.store(&config) } else { shared.store_without_config() };
         let end = supervisor::supervise(
-            Setup { for_job: true, ..shared.setup(&planner, gates.needs.len()) },
+            Setup { store, for_job: true, ..shared.setup(&planner, gates.needs.len()) },
             async |supervisor| {
                 let claim = supervisor.store.claim(self.name.as_deref());
                 let refusal = match claim {

@@ -50,6 +50,8 @@ pub struct Ageing {
     marks: Vec<Mark>,
     /// The last pruning left some rows for the next.
     pub is_behind: bool,
+    /// Since the last advance, a run that reads no configuration otherwise has read it to make its claim.
+    pub has_heard_unread: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

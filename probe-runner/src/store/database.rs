@@ -1,6 +1,6 @@
 //! The SQLite file: opening, migrating and adding to it.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -15,7 +15,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, Row, Transaction, TransactionBehavior, params};
 
 use super::log_damage::has_lost_commits;
-use crate::policy::retention::Wish;
+use super::pruning::Wisher;
 use crate::record::{Record, Role};
 
 pub const FILE: &str = "history.db";
@@ -61,8 +61,8 @@ impl Patience {
 pub struct Database {
     pub(super) connection: Connection,
     log: PathBuf,
-    /// The device and inode that it was opened at.
-    identity: (u64, u64),
+    /// The files that were opened.
+    identities: Option<Identities>,
     patience: Patience,
 }
 
@@ -70,9 +70,10 @@ impl Database {
     /// `warn` hears of runs that were lost to damage.
     pub(super) fn open(path: &Path, patience: &Patience, warn: impl FnOnce(String)) -> Result<Self> {
         let log = path.with_file_name(format!("{FILE}-wal"));
+        // This comes before the header is read, or the log of a store that is being created would be taken for a stray.
+        let has_log = log.metadata().is_ok_and(|log| log.len() > 0);
         let file = File::open(path)
             .or_else(|_| File::options().read(true).append(true).create(true).mode(0o600).open(path))?;
-        let identity = identity(&file.metadata()?);
         let mut header = Vec::new();
         file.take(FORMAT_OFFSET as u64 + 4).read_to_end(&mut header)?;
         // SQLite would take the first page from its log, and later write it over the damage.
@@ -80,7 +81,7 @@ impl Database {
             header.is_empty() || header.starts_with(b"SQLite format 3\0"),
             "the file is damaged or is not a database; move history.db* away to start a new history"
         );
-        if log.metadata().is_ok_and(|log| log.len() > 0) {
+        if has_log {
             let kept = log.with_added_extension(probes::id::new());
             if header.is_empty() {
                 // It holds the last runs of a file that was moved or emptied, and SQLite would delete it.
@@ -98,19 +99,20 @@ impl Database {
         let waiter = patience.clone();
         connection.busy_handler(Some(move |earlier: i32| waiter.wait(earlier as u64)))?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        let database = Self { connection, log, identity, patience: patience.clone() };
+        let mut database = Self { connection, log, identities: None, patience: patience.clone() };
         // Switching a new file to WAL can fail as busy without consulting the handler.
         while let Err(error) = database.migrate() {
             let busy =
                 error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) == Some(ErrorCode::DatabaseBusy);
             ensure!(busy && patience.wait(10), error);
         }
+        database.identities = identities(path, &database.log);
         Ok(database)
     }
 
     pub(super) fn empty() -> Self {
         let connection = Connection::open_in_memory().expect("memory can be opened");
-        let database = Self { connection, log: PathBuf::new(), identity: (0, 0), patience: Patience::default() };
+        let database = Self { connection, log: PathBuf::new(), identities: None, patience: Patience::default() };
         database.migrate().expect("the migrations apply to a new database");
         database
     }
@@ -153,14 +155,14 @@ impl Database {
     }
 
     /// Adds runs that happened here, and drops those that have passed the retention.
-    pub(super) fn add<'a>(&self, records: impl Iterator<Item = &'a Record>, wish: Option<Wish>) -> Result<()> {
+    pub(super) fn add<'a>(&self, records: impl Iterator<Item = &'a Record>, wisher: &Wisher) -> Result<()> {
         let transaction = self.begin()?;
         for record in records {
             if self.insert(record, false)? {
                 self.insert_requests(record)?;
             }
         }
-        self.age(wish)?;
+        self.age(wisher)?;
         let mut naps = self.naps()?;
         if naps.update() {
             self.set_state("setting", "naps", Some(&naps))?;
@@ -169,7 +171,7 @@ impl Database {
     }
 
     /// Restores records, and returns how many were new. They move no breaker and send no alert.
-    pub(super) fn import(&self, records: impl Iterator<Item = Result<Record>>, wish: Option<Wish>) -> Result<usize> {
+    pub(super) fn import(&self, records: impl Iterator<Item = Result<Record>>, wisher: &Wisher) -> Result<usize> {
         let (mut records, mut added) = (records.peekable(), 0);
         while records.peek().is_some() {
             // Read outside the transaction, which leaves other writers their turn.
@@ -179,7 +181,7 @@ impl Database {
             for record in &batch {
                 added += usize::from(self.insert(record, true)?);
             }
-            self.age(wish)?;
+            self.age(wisher)?;
             transaction.commit()?;
             self.checkpoint();
         }
@@ -204,9 +206,9 @@ impl Database {
         result.unwrap_or(false)
     }
 
-    /// False once the file has been deleted or replaced.
+    /// False once the file or its log has been deleted or replaced.
     pub(super) fn is_at(&self, path: &Path) -> bool {
-        path.metadata().is_ok_and(|found| identity(&found) == self.identity)
+        identities(path, &self.log) == self.identities
     }
 
     fn insert(&self, record: &Record, imported: bool) -> rusqlite::Result<bool> {
@@ -248,6 +250,10 @@ impl Database {
     }
 }
 
-fn identity(metadata: &Metadata) -> (u64, u64) {
-    (metadata.dev(), metadata.ino())
+/// The device and inode of the file, and of its log.
+type Identities = [(u64, u64); 2];
+
+fn identities(file: &Path, log: &Path) -> Option<Identities> {
+    let identity = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
+    Some([identity(file)?, identity(log)?])
 }

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::record::Record;
+use crate::record::{Record, SCHEMA};
 
 const EXTENSION: &str = "jsonl";
 
@@ -105,13 +105,19 @@ fn read(file: &File) -> io::Result<Contents> {
     let mut latest = BTreeMap::new();
     let mut is_damaged = false;
     for line in BufReader::new(file).split(b'\n') {
-        match serde_json::from_slice::<Record>(&line?) {
+        let line = line?;
+        match serde_json::from_slice::<Record>(&line) {
             Ok(record) => _ = latest.insert(record.id.clone(), record),
-            // Whole, but not in a form that we know: a later version wrote it, and will import it.
-            Err(error) if error.is_data() => return Err(error.into()),
+            // A later version wrote it, and will import it.
+            Err(error) if error.is_data() && is_of_later_schema(&line) => return Err(error.into()),
             // A line that merely stops was torn by a full disk, and its writer said so.
             Err(error) => is_damaged |= !error.is_eof(),
         }
     }
     Ok(Contents { records: latest.into_values().collect(), is_damaged })
+}
+
+fn is_of_later_schema(line: &[u8]) -> bool {
+    serde_json::from_slice::<serde_json::Value>(line)
+        .is_ok_and(|record| record["schema"].as_u64() > Some(SCHEMA.into()))
 }

@@ -28,16 +28,16 @@ use self::journal::Journal;
 pub use self::locks::Claim;
 use self::locks::Locks;
 pub use self::policy_state::{BreakerEvent, JobRun};
+pub use self::pruning::Wisher;
 pub use self::queries::{Brief, Filter};
 use crate::clock;
-use crate::policy::retention::Wish;
 use crate::record::Record;
 
 pub struct Store {
     folder: PathBuf,
     /// False under `--no-record`, when nothing in the folder is created or changed.
     recording: bool,
-    retention: Option<Wish>,
+    retention: Wisher,
     journal: RefCell<Option<Journal>>,
     locks: Locks,
     database: RefCell<Option<Rc<Database>>>,
@@ -65,8 +65,8 @@ enum Trouble {
 }
 
 impl Store {
-    /// Touches nothing yet. With no `retention`, those that configurations have asked for apply.
-    pub fn at(folder: PathBuf, retention: Option<Wish>) -> Self {
+    /// Touches nothing yet.
+    pub fn at(folder: PathBuf, retention: Wisher) -> Self {
         Self {
             locks: Locks::new(folder.join("locks")),
             folder,
@@ -155,7 +155,7 @@ impl Store {
 
     /// Restores records, and returns how many were new.
     pub fn import(&self, records: impl Iterator<Item = anyhow::Result<Record>>) -> anyhow::Result<usize> {
-        self.write()?.import(records, self.retention)
+        self.write()?.import(records, &self.retention)
     }
 
     /// Never waits for another writer, and says nothing: a later `commit` will.
@@ -261,10 +261,7 @@ impl Store {
         }
         let path = self.folder.join(database::FILE);
         if self.database.borrow_mut().take_if(|database| !database.is_at(&path)).is_some() {
-            self.warn(
-                Trouble::Vanishing,
-                format_args!("{} was removed during the run, so a new history starts", path.display()),
-            );
+            self.warn(Trouble::Vanishing, format_args!("{} or its log was removed during the run", path.display()));
         }
         let database = self.database()?;
         let mut abandoned = journal::abandoned(&self.journals(), self.journal.borrow().as_ref());
@@ -279,7 +276,7 @@ impl Store {
         }
         abandoned.records.sort_by_key(Record::ended_at);
         database
-            .add(abandoned.records.iter().chain(&*self.pending.borrow()), self.retention)
+            .add(abandoned.records.iter().chain(&*self.pending.borrow()), &self.retention)
             .with_context(|| path.display().to_string())?;
         self.patience.refill();
         self.pending.borrow_mut().clear();

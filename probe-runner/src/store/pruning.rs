@@ -9,20 +9,33 @@ use crate::policy::retention::{Ageing, Expired, Positions, Wish};
 /// This keeps a commit short after the retention was cut.
 const MOST_PRUNED: usize = 5000;
 
+/// Where a run gets the retention that it asks for. With none, as when the file is not understood, it deletes nothing.
+pub enum Wisher {
+    Known(Option<Wish>),
+    /// The run has had no need of the configuration, which is read only as often as the store ages.
+    Unread(Box<dyn Fn() -> Option<Wish>>),
+}
+
 impl Database {
-    /// It must be called in a transaction. A run that read no configuration has no `wish`.
-    pub(super) fn age(&self, wish: Option<Wish>) -> Result<()> {
+    /// It must be called in a transaction.
+    pub(super) fn age(&self, wisher: &Wisher) -> Result<()> {
         let stored: Ageing = self.state("setting", "ageing")?.unwrap_or_default();
         let mut ageing = stored.clone();
+        let now = clock::now();
+        let is_due = ageing.is_due(now);
+        let wish = match wisher {
+            Wisher::Known(wish) => *wish,
+            Wisher::Unread(read) if is_due || ageing.is_behind || !ageing.has_heard_unread => read(),
+            Wisher::Unread(_) => None,
+        };
         if let Some(wish) = wish {
             ageing.claim(wish);
         }
-        let now = clock::now();
-        let is_due = ageing.is_due(now);
         if is_due {
             ageing.advance(now, self.last_positions()?);
         }
-        if is_due || ageing.is_behind {
+        ageing.has_heard_unread = matches!(wisher, Wisher::Unread(_)) || (ageing.has_heard_unread && !is_due);
+        if wish.is_some() && (is_due || ageing.is_behind) {
             ageing.is_behind = ageing.expired().map_or(Ok(false), |expired| self.delete(&expired))?;
         }
         if ageing != stored {
