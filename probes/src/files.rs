@@ -7,7 +7,7 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::poll::{PollFd, PollFlags, poll};
 
 use crate::{sys, words};
 
@@ -50,41 +50,52 @@ struct Timed {
     file: File,
     wait: Duration,
     deadline: Instant,
+    has_had_writer: bool,
 }
 
 impl Timed {
+    /// macOS never reports that a named pipe's writer has closed it, so a read is tried this often anyway.
+    const TICK_MS: u8 = 20;
+
     fn new(file: File, wait: Duration) -> Self {
-        Self { file, wait, deadline: Instant::now() + wait }
+        Self { file, wait, deadline: Instant::now() + wait, has_had_writer: false }
     }
 
-    fn when_ready(
-        &mut self,
-        readiness: PollFlags,
-        mut act: impl FnMut(&mut File) -> io::Result<usize>,
-    ) -> io::Result<usize> {
-        loop {
-            let left = self.deadline.saturating_duration_since(Instant::now());
-            let timeout = PollTimeout::try_from(left).unwrap_or(PollTimeout::MAX);
-            if left.is_zero() || poll(&mut [PollFd::new(self.file.as_fd(), readiness)], timeout) == Ok(0) {
-                return Err(stalled(self.wait));
-            }
-            match act(&mut self.file) {
-                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
-                result => return result,
-            }
+    /// False if only a tick has passed.
+    fn await_ready(&self, readiness: PollFlags) -> io::Result<bool> {
+        if Instant::now() >= self.deadline {
+            return Err(stalled(self.wait));
         }
+        Ok(poll(&mut [PollFd::new(self.file.as_fd(), readiness)], Self::TICK_MS).is_ok_and(|ready| ready > 0))
     }
 }
 
 impl Read for Timed {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        self.when_ready(PollFlags::POLLIN, |file| file.read(bytes))
+        loop {
+            let is_ready = self.await_ready(PollFlags::POLLIN)?;
+            match self.file.read(bytes) {
+                // A pipe that nobody has opened yet reads as ended.
+                Ok(0) if !is_ready && !self.has_had_writer => {}
+                Err(error) if error.kind() == ErrorKind::WouldBlock => self.has_had_writer = true,
+                result => {
+                    self.has_had_writer = true;
+                    return result;
+                }
+            }
+        }
     }
 }
 
 impl Write for Timed {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.when_ready(PollFlags::POLLOUT, |file| file.write(bytes))
+        loop {
+            self.await_ready(PollFlags::POLLOUT)?;
+            match self.file.write(bytes) {
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                result => return result,
+            }
+        }
     }
 
     fn flush(&mut self) -> io::Result<()> {

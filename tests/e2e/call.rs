@@ -238,4 +238,7 @@ fn an_answer_that_only_mentions_the_thinking_tag_is_kept_whole() {
     sandbox.write("unit", "Let me see.\n</think>\n\nForty.");
     sandbox.run("call unit --out out").exits(0);
     assert_eq!([sandbox.read("out/unit.thinking"), sandbox.read("out/unit.reply")], ["Let me see.", "Forty."]);
+    sandbox.write("unit", "<think> opens, and </think> closes.");
+    sandbox.run("call unit --out out").exits(0);
+    assert_eq!(sandbox.read("out/unit.thinking"), " opens, and ");
 }

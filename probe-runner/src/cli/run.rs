@@ -140,8 +140,8 @@ impl Args {
                 return Ok(0);
             }
         }
-        let shortest_timeout = probes.iter().filter_map(|probe| Some(probe.common.timeout?.0)).min();
-        let mut planner = Planner::new(&config, shared.hermes.home(), self.overrides.clone(), shortest_timeout);
+        let timeouts = probes.iter().map(|probe| probe.common.timeout.map_or(Duration::MAX, |limit| limit.0));
+        let mut planner = Planner::new(&config, shared.hermes.home(), self.overrides.clone(), timeouts.max());
         let mut plans = match self.unconfigured(&mut planner) {
             Some(plan) => vec![plan],
             None => planner.plan_all(&probes),

@@ -8,7 +8,7 @@ mod provider;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use probes::Finding;
@@ -208,15 +208,17 @@ pub struct Planner<'a> {
     pub variables: Variables,
     /// Every secret that has been loaded so far.
     pub redactor: Redactor,
-    pipe_wait: Duration,
+    /// All the pipes that keys come from share one wait.
+    pipes_due: Instant,
     /// Each is read once, since a pipe gives its key only once.
     key_files: HashMap<PathBuf, Result<String, Finding>>,
 }
 
 impl<'a> Planner<'a> {
-    /// `timeout` is the shortest of the work to be planned, which a key or variable that comes from a pipe must fit.
+    /// `timeout` is the longest of the work to be planned, which a key or variable that comes from a pipe must fit.
     pub fn new(config: &'a Config, hermes: Home, overrides: Overrides, timeout: Option<Duration>) -> Self {
         let pipe_wait = overrides.limits.timeout.or(timeout).map_or(LONGEST_WAIT, |timeout| timeout.min(LONGEST_WAIT));
+        let pipes_due = Instant::now() + pipe_wait;
         let variables = config.variables_within(pipe_wait).clone();
         let mut redactor = Redactor::default();
         redactor.extend(variables.secrets());
@@ -227,7 +229,7 @@ impl<'a> Planner<'a> {
         // A command may print the key of a provider that this run does not use.
         let keys = config.providers.values().filter_map(|provider| variables.get(provider.api_key_env.as_ref()?));
         keys.for_each(|key| redactor.add(key.trim()));
-        Self { config, hermes, overrides, variables, redactor, pipe_wait, key_files: HashMap::new() }
+        Self { config, hermes, overrides, variables, redactor, pipes_due, key_files: HashMap::new() }
     }
 
     /// What keeps any probe from being run as it was meant to be.

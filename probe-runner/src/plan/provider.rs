@@ -1,6 +1,7 @@
 //! Finding a provider: in the flags, the configuration, a Hermes home, or the table of known names.
 
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use probes::llm::known::{self, Known};
 use probes::{Finding, files, net};
@@ -9,6 +10,8 @@ use super::Planner;
 use super::expand::unset;
 use crate::config::{ProviderSettings, Variables, did_you_mean, expand_home};
 
+/// This is enough for a writer that is already waiting.
+const SHORTEST_PIPE_WAIT: Duration = Duration::from_millis(50);
 const HOW_TO_NAME_ONE: &str = "Name one:
   probe-runner run large-context --base-url https://api.example.com/v1 --model MODEL --api-key-env VARIABLE
   probe-runner run large-context --provider deepseek --model MODEL
@@ -189,8 +192,9 @@ impl Planner<'_> {
             Key::None => return Ok(None),
             Key::Found { value, .. } => value.clone(),
             Key::File(path) => {
+                let wait = self.pipes_due.saturating_duration_since(Instant::now()).max(SHORTEST_PIPE_WAIT);
                 let read = || {
-                    files::read_text_within(path, 64 << 10, self.pipe_wait)
+                    files::read_text_within(path, 64 << 10, wait)
                         .map_err(|error| Finding::config(format!("cannot read the key in {}: {error}", path.display())))
                 };
                 self.key_files.entry(path.clone()).or_insert_with(read).clone()?

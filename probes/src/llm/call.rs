@@ -146,7 +146,7 @@ fn measure_text(fields: &Map<String, Value>, size: &mut TextSize) {
 
 /// Some models put their reasoning in front of the answer, in tags.
 struct Parts<'a> {
-    /// Reasoning that had no opening tag. That is a guess, so it is kept beside the answer.
+    /// An answer may only be speaking of the tags, so it is kept beside the answer.
     presumed_thinking: Option<&'a str>,
     answer: &'a str,
 }
@@ -155,8 +155,8 @@ impl<'a> Parts<'a> {
     fn of(reply: &'a Reply) -> Self {
         let text = reply.text.as_str();
         if let Some(rest) = text.trim_start().strip_prefix("<think>") {
-            let answer = rest.split_once("</think>").map_or("", |(_, answer)| answer.trim_start());
-            return Self { presumed_thinking: None, answer };
+            let (thinking, answer) = rest.split_once("</think>").unwrap_or((rest, ""));
+            return Self { presumed_thinking: Some(thinking), answer: answer.trim_start() };
         }
         // A chat template may have sent the opening tag itself. The model then closes it on a line of its own, and
         // leaves a blank line before the answer.
