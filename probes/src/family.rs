@@ -4,11 +4,19 @@ use std::collections::{BTreeSet, HashSet};
 
 use crate::sys::{self, Kernel, Pid, Process, ProcessTable};
 
+/// The process that a task starts with, and a process group that is the task's alone if it exists at all.
+#[derive(Clone, Copy)]
+pub struct Head {
+    pub leader: Pid,
+    pub group: Pid,
+}
+
 pub struct Family<'a> {
     table: &'a dyn ProcessTable,
     /// The process that watches it, whose session holds strangers too.
     watcher: Pid,
-    leader: Option<Pid>,
+    /// The ids that its own groups and sessions may have, even when no member has them as its pid.
+    ids: Vec<Pid>,
     tracking: Tracking,
 }
 
@@ -20,19 +28,20 @@ enum Tracking {
 }
 
 impl Family<'static> {
-    pub fn adopted(leader: Option<Pid>, spared: Vec<Pid>) -> Self {
-        Self { table: &Kernel, watcher: Pid::this(), leader, tracking: Tracking::Adopting { spared } }
+    pub fn adopted(head: Option<Head>, spared: Vec<Pid>) -> Self {
+        let ids = head.into_iter().flat_map(|head| [head.leader, head.group]).collect();
+        Self { table: &Kernel, watcher: Pid::this(), ids, tracking: Tracking::Adopting { spared } }
     }
 
-    pub fn watched(leader: Pid) -> Self {
-        Self::watched_in(&Kernel, Pid::this(), leader)
+    pub fn watched(head: Head) -> Self {
+        Self::watched_in(&Kernel, Pid::this(), head)
     }
 }
 
 impl<'a> Family<'a> {
-    fn watched_in(table: &'a dyn ProcessTable, watcher: Pid, leader: Pid) -> Self {
+    fn watched_in(table: &'a dyn ProcessTable, watcher: Pid, Head { leader, group }: Head) -> Self {
         let seen = table.process(leader).into_iter().collect();
-        Self { table, watcher, leader: Some(leader), tracking: Tracking::Watching { seen } }
+        Self { table, watcher, ids: vec![leader, group], tracking: Tracking::Watching { seen } }
     }
 
     /// Notes new descendants, so that they are known after their parents have gone. This is cheap enough to repeat.
@@ -44,7 +53,8 @@ impl<'a> Family<'a> {
     pub fn members(&mut self) -> Vec<Process> {
         let Tracking::Watching { seen } = &self.tracking else { return self.look(Vec::new()) };
         // No kernel lists a session, so only this asks about every process.
-        let mut sessions: HashSet<Pid> = seen.iter().map(|process| process.session).chain(self.leader).collect();
+        let mut sessions: HashSet<Pid> =
+            seen.iter().map(|process| process.session).chain(self.ids.iter().copied()).collect();
         sessions.retain(|session| Some(*session) != self.table.session_of(self.watcher));
         let mut in_sessions = self.table.pids();
         in_sessions.retain(|pid| self.table.session_of(*pid).is_some_and(|session| sessions.contains(&session)));
@@ -59,8 +69,8 @@ impl<'a> Family<'a> {
             Tracking::Adopting { .. } => waiting.extend(self.adopted_children()),
             Tracking::Watching { seen } => {
                 waiting.extend(seen.iter().filter(|earlier| is_still(earlier, table)).map(|earlier| earlier.pid));
-                groups.extend(self.leader);
-                waiting.extend(self.leader.into_iter().flat_map(|leader| table.in_group(leader)));
+                groups.extend(self.ids.iter().copied());
+                waiting.extend(groups.iter().flat_map(|group| table.in_group(*group)));
             }
         }
         let is_watching = matches!(self.tracking, Tracking::Watching { .. });
@@ -89,7 +99,8 @@ impl<'a> Family<'a> {
     /// because no fork can slip past a group signal.
     pub fn signal(&self, members: &[Process], signals: &[i32]) {
         let own_session = self.table.session_of(self.watcher);
-        let founders: HashSet<Pid> = members.iter().map(|process| process.pid).chain(self.leader).collect();
+        let founders: HashSet<Pid> =
+            members.iter().map(|process| process.pid).chain(self.ids.iter().copied()).collect();
         let target = |process: &Process| {
             let is_own_group = Some(process.session) != own_session || founders.contains(&process.group);
             if is_own_group { -process.group.as_raw() } else { process.pid.as_raw() }
@@ -143,7 +154,8 @@ mod tests {
     }
 
     fn watch(table: &FakeXnu) -> Family<'_> {
-        Family::watched_in(table, Pid::from_raw(WARDEN), Pid::from_raw(LEADER))
+        let leader = Pid::from_raw(LEADER);
+        Family::watched_in(table, Pid::from_raw(WARDEN), Head { leader, group: leader })
     }
 
     fn pids(family: &mut Family) -> BTreeSet<i32> {

@@ -112,8 +112,8 @@ fn stalled(wait: Duration) -> io::Error {
 pub fn write_output(path: &Path, content: &[u8]) -> io::Result<()> {
     let Ok(target) = path.metadata() else { return write_atomically(path, content, 0o666) };
     // `/dev/stdout` may lead to a log that the shell opened for us, which must be neither replaced nor emptied.
-    if let Some((_, mut inherited)) = sys::inherited_writers(&target).into_iter().next() {
-        return inherited.write_all(content);
+    if let Some(mut inherited) = sys::inherited_writers().into_iter().find(|writer| writer.leads_to(&target)) {
+        return inherited.file.write_all(content);
     }
     if target.is_file() && !path.canonicalize()?.starts_with("/dev/fd") {
         return write_atomically(path, content, 0o666);

@@ -233,11 +233,13 @@ fn portable_tracking_spares_an_unrelated_orphan_in_a_shared_group() {
 
 #[test]
 fn portable_tracking_does_not_confirm_while_something_holds_the_output() {
-    let sandbox = Sandbox::new();
-    sandbox.adopt(&ACTOR);
-    let finished = sandbox.sh("./actor without-subreaper \"$PR\" run --format json -- ./actor escapes-at-once");
-    let is_confirmed = finished.json()["process"]["cleanup"] == "confirmed";
-    assert_eq!(sandbox.kill_survivors().is_empty(), is_confirmed, "{finished:?}");
+    for line in ["run --", "timeout --kill-leftovers 9"] {
+        let sandbox = Sandbox::new();
+        sandbox.adopt(&ACTOR);
+        sandbox.sh(&format!("./actor without-subreaper \"$PR\" {line} ./actor escapes-at-once"));
+        let is_confirmed = sandbox.history()[0]["process"]["cleanup"] == "confirmed";
+        assert_eq!(sandbox.kill_survivors().is_empty(), is_confirmed, "{line}");
+    }
 }
 
 #[test]

@@ -41,6 +41,36 @@ fn a_daemon_outlives_its_job_without_the_callers_pipe_and_may_still_write() {
 }
 
 #[test]
+fn a_daemon_does_not_hold_a_pipe_that_is_neither_stdout_nor_stderr() {
+    let sandbox = sandbox();
+    sandbox.sh("\"$PR\" timeout 30 python3 start.py 0.2 5>&1 >/dev/null").exits(0);
+    sandbox.write("go", "");
+    sandbox.await_file("wrote");
+}
+
+#[test]
+fn the_helper_that_a_daemon_talks_through_is_left_with_it() {
+    let sandbox = sandbox();
+    // This is how ssh's master reaches a host behind ProxyJump.
+    let starts = "import os, subprocess, time
+helper = subprocess.Popen(['cat'], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+subprocess.Popen(['sleep', '60'], stdin=subprocess.DEVNULL)
+if os.fork():
+    time.sleep(0.3)
+    os._exit(0)
+os.setsid()
+while not os.path.exists('go'):
+    time.sleep(0.02)
+helper.stdin.write(b'alive')
+open('heard', 'wb').write(helper.stdout.read(5))";
+    sandbox.write("master.py", starts);
+    sandbox.run("timeout 30 python3 master.py").exits(0).says("killed 1 leftover process: sleep");
+    sandbox.write("go", "");
+    wait_until("the rest to end", || sandbox.is_deserted());
+    assert_eq!(sandbox.read("heard"), "alive");
+}
+
+#[test]
 fn a_daemon_survives_the_alert_that_follows_its_job() {
     let sandbox = sandbox();
     sandbox.configure("notify = [{ command = 'cat > ~/alert', after = 1 }]");

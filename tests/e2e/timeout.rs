@@ -45,6 +45,8 @@ fn exit_codes_are_gnus() {
         "T --foreground 0.1 sleep 9",
         "T -s 0 0.1 sleep 0.3",
         "T -k 1 -k 2 -- 5 true",
+        "T 5 python3 -c 'import os; os.setsid()'",
+        "T 0.5 python3 -c 'import os, time; os.setsid(); time.sleep(9)'",
         "T --s IOT --k 1 --p --f 5 true",
     ]);
 }
@@ -85,6 +87,8 @@ fn streams_descriptors_and_arguments_pass_through() {
         "printf 'a\\0\\377b' | T 5 cat",
         "T 5 printf '%s|' \"$(printf '\\377\\376')\" '' 'a b'",
         "T 5 sh -c 'echo extra >&5' 5>&1",
+        "T 5 sh -c 'echo extra >&5' 5>&1 >/dev/null",
+        "rm -f f; mkfifo f; T 5 sh -c 'echo both >&5; head -n 1 <&5' 5<>f",
         "T 5 sh -c 'for i in $(seq 300); do echo out $i; echo err $i >&2; done' 2>&1",
         "T 5 sh -c 'echo err >&2' 2>/dev/null",
         "T 20 seq 500000 | cksum",
@@ -111,6 +115,7 @@ fn a_late_reader_gets_what_it_would_from_gnu() {
 fn a_slow_or_departing_reader_gets_what_it_would_from_gnu() {
     assert_like_gnu(&[
         "T 30 seq 40000 | while read -r line; do echo \"$line\"; done | cksum",
+        "rm -f f; mkfifo f; T 9 sh -c 'echo one; until [ -e again ]; do sleep 0.02; done; echo two' >f & head -n 1 f; sleep 0.2; { touch again; cat; } <f; rm again; wait $!",
         "T 30 seq 900000 | { sleep 0.2; dd bs=512 2>/dev/null; } | cksum",
         "{ T 5 sh -c 'trap \"\" PIPE; while echo x; do :; done; exit 7' 2>/dev/null; echo $? >code; } | head -n 1; cat code",
     ]);

@@ -159,6 +159,7 @@ fn a_docker_exec_is_killed_behind_any_wrapper_or_else_not_confirmed() {
         ("timeout 2 docker exec $C env -i sleep 300", true),
         ("timeout 2 docker exec $C sh -c 'exec env -i sleep 300'", false),
         ("timeout 2 sh -c 'cd / && docker exec $C sleep 300'", false),
+        ("timeout 3 sh -c \"cd /; timeout 1.5 docker exec $C sleep 300; sleep 9\"", false),
         ("timeout 2 flock lock docker exec $C sleep 300", false),
     ] {
         let container = Container::idle(IMAGES[0]);

@@ -107,7 +107,7 @@ impl Supervisor {
             Source::new(reader)
         });
         let (stdout, stderr) = (stdout?, stderr?);
-        task.streams = [input.is_some(), true, true];
+        task.streams = (if input.is_some() { 0 } else { 1 }..=2).map(|number| vec![number]).collect();
 
         let redactor = self.redactor.borrow().clone();
         let checker = RefCell::new(Checker::new(trial.expect.clone()));

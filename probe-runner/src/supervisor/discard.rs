@@ -18,7 +18,7 @@ pub fn start(source: &PipeReader) -> io::Result<Pid> {
     fcntl(source, FcntlArg::F_SETFL(OFlag::empty()))?;
     let named = Launch::new(vec!["probe-runner".into(), DISCARD_ARGUMENT.into()], Placement::Session);
     let launch = Launch { program: sys::own_executable()?, ..named };
-    Ok(launch.spawn([Some(source.as_raw_fd()), None, None], &[], nix::libc::SIGTERM)?)
+    Ok(launch.spawn(&[(0, source.as_fd())], nix::libc::SIGTERM)?)
 }
 
 pub fn main() -> io::Result<()> {

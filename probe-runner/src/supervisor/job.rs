@@ -44,7 +44,7 @@ impl Job {
             if self.foreground || leads_terminal_job { Placement::Join(getpgrp().as_raw()) } else { Placement::Group };
         Task {
             launch: Launch::new(self.command.clone(), placement),
-            streams: [false; 3],
+            streams: Vec::new(),
             timeout: self.timeout,
             signal: self.signal,
             kill_after: Some(self.kill_after.unwrap_or(DEFAULT_KILL_AFTER)).filter(|grace| !grace.is_zero()),
@@ -54,7 +54,6 @@ impl Job {
                 (false, _) => Reach::Everyone,
             },
             leftovers: self.leftovers,
-            aliases: Vec::new(),
             sweep: None,
         }
     }
@@ -113,11 +112,8 @@ impl Supervisor {
     ) -> io::Result<Outcome> {
         let started = Instant::now();
         let (relays, ends) = Relays::start(job.leftovers != Leftovers::Keep, checker)?;
-        let task = Task {
-            streams: [false, ends.streams[0].is_some(), ends.streams[1].is_some()],
-            aliases: ends.aliases,
-            ..job.task().reaching_into_docker()
-        };
+        let (numbers, ends) = ends.into_iter().map(|end| (end.numbers, end.pipe.into())).unzip();
+        let task = Task { streams: numbers, ..job.task().reaching_into_docker() };
         let grace = task.kill_after;
         let was_alarmed = Cell::new(false);
         let stops = interrupts::to_pass_on()?.map(|signal| {
@@ -125,8 +121,7 @@ impl Supervisor {
             job.stop_for(signal, grace)
         });
         let heard = |signal: Option<i32>| signal.map_or_else(|| self.store.warm_up(), &signalled);
-        let mut outcome =
-            self.wardens.supervise(task, ends.streams.into_iter().flatten().collect(), stops, heard).await;
+        let mut outcome = self.wardens.supervise(task, ends, stops, heard).await;
         outcome.timed_out |= outcome.stopped && was_alarmed.get();
         // A terminal signals the job directly, which may end it before our own copy of the signal is passed on.
         outcome.stopped |= self.interrupts.last().is_some_and(|signal| outcome.end == Some(End::Signalled(signal)));
@@ -172,6 +167,8 @@ impl Supervisor {
         };
         let discarded = finished.and_then(|sources| {
             for source in sources.iter().filter(|source| discard::is_needed(source)) {
+                // Where orphans cannot be adopted, this is the only sign of one that got away.
+                outcome.clean &= self.wardens.is_adopting() || outcome.kept > 0;
                 self.wardens.spare(discard::start(source)?);
             }
             Ok(())

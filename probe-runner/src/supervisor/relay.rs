@@ -1,8 +1,8 @@
 //! Passes a job's output on to a caller's pipe, so that no survivor can keep that pipe open.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
-use std::os::fd::{AsFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, RawFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -10,7 +10,7 @@ use std::time::Duration;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::socket::{setsockopt, sockopt};
 use probes::expect::Checker;
-use probes::sys;
+use probes::sys::{self, Inherited};
 use tokio::sync::oneshot;
 
 const CHUNK: usize = 128 << 10;
@@ -39,58 +39,49 @@ pub struct Relays {
     destinations: Vec<Arc<File>>,
 }
 
-/// What the job gets in place of the caller's descriptors.
-#[derive(Default)]
-pub struct JobEnds {
-    /// For stdout and stderr.
-    pub streams: [Option<OwnedFd>; 2],
-    /// Other descriptors that lead to the same pipes, each with the number of its stream.
-    pub aliases: Vec<(RawFd, RawFd)>,
+/// What the job gets in place of the caller's descriptors that have these numbers.
+pub struct JobEnd {
+    pub numbers: Vec<RawFd>,
+    pub pipe: PipeWriter,
 }
 
 impl Relays {
-    /// Starts a relay for stdout and stderr where each needs one. One pipe serves both when they lead to the same
-    /// place, which keeps their order.
-    pub fn start(contain_pipes: bool, checker: Option<&SharedChecker>) -> io::Result<(Self, JobEnds)> {
+    /// Starts a relay for each of the caller's pipes, and for stdout and stderr wherever they lead if they are to be
+    /// checked. One relay serves all descriptors that lead to the same place, which keeps their order.
+    pub fn start(contain_pipes: bool, checker: Option<&SharedChecker>) -> io::Result<(Self, Vec<JobEnd>)> {
         let mut relays = Self::default();
-        let mut ends = JobEnds::default();
-        let mut stdout_identity = None;
-        for (stream, descriptor) in [io::stdout().as_fd(), io::stderr().as_fd()].into_iter().enumerate() {
-            let destination = File::from(descriptor.try_clone_to_owned()?);
-            let metadata = destination.metadata()?;
-            let is_pipe = metadata.file_type().is_fifo() || metadata.file_type().is_socket();
-            if checker.is_none() && !(is_pipe && contain_pipes) {
-                continue;
-            }
-            let identity = Some((metadata.dev(), metadata.ino()));
-            if identity == stdout_identity {
-                ends.streams[stream] = ends.streams[0].as_ref().map(OwnedFd::try_clone).transpose()?;
-                continue;
-            }
-            stdout_identity = identity;
-            // A socket may also be read through its other descriptors, which a pipe of ours could not stand in for.
-            if metadata.file_type().is_fifo() {
-                let numbers = sys::inherited_writers(&metadata).into_iter().map(|(number, _)| number);
-                ends.aliases.extend(numbers.filter(|number| *number > 2).map(|number| (number, stream as RawFd + 1)));
-            }
-            ends.streams[stream] = Some(relays.add(stream, destination.into(), is_pipe, checker.cloned())?.into());
+        let mut ends = Vec::new();
+        let mut relayed = sys::inherited_writers();
+        relayed.retain(|writer| match writer.number {
+            0 => false,
+            1 | 2 => checker.is_some() || (contain_pipes && has_reader(&writer.metadata)),
+            // The job may mean to read from this too, and a pipe of ours could not stand in for that.
+            _ if writer.is_readable => false,
+            _ => contain_pipes && has_reader(&writer.metadata),
+        });
+        while !relayed.is_empty() && ends.len() < sys::MOST_DESCRIPTORS {
+            let first = relayed.remove(0);
+            let others = relayed.extract_if(.., |other| other.leads_to(&first.metadata));
+            let numbers = [first.number].into_iter().chain(others.map(|other| other.number)).collect();
+            let checker = checker.filter(|_| first.number <= 2).cloned();
+            ends.push(JobEnd { numbers, pipe: relays.add(first, checker)? });
         }
         Ok((relays, ends))
     }
 
-    fn add(
-        &mut self,
-        stream: usize,
-        destination: Arc<File>,
-        has_reader: bool,
-        checker: Option<SharedChecker>,
-    ) -> io::Result<PipeWriter> {
+    fn add(&mut self, callers: Inherited, checker: Option<SharedChecker>) -> io::Result<PipeWriter> {
         let (source, job_end) = io::pipe()?;
         let (job_over, job_alive) = io::pipe()?;
         let (finished, done) = oneshot::channel();
         sys::set_nonblocking(&source)?;
+        // A pipe with a name is on a disk, and may get another reader.
+        let is_unnamed = callers.metadata.dev() == nix::sys::stat::fstat(&source)?.st_dev as u64;
+        let can_lose_its_reader = is_unnamed || callers.metadata.file_type().is_socket();
+        let destination = Arc::new(callers.file);
         self.destinations.push(destination.clone());
-        let relay = Relay { source, destination, has_reader, job_over, stream, checker, buffer: vec![0; LARGEST_PIPE] };
+        let stream = callers.number as usize - 1;
+        let buffer = vec![0; LARGEST_PIPE];
+        let relay = Relay { source, destination, can_lose_its_reader, job_over, stream, checker, buffer };
         std::thread::Builder::new().spawn(move || _ = finished.send(relay.run()))?;
         self.job_alive.push(job_alive);
         self.done.push(done);
@@ -118,8 +109,8 @@ impl Relays {
 struct Relay {
     source: PipeReader,
     destination: Arc<File>,
-    /// The destination is a pipe or a socket, whose reader can leave.
-    has_reader: bool,
+    /// If its reader leaves, that is for good.
+    can_lose_its_reader: bool,
     job_over: PipeReader,
     stream: usize,
     checker: Option<SharedChecker>,
@@ -211,7 +202,7 @@ impl Relay {
             // This never comes, but macOS reports a hang-up only on a descriptor of which something is asked.
             PollFd::new(self.destination.as_fd(), PollFlags::POLLRDBAND),
         ];
-        let _ = poll(&mut watched[..if self.has_reader { 3 } else { 2 }], PollTimeout::NONE);
+        let _ = poll(&mut watched[..if self.can_lose_its_reader { 3 } else { 2 }], PollTimeout::NONE);
         let [_, job_over, destination] = watched.map(|descriptor| descriptor.revents().unwrap_or(PollFlags::empty()));
         if destination.intersects(PollFlags::POLLERR | PollFlags::POLLHUP) {
             Wake::ReaderGone
@@ -221,6 +212,10 @@ impl Relay {
             Wake::JobOver
         }
     }
+}
+
+fn has_reader(metadata: &Metadata) -> bool {
+    metadata.file_type().is_fifo() || metadata.file_type().is_socket()
 }
 
 /// The caller may have made its pipe non-blocking.

@@ -16,8 +16,9 @@ pub const SWEEP_LIMIT: Duration = Duration::from_secs(3);
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Task {
     pub launch: Launch,
-    /// Which of stdin, stdout and stderr come with the order. The others are the warden's own.
-    pub streams: [bool; 3],
+    /// For each descriptor that comes with the order, the numbers that the task gets it under. For any other number
+    /// it gets the warden's own.
+    pub streams: Vec<Vec<RawFd>>,
     pub timeout: Option<Duration>,
     /// Sent when the time is up.
     pub signal: i32,
@@ -25,9 +26,6 @@ pub struct Task {
     pub kill_after: Option<Duration>,
     pub reach: Reach,
     pub leftovers: Leftovers,
-    /// Inherited descriptors that lead where a stream was going, each with the number of that stream. The task gets
-    /// the stream in their place.
-    pub aliases: Vec<(RawFd, RawFd)>,
     pub sweep: Option<Sweep>,
 }
 
@@ -59,13 +57,12 @@ impl Task {
     pub fn new(launch: Launch, timeout: Duration, kill_after: Duration) -> Self {
         Self {
             launch,
-            streams: [false; 3],
+            streams: Vec::new(),
             timeout: Some(timeout),
             signal: nix::libc::SIGTERM,
             kill_after: Some(kill_after),
             reach: Reach::Everyone,
             leftovers: Leftovers::Kill,
-            aliases: Vec::new(),
             sweep: None,
         }
     }
@@ -112,6 +109,7 @@ pub enum Report {
     /// Sent only where orphans cannot be adopted, so that the supervisor could still find the task.
     Started {
         leader: i32,
+        group: i32,
     },
     Signalled(i32),
     Ended(Outcome),

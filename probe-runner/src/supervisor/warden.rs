@@ -6,11 +6,13 @@ use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
+use nix::errno::Errno;
 use nix::libc::{SIGCONT, SIGKILL};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::unistd::{getppid, setpgid};
 use probes::docker::{SPARE_DAEMONS, Swept};
-use probes::sys::{self, ChildEvents, End, Kernel, Pid, Placement, ProcessTable};
+use probes::family::Head;
+use probes::sys::{self, ChildEvents, EmptyGroup, End, Kernel, Launch, Pid, Placement, ProcessTable};
 
 use super::task::{self, Inbox, Leftovers, Order, Outcome, Report, SWEEP_LIMIT, Sweep, Task};
 use super::watch::{Ending, Watch};
@@ -61,12 +63,7 @@ impl Warden {
     fn supervise(&mut self, task: &Task, spared: Vec<Pid>) -> Ending {
         let started = Instant::now();
         let given = std::mem::take(&mut self.descriptors);
-        let mut numbers = given.iter().map(AsRawFd::as_raw_fd);
-        let spawned = task.launch.spawn(
-            task.streams.map(|sent| sent.then(|| numbers.next()).flatten()),
-            &task.aliases,
-            task.signal,
-        );
+        let spawned = spawn(task, &given);
         drop(given);
         if task.launch.placement != Placement::Session {
             let _ = sys::close_all_except(&[
@@ -75,17 +72,17 @@ impl Warden {
                 self.children.writer(),
             ]);
         }
-        let leader = match spawned {
-            Ok(leader) => leader,
+        let head = match spawned {
+            Ok(head) => head,
             Err(errno) => {
                 let outcome = Outcome { not_started: Some(errno as i32), clean: true, ..Outcome::default() };
                 return Ending { outcome, has_cut_off_marked_client: false };
             }
         };
         if !self.adopting {
-            self.report(&Report::Started { leader: leader.as_raw() });
+            self.report(&Report::Started { leader: head.leader.as_raw(), group: head.group.as_raw() });
         }
-        Watch::new(self, task, leader, started, spared).run()
+        Watch::new(self, task, head, started, spared).run()
     }
 
     fn sweep(&mut self, Sweep { mut launch, .. }: Sweep, leftovers: Leftovers, ending: &mut Ending) {
@@ -147,4 +144,17 @@ impl Warden {
     pub fn report(&mut self, report: &Report) {
         let _ = self.socket.write_all(&task::encode(report));
     }
+}
+
+fn spawn(task: &Task, given: &[OwnedFd]) -> Result<Head, Errno> {
+    let mut descriptors = Vec::new();
+    for (numbers, descriptor) in task.streams.iter().zip(given) {
+        descriptors.extend(numbers.iter().map(|number| (*number, descriptor.as_fd())));
+    }
+    if task.launch.placement != Placement::Group {
+        return task.launch.spawn(&descriptors, task.signal).map(|leader| Head { leader, group: leader });
+    }
+    let group = EmptyGroup::create()?;
+    let launch = Launch { placement: Placement::Join(group.id.as_raw()), ..task.launch.clone() };
+    Ok(Head { leader: launch.spawn(&descriptors, task.signal)?, group: group.id })
 }

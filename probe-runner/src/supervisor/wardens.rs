@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use futures_util::{Stream, StreamExt};
 use nix::libc::{SIGCONT, SIGKILL};
 use nix::unistd::getpid;
-use probes::family::Family;
+use probes::family::{Family, Head};
 use probes::sys::{self, Kernel, Pid, Placement, ProcessTable};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::signal::unix::{SignalKind, signal};
@@ -84,7 +84,7 @@ impl Wardens {
                 };
             }
         };
-        let mut link = Link { pid, socket: &mut socket, leader: None, overdue_at: None, timed_out: false };
+        let mut link = Link { pid, socket: &mut socket, head: None, overdue_at: None, timed_out: false };
         let deadline = task.timeout.map(|timeout| Instant::now() + timeout);
         match link.converse(task, streams, stops, heard).await {
             Ok(outcome) => {
@@ -104,7 +104,7 @@ impl Wardens {
                     timed_out,
                     fault,
                     sent: Some(SIGKILL),
-                    clean: self.take_over(pid, link.leader),
+                    clean: self.take_over(pid, link.head),
                     ..Outcome::default()
                 }
             }
@@ -145,14 +145,14 @@ impl Wardens {
     }
 
     /// Kills a warden and whatever it was watching. True if nothing is left.
-    fn take_over(&self, warden: Pid, leader: Option<Pid>) -> bool {
+    fn take_over(&self, warden: Pid, head: Option<Head>) -> bool {
         if self.all.borrow().contains(&warden) {
             sys::send_signal(warden.as_raw(), SIGKILL);
         }
         self.all.borrow_mut().retain(|pid| *pid != warden);
-        let mut family = match leader {
-            _ if self.adopting => Family::adopted(leader, [&self.spared.borrow()[..], &self.all.borrow()].concat()),
-            Some(leader) => Family::watched(leader),
+        let mut family = match head {
+            _ if self.adopting => Family::adopted(head, [&self.spared.borrow()[..], &self.all.borrow()].concat()),
+            Some(head) => Family::watched(head),
             None => return false,
         };
         let give_up = Instant::now() + BACKSTOP[1];
@@ -212,7 +212,7 @@ impl Drop for Wardens {
 struct Link<'a> {
     pid: Pid,
     socket: &'a mut tokio::net::UnixStream,
-    leader: Option<Pid>,
+    head: Option<Head>,
     overdue_at: Option<Instant>,
     timed_out: bool,
 }
@@ -257,7 +257,9 @@ impl Link<'_> {
             while let Some(report) = inbox.pop() {
                 streams.clear();
                 match report {
-                    Report::Started { leader } => self.leader = Some(Pid::from_raw(leader)),
+                    Report::Started { leader, group } => {
+                        self.head = Some(Head { leader: Pid::from_raw(leader), group: Pid::from_raw(group) })
+                    }
                     Report::Signalled(signal) => heard(Some(signal)),
                     Report::Ended(outcome) => return Ok(outcome),
                 }

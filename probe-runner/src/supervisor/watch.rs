@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use nix::libc::{SIGCONT, SIGKILL, SIGTERM};
 use nix::unistd::getsid;
 use probes::docker::client_command::{self, Client};
-use probes::family::Family;
+use probes::family::{Family, Head};
 use probes::sys::{self, End, Kernel, Pid, Placement, Process, ProcessTable, Reaped};
 
 use super::task::{DEFAULT_KILL_AFTER, Intent, Leftovers, Order, Outcome, REAP_LIMIT, Reach, Report, Stop, Task};
@@ -30,6 +30,7 @@ pub struct Watch<'a> {
     warden: &'a mut Warden,
     task: &'a Task,
     leader: Pid,
+    group: Pid,
     family: Family<'static>,
     has_strangers_as_children: bool,
     started: Instant,
@@ -44,14 +45,15 @@ pub struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(warden: &'a mut Warden, task: &'a Task, leader: Pid, started: Instant, spared: Vec<Pid>) -> Self {
+    pub fn new(warden: &'a mut Warden, task: &'a Task, head: Head, started: Instant, spared: Vec<Pid>) -> Self {
         Self {
             has_strangers_as_children: !spared.is_empty(),
-            family: if warden.adopting { Family::adopted(Some(leader), spared) } else { Family::watched(leader) },
+            family: if warden.adopting { Family::adopted(Some(head), spared) } else { Family::watched(head) },
             is_orphaned: warden.abandoned,
             warden,
             task,
-            leader,
+            leader: head.leader,
+            group: head.group,
             started,
             kill_at: None,
             told: None,
@@ -74,6 +76,10 @@ impl<'a> Watch<'a> {
                 self.note_sent(SIGKILL);
             }
         }
+        // A script may have killed its own `docker exec` before we ever saw it.
+        let was_cut_short = self.ending.outcome.timed_out || self.ending.outcome.stopped;
+        self.has_cut_off_unmarked_client |=
+            was_cut_short && self.task.sweep.is_none() && client_command::is_mentioned(&self.task.launch.arguments);
         self.ending.outcome.clean = self.kill_the_doomed() && !self.has_cut_off_unmarked_client;
         self.note_kept();
         self.ending
@@ -241,7 +247,15 @@ impl<'a> Watch<'a> {
 
     fn end(&mut self, victims: &[Process], signal: i32) {
         self.note_victims(victims);
-        self.send(victims, signal, Reach::Everyone);
+        let (spared, _) = if self.spares_some() { self.spared_and_doomed() } else { Default::default() };
+        if spared.iter().all(|kept| victims.iter().all(|victim| victim.group != kept.group)) {
+            return self.send(victims, signal, Reach::Everyone);
+        }
+        // A signal to the group would reach one that is spared.
+        for victim in victims {
+            sys::send_signal(victim.pid.as_raw(), signal);
+            sys::send_signal(victim.pid.as_raw(), SIGCONT);
+        }
     }
 
     fn reaches(&self, reach: Reach, process: &Process) -> bool {
@@ -249,7 +263,7 @@ impl<'a> Watch<'a> {
             Reach::Leader => process.pid == self.leader,
             Reach::Group => {
                 let is_joined = self.task.launch.placement == Placement::Join(process.group.as_raw());
-                process.pid == self.leader || process.group == self.leader || is_joined
+                process.pid == self.leader || [self.leader, self.group].contains(&process.group) || is_joined
             }
             Reach::Everyone => true,
         }
@@ -285,8 +299,8 @@ impl<'a> Watch<'a> {
         if !self.spares_some() || (self.warden.adopting && !self.reap()) {
             return;
         }
-        let members = self.family.members();
-        let kept: Vec<_> = members.iter().filter(|member| !member.zombie && self.spares(member)).collect();
+        let (mut kept, _) = self.spared_and_doomed();
+        kept.retain(|process| !process.zombie);
         self.ending.outcome.kept = kept.len() as u32;
         for process in kept {
             self.ending.outcome.kept_names.add(&process.name);
@@ -306,19 +320,23 @@ impl<'a> Watch<'a> {
         }
     }
 
-    fn spares(&self, process: &Process) -> bool {
-        let is_kept = match self.task.leftovers {
+    fn spared_and_doomed(&mut self) -> (Vec<Process>, Vec<Process>) {
+        let members = self.family.members();
+        if !self.spares_some() {
+            return (Vec::new(), members);
+        }
+        let has_daemon = members.iter().any(|member| !member.zombie && self.is_daemon(member));
+        members.into_iter().partition(|member| match self.task.leftovers {
             // As under GNU, only a KILL that the job itself needs takes its group with it.
-            Leftovers::Keep => self.ending.outcome.sent != Some(SIGKILL) || !self.reaches(self.task.reach, process),
-            Leftovers::KeepDaemons | Leftovers::Kill => self.is_daemon(process),
-        };
-        is_kept && self.spares_some()
+            Leftovers::Keep => self.ending.outcome.sent != Some(SIGKILL) || !self.reaches(self.task.reach, member),
+            // A daemon may talk through a helper that it started before it left the session, as ssh's master does
+            // through its ProxyJump.
+            _ => self.is_daemon(member) || (has_daemon && sys::is_between_pipes(member.pid)),
+        })
     }
 
     fn doomed(&mut self) -> Vec<Process> {
-        let mut members = self.family.members();
-        members.retain(|member| !self.spares(member));
-        members
+        self.spared_and_doomed().1
     }
 
     /// Collects every child that has ended. False when there is no child at all.

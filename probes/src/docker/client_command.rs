@@ -79,6 +79,14 @@ pub enum Client {
     Unmarked,
 }
 
+/// Whether a command, or a script among its words, has a client's name followed by `exec`.
+pub fn is_mentioned(command: &[OsString]) -> bool {
+    let text = command.join(" ".as_ref());
+    let text = text.to_string_lossy();
+    let words: Vec<_> = text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    words.windows(2).any(|pair| (may_be_client(pair[0]) || pair[0] == "compose") && pair[1] == "exec")
+}
+
 pub fn may_be_client(process_name: &str) -> bool {
     MARKABLE_CLIENTS.iter().chain(&OTHER_CLIENTS).any(|client| *client == process_name)
 }

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::fs::{File, Metadata};
 use std::io::{self, IoSlice, IoSliceMut};
 use std::ops::RangeInclusive;
@@ -6,6 +7,9 @@ use std::os::unix::fs::MetadataExt;
 
 use nix::fcntl::{FcntlArg, FdFlag, OFlag, fcntl};
 use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
+
+/// How many can go with one message.
+pub const MOST_DESCRIPTORS: usize = 16;
 
 /// Points the standard streams at `/dev/null` and closes everything else.
 /// Only for a helper process, which never again touches a descriptor that it inherited.
@@ -40,10 +44,27 @@ pub(super) fn numbered_entries(folder: &str) -> impl Iterator<Item = i32> + use<
     std::fs::read_dir(folder).into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
 }
 
-/// The descriptors that we inherited for writing to this very file or pipe.
-pub fn inherited_writers(target: &Metadata) -> Vec<(RawFd, File)> {
+/// A descriptor that we inherited, and may write to.
+pub struct Inherited {
+    pub number: RawFd,
+    /// This is a copy of it.
+    pub file: File,
+    pub metadata: Metadata,
+    pub is_readable: bool,
+}
+
+impl Inherited {
+    pub fn leads_to(&self, target: &Metadata) -> bool {
+        (self.metadata.dev(), self.metadata.ino()) == (target.dev(), target.ino())
+    }
+}
+
+/// In the order of their numbers.
+pub fn inherited_writers() -> Vec<Inherited> {
     let mut writers = Vec::new();
-    for number in numbered_entries(super::platform::DESCRIPTOR_FOLDER).collect::<Vec<_>>() {
+    // The standard streams count even where the folder is not mounted.
+    let numbers: BTreeSet<_> = numbered_entries(super::platform::DESCRIPTOR_FOLDER).chain(0..=2).collect();
+    for number in numbers {
         // SAFETY: these calls take only numbers, and fail on one that is no longer open.
         let (flags, status) = unsafe { (libc::fcntl(number, libc::F_GETFD), libc::fcntl(number, libc::F_GETFL)) };
         // All that we open ourselves is closed on exec.
@@ -52,9 +73,8 @@ pub fn inherited_writers(target: &Metadata) -> Vec<(RawFd, File)> {
         }
         // SAFETY: it is open, and we never close one that we inherited.
         let Ok(file) = unsafe { BorrowedFd::borrow_raw(number) }.try_clone_to_owned().map(File::from) else { continue };
-        if file.metadata().is_ok_and(|found| (found.dev(), found.ino()) == (target.dev(), target.ino())) {
-            writers.push((number, file));
-        }
+        let Ok(metadata) = file.metadata() else { continue };
+        writers.push(Inherited { number, file, metadata, is_readable: status & libc::O_ACCMODE == libc::O_RDWR });
     }
     writers
 }
@@ -72,7 +92,7 @@ pub fn send_with_descriptors(socket: impl AsFd, bytes: &[u8], descriptors: &[Raw
 
 /// Reads once, adding any descriptors that came with the bytes to `received`.
 pub fn receive_with_descriptors(socket: impl AsFd, bytes: &mut [u8], received: &mut Vec<OwnedFd>) -> io::Result<usize> {
-    let (mut buffers, mut space) = ([IoSliceMut::new(bytes)], nix::cmsg_space!([RawFd; 3]));
+    let (mut buffers, mut space) = ([IoSliceMut::new(bytes)], nix::cmsg_space!([RawFd; MOST_DESCRIPTORS]));
     let message = recvmsg::<()>(socket.as_fd().as_raw_fd(), &mut buffers, Some(&mut space), MsgFlags::empty())?;
     for control in message.cmsgs()? {
         let ControlMessageOwned::ScmRights(descriptors) = control else { continue };

@@ -1,5 +1,6 @@
 use std::ffi::OsString;
 use std::os::fd::{AsFd, AsRawFd, RawFd};
+use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -83,6 +84,12 @@ impl ProcessTable for Kernel {
             Err(_) => Ok(Vec::new()),
         }
     }
+}
+
+/// Whether a process has pipes or sockets as both its stdin and its stdout.
+pub fn is_between_pipes(pid: Pid) -> bool {
+    let is_pipe = |metadata: fs::Metadata| metadata.file_type().is_fifo() || metadata.file_type().is_socket();
+    [0, 1].iter().all(|number| fs::metadata(format!("/proc/{pid}/fd/{number}")).is_ok_and(is_pipe))
 }
 
 pub(super) fn close_range(first: RawFd, last: RawFd) {

@@ -68,9 +68,11 @@ pub fn is_alive(pid: super::Pid) -> bool {
     pid.as_raw() > 0 && nix::sys::signal::kill(pid, None) != Err(Errno::ESRCH)
 }
 
-/// The signals that would end us if we did not handle them, apart from the usual requests to stop and those of a crash.
+/// The signals that would end us if we did not handle them, apart from the usual requests to stop and faults in our code.
 pub fn rare_fatal_signals() -> impl Iterator<Item = i32> {
-    let named = ["USR1", "USR2", "VTALRM", "PROF", "XCPU", "PWR"].into_iter().filter_map(signal_number);
+    let named = ["USR1", "USR2", "VTALRM", "PROF", "XCPU", "PWR", "IO", "ABRT", "TRAP", "SYS", "STKFLT"]
+        .into_iter()
+        .filter_map(signal_number);
     named.chain((FIRST_REAL_TIME_SIGNAL..).take_while(|number| *number <= HIGHEST_SIGNAL))
 }
 

@@ -1,5 +1,6 @@
 use std::ffi::{CString, OsStr, OsString};
-use std::os::fd::RawFd;
+use std::io::Read;
+use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
@@ -39,21 +40,13 @@ impl Launch {
         Self { program: command[0].clone(), arguments: command, env: Vec::new(), cwd: None, placement }
     }
 
-    /// Starts the program with `streams` as its stdin, stdout and stderr where given, and each alias as a copy of
-    /// its stream. `default_signal` is delivered even if our caller ignored it. With a `cwd`, this changes the working
-    /// directory meanwhile, so the process must have one thread.
-    pub fn spawn(
-        &self,
-        streams: [Option<RawFd>; 3],
-        aliases: &[(RawFd, RawFd)],
-        default_signal: i32,
-    ) -> Result<Pid, Errno> {
+    /// Starts the program with each of `descriptors` under the number that is paired with it. `default_signal` is
+    /// delivered even if our caller ignored it. With a `cwd`, this changes the working directory meanwhile, so the
+    /// process must have one thread.
+    pub fn spawn(&self, descriptors: &[(RawFd, BorrowedFd)], default_signal: i32) -> Result<Pid, Errno> {
         let mut actions = PosixSpawnFileActions::init()?;
-        for (target, source) in (0..).zip(streams) {
-            source.map_or(Ok(()), |source| actions.add_dup2(source, target))?;
-        }
-        for (alias, stream) in aliases {
-            actions.add_dup2(*stream, *alias)?;
+        for (number, descriptor) in descriptors {
+            actions.add_dup2(descriptor.as_raw_fd(), *number)?;
         }
         let attributes = self.attributes(default_signal)?;
         let Some(cwd) = &self.cwd else { return self.spawn_here(&actions, &attributes) };
@@ -139,6 +132,37 @@ pub fn fork_into(child: impl FnOnce()) -> Result<Pid, Errno> {
             // SAFETY: ends the copy without running the parent's destructors or flushing its buffers.
             unsafe { libc::_exit(failed.into()) }
         }
+    }
+}
+
+/// A new process group, held open by a child of ours until this is dropped. A program that joins it does not lead it,
+/// and so may start a session, as it may under GNU `timeout`.
+pub struct EmptyGroup {
+    pub id: Pid,
+    holder_alive: Option<std::io::PipeWriter>,
+}
+
+impl EmptyGroup {
+    /// The process must have one thread.
+    pub fn create() -> Result<Self, Errno> {
+        let (mut released, holder_alive) = std::io::pipe().map_err(|_| Errno::last())?;
+        let mut holder_alive = Some(holder_alive);
+        let id = fork_into(|| {
+            holder_alive = None;
+            let _ = released.read(&mut [0]);
+        })?;
+        let group = Self { id, holder_alive };
+        nix::unistd::setpgid(id, id)?;
+        Ok(group)
+    }
+}
+
+impl Drop for EmptyGroup {
+    fn drop(&mut self) {
+        self.holder_alive = None;
+        // The program may have stopped its whole group already.
+        super::send_signal(self.id.as_raw(), libc::SIGKILL);
+        let _ = nix::sys::wait::waitpid(self.id, None);
     }
 }
 
