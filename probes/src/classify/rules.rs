@@ -197,3 +197,19 @@ impl Words {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_phrase_is_written_so_that_it_can_match() {
+        let phrases = RULES.iter().flat_map(|(_, _, words)| match words {
+            OneOf(phrases) => phrases.to_vec(),
+            Near(first, second) | Both(first, second) => [*first, *second].concat(),
+        });
+        for phrase in phrases {
+            assert!(Wording::of(phrase).has(&[phrase]), "{phrase}");
+        }
+    }
+}

@@ -1,5 +1,6 @@
 //! A wait that an error's text states.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -10,6 +11,14 @@ const LONGEST: Duration = Duration::from_hours(31 * 24);
 const CUE: &str = r"(?:retry|retrying|again|resets?|available|wait)(?: (?:in|after|for))?:? (?:about |~)?";
 const AMOUNT: &str =
     r"([0-9]+(?:\.[0-9]+)?) ?(ms|millisec[a-z]*|sec[a-z]*|min[a-z]*|hours?|hrs?|days?|[smhd]|秒|分钟|小时|天)";
+
+static ONE_AMOUNT: LazyLock<Regex> = LazyLock::new(|| compile(AMOUNT));
+static PERIOD: LazyLock<Regex> = LazyLock::new(|| {
+    let amounts = format!("(?:{AMOUNT},? ?)+");
+    compile(&format!(r"{CUE}{amounts}(?-u:\b)|{amounts}后"))
+});
+static TIME: LazyLock<Regex> =
+    LazyLock::new(|| compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2}[ t][0-9:]{8}) ?(z|[+-][0-9]{2}:?[0-9]{2})"));
 
 pub fn stated_in(text: &str) -> Option<Duration> {
     let text = text.to_ascii_lowercase();
@@ -22,10 +31,9 @@ pub fn until(time: Timestamp) -> Option<Duration> {
 
 /// As in "retry after 6 seconds", "try again in 9m38.1s" and "请30秒后重试".
 fn period_in(text: &str) -> Option<Duration> {
-    let amounts = format!("(?:{AMOUNT},? ?)+");
-    let period = Regex::new(&format!(r"{CUE}{amounts}(?-u:\b)|{amounts}后")).ok()?.find(text)?;
+    let period = PERIOD.find(text)?;
     let mut seconds = 0.0;
-    for amount in Regex::new(AMOUNT).ok()?.captures_iter(period.as_str()) {
+    for amount in ONE_AMOUNT.captures_iter(period.as_str()) {
         seconds += amount[1].parse::<f64>().ok()? * seconds_in(&amount[2]);
     }
     Duration::try_from_secs_f64(seconds).ok()
@@ -46,7 +54,10 @@ fn seconds_in(unit: &str) -> f64 {
 /// A time such as `2026-08-03 23:59:59 +0800` or `2026-08-03T15:59:59Z` in a message that speaks of a reset.
 fn reset_time_in(text: &str) -> Option<Duration> {
     let after_cue = &text[text.find("reset")?..];
-    let pattern = Regex::new(r"([0-9]{4}-[0-9]{2}-[0-9]{2}[ t][0-9:]{8}) ?(z|[+-][0-9]{2}:?[0-9]{2})").ok()?;
-    let time = pattern.captures(after_cue)?;
+    let time = TIME.captures(after_cue)?;
     until(format!("{}{}", &time[1], &time[2]).parse().ok()?)
+}
+
+fn compile(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is fixed")
 }

@@ -1,5 +1,7 @@
 //! An error's text as whole words, so that "failover due" does not hold "overdue".
 
+use std::ops::Range;
+
 use crate::words;
 
 /// Two phrases speak of each other only with at most this many words between them.
@@ -31,31 +33,40 @@ impl Wording {
         self.0.iter().all(Vec::is_empty)
     }
 
+    /// Phrases are written as the words are kept: in lower case, with one space after each that is not Chinese.
     pub fn has(&self, phrases: &[&str]) -> bool {
-        let phrases = split(phrases);
-        self.0.iter().any(|clause| places(clause, &phrases).next().is_some())
+        self.0.iter().any(|clause| places(clause, phrases).next().is_some())
     }
 
     /// Whether one clause has a phrase from each list, close together and in either order.
     pub fn has_near(&self, subjects: &[&str], predicates: &[&str]) -> bool {
-        let subjects = split(subjects);
-        let predicates = split(predicates);
         self.0.iter().any(|clause| {
-            places(clause, &subjects).any(|subject| {
+            places(clause, subjects).any(|subject| {
                 let around = subject.start.saturating_sub(NEAR + 1)..clause.len().min(subject.end + NEAR + 2);
-                places(&clause[around], &predicates).next().is_some()
+                places(&clause[around], predicates).next().is_some()
             })
         })
     }
 }
 
-fn split(phrases: &[&str]) -> Vec<Vec<String>> {
-    phrases.iter().map(|phrase| words::of_name(phrase)).collect()
+fn places(clause: &[String], phrases: &[&str]) -> impl Iterator<Item = Range<usize>> {
+    (0..clause.len()).flat_map(move |start| {
+        let lengths = phrases.iter().filter_map(move |phrase| length_at_start(&clause[start..], phrase));
+        lengths.map(move |length| start..start + length)
+    })
 }
 
-fn places<'a>(clause: &'a [String], phrases: &'a [Vec<String>]) -> impl Iterator<Item = std::ops::Range<usize>> + 'a {
-    phrases.iter().flat_map(move |phrase| {
-        let starts = (0..clause.len()).filter(move |start| clause[*start..].starts_with(phrase));
-        starts.map(move |start| start..start + phrase.len())
-    })
+/// How many words the phrase takes, if `words` start with it.
+fn length_at_start(words: &[String], phrase: &str) -> Option<usize> {
+    let mut rest = phrase;
+    for (index, word) in words.iter().enumerate() {
+        rest = rest.strip_prefix(word.as_str())?;
+        if rest.is_empty() {
+            return Some(index + 1);
+        }
+        if word.is_ascii() {
+            rest = rest.strip_prefix(' ')?;
+        }
+    }
+    None
 }
