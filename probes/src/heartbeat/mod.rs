@@ -13,7 +13,6 @@ use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::output::Survey;
 use self::process::Liveness;
 use crate::naps::Naps;
 use crate::{Finding, Reason, Reporter, files, words};
@@ -53,27 +52,27 @@ pub fn run(spec: &Spec, process: Option<Result<Liveness, Finding>>, reporter: &R
     reporter.detail("heartbeat", evidence[0].as_str());
 
     let mut moving = false;
-    let mut unreadable = None;
     if let Some(pattern) = &spec.output {
         reporter.phase("looking at the output files");
-        let Survey { count, newest, obstacle } = output::survey(pattern, &spec.file)?;
-        unreadable = obstacle;
-        let age = newest.as_ref().map(|(time, _)| Age::of(*time, spec));
+        let survey = output::survey(pattern, &spec.file)?;
+        let newest = survey.newest.as_ref();
+        let age = newest.map(|(time, _)| Age::of(*time, spec));
         moving = age.is_some_and(|age| age.awake <= spec.output_max_age.unwrap_or(spec.max_age));
-        reporter.metric("output_files", count);
+        reporter.metric("output_files", survey.count);
         let state = if moving { "moving" } else { "frozen" };
         let text = newest.zip(age).map_or(format!("no output matches {pattern}"), |((_, path), age)| {
             format!(
                 "output {state}, newest of {} is {}, {age}",
-                words::plural(count, "file"),
+                words::plural(survey.count, "file"),
                 path.file_name().unwrap_or_default().display()
             )
         });
         reporter.detail("output", evidence.push_mut(text).as_str());
-    }
-    // What could not be read matters only if the verdict would rest on it.
-    if let Some(obstacle) = unreadable.filter(|_| !moving && (!fresh || spec.output_max_age.is_some())) {
-        return Err(Finding { summary: format!("{}; {}", evidence[0], obstacle.summary), ..obstacle });
+        // What could not be read matters only if the verdict would rest on it.
+        let rests_on_output = !moving && (!fresh || spec.output_max_age.is_some());
+        if rests_on_output && let Some(obstacle) = survey.obstacle()? {
+            return Err(Finding { summary: format!("{}; {}", evidence[0], obstacle.summary), ..obstacle });
+        }
     }
     let process = match process.transpose() {
         Err(obstacle) if obstacle.reason == Reason::ProbeError && (fresh || moving) => None,

@@ -14,8 +14,15 @@ use crate::Finding;
 pub struct Survey {
     pub count: usize,
     pub newest: Option<(Timestamp, PathBuf)>,
-    /// Something that could not be read, and may hold newer files.
-    pub obstacle: Option<Finding>,
+    unreadable: Option<Finding>,
+    pattern: String,
+}
+
+impl Survey {
+    /// Something that could not be read, and may hold newer files. Finding out takes a second walk.
+    pub fn obstacle(self) -> Result<Option<Finding>, Finding> {
+        Ok(closed_folder(&self.pattern)?.or(self.unreadable))
+    }
 }
 
 pub fn survey(pattern: &str, heartbeat: &Path) -> Result<Survey, Finding> {
@@ -29,12 +36,12 @@ pub fn survey(pattern: &str, heartbeat: &Path) -> Result<Survey, Finding> {
     let heartbeat = heartbeat.metadata().ok().as_ref().map(identity);
     // A file dated in the future would look fresh for ever.
     let latest = Timestamp::now() + LONGEST_LEAD;
-    let mut survey = Survey { obstacle: closed_folder(&pattern)?, ..Survey::default() };
-    for found in search(&pattern)? {
+    let mut survey = Survey { pattern, ..Survey::default() };
+    for found in search(&survey.pattern)? {
         let path = match found {
             Ok(path) => path,
             Err(error) => {
-                survey.obstacle = survey.obstacle.or(obstacle(error.path(), error.error()));
+                survey.unreadable = survey.unreadable.or(obstacle(error.path(), error.error()));
                 continue;
             }
         };
@@ -47,7 +54,7 @@ pub fn survey(pattern: &str, heartbeat: &Path) -> Result<Survey, Finding> {
                 }
             }
             Ok(_) => {}
-            Err(error) => survey.obstacle = survey.obstacle.or(obstacle(&path, &error)),
+            Err(error) => survey.unreadable = survey.unreadable.or(obstacle(&path, &error)),
         }
     }
     Ok(survey)
