@@ -32,9 +32,10 @@ impl Calendar {
 
     /// The longest interval that has a calendar and divides `every`.
     pub fn longest_within(every: Duration) -> Option<Duration> {
-        let candidates = (1..=MINUTES_A_DAY).chain([MINUTES_A_WEEK]).rev().map(Duration::from_mins);
-        let mut dividing = candidates.filter(|part| every.as_nanos().is_multiple_of(part.as_nanos()));
-        dividing.find(|part| Self::of(*part, 0).is_some())
+        let whole_hours = (60..=MINUTES_A_DAY).step_by(60);
+        let candidates = (1..60).chain(whole_hours).chain([MINUTES_A_WEEK]).map(Duration::from_mins);
+        let dividing = candidates.filter(|part| every.as_nanos().is_multiple_of(part.as_nanos()));
+        dividing.filter(|part| Self::of(*part, 0).is_some()).max()
     }
 
     pub fn for_cron(&self) -> String {

@@ -160,7 +160,7 @@ impl Args {
     /// A long interval that no calendar has is kept by a line that runs more often, and skips turns.
     fn line_interval(&self, every: Duration) -> Duration {
         let can_skip_turns = self.every.is_none() && every > HOUR;
-        Calendar::longest_within(every).filter(|_| can_skip_turns).unwrap_or(every)
+        if can_skip_turns { Calendar::longest_within(every).unwrap_or(every) } else { every }
     }
 }
 
