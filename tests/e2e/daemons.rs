@@ -51,9 +51,10 @@ fn a_daemon_does_not_hold_a_pipe_that_is_neither_stdout_nor_stderr() {
 #[test]
 fn the_helper_that_a_daemon_talks_through_is_left_with_it() {
     let sandbox = sandbox();
-    // This is how ssh's master reaches a host behind ProxyJump.
+    // This is how ssh's master reaches a host behind ProxyJump, whose helper also moves its stdout aside.
     let starts = "import os, subprocess, time
-helper = subprocess.Popen(['cat'], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+echoes = 'import os; out = os.dup(1); os.dup2(os.open(os.devnull, os.O_WRONLY), 1); os.write(out, os.read(0, 5))'
+helper = subprocess.Popen(['python3', '-c', echoes], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
 subprocess.Popen(['sleep', '60'], stdin=subprocess.DEVNULL)
 if os.fork():
     time.sleep(0.3)
@@ -87,6 +88,16 @@ fn a_leftover_beside_a_daemon_is_still_killed() {
     assert_eq!(sandbox.reasons(), ["leaked"]);
     sandbox.write("go", "");
     sandbox.await_file("wrote");
+    wait_until("the rest to end", || sandbox.is_deserted());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_pipe_that_cron_gives_as_stdin_does_not_make_a_leftover_a_helper() {
+    let sandbox = sandbox();
+    sandbox.write("job.sh", "exec 3<&0; tail -f start.py <&3 & python3 start.py 0.2");
+    sandbox.sh(": | \"$PR\" timeout 30 sh job.sh").exits(0).says("process: tail");
+    sandbox.write("go", "");
     wait_until("the rest to end", || sandbox.is_deserted());
 }
 

@@ -19,7 +19,7 @@ use super::watch::{Ending, Watch};
 
 pub(super) struct Warden {
     socket: UnixStream,
-    supervisor: Pid,
+    pub supervisor: Pid,
     children: ChildEvents,
     pub adopting: bool,
     inbox: Inbox,

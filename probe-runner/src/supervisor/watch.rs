@@ -331,7 +331,7 @@ impl<'a> Watch<'a> {
             Leftovers::Keep => self.ending.outcome.sent != Some(SIGKILL) || !self.reaches(self.task.reach, member),
             // A daemon may talk through a helper that it started before it left the session, as ssh's master does
             // through its ProxyJump.
-            _ => self.is_daemon(member) || (has_daemon && sys::is_between_pipes(member.pid)),
+            _ => self.is_daemon(member) || (has_daemon && sys::is_fed_by_pipe(member.pid, self.warden.supervisor)),
         })
     }
 

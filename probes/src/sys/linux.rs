@@ -1,6 +1,6 @@
 use std::ffi::OsString;
 use std::os::fd::{AsFd, AsRawFd, RawFd};
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -86,10 +86,14 @@ impl ProcessTable for Kernel {
     }
 }
 
-/// Whether a process has pipes or sockets as both its stdin and its stdout.
-pub fn is_between_pipes(pid: Pid) -> bool {
-    let is_pipe = |metadata: fs::Metadata| metadata.file_type().is_fifo() || metadata.file_type().is_socket();
-    [0, 1].iter().all(|number| fs::metadata(format!("/proc/{pid}/fd/{number}")).is_ok_and(is_pipe))
+/// Whether a process's stdin is a pipe or socket, other than one that it inherited from `ancestor`.
+pub fn is_fed_by_pipe(pid: Pid, ancestor: Pid) -> bool {
+    let stdin_of = |pid: Pid| fs::metadata(format!("/proc/{pid}/fd/0"));
+    let Ok(input) = stdin_of(pid) else { return false };
+    let is_pipe = input.file_type().is_fifo() || input.file_type().is_socket();
+    let is_inherited =
+        stdin_of(ancestor).is_ok_and(|theirs| (theirs.dev(), theirs.ino()) == (input.dev(), input.ino()));
+    is_pipe && !is_inherited
 }
 
 pub(super) fn close_range(first: RawFd, last: RawFd) {

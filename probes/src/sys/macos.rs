@@ -129,15 +129,12 @@ fn arguments(pid: Pid) -> Option<Vec<String>> {
     Some(arguments.map(|argument| String::from_utf8_lossy(argument).into_owned()).collect())
 }
 
-/// Whether a process has pipes or sockets as both its stdin and its stdout.
-pub fn is_between_pipes(pid: Pid) -> bool {
+/// Whether a process's stdin is a pipe or socket. This listing does not say which, so an inherited one counts too.
+pub fn is_fed_by_pipe(pid: Pid, _ancestor: Pid) -> bool {
     // The kernel lists descriptors in order, and as many as fit.
-    let Some(first_two) = ask::<[libc::proc_fdinfo; 2]>(pid, libc::PROC_PIDLISTFDS) else { return false };
-    let is_pipe = |kind: u32| matches!(kind as libc::c_int, libc::PROX_FDTYPE_PIPE | libc::PROX_FDTYPE_SOCKET);
-    first_two
-        .iter()
-        .zip(0..)
-        .all(|(descriptor, number)| descriptor.proc_fd == number && is_pipe(descriptor.proc_fdtype))
+    let Some(first) = ask::<libc::proc_fdinfo>(pid, libc::PROC_PIDLISTFDS) else { return false };
+    let is_pipe = matches!(first.proc_fdtype as libc::c_int, libc::PROX_FDTYPE_PIPE | libc::PROX_FDTYPE_SOCKET);
+    first.proc_fd == 0 && is_pipe
 }
 
 pub(super) fn close_range(first: RawFd, last: RawFd) {

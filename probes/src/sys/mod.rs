@@ -18,7 +18,7 @@ pub use descriptors::{
 };
 pub use nix::unistd::Pid;
 pub use platform::{
-    IS_MACOS, adopt_orphans, age_of, certificate_verifier, grow_pipe, is_between_pipes, last_nap, move_bulk,
+    IS_MACOS, adopt_orphans, age_of, certificate_verifier, grow_pipe, is_fed_by_pipe, last_nap, move_bulk,
     own_executable, root_certificates, system_proxy, time_asleep, time_awake,
 };
 pub use signals::{
