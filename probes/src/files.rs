@@ -1,6 +1,6 @@
 //! Reading files within a limit, and replacing them atomically.
 
-use std::fs::{File, Permissions};
+use std::fs::{File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
@@ -14,6 +14,21 @@ use crate::{sys, words};
 pub const MIB: u64 = 1 << 20;
 /// How long a pipe may take to give what it has, as one from a password manager does.
 pub const LONGEST_WAIT: Duration = Duration::from_secs(5);
+
+/// The device and inode, which are the same by whatever name or descriptor a file is reached.
+pub type Identity = (u64, u64);
+
+pub fn identity(metadata: &Metadata) -> Identity {
+    (metadata.dev(), metadata.ino())
+}
+
+pub fn identity_at(path: &Path) -> Option<Identity> {
+    path.metadata().ok().as_ref().map(identity)
+}
+
+pub fn is_pipe_or_socket(metadata: &Metadata) -> bool {
+    metadata.file_type().is_fifo() || metadata.file_type().is_socket()
+}
 
 pub fn read_bytes(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     read_bytes_within(path, limit, LONGEST_WAIT)

@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use probes::files::{Identity, identity_at};
 use probes::naps::Naps;
 use probes::observe::FIRST_TOKEN_MS;
 use rusqlite::config::DbConfig;
@@ -250,10 +251,9 @@ impl Database {
     }
 }
 
-/// The device and inode of the file, and of its log.
-type Identities = [(u64, u64); 2];
+/// Of the file, and of its log.
+type Identities = [Identity; 2];
 
 fn identities(file: &Path, log: &Path) -> Option<Identities> {
-    let identity = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
-    Some([identity(file)?, identity(log)?])
+    Some([identity_at(file)?, identity_at(log)?])
 }

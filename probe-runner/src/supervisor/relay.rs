@@ -1,6 +1,6 @@
 //! Passes a job's output on to a caller's pipe, so that no survivor can keep that pipe open.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, ErrorKind, PipeReader, PipeWriter, Read, Write};
 use std::os::fd::{AsFd, RawFd};
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
@@ -10,6 +10,7 @@ use std::time::Duration;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::socket::{setsockopt, sockopt};
 use probes::expect::Checker;
+use probes::files::is_pipe_or_socket;
 use probes::sys::{self, Inherited};
 use tokio::sync::oneshot;
 
@@ -54,10 +55,10 @@ impl Relays {
         let mut relayed = sys::inherited_writers();
         relayed.retain(|writer| match writer.number {
             0 => false,
-            1 | 2 => checker.is_some() || (contain_pipes && has_reader(&writer.metadata)),
+            1 | 2 => checker.is_some() || (contain_pipes && is_pipe_or_socket(&writer.metadata)),
             // The job may mean to read from this too, and a pipe of ours could not stand in for that.
             _ if writer.is_readable => false,
-            _ => contain_pipes && has_reader(&writer.metadata),
+            _ => contain_pipes && is_pipe_or_socket(&writer.metadata),
         });
         while !relayed.is_empty() && ends.len() < sys::MOST_DESCRIPTORS {
             let first = relayed.remove(0);
@@ -212,10 +213,6 @@ impl Relay {
             Wake::JobOver
         }
     }
-}
-
-fn has_reader(metadata: &Metadata) -> bool {
-    metadata.file_type().is_fifo() || metadata.file_type().is_socket()
 }
 
 /// The caller may have made its pipe non-blocking.

@@ -1,14 +1,12 @@
 //! The second signal: is the job's work product changing?
 
-use std::fs::Metadata;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
 use super::LONGEST_LEAD;
-use crate::Finding;
+use crate::{Finding, files};
 
 #[derive(Default)]
 pub struct Survey {
@@ -32,8 +30,7 @@ pub fn survey(pattern: &str, heartbeat: &Path) -> Result<Survey, Finding> {
     } else {
         pattern.to_owned()
     };
-    let identity = |metadata: &Metadata| (metadata.dev(), metadata.ino());
-    let heartbeat = heartbeat.metadata().ok().as_ref().map(identity);
+    let heartbeat = files::identity_at(heartbeat);
     // A file dated in the future would look fresh for ever.
     let latest = Timestamp::now() + LONGEST_LEAD;
     let mut survey = Survey { pattern, ..Survey::default() };
@@ -46,7 +43,7 @@ pub fn survey(pattern: &str, heartbeat: &Path) -> Result<Survey, Finding> {
             }
         };
         match path.metadata() {
-            Ok(metadata) if metadata.is_file() && Some(identity(&metadata)) != heartbeat => {
+            Ok(metadata) if metadata.is_file() && Some(files::identity(&metadata)) != heartbeat => {
                 let modified = metadata.modified().ok().and_then(|time| Timestamp::try_from(time).ok());
                 if let Some(modified) = modified.filter(|time| *time <= latest) {
                     survey.count += 1;

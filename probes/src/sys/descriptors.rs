@@ -3,10 +3,11 @@ use std::fs::{File, Metadata};
 use std::io::{self, IoSlice, IoSliceMut};
 use std::ops::RangeInclusive;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
-use std::os::unix::fs::MetadataExt;
 
 use nix::fcntl::{FcntlArg, FdFlag, OFlag, fcntl};
 use nix::sys::socket::{ControlMessage, ControlMessageOwned, MsgFlags, recvmsg, sendmsg};
+
+use crate::files;
 
 /// How many can go with one message.
 pub const MOST_DESCRIPTORS: usize = 16;
@@ -55,7 +56,7 @@ pub struct Inherited {
 
 impl Inherited {
     pub fn leads_to(&self, target: &Metadata) -> bool {
-        (self.metadata.dev(), self.metadata.ino()) == (target.dev(), target.ino())
+        files::identity(&self.metadata) == files::identity(target)
     }
 }
 

@@ -1,6 +1,5 @@
 use std::ffi::OsString;
 use std::os::fd::{AsFd, AsRawFd, RawFd};
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,6 +17,7 @@ use rustls::pki_types::CertificateDer;
 
 use super::descriptors::{close_listed, numbered_entries};
 use super::{Kernel, Pid, Process, ProcessTable, Withheld};
+use crate::files;
 use crate::net::proxy::SystemProxy;
 
 pub const IS_MACOS: bool = false;
@@ -90,10 +90,8 @@ impl ProcessTable for Kernel {
 pub fn is_fed_by_pipe(pid: Pid, ancestor: Pid) -> bool {
     let stdin_of = |pid: Pid| fs::metadata(format!("/proc/{pid}/fd/0"));
     let Ok(input) = stdin_of(pid) else { return false };
-    let is_pipe = input.file_type().is_fifo() || input.file_type().is_socket();
-    let is_inherited =
-        stdin_of(ancestor).is_ok_and(|theirs| (theirs.dev(), theirs.ino()) == (input.dev(), input.ino()));
-    is_pipe && !is_inherited
+    let is_inherited = stdin_of(ancestor).is_ok_and(|theirs| files::identity(&theirs) == files::identity(&input));
+    files::is_pipe_or_socket(&input) && !is_inherited
 }
 
 pub(super) fn close_range(first: RawFd, last: RawFd) {
