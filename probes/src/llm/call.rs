@@ -154,8 +154,7 @@ struct Parts<'a> {
 impl<'a> Parts<'a> {
     fn of(reply: &'a Reply) -> Self {
         let text = reply.text.as_str();
-        if let Some(rest) = text.trim_start().strip_prefix("<think>") {
-            let (thinking, answer) = rest.split_once("</think>").unwrap_or((rest, ""));
+        if let Some((thinking, answer)) = reply.tagged_thinking() {
             return Self { presumed_thinking: Some(thinking), answer: answer.trim_start() };
         }
         // A chat template may have sent the opening tag itself. The model then closes it on a line of its own, and

@@ -70,10 +70,7 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
 
 /// Such a model is serving, and had no room left to repeat anything.
 fn reasoned_to_the_cap(reply: &Reply) -> bool {
-    let (thought, answer) = match reply.text.trim_start().strip_prefix("<think>") {
-        Some(rest) => rest.split_once("</think>").unwrap_or((rest, "")),
-        None => (reply.reasoning.as_str(), reply.text.as_str()),
-    };
+    let (thought, answer) = reply.tagged_thinking().unwrap_or((&reply.reasoning, &reply.text));
     let shows_nothing = reply.text.is_empty() && reply.reasoning.is_empty();
     let has_reasoned = thought.contains(char::is_alphabetic) || reply.has_hidden_reasoning() || shows_nothing;
     reply.hit_output_cap() && has_reasoned && answer.trim().len() < LONGEST_PREAMBLE

@@ -83,6 +83,12 @@ impl Reply {
         shown || self.hidden_reasoning || !self.tool_calls.is_empty()
     }
 
+    /// The reasoning and the answer, if the text opens with `<think>`. Reasoning that is never closed leaves no answer.
+    pub fn tagged_thinking(&self) -> Option<(&str, &str)> {
+        let rest = self.text.trim_start().strip_prefix("<think>")?;
+        Some(rest.split_once("</think>").unwrap_or((rest, "")))
+    }
+
     pub fn has_hidden_reasoning(&self) -> bool {
         self.hidden_reasoning
     }
