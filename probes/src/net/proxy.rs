@@ -61,15 +61,18 @@ fn excepts(rule: &str, host: &str) -> bool {
     // macOS leaves a network's trailing zeros out.
     let zeros = ".0".repeat(3usize.saturating_sub(network.matches('.').count()));
     let network = format!("{}{zeros}/{}", network.trim(), bits.trim());
-    let matcher = Matcher::builder().all("http://proxy").no(network).build_lossy();
-    format!("http://{host}").parse().is_ok_and(|origin| matcher.intercept(&origin).is_none())
+    is_in_no_proxy_list(network, &format!("http://{host}"))
 }
 
 /// Whether `no_proxy` names this host.
 pub fn is_excepted(url: &Url, variable: impl Fn(&str) -> Option<String>) -> bool {
     let Some(exceptions) = either_case("no_proxy", variable) else { return false };
-    let matcher = Matcher::builder().all("http://proxy").no(exceptions).build_lossy();
-    url.origin().ascii_serialization().parse().is_ok_and(|origin| matcher.intercept(&origin).is_none())
+    is_in_no_proxy_list(exceptions, &url.origin().ascii_serialization())
+}
+
+fn is_in_no_proxy_list(list: String, origin: &str) -> bool {
+    let matcher = Matcher::builder().all("http://proxy").no(list).build_lossy();
+    origin.parse().is_ok_and(|origin| matcher.intercept(&origin).is_none())
 }
 
 fn either_case(name: &str, variable: impl Fn(&str) -> Option<String>) -> Option<String> {
