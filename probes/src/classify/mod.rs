@@ -10,7 +10,7 @@ mod wording;
 use std::time::Duration;
 
 use self::rules::Meaning;
-pub use self::wait::until;
+pub use self::wait::{LONGEST_STATED_WAIT, until};
 use self::wording::Wording;
 use crate::Reason;
 use crate::observe::Hint;

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use regex::Regex;
 
 /// A longer wait is more likely misread than real.
-const LONGEST: Duration = Duration::from_hours(31 * 24);
+pub const LONGEST_STATED_WAIT: Duration = Duration::from_hours(31 * 24);
 const CUE: &str = r"(?:retry|retrying|again|resets?|available|wait)(?: (?:in|after|for))?:? (?:about |~)?";
 const AMOUNT: &str =
     r"([0-9]+(?:\.[0-9]+)?) ?(ms|millisec[a-z]*|sec[a-z]*|min[a-z]*|hours?|hrs?|days?|[smhd]|秒|分钟|小时|天)";
@@ -22,7 +22,7 @@ static TIME: LazyLock<Regex> =
 
 pub fn stated_in(text: &str) -> Option<Duration> {
     let text = text.to_ascii_lowercase();
-    period_in(&text).or_else(|| reset_time_in(&text)).map(|wait| wait.min(LONGEST))
+    period_in(&text).or_else(|| reset_time_in(&text)).map(|wait| wait.min(LONGEST_STATED_WAIT))
 }
 
 pub fn until(time: Timestamp) -> Option<Duration> {

@@ -6,7 +6,7 @@ use hyper::HeaderMap;
 use serde_json::Value;
 
 use crate::Finding;
-use crate::classify::{Complaint, classify, until};
+use crate::classify::{Complaint, LONGEST_STATED_WAIT, classify, until};
 
 /// Fields that describe an error. Others may echo the request, whose words must not decide the verdict.
 const DESCRIPTIVE: [&str; 18] = [
@@ -29,8 +29,6 @@ const DESCRIPTIVE: [&str; 18] = [
     "violations",
     "quotaId",
 ];
-/// A longer wait is more likely a misread header than a real one.
-const LONGEST_WAIT: Duration = Duration::from_secs(31 * 86_400);
 
 /// The failure that a JSON value reports under a successful status, if it reports one.
 pub fn reported_in(value: &Value, event_name: &[u8]) -> Option<Finding> {
@@ -116,7 +114,7 @@ pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let date = |text: &str| until(jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?);
     let exact = header(headers, "retry-after-ms").and_then(|text| seconds(text, 0.001));
     let usual = header(headers, "retry-after").and_then(|text| seconds(text, 1.0).or_else(|| date(text)));
-    exact.or(usual).map(|wait| wait.min(LONGEST_WAIT))
+    exact.or(usual).map(|wait| wait.min(LONGEST_STATED_WAIT))
 }
 
 /// When the limits that are used up will reset. These headers come on every reply, so they count only for a rate limit.
@@ -129,7 +127,7 @@ pub fn limits_reset(headers: &HeaderMap) -> Option<Duration> {
         let anthropic = header(format!("anthropic-ratelimit-{unit}-reset")).and_then(|text| until(text.parse().ok()?));
         openai.or(anthropic).filter(|_| left.is_none_or(|left| left == "0"))
     });
-    resets.max().map(|wait| wait.min(LONGEST_WAIT))
+    resets.max().map(|wait| wait.min(LONGEST_STATED_WAIT))
 }
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
@@ -137,5 +135,5 @@ fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 }
 
 fn seconds(count: &str, scale: f64) -> Option<Duration> {
-    Duration::try_from_secs_f64(count.parse::<f64>().ok()? * scale).ok().map(|wait| wait.min(LONGEST_WAIT))
+    Duration::try_from_secs_f64(count.parse::<f64>().ok()? * scale).ok().map(|wait| wait.min(LONGEST_STATED_WAIT))
 }
