@@ -11,7 +11,7 @@ use nix::libc::SIGTERM;
 use probes::expect::{Checker, Expect};
 use probes::observe::{Event, KILLED, PHASE, RemoteProcess};
 use probes::redact::Redactor;
-use probes::sys::{self, End, Launch, Placement};
+use probes::sys::{self, End, Launch};
 use probes::{Finding, Reason, heartbeat, words};
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
@@ -203,7 +203,6 @@ fn prepare(trial: &Trial, store: &Store, redactor: &Redactor) -> io::Result<(Tas
             (Task::new(launch.clone(), timeout, kill_after).reaching_into_docker(), stdin.clone())
         }
         Work::BuiltIn(task) => {
-            let named = Launch::new(vec!["probe-runner".into(), BUILT_IN_ARGUMENT.into()], Placement::Session);
             let mut task = (**task).clone();
             if let BuiltIn::Heartbeat(heartbeat::Spec { naps, .. }, _) | BuiltIn::Hermes(Inquiry { naps, .. }) =
                 &mut task
@@ -214,7 +213,7 @@ fn prepare(trial: &Trial, store: &Store, redactor: &Redactor) -> io::Result<(Tas
                 inquiry.redactor = redactor.clone();
             }
             let input = serde_json::to_vec(&Assignment { task, timeout, kill_after })?;
-            (Task::new(Launch { program: sys::own_executable()?, ..named }, timeout, kill_after), Some(input))
+            (Task::new(Launch::of_helper(BUILT_IN_ARGUMENT)?, timeout, kill_after), Some(input))
         }
     })
 }

@@ -4,7 +4,7 @@ use std::io::{self, PipeReader, Read};
 use std::os::fd::{AsFd, AsRawFd};
 
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
-use probes::sys::{self, Launch, Pid, Placement};
+use probes::sys::{self, Launch, Pid};
 
 pub const DISCARD_ARGUMENT: &str = "__discard";
 
@@ -16,8 +16,7 @@ pub fn is_needed(mut source: &PipeReader) -> bool {
 /// It ends when the last writer of `source` does.
 pub fn start(source: &PipeReader) -> io::Result<Pid> {
     fcntl(source, FcntlArg::F_SETFL(OFlag::empty()))?;
-    let named = Launch::new(vec!["probe-runner".into(), DISCARD_ARGUMENT.into()], Placement::Session);
-    let launch = Launch { program: sys::own_executable()?, ..named };
+    let launch = Launch::of_helper(DISCARD_ARGUMENT)?;
     Ok(launch.spawn(&[(0, source.as_fd())], nix::libc::SIGTERM)?)
 }
 

@@ -40,6 +40,12 @@ impl Launch {
         Self { program: command[0].clone(), arguments: command, env: Vec::new(), cwd: None, placement }
     }
 
+    /// A fresh copy of this program, in the role that `argument` names.
+    pub fn of_helper(argument: &str) -> std::io::Result<Self> {
+        let named = Self::new(vec!["probe-runner".into(), argument.into()], Placement::Session);
+        Ok(Self { program: super::own_executable()?, ..named })
+    }
+
     /// Starts the program with each of `descriptors` under the number that is paired with it. `default_signal` is
     /// delivered even if our caller ignored it. With a `cwd`, this changes the working directory meanwhile, so the
     /// process must have one thread.
