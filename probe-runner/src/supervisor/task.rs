@@ -142,6 +142,12 @@ pub struct Outcome {
     pub fault: Option<String>,
 }
 
+impl Outcome {
+    pub fn was_cut_short(&self) -> bool {
+        self.timed_out || self.stopped
+    }
+}
+
 /// The first few names, each once, so that a report stays short.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Names(Vec<String>);

@@ -87,7 +87,7 @@ impl Warden {
 
     fn sweep(&mut self, Sweep { mut launch, .. }: Sweep, leftovers: Leftovers, ending: &mut Ending) {
         let outcome = &mut ending.outcome;
-        let ended_by_itself = !outcome.timed_out && !outcome.stopped && !self.abandoned;
+        let ended_by_itself = !outcome.was_cut_short() && !self.abandoned;
         match leftovers {
             Leftovers::Keep if ended_by_itself => return,
             Leftovers::KeepDaemons if ended_by_itself => launch.arguments.push(SPARE_DAEMONS.into()),

@@ -77,7 +77,7 @@ impl<'a> Watch<'a> {
             }
         }
         // A script may have killed its own `docker exec` before we ever saw it.
-        let was_cut_short = self.ending.outcome.timed_out || self.ending.outcome.stopped;
+        let was_cut_short = self.ending.outcome.was_cut_short();
         self.has_cut_off_unmarked_client |=
             was_cut_short && self.task.sweep.is_none() && client_command::is_mentioned(&self.task.launch.arguments);
         self.ending.outcome.clean = self.kill_the_doomed() && !self.has_cut_off_unmarked_client;
@@ -312,10 +312,9 @@ impl<'a> Watch<'a> {
     }
 
     fn spares_some(&self) -> bool {
-        let outcome = &self.ending.outcome;
         match self.task.leftovers {
             Leftovers::Kill => false,
-            Leftovers::KeepDaemons => self.has_ended() && !outcome.timed_out && !outcome.stopped,
+            Leftovers::KeepDaemons => self.has_ended() && !self.ending.outcome.was_cut_short(),
             Leftovers::Keep => !self.is_abandoned(),
         }
     }
