@@ -89,7 +89,7 @@ impl Relays {
         Ok(job_end)
     }
 
-    /// Resolves when all that the job wrote is the caller's. It gives the pipes that survivors can still write to.
+    /// Resolves when all that the job wrote is the caller's. It gives the pipes that survivors may still write to.
     pub async fn finish(self) -> io::Result<Vec<PipeReader>> {
         drop(self.job_alive);
         let mut done = std::pin::pin!(futures_util::future::join_all(self.done));
@@ -125,20 +125,19 @@ enum Wake {
 }
 
 impl Relay {
-    /// Gives the source back if a survivor holds its other end. If the reader has gone, dropping the source tells the
-    /// job so, as the caller's own pipe would have.
+    /// Gives the source back, since a survivor may hold its other end. If the reader has gone, dropping the source tells
+    /// the job so, as the caller's own pipe would have.
     fn run(mut self) -> io::Result<Option<PipeReader>> {
         match self.pass_on_all() {
             Err(error) if matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset) => {
                 // What the job has already written still counts for its expectations.
                 self.read(LARGEST_PIPE).map(|_| None)
             }
-            result => result.map(|is_still_open| is_still_open.then_some(self.source)),
+            result => result.map(|()| Some(self.source)),
         }
     }
 
-    /// Whether the source is still open.
-    fn pass_on_all(&mut self) -> io::Result<bool> {
+    fn pass_on_all(&mut self) -> io::Result<()> {
         let mut passed = 0;
         let mut may_move = false;
         loop {
@@ -146,10 +145,10 @@ impl Relay {
                 Wake::Output if may_move && let Some(moved) = self.move_bulk() => Some(moved?),
                 Wake::Output => self.copy(CHUNK)?,
                 // One read takes all that is there, so a daemon that keeps writing cannot hold us.
-                Wake::JobOver => return Ok(self.copy(LARGEST_PIPE)?.is_some()),
+                Wake::JobOver => return self.copy(LARGEST_PIPE).map(drop),
                 Wake::ReaderGone => return Err(ErrorKind::BrokenPipe.into()),
             };
-            let Some(count) = count else { return Ok(false) };
+            let Some(count) = count else { return Ok(()) };
             if passed < GROW_AFTER && passed + count >= GROW_AFTER {
                 let is_roomy =
                     sys::grow_pipe(&self.destination, GROWN_DESTINATION) && sys::grow_pipe(&self.source, GROWN_SOURCE);
