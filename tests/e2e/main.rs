@@ -16,6 +16,7 @@ mod formats;
 mod heartbeat;
 mod hermes;
 mod history;
+mod interface;
 mod laptop;
 mod llm;
 mod manual;
