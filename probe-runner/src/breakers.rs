@@ -3,11 +3,13 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use model::policy::breaker::{Breaker, Rules, Sample, Signal, Transition, provider_breaker};
+use model::provider::DEFAULT_PROVIDER_COOLDOWN;
+use model::record::{Attempt, Record, Role};
+use model::time::{self, Millis};
+use warden::clock;
 
-use crate::clock::{self, Millis};
-use crate::config::{Config, DEFAULT_PROVIDER_COOLDOWN, JobBreaker};
-use crate::policy::breaker::{Breaker, Rules, Sample, Signal, Transition};
-use crate::record::{Attempt, Record, Role};
+use crate::config::{Config, JobBreaker};
 use crate::store::{Database, JobRun};
 
 pub struct Circuit {
@@ -15,10 +17,6 @@ pub struct Circuit {
     pub rules: Rules,
     /// For a job, the exit codes that count on neither side. `None` for a provider.
     ignored_exits: Option<Vec<i32>>,
-}
-
-pub fn provider_breaker(provider: &str, model: &str) -> String {
-    format!("{provider}/{model}")
 }
 
 /// Every job with a `breaker` table, and every provider and model that has had a request.
@@ -61,7 +59,7 @@ impl Circuit {
     pub fn evaluate(&self, database: &Database) -> Result<(Option<Breaker>, Breaker, Vec<Transition>)> {
         let stored = database.breaker(&self.name)?;
         let mut breaker = stored.clone().unwrap_or_default();
-        let window = clock::span(self.rules.window);
+        let window = time::span(self.rules.window);
         let samples = match &stored {
             _ if !self.is_job() => self.samples(database, breaker.seen, Millis::MIN)?,
             // A breaker added to a job with a long history starts from the present window.
@@ -107,13 +105,14 @@ impl Circuit {
 
     /// The results that count now.
     pub fn window(&self, database: &Database, breaker: &Breaker) -> Result<Vec<Sample>> {
-        self.samples(database, breaker.window_after, clock::now() - clock::span(self.rules.window))
+        self.samples(database, breaker.window_after, clock::now() - time::span(self.rules.window))
     }
 
     fn samples(&self, database: &Database, after: i64, since: Millis) -> Result<Vec<Sample>> {
         let Some(ignored) = &self.ignored_exits else { return database.requests(&self.name, after, since) };
         let sample = |JobRun { position, started_at, ended_at, reason, exit_code }| {
-            let ignored = reason == probes::Reason::ExitCode && exit_code.is_some_and(|code| ignored.contains(&code));
+            let ignored =
+                reason == model::reason::Reason::ExitCode && exit_code.is_some_and(|code| ignored.contains(&code));
             Sample { position, started: started_at, at: ended_at, reason, signal: Signal::of_job(reason, ignored) }
         };
         Ok(database.job_runs(&self.name, after, since)?.into_iter().map(sample).collect())
@@ -122,5 +121,5 @@ impl Circuit {
 
 pub fn reset_advice(name: &str, force: bool) -> String {
     let words = ["probe-runner", "breaker", "reset", name].into_iter().chain(force.then_some("--force"));
-    format!("Once the cause is fixed: {}", crate::output::shell_line(words))
+    format!("Once the cause is fixed: {}", model::text::escape::shell_line(words))
 }

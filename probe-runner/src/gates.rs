@@ -2,13 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use probes::{Finding, Reason, wechat, words};
+use model::finding::Finding;
+use model::policy::breaker::{Admission, Breaker, provider_breaker};
+use model::reason::Reason;
+use model::record::Record;
+use model::text::human;
+use model::time;
+use probes::wechat;
+use warden::clock;
 
-use crate::breakers::{Circuit, provider_breaker, reset_advice};
-use crate::clock;
+use crate::breakers::{Circuit, reset_advice};
 use crate::plan::{Plan, ProviderUse};
-use crate::policy::breaker::{Admission, Breaker};
-use crate::record::Record;
 use crate::store::{Claim, Filter, Store};
 use crate::supervisor::Supervisor;
 
@@ -46,7 +50,7 @@ pub fn over_ceiling(store: &Store, provider: &ProviderUse) -> Option<Finding> {
     let ceiling = provider.tokens_per_day?;
     let spent = store.tokens_spent(&provider.name);
     if spent.saturating_add(provider.tokens()) > ceiling {
-        let [spent, more, ceiling] = [spent, provider.tokens(), ceiling].map(words::count);
+        let [spent, more, ceiling] = [spent, provider.tokens(), ceiling].map(human::count);
         let summary = format!(
             "not sent: probes spent {spent} tokens on {} in 24h, and {more} more would pass its tokens_per_day of {ceiling}",
             provider.name
@@ -90,7 +94,7 @@ fn pass_provider_breaker<'a>(
 pub fn open_breaker(circuit: &Circuit, breaker: &Breaker) -> Option<Finding> {
     let (Admission::Wait(left), Some(open)) = (breaker.admission(clock::now()), &breaker.open) else { return None };
     let summary =
-        format!("the breaker of {} is open for another {}: {}", circuit.name, words::duration(left), open.cause);
+        format!("the breaker of {} is open for another {}: {}", circuit.name, human::duration(left), open.cause);
     Some(Finding::new(Reason::Blocked, summary).advise(reset_advice(&circuit.name, true)))
 }
 
@@ -125,7 +129,7 @@ pub async fn check<'a>(supervisor: &Supervisor, plans: impl IntoIterator<Item = 
 }
 
 fn recent_wechat_result(store: &Store, plan: &Plan) -> Option<Record> {
-    let since = Some(clock::now() - clock::span(WECHAT_INTERVAL)).filter(|_| plan.kind == "wechat-ban")?;
+    let since = Some(clock::now() - time::span(WECHAT_INTERVAL)).filter(|_| plan.kind == "wechat-ban")?;
     let recent = store.consult(|database| {
         database.records(&Filter { probe: Some(&plan.name), since: Some(since), ..Filter::default() })
     })?;

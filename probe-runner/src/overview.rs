@@ -4,19 +4,20 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use anyhow::Result;
-use probes::{Reason, Status};
+use model::policy::breaker::{Admission, Signal};
+use model::reason::{Reason, Status};
+use model::record::Record;
+use model::time::{self, Time};
 use serde::Serialize;
+use warden::clock;
 
 use crate::breakers::{self, Circuit};
-use crate::clock::{self, Time};
 use crate::config::Config;
-use crate::policy::breaker::{Admission, Signal};
-use crate::record::Record;
 use crate::store::{Database, Filter, Store};
 
 const RECENT_RESULTS: usize = 20;
 /// For a name that is not in the configuration.
-const RETIRED_AFTER: Duration = clock::DAY.saturating_mul(8);
+const RETIRED_AFTER: Duration = time::DAY.saturating_mul(8);
 
 pub struct Overview {
     pub probes: Vec<ProbeState>,
@@ -71,7 +72,7 @@ impl ProbeState {
 impl Overview {
     /// Of the probes and jobs in `only`, or of all.
     pub fn read(config: &Config, store: &Store, only: &[String]) -> Result<Self> {
-        let (database, naps, now, running) = (store.read()?, store.naps(), clock::now(), running(store));
+        let (database, sleep_log, now, running) = (store.read()?, store.sleep_log(), clock::now(), running(store));
         let probes = config.probes.iter().map(|probe| (probe.name.clone(), probe.common.every));
         let intervals: HashMap<_, _> =
             probes.chain(config.jobs.iter().map(|(name, job)| (name.clone(), job.every))).collect();
@@ -85,7 +86,7 @@ impl Overview {
             database.each_brief(&Filter { probe: Some(&name), limit: RECENT_RESULTS, ..Filter::default() }, |run| {
                 recent.insert(0, run.reason.status())
             })?;
-            let quiet = latest.as_ref().map_or(Duration::MAX, |record| naps.awake_between(record.ended_at(), now));
+            let quiet = latest.as_ref().map_or(Duration::MAX, |record| sleep_log.awake_between(record.ended_at(), now));
             let overdue = intervals.get(&name).copied().flatten().is_some_and(|every| quiet > every.0 * 2);
             let in_use = intervals.contains_key(&name) || (quiet < RETIRED_AFTER && !config.is_one_off(&name));
             Ok(ProbeState {

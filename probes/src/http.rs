@@ -4,12 +4,15 @@ use std::io::Write;
 use std::time::{Duration, Instant};
 
 use hyper::http::response::Parts;
+use model::expect::Need;
+use model::finding::Finding;
+use model::reason::Reason;
+use model::text::human;
 use serde::{Deserialize, Serialize};
 
-use crate::expect::Need;
+use crate::Reporter;
 use crate::net::charset::{ContentType, Transcoder};
 use crate::net::{self, Body, Destination};
-use crate::{Finding, Reason, Reporter, words};
 
 /// The body of a failure is only evidence, and not worth the deadline.
 const ERROR_BODY_LIMIT: Duration = Duration::from_millis(500);
@@ -53,8 +56,8 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
     {
         return Err(Finding::new(Reason::Protocol, format!("HTTP {status}, but {cause}")).advise(UNREADABLE_ADVICE));
     }
-    let took = words::duration(started.elapsed());
-    Ok(Finding::new(Reason::Ok, format!("HTTP {status}, {} bytes in {took}", words::count(size))))
+    let took = human::duration(started.elapsed());
+    Ok(Finding::new(Reason::Ok, format!("HTTP {status}, {} bytes in {took}", human::count(size))))
 }
 
 async fn copy_to_stdout(head: &Parts, mut body: Body) -> Result<Copied, Finding> {
@@ -116,8 +119,10 @@ fn unexpected_status(spec: &Spec, head: &Parts) -> Finding {
     let location =
         head.headers.get("location").and_then(|location| spec.destination.url.join(location.to_str().ok()?).ok());
     match location.filter(|_| head.status.is_redirection()) {
-        Some(to) => finding
-            .advise(format!("Redirects are not followed. Probe {}, or expect this status.", net::display_url(&to))),
+        Some(to) => finding.advise(format!(
+            "Redirects are not followed. Probe {}, or expect this status.",
+            model::address::display(&to)
+        )),
         None => finding,
     }
 }

@@ -5,49 +5,10 @@ use std::io::Write;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
+use model::finding::Finding;
+use model::reason::Reason;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use crate::Reason;
-
-/// A conclusion and its evidence. The text is unredacted and uncut: the supervisor does both, in that order.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Finding {
-    pub reason: Reason,
-    pub summary: String,
-    pub advice: Option<String>,
-    /// How long the other side asked to be left alone.
-    pub retry_after: Option<Duration>,
-    pub hint: Option<Hint>,
-}
-
-/// What is known about a failure that could change its reason.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Hint {
-    /// Nothing that we know says why the request was refused. If a smaller one passes, its size did.
-    UnexplainedRefusal,
-    /// The model was serving, and spent its whole output cap before it had an answer.
-    OutputCapReached,
-}
-
-impl Finding {
-    pub fn new(reason: Reason, summary: impl Into<String>) -> Self {
-        Self { reason, summary: summary.into(), advice: None, retry_after: None, hint: None }
-    }
-
-    pub fn config(summary: impl Into<String>) -> Self {
-        Self::new(Reason::Config, summary)
-    }
-
-    /// A smaller request might not have ended this way.
-    pub fn size_explains(&self) -> bool {
-        self.reason.size_explains() || self.hint == Some(Hint::UnexplainedRefusal)
-    }
-
-    pub fn advise(self, advice: impl Into<String>) -> Self {
-        Self { advice: Some(advice.into()), ..self }
-    }
-}
 
 /// A process that a probe runs out of the warden's reach, in a container.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -77,7 +38,6 @@ pub const PROVIDER_REQUEST_ID: &str = "provider_request_id";
 pub const CLIENT_REQUEST_ID: &str = "client_request_id";
 /// Set when the fault is this machine's, so that no other provider could do better.
 pub const LOCAL_FAULT: &str = "local_fault";
-pub const FIRST_TOKEN_MS: &str = "first_token_ms";
 
 pub struct Reporter {
     supervisor: UnixStream,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use nix::libc::{SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGSTOP, SIGTERM};
-use probes::sys::{IS_MACOS, send_signal};
+use warden::sys::{IS_MACOS, send_signal};
 
 use crate::support::*;
 

@@ -119,7 +119,7 @@ fn a_deadline_a_probe_and_the_option_kill_a_daemon_and_name_it() {
 #[cfg(target_os = "linux")]
 #[test]
 fn orphans_that_come_to_us_are_reaped() {
-    use probes::sys::{Kernel, Pid, ProcessTable};
+    use warden::sys::{Kernel, Pid, ProcessTable};
     let sandbox = Sandbox::new();
     let waits = "until [ -e $0 ]; do sleep 0.02; done";
     let running = sandbox.spawn(&mut sandbox.shell(&format!(

@@ -2,10 +2,10 @@
 
 use std::fs::File;
 
-use probes::sys::{Kernel, ProcessTable};
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 use simulator::Simulator;
+use warden::sys::{Kernel, ProcessTable};
 
 use crate::support::*;
 
@@ -76,7 +76,7 @@ impl Hermes {
             if matches!(status, "running" | "orphaned") { ("running", None) } else { (status, Some(stamp(minutes))) };
         let start = stamp(minutes + i64::from(finished.is_some()));
         let values = params![
-            probes::id::new(),
+            warden::id::new(),
             format!("id-{name}"),
             std::process::id(),
             started,

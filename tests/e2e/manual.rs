@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use probes::Reason;
+use model::reason::Reason;
+use model::text::parse;
 use simulator::Reply;
 
 use crate::set_up::cron_command;
@@ -71,10 +72,9 @@ fn links_lead_somewhere() {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
             let text = fs::read_to_string(&target).unwrap_or_default();
-            let anchors: BTreeSet<_> =
-                text.lines().filter(|line| line.starts_with('#')).map(probes::words::letters).collect();
+            let anchors: BTreeSet<_> = text.lines().filter(|line| line.starts_with('#')).map(parse::letters).collect();
             assert!(
-                target.exists() && (anchor.is_empty() || anchors.contains(&probes::words::letters(anchor))),
+                target.exists() && (anchor.is_empty() || anchors.contains(&parse::letters(anchor))),
                 "{}: {link}",
                 path.display()
             );

@@ -5,8 +5,8 @@ use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::time::Duration;
 
 use nix::libc::SIGKILL;
-use probes::sys::{ProcessTable, send_signal};
 use rusqlite::Connection;
+use warden::sys::{ProcessTable, send_signal};
 
 use crate::support::*;
 
@@ -213,8 +213,8 @@ fn soak() {
             if rng.bool() {
                 // The pause picks the instant of the kill; nothing depends on its length.
                 std::thread::sleep(Duration::from_micros(rng.u64(..30_000)));
-                let mut victim = probes::sys::Pid::from_raw(running.pid());
-                (0..rng.u8(..3)).for_each(|_| victim = probes::sys::Kernel.children(victim).pop().unwrap_or(victim));
+                let mut victim = warden::sys::Pid::from_raw(running.pid());
+                (0..rng.u8(..3)).for_each(|_| victim = warden::sys::Kernel.children(victim).pop().unwrap_or(victim));
                 send_signal(victim.as_raw(), SIGKILL);
             }
             running.finish();

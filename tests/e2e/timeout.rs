@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-const GNU: &str = if probes::sys::IS_MACOS { "gtimeout" } else { "timeout" };
+const GNU: &str = if warden::sys::IS_MACOS { "gtimeout" } else { "timeout" };
 
 fn sandbox() -> Sandbox {
     let mut sandbox = Sandbox::new();
@@ -144,7 +144,7 @@ fn a_finished_jobs_output_is_delivered_or_the_exit_is_not_zero() {
 fn output_for_which_there_is_no_room_is_never_a_success() {
     use std::io::Write;
     let (_unread, mut writer) = std::io::pipe().unwrap();
-    probes::sys::grow_pipe(&writer, 1 << 20);
+    warden::sys::grow_pipe(&writer, 1 << 20);
     writer.write_all(&vec![0; 1 << 20]).unwrap();
     let sandbox = sandbox();
     let running = sandbox.spawn(sandbox.command("timeout --preserve-status 0.5 echo done").stdout(writer));

@@ -22,7 +22,7 @@ pub fn docker(arguments: &[&str]) -> String {
 
 impl Container {
     pub fn start(options: &[&str], image: &str, command: &[&str]) -> Self {
-        let name = format!("probe-runner-test-{}", probes::id::new());
+        let name = format!("probe-runner-test-{}", warden::id::new());
         docker(&[&["run", "-d", "--network", "none", "--name", &name], options, &[image], command].concat());
         Self(name)
     }

@@ -11,10 +11,10 @@ use std::process::{Child, Command, Stdio};
 use std::sync::{LazyLock, mpsc};
 use std::time::{Duration, Instant};
 
-use probes::sys::{Kernel, Pid, ProcessTable};
 use serde_json::Value;
 use simulator::{Reply, Request, Simulator};
 use wait_timeout::ChildExt;
+use warden::sys::{Kernel, Pid, ProcessTable};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_probe-runner");
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
@@ -224,7 +224,7 @@ impl Sandbox {
     pub fn kill_survivors(&self) -> Vec<String> {
         let survivors = self.processes();
         for (pid, _) in &survivors {
-            probes::sys::send_signal(*pid, nix::libc::SIGKILL);
+            warden::sys::send_signal(*pid, nix::libc::SIGKILL);
         }
         survivors.into_iter().map(|(_, line)| line).collect()
     }
@@ -250,7 +250,7 @@ impl Sandbox {
     }
 
     fn mark(&self) -> String {
-        format!("{:x}", probes::id::stable_hash(&self.home().to_string_lossy()))
+        format!("{:x}", warden::id::stable_hash(&self.home().to_string_lossy()))
     }
 }
 
@@ -267,7 +267,7 @@ impl Running {
     }
 
     pub fn signal(&self, signal: i32) {
-        probes::sys::send_signal(self.pid(), signal);
+        warden::sys::send_signal(self.pid(), signal);
     }
 
     /// Waits for the exit and for the end of both pipes.

@@ -1,16 +1,19 @@
 //! `breaker`.
 
 use anyhow::{Result, ensure};
-use probes::words;
+use model::policy::breaker::Admission;
+use model::text::escape::plain;
+use model::text::human;
+use model::text::suggest::did_you_mean;
+use model::time;
 use serde_json::json;
+use warden::clock;
 
 use super::Shared;
 use crate::breakers::{self, Circuit};
-use crate::clock;
-use crate::config::{Config, did_you_mean};
-use crate::output::{self, Palette, plain, status, table};
+use crate::config::Config;
+use crate::output::{self, Palette, status, table};
 use crate::overview;
-use crate::policy::breaker::Admission;
 use crate::store::Store;
 
 #[derive(clap::Args)]
@@ -125,10 +128,10 @@ impl Reset {
                 Admission::Closed => (false, "it is closed".to_owned()),
                 Admission::Trial => (true, "its cooldown was over".to_owned()),
                 Admission::Wait(left) if self.force => {
-                    (true, format!("forced, with {} of cooldown left", words::duration(left)))
+                    (true, format!("forced, with {} of cooldown left", human::duration(left)))
                 }
                 Admission::Wait(left) => {
-                    (false, format!("{} of its cooldown is left; --force clears it", words::duration(left)))
+                    (false, format!("{} of its cooldown is left; --force clears it", human::duration(left)))
                 }
             };
             if is_reset && !self.dry_run {
@@ -143,8 +146,8 @@ impl Reset {
         }
         if self.cleanup_tasks {
             let count =
-                database.cancel_failures(self.which.name.as_deref(), now - clock::span(clock::DAY), self.dry_run)?;
-            text += &format!("{} older than 24 hours {would}marked as cancelled\n", words::plural(count, "failed run"));
+                database.cancel_failures(self.which.name.as_deref(), now - time::span(time::DAY), self.dry_run)?;
+            text += &format!("{} older than 24 hours {would}marked as cancelled\n", human::plural(count, "failed run"));
             lines.push(json!({ "cancelled": count, "dry_run": self.dry_run }));
         }
         Ok((lines, if text.is_empty() { "There is no breaker to reset.\n".to_owned() } else { text }))

@@ -4,18 +4,23 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use probes::sys::{self, Launch};
-use probes::{Finding, Status, net, words};
+use model::checklist::Line;
+use model::finding::Finding;
+use model::reason::Status;
+use model::text::escape::plain;
+use model::text::human;
+use probes::net;
 use serde_json::json;
+use warden::environment::xdg_folder;
+use warden::sys::{self, Launch};
 
 use super::Shared;
 use crate::breakers::Circuit;
-use crate::config::{self, xdg_folder};
 use crate::notify::{Notifier, Route};
-use crate::output::checklist::{self, Line};
-use crate::output::{self, plain};
+use crate::output::{self, checklist};
 use crate::plan::{Overrides, Plan, Planner, Target, Work};
-use crate::supervisor::{self, builtin::BuiltIn};
+use crate::supervisor::builtin::BuiltIn;
+use crate::{config, supervisor};
 
 const CONCLUSIONS: [&str; 2] = ["The set-up is valid.", "The set-up needs attention."];
 const CRON_PATH: &str = "/usr/bin:/bin";
@@ -54,7 +59,7 @@ impl Args {
         }
         ensure!(!self.notify || !config.notify.is_empty(), "there is no [[notify]] {}", config.searched());
         let counts =
-            format!("{}, {}", words::plural(config.probes.len(), "probe"), words::plural(config.jobs.len(), "job"));
+            format!("{}, {}", human::plural(config.probes.len(), "probe"), human::plural(config.jobs.len(), "job"));
         lines.push(Line::check(true, "configuration", format!("{} ({counts})", config.path.display())));
         lines.push(state_line(&shared.state_folder()));
         lines.extend(
@@ -167,7 +172,10 @@ fn describe(target: &Target) -> (Facts, Option<Finding>) {
         Work::Command { launch, .. } => Ok(vec![("program", program(launch)?)]),
         Work::BuiltIn(task) => match &**task {
             BuiltIn::Http(spec) => require_file("ca_file", spec.destination.ca_file.as_deref()).map(|()| {
-                vec![("url", net::display_url(&spec.destination.url)), ("proxy", spec.destination.display_proxy())]
+                vec![
+                    ("url", model::address::display(&spec.destination.url)),
+                    ("proxy", spec.destination.display_proxy()),
+                ]
             }),
             BuiltIn::DockerExec(spec) => {
                 require_file("stdin_file", spec.stdin_file.as_deref()).and(engine(&spec.engine, &spec.container))
@@ -222,7 +230,11 @@ fn program(launch: &Launch) -> Result<String, Finding> {
 fn differences_under_cron(here: &[Line], shared: &Shared) -> Result<Vec<Line>> {
     let (path, _) = shared.config_path();
     let mut bare = Command::new(sys::own_executable()?);
-    bare.env_clear().env("HOME", config::home()).env("PATH", CRON_PATH).env("SHELL", "/bin/sh").stdin(Stdio::null());
+    bare.env_clear()
+        .env("HOME", warden::environment::home())
+        .env("PATH", CRON_PATH)
+        .env("SHELL", "/bin/sh")
+        .stdin(Stdio::null());
     bare.args(["check", "--format", "json", "--config"]).arg(&path).args(shared.hermes.home().flags);
     let output =
         bare.args(shared.state_dir.iter().flat_map(|_| ["--state-dir".into(), shared.state_folder()])).output()?;
@@ -238,7 +250,7 @@ fn differences_under_cron(here: &[Line], shared: &Shared) -> Result<Vec<Line>> {
             ..line
         })
         .collect();
-    if shared.config.is_none() && path != config::home().join(".config/probe-runner/config.toml") {
+    if shared.config.is_none() && path != warden::environment::home().join(".config/probe-runner/config.toml") {
         let advice = "Pass --config in the crontab, as `probe-runner schedule` does.";
         let variable = if path.starts_with(xdg_folder("XDG_CONFIG_HOME", ".config")) {
             "XDG_CONFIG_HOME"
@@ -265,7 +277,7 @@ pub fn dry_run(plans: &[Plan], planner: &Planner, shared: &Shared) -> Result<u8>
             let (mut facts, mistake) = describe(target);
             let mistake = mistake.or_else(|| crate::gates::over_ceiling(&store, target.provider.as_ref()?));
             facts.extend(target.provider.iter().flat_map(|provider| {
-                let ceiling = provider.tokens_per_day.map_or("none".into(), words::count);
+                let ceiling = provider.tokens_per_day.map_or("none".into(), human::count);
                 [
                     (
                         "tokens",
@@ -275,9 +287,9 @@ pub fn dry_run(plans: &[Plan], planner: &Planner, shared: &Shared) -> Result<u8>
                 ]
             }));
             facts.extend(
-                [("timeout", words::duration(plan.limits.timeout))]
+                [("timeout", human::duration(plan.limits.timeout))]
                     .into_iter()
-                    .chain(plan.limits.attempt_timeout.map(|limit| ("attempt_timeout", words::duration(limit)))),
+                    .chain(plan.limits.attempt_timeout.map(|limit| ("attempt_timeout", human::duration(limit)))),
             );
             facts.push(("retries", plan.limits.retries.to_string()));
             facts.extend(plan.note.clone().map(|note| ("note", note)));
@@ -299,9 +311,9 @@ pub fn dry_run(plans: &[Plan], planner: &Planner, shared: &Shared) -> Result<u8>
                     plan.kind,
                     if index > 0 { ", fallback" } else { "" }
                 );
-                facts
-                    .iter()
-                    .for_each(|(name, value)| text += &format!("  {name:<16} {}\n", output::plain_lines(value)));
+                facts.iter().for_each(|(name, value)| {
+                    text += &format!("  {name:<16} {}\n", model::text::escape::plain_lines(value))
+                });
             }
         }
     }

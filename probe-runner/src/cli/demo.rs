@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use probes::{Reason, files};
+use model::reason::Reason;
+use model::record::Cleanup;
 use simulator::Simulator;
+use warden::files;
 
 use super::Shared;
 use crate::config::Config;
 use crate::output::{self, Palette};
 use crate::plan::Overrides;
-use crate::record::Cleanup;
 use crate::supervisor::{self, Setup};
 
 /// A story, the probe that tells it, and how it must end.

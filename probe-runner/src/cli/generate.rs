@@ -40,7 +40,7 @@ impl SchemaArgs {
         let schema = if self.of == "config" {
             schemars::schema_for!(crate::config::File)
         } else {
-            schemars::schema_for!(crate::record::Record)
+            schemars::schema_for!(model::record::Record)
         };
         output::print(serde_json::to_string_pretty(&schema)? + "\n").map(|_| 0)
     }

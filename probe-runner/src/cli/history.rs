@@ -4,14 +4,17 @@ use std::io::{BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use probes::{Reason, Status, files, words};
+use model::name::check_name;
+use model::policy::summary::Tally;
+use model::reason::{Reason, Status};
+use model::record::{Record, SCHEMA};
+use model::text::human;
+use model::time::{self, Millis};
+use model::values::parse_duration;
+use warden::{clock, files};
 
 use super::Shared;
-use crate::clock::{self, Millis};
-use crate::config::{check_name, parse_duration};
 use crate::output::{self, Palette, history, text};
-use crate::policy::summary::Tally;
-use crate::record::{Record, SCHEMA};
 use crate::store::{Filter, Store};
 
 const DEFAULT_LIMIT: usize = 20;
@@ -54,7 +57,7 @@ pub struct ShowArgs {
 }
 
 fn parse_since(text: &str) -> Result<Millis, String> {
-    let ago = |period| clock::now() - clock::span(period);
+    let ago = |period| clock::now() - time::span(period);
     clock::parse(text).map_or_else(
         || parse_duration(text).map(ago).map_err(|error| format!("{error}, or a date such as 2027-01-02")),
         Ok,
@@ -75,7 +78,7 @@ impl Args {
             (true, is_json) => {
                 let mut tally = Tally::default();
                 database.each_brief(&filter, |run| tally.add(&run))?;
-                let summary = tally.summarise();
+                let summary = tally.summarise(&jiff::tz::TimeZone::system());
                 if is_json {
                     output::print_json(&summary)
                 } else {
@@ -145,7 +148,7 @@ fn import(path: &Path, store: &Store, shared: &Shared) -> Result<u8> {
         true => output::print_json(&serde_json::json!({ "imported": added, "skipped": total - added })),
         false => output::print(format!(
             "Imported {}; skipped {} already here.\n",
-            words::plural(added, "record"),
+            human::plural(added, "record"),
             total - added
         )),
     }?;

@@ -7,15 +7,18 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use probes::llm::known::PROVIDERS;
+use model::name::check_name;
+use model::provider::known::PROVIDERS;
+use model::reason::Reason;
 use probes::net::proxy;
-use probes::{Reason, docker, wechat};
+use probes::{docker, wechat};
+use warden::environment::home;
 
 use super::Shared;
-use crate::config::{Config, check_name, home};
-use crate::output;
+use crate::config::Config;
 use crate::plan::{Overrides, Planner};
-use crate::supervisor::{self, builtin::BuiltIn};
+use crate::supervisor::builtin::BuiltIn;
+use crate::{output, supervisor};
 
 const HEARTBEAT_FOLDERS: [&str; 3] = ["wiki/heartbeat", "heartbeat", ".heartbeat"];
 const DOCKER_LIMIT: Duration = Duration::from_secs(3);
@@ -76,7 +79,7 @@ impl Args {
         output::print(format!(
             "Wrote {}\nFound: {}\nNext: probe-runner run --all, then probe-runner schedule\n",
             path.display(),
-            output::plain(&found)
+            model::text::escape::plain(&found)
         ))
         .map(|_| 0)
     }

@@ -19,13 +19,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
-use probes::Status;
+use model::policy::retention::{DEFAULT_RETENTION, Wish};
+use model::reason::Status;
+use warden::environment::{absolute, expand_home, xdg_folder};
 
-use crate::config::{Config, expand_home, xdg_folder};
+use crate::config::Config;
 use crate::hermes::HomeFlags;
 use crate::output::{self, Format, say};
 use crate::plan::{Overrides, Planner};
-use crate::policy::retention::{DEFAULT_RETENTION, Wish};
 use crate::store::{Store, Wisher};
 use crate::supervisor::Setup;
 
@@ -134,7 +135,7 @@ pub fn main() -> u8 {
         if shared.format == Format::Nagios {
             output::print_or_warn(format!(
                 "PROBE UNKNOWN - {}\n",
-                output::plain(&format!("{error:#}")).replace('|', "¦")
+                model::text::escape::plain(&format!("{error:#}")).replace('|', "¦")
             ));
         }
         say(format_args!("{error:#}"));
@@ -189,15 +190,10 @@ fn chosen_path(flag: Option<&PathBuf>, variable: &str) -> Option<PathBuf> {
     Some(absolute(&path))
 }
 
-fn absolute(path: &std::path::Path) -> PathBuf {
-    let path = expand_home(path);
-    std::path::absolute(&path).unwrap_or(path)
-}
-
 /// A file whose top level is not understood asks for nothing.
 fn retention_wish(config: &Config) -> Option<Wish> {
     config.top_level_mistake.is_none().then(|| Wish {
-        owner: probes::id::stable_hash(&config.path.to_string_lossy()),
+        owner: warden::id::stable_hash(&config.path.to_string_lossy()),
         retention: config.retention.map_or(DEFAULT_RETENTION, |retention| retention.0),
     })
 }
@@ -213,7 +209,7 @@ fn warn_of_mistakes(config: Config) -> Config {
 }
 
 fn write_result(path: &std::path::Path, text: &str) -> Result<()> {
-    probes::files::write_output(&absolute(path), text.as_bytes())
+    warden::files::write_output(&absolute(path), text.as_bytes())
         .with_context(|| format!("cannot write {}", path.display()))
 }
 

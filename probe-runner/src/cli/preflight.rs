@@ -3,14 +3,18 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use probes::{Finding, Status, words};
+use model::checklist::Line;
+use model::finding::Finding;
+use model::reason::Status;
+use model::text::human;
+use model::time;
+use warden::clock;
 
 use super::{Shared, check};
-use crate::clock;
 use crate::config::Config;
 use crate::gates::{self, Checked};
 use crate::hermes::Question;
-use crate::output::checklist::{self, Line};
+use crate::output::checklist;
 use crate::overview::{self, BreakerState};
 use crate::plan::{Overrides, Planner};
 use crate::store::{Filter, Store};
@@ -133,7 +137,7 @@ fn stored_state(config: &Config, store: &Store, job: Option<&str>) -> Result<Vec
             "open" => Line::check(
                 false,
                 check,
-                format!("open for another {}: {cause}", words::milliseconds(breaker.cooldown_left_ms)),
+                format!("open for another {}: {cause}", human::milliseconds(breaker.cooldown_left_ms)),
             ),
             // The provider may no longer be in use, and then nothing would ever close it.
             _ if breaker.kind == "provider" => Line::note(format!("breaker {} half-open", breaker.name), cause),
@@ -147,15 +151,15 @@ fn stored_state(config: &Config, store: &Store, job: Option<&str>) -> Result<Vec
         .map(closed)
         .collect();
 
-    let (naps, mut stuck) = (store.naps(), Vec::new());
+    let (sleep_log, mut stuck) = (store.sleep_log(), Vec::new());
     for run in overview::running(store).into_values().filter(|run| is_wanted(&run.probe)) {
         let Some(attempt) = run.attempts.last() else { continue };
-        let age = naps.awake_between(attempt.started_at.0, clock::now());
+        let age = sleep_log.awake_between(attempt.started_at.0, clock::now());
         let line = |status, limit| {
             Line::new(
                 status,
                 "no run is stuck",
-                format!("{} has been running for {}, {limit}", run.probe, words::duration(age)),
+                format!("{} has been running for {}, {limit}", run.probe, human::duration(age)),
             )
         };
         stuck.push(match attempt.timeout_ms.map(Duration::from_millis) {
@@ -166,7 +170,7 @@ fn stored_state(config: &Config, store: &Store, job: Option<&str>) -> Result<Vec
     }
     lines.extend(if stuck.is_empty() { vec![Line::check(true, "no run is stuck", "")] } else { stuck });
 
-    let since = Some(clock::now() - clock::span(7 * clock::DAY));
+    let since = Some(clock::now() - time::span(7 * time::DAY));
     let failures =
         store.read()?.records(&Filter { probe: job, since, statuses: &[Status::Failing], limit: RECENT_FAILURES })?;
     let failures = failures.iter().filter(|record| !record.details.contains_key("cancelled"));

@@ -7,20 +7,25 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
-use probes::expect::{Expect, Pattern, Several};
-use probes::sys::{Launch, Placement};
-use probes::{Status, words};
+use model::expect::{Expect, Pattern, Several};
+use model::name::check_name;
+use model::policy::schedule;
+use model::reason::Status;
+use model::record::{Record, worst};
+use model::text::human;
+use model::text::suggest::did_you_mean;
+use model::time;
+use warden::clock;
+use warden::environment::absolute;
+use warden::sys::{Launch, Placement};
 
-use super::{DEFAULT_SLOTS, Shared, absolute, check};
-use crate::clock;
-use crate::config::{self, Config, Kind, Probe, check_name, did_you_mean};
+use super::{DEFAULT_SLOTS, Shared, check};
+use crate::config::{self, Config, Kind, Probe};
 use crate::notify::{self, Notifier};
 use crate::output::printer::Printer;
 use crate::output::progress::ProgressLine;
 use crate::output::{self, Format, Palette, say, text};
 use crate::plan::{LimitFlags, Overrides, Plan, Planner};
-use crate::policy::schedule;
-use crate::record::{Record, worst};
 use crate::store::Store;
 use crate::supervisor::{self, Setup};
 
@@ -43,10 +48,10 @@ pub struct Args {
     #[arg(long)]
     tag: Vec<String>,
     /// For a scheduler that calls this often: the configured or named probes whose own `every` has come round
-    #[arg(long, value_name = "DURATION", value_parser = config::parse_limit)]
+    #[arg(long, value_name = "DURATION", value_parser = model::values::parse_limit)]
     every: Option<Duration>,
     /// The intervals of all the scheduler's lines, so that each probe is left to the one that fits it best
-    #[arg(long, value_name = "DURATIONS", value_delimiter = ',', value_parser = config::parse_limit, requires = "every")]
+    #[arg(long, value_name = "DURATIONS", value_delimiter = ',', value_parser = model::values::parse_limit, requires = "every")]
     among: Vec<Duration>,
     /// Probe this address, with no configuration
     #[arg(long)]
@@ -80,7 +85,7 @@ pub struct WechatArgs {
     #[command(flatten)]
     settings: config::WechatBan,
     /// Limit for the run
-    #[arg(long, value_name = "DURATION", value_parser = config::parse_limit)]
+    #[arg(long, value_name = "DURATION", value_parser = model::values::parse_limit)]
     timeout: Option<Duration>,
     #[command(flatten)]
     reporting: Reporting,
@@ -182,7 +187,7 @@ impl Args {
         let now = clock::now();
         let since_last_start = |name: &str| {
             let started = store.consult(|database| database.latest(name, now))??.started_at.0;
-            (started <= now).then(|| clock::between(started, now))
+            (started <= now).then(|| time::between(started, now))
         };
         probes.retain(|probe| {
             let every = probe.common.every.map_or(schedule::USUAL_INTERVAL, |every| every.0);
@@ -301,7 +306,7 @@ impl Reporting {
         printer.finish();
         let mut status = worst(&records);
         if records.len() < plans.len() {
-            say(format_args!("interrupted: {} did not start", words::plural(plans.len() - records.len(), "probe")));
+            say(format_args!("interrupted: {} did not start", human::plural(plans.len() - records.len(), "probe")));
             status = status.max(Status::Unknown);
         }
         let code = match (self.fail_on, status) {

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use probes::Status;
+use model::reason::Status;
+use model::values::parse_limit;
 
 use super::{Shared, write_result};
-use crate::config::parse_limit;
 use crate::output::report::{self, Digest};
 use crate::output::{self, Format, Palette, say, status};
 use crate::overview::Overview;

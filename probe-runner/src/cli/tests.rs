@@ -59,8 +59,9 @@ fn effect(text: &str) -> String {
     });
     let breakers: Vec<_> =
         config.jobs.values().map(|job| job.breaker.as_ref().unwrap().rules(&planner.variables).unwrap()).collect();
-    let cooldown = config.providers["ark"].cooldown.map_or(config::DEFAULT_PROVIDER_COOLDOWN, |cooldown| cooldown.0);
-    let retention = config.retention.map_or(crate::policy::retention::DEFAULT_RETENTION, |retention| retention.0);
+    let cooldown =
+        config.providers["ark"].cooldown.map_or(model::provider::DEFAULT_PROVIDER_COOLDOWN, |cooldown| cooldown.0);
+    let retention = config.retention.map_or(model::policy::retention::DEFAULT_RETENTION, |retention| retention.0);
     let stream = config
         .probes
         .iter()

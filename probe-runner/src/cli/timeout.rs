@@ -5,18 +5,21 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
+use model::finding::Finding;
+use model::name::check_name;
+use model::reason::Reason;
+use model::record::Record;
+use model::text::human;
 use nix::libc::{EAGAIN, ENOENT, ENOMEM, SIGKILL};
-use probes::sys::{self, End};
-use probes::{Finding, Reason, words};
+use warden::sys::{self, End};
 
 use super::Shared;
 use crate::breakers::Circuit;
-use crate::config::{Config, JobSettings, check_name};
+use crate::config::{Config, JobSettings};
 use crate::gates;
 use crate::notify::Notifier;
 use crate::output::say;
 use crate::plan::{Overrides, Plan, Planner, disabled_by};
-use crate::record::Record;
 use crate::supervisor::job::{Job, Leftovers, Outcome};
 use crate::supervisor::{self, Run, Setup, Supervisor};
 
@@ -206,7 +209,7 @@ impl Args {
 /// The job's own process group goes without saying at a deadline, as it does under GNU.
 fn tell_what_was_killed(outcome: &Outcome) {
     if outcome.leaked > 0 {
-        let count = words::plural(outcome.leaked as usize, "leftover process");
+        let count = human::plural(outcome.leaked as usize, "leftover process");
         let names = outcome.killed.list().map(|names| format!(": {names}")).unwrap_or_default();
         say(format_args!("killed {count}{names} (--keep-leftovers leaves them)"));
     } else if let Some(names) = outcome.killed_daemons.list() {

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
-use probes::{Reason, Status, words};
+use model::reason::{Reason, Status};
+use model::text::human;
+use model::values::parse_limit;
 
 use super::Shared;
-use crate::config::parse_limit;
 use crate::gates::{self, Checked, Patience, Waited};
 use crate::output::{self, Palette, say};
 use crate::plan::Overrides;
@@ -61,7 +62,7 @@ impl Args {
         }
         let (status, note) = match waited {
             Waited::Passed => (Status::Ok, "passed".to_owned()),
-            Waited::Expired => (Status::Failing, format!("not passing after {}", words::duration(self.limit))),
+            Waited::Expired => (Status::Failing, format!("not passing after {}", human::duration(self.limit))),
             Waited::Interrupted => (Status::Unknown, "interrupted".to_owned()),
             Waited::Hopeless(reason) => (reason.status(), format!("stopped, because waiting cannot fix `{reason}`")),
         };
@@ -71,7 +72,7 @@ impl Args {
 }
 
 pub fn show_progress(checked: &Checked, passes: u32, needed: u32) {
-    let time = crate::clock::local(crate::clock::now());
+    let time = warden::clock::local(warden::clock::now());
     say(format_args!(
         "{} {} [{passes} of {needed} passes] {}",
         time.strftime("%H:%M:%S"),

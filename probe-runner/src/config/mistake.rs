@@ -4,6 +4,8 @@ use std::cell::OnceCell;
 use std::ops::Range;
 use std::path::Path;
 
+use model::text::suggest::did_you_mean;
+
 const LONGEST_KEY: usize = 60;
 
 #[derive(Clone)]
@@ -102,14 +104,4 @@ fn alternatives(typed: &str, known: &[&str]) -> String {
         hint if hint.is_empty() => format!("; expected one of {}", known.join(", ")),
         hint => hint,
     }
-}
-
-pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    closest(typed, known).map_or(String::new(), |known| format!("; did you mean `{known}`?"))
-}
-
-pub fn closest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let scored =
-        known.into_iter().map(|known| (strsim::jaro_winkler(&typed.to_lowercase(), &known.to_lowercase()), known));
-    scored.filter(|(score, _)| *score > 0.84).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, known)| known)
 }

@@ -1,12 +1,10 @@
 //! The configuration file: finding it, reading it, and saying exactly where it is wrong.
 
-mod env_file;
 mod mistake;
 mod probe;
 mod settings;
 mod syntax;
 mod tables;
-mod values;
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
@@ -15,14 +13,18 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use probes::files;
+use model::name::check_name;
+use model::provider::ProviderSettings;
+use model::text::suggest::did_you_mean;
+use model::values::Retention;
+use model::variables::{Precedence, Variables};
+use warden::environment::{self, expand_home};
+use warden::files;
 
-pub use self::env_file::{Precedence, Reference, Variables};
 use self::mistake::Source;
-pub use self::mistake::did_you_mean;
+
 pub use self::probe::*;
 pub use self::settings::*;
-pub use self::values::*;
 
 const SECTIONS: [&str; 4] = ["probes", "providers", "jobs", "notify"];
 const LARGEST_FILE: u64 = 16 * files::MIB;
@@ -51,20 +53,6 @@ pub struct Config {
     variables: OnceCell<Variables>,
     /// Where each name is in `probes`.
     positions: OnceCell<HashMap<String, usize>>,
-}
-
-pub fn home() -> PathBuf {
-    std::env::home_dir().unwrap_or_else(|| "/".into())
-}
-
-/// `$variable/probe-runner`, else `~/fallback/probe-runner`.
-pub fn xdg_folder(variable: &str, fallback: &str) -> PathBuf {
-    let base = std::env::var_os(variable).map(PathBuf::from).filter(|base| base.is_absolute());
-    base.unwrap_or_else(|| home().join(fallback)).join("probe-runner")
-}
-
-pub fn expand_home(path: &Path) -> PathBuf {
-    path.strip_prefix("~").map_or(path.to_owned(), |rest| home().join(rest))
 }
 
 impl Config {
@@ -103,14 +91,17 @@ impl Config {
     /// `limit` is for an `env_file` that is a pipe.
     pub fn variables_within(&self, limit: Duration) -> &Variables {
         self.variables.get_or_init(|| {
-            let Some(path) = self.env_file.as_ref().map(|path| self.resolve(path)) else { return Variables::default() };
+            let Some(path) = self.env_file.as_ref().map(|path| self.resolve(path)) else {
+                return environment::variables();
+            };
             if path.try_exists().is_ok_and(|exists| !exists) {
                 // Work that needs no variable goes on, and work that does gets a record that says so.
                 crate::output::say(format_args!("warning: the env_file {} does not exist", path.display()));
-                return Variables::expecting(path);
+                return environment::variables().expecting(path);
             }
-            Variables::load(&path, Precedence::Environment, limit)
-                .unwrap_or_else(|error| Variables::unreadable(path, format!("{error:#}")))
+            environment::variables_with_file(&path, Precedence::Environment, limit).unwrap_or_else(|error| {
+                environment::variables().unreadable(path, model::text::errors::with_causes(&error))
+            })
         })
     }
 
@@ -176,15 +167,4 @@ impl Config {
     pub fn searched(&self) -> String {
         format!("in {}{}", self.path.display(), if self.exists { "" } else { ", which does not exist" })
     }
-}
-
-/// A name must fit on one line and not look like an option, and `/` is kept for the breakers of providers.
-pub fn check_name(name: &str) -> Result<(), String> {
-    let fits = !name.trim().is_empty()
-        && name.len() <= 200
-        && !name.starts_with('-')
-        && !name.contains(|letter: char| letter == '/' || letter.is_control());
-    fits.then_some(()).ok_or_else(|| {
-        format!("{name:?} cannot be a name: use up to 200 bytes, with no `/`, control character or leading `-`")
-    })
 }

@@ -4,17 +4,18 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use probes::expect::{Expect, Pattern};
+use model::expect::{Expect, Pattern};
+use model::provider::size::Size;
+use model::text::suggest::{closest, did_you_mean};
+use model::values::{CommandLine, Limit, Span};
 use probes::heartbeat::TimeFrom;
-use probes::llm::Size;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, ValueDeserializer};
 
-use super::mistake::{Mistake, closest, did_you_mean};
+use super::mistake::Mistake;
 use super::tables::{Table, deserializer, salvage};
-use super::{CommandLine, Limit, Span};
 
 /// Probes that exist with no configuration, and their kinds.
 pub const BUILT_IN: [(&str, &str); 3] =

@@ -6,20 +6,20 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use probes::expect::Expect;
-use probes::llm::Api;
+use model::expect::Expect;
+use model::policy::{alerts, breaker};
+use model::provider::{Api, ProviderSettings};
+use model::text::suggest::did_you_mean;
+use model::time::{DAY, HOUR};
+use model::values::{CommandLine, Count, Id, Limit, Retention, Span};
+use model::variables::Variables;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use toml::Spanned;
 
-use super::mistake::{Mistake, did_you_mean};
-use super::{CommandLine, Count, Id, Limit, Retention, Span, Variables};
-use crate::clock::{DAY, HOUR};
-use crate::policy::{alerts, breaker};
+use super::mistake::Mistake;
 
-pub const DEFAULT_PROVIDER_COOLDOWN: Duration = Duration::from_secs(120);
-pub const DEFAULT_TOKENS_PER_DAY: u64 = 10_000_000;
 pub const DEFAULT_ALERT_RULES: alerts::Rules = alerts::Rules { after: 2, remind: HOUR.saturating_mul(6) };
 
 /// The configuration of probe-runner.
@@ -46,35 +46,6 @@ pub struct File {
 #[derive(Default, Deserialize)]
 #[serde(expecting = "tables")]
 struct ReadApart {}
-
-#[derive(Clone, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct ProviderSettings {
-    /// May be left out for a provider that is known by name.
-    pub base_url: Option<String>,
-    pub model: Option<String>,
-    /// The variable that holds the key.
-    pub api_key_env: Option<String>,
-    /// A file that holds the key.
-    pub api_key_file: Option<PathBuf>,
-    pub api: Option<Api>,
-    /// Other providers, in the order to try them.
-    #[schemars(with = "Vec<String>")]
-    pub fallback: Vec<Spanned<String>>,
-    /// Of this provider's breaker (default "2m").
-    pub cooldown: Option<Span>,
-    /// The most that probes may spend in 24 hours (default "10M"; none on loopback).
-    pub tokens_per_day: Option<Count>,
-    pub headers: BTreeMap<String, String>,
-    /// Fields added to every request.
-    pub extra_body: Map<String, Value>,
-    /// PEM certificates to trust instead of the system's.
-    pub ca_file: Option<PathBuf>,
-    pub proxy: Option<String>,
-    /// What disables this table.
-    #[serde(skip)]
-    pub mistake: Option<String>,
-}
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -183,31 +154,6 @@ impl NotifySettings {
     }
 }
 
-impl ProviderSettings {
-    pub(super) fn contradiction(
-        &self,
-        name: &str,
-        place: Range<usize>,
-        all: &BTreeMap<String, Self>,
-    ) -> Option<Mistake> {
-        if self.api_key_env.is_some() && self.api_key_file.is_some() {
-            return Some(Mistake::at(place, "set api_key_env or api_key_file, not both"));
-        }
-        self.fallback.iter().find_map(|next| {
-            let message = match all.get(next.get_ref()) {
-                None => {
-                    let hint = did_you_mean(next.get_ref(), all.keys().map(String::as_str));
-                    format!("the fallback `{next}` needs a [providers.{next}] table with a model{hint}")
-                }
-                Some(_) if next.get_ref() == name => "a provider cannot be its own fallback".to_owned(),
-                Some(Self { model: None, mistake: None, .. }) => format!("the fallback `{next}` has no model"),
-                Some(_) => return None,
-            };
-            Some(Mistake::at(next.span(), message))
-        })
-    }
-}
-
 impl JobSettings {
     pub(super) fn contradiction(&self, name: &str, place: Range<usize>, probes: &HashSet<&str>) -> Option<Mistake> {
         let threshold = self.breaker.as_ref().and_then(|breaker| breaker.threshold);
@@ -224,4 +170,27 @@ impl JobSettings {
         let hint = did_you_mean(missing.get_ref(), probes.iter().copied());
         Some(Mistake::at(missing.span(), format!("no probe is named `{missing}`{hint}")))
     }
+}
+
+pub(super) fn provider_contradiction(
+    settings: &ProviderSettings,
+    name: &str,
+    place: Range<usize>,
+    all: &BTreeMap<String, ProviderSettings>,
+) -> Option<Mistake> {
+    if settings.api_key_env.is_some() && settings.api_key_file.is_some() {
+        return Some(Mistake::at(place, "set api_key_env or api_key_file, not both"));
+    }
+    settings.fallback.iter().find_map(|next| {
+        let message = match all.get(next.get_ref()) {
+            None => {
+                let hint = did_you_mean(next.get_ref(), all.keys().map(String::as_str));
+                format!("the fallback `{next}` needs a [providers.{next}] table with a model{hint}")
+            }
+            Some(_) if next.get_ref() == name => "a provider cannot be its own fallback".to_owned(),
+            Some(ProviderSettings { model: None, mistake: None, .. }) => format!("the fallback `{next}` has no model"),
+            Some(_) => return None,
+        };
+        Some(Mistake::at(next.span(), message))
+    })
 }

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use model::text::suggest::closest;
 use toml::de::{DeTable, DeValue};
 
 use super::SECTIONS;
-use super::mistake::{Mistake, closest};
+use super::mistake::Mistake;
 
 /// Each repair parses the file again, and a file with more errors than this is hardly a configuration.
 const MOST_REPAIRS: usize = 20;
@@ -115,7 +116,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::seeded(256))]
+        #![proptest_config(ProptestConfig::with_cases(256))]
 
         #[test]
         fn damage_in_one_table_leaves_the_others(damage in "(x| |=|\"|'|:|é|\\{|\n|1){1,12}") {

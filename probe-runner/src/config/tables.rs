@@ -4,14 +4,17 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
+use model::name::check_name;
+use model::provider::ProviderSettings;
+use model::text::suggest::closest;
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
-use super::mistake::{Mistake, Source, closest};
+use super::mistake::{Mistake, Source};
 use super::settings::File;
 use super::syntax::{self, Lost};
-use super::{BUILT_IN, Config, JobSettings, NotifySettings, Probe, ProviderSettings, SECTIONS, check_name};
+use super::{BUILT_IN, Config, JobSettings, NotifySettings, Probe, SECTIONS};
 
 /// One `[section.NAME]` or `[[notify]]`, before its keys are read.
 pub struct Table<'a> {
@@ -94,7 +97,7 @@ impl Reader<'_> {
         for (name, place) in places {
             let provider = &providers[&name];
             if provider.mistake.is_none() {
-                let mistake = self.note(provider.contradiction(&name, place, &providers));
+                let mistake = self.note(super::settings::provider_contradiction(provider, &name, place, &providers));
                 providers.entry(name).and_modify(|provider| provider.mistake = mistake);
             }
         }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use probes::redact::{Redactor, find};
+use model::provider::Provider;
+use model::redact::{Redactor, find};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -11,7 +12,6 @@ use super::Settings;
 use super::jobs::Job;
 use super::providers::Route;
 use super::settings::seconds;
-use crate::plan::Provider;
 
 const DEFAULT_REQUEST_TIMEOUT: Duration = Duration::from_secs(1800);
 const TIMEOUT_KEYS: [&str; 3] = ["request_timeout_seconds", "stale_timeout_seconds", "timeout_seconds"];

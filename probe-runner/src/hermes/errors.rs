@@ -1,7 +1,7 @@
 //! From the error text of a failed run to a reason, and to whose fault it was.
 
-use probes::Reason;
-use probes::classify::{Complaint, classify};
+use model::classify::{Complaint, classify};
+use model::reason::Reason;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cause {
@@ -56,7 +56,7 @@ pub fn cause(error: &str, is_script_job: bool) -> Cause {
     } else {
         let status =
             ["HTTP ", "Error code: "].iter().find_map(|before| message.split_once(before)?.1.get(..3)?.parse().ok());
-        match classify(&Complaint { status, text: message, ..Complaint::default() }).reason {
+        match classify(&Complaint { status, text: message, ..Complaint::default() }, jiff::Timestamp::now()).reason {
             _ if is_script_job || (status.is_none() && is_local) => (Reason::ExitCode, false),
             // With no status, this is only the classifier's last resort.
             Reason::ServerError if status.is_none() => (Reason::ExitCode, false),

@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use probes::files;
+use model::text::escape::shell_line;
 use serde::{Deserialize, Serialize};
-
-use crate::config::{expand_home, home};
-use crate::output::shell_line;
+use warden::environment::{expand_home, home};
+use warden::files;
 
 #[derive(Clone, Default, clap::Args)]
 pub struct HomeFlags {

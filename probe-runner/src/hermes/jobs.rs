@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use probes::files;
+use model::text::suggest::did_you_mean;
+use model::time::Millis;
 use serde_json::Value;
+use warden::{clock, files};
 
 use super::settings::text;
 use super::{Home, Settings};
-use crate::clock::{self, Millis};
-use crate::config::did_you_mean;
 
 const FILE: &str = "cron/jobs.json";
 /// Hermes holds its lock for milliseconds.

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use jiff::civil::DateTime;
-use probes::sys::{self, Pid};
+use model::time::Millis;
 use rusqlite::{Connection, OpenFlags};
+use warden::clock;
+use warden::sys::{self, Pid};
 
 use super::Home;
 use super::jobs::Job;
-use crate::clock::{self, Millis};
 
 /// Hermes keeps 1,000.
 const MOST_RUNS: usize = 200_000;
@@ -69,7 +70,7 @@ impl Run {
         let is_same = |started: u64| {
             self.process_started.is_none_or(|recorded| started.abs_diff(recorded as u64) < START_TOLERANCE)
         };
-        probes::heartbeat::process::is_running(Pid::from_raw(self.pid), is_same)
+        warden::liveness::is_running(Pid::from_raw(self.pid), is_same)
     }
 }
 
@@ -97,7 +98,7 @@ pub fn read(home: &Home, jobs: &[Job]) -> Result<Ledger> {
 }
 
 fn query(path: &Path) -> Result<Ledger> {
-    probes::files::require_regular(path)?;
+    warden::files::require_regular(path)?;
     let mut header = Vec::new();
     std::fs::File::open(path)?.take(19).read_to_end(&mut header)?;
     let beside = |suffix: &str| path.with_extension(format!("db-{suffix}")).exists();

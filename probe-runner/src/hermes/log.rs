@@ -6,9 +6,10 @@ use std::path::Path;
 use std::time::UNIX_EPOCH;
 
 use jiff::tz::TimeZone;
+use model::time::{self, Millis};
+use warden::clock;
 
 use super::Home;
-use crate::clock::{self, Millis};
 
 /// Hermes rotates the log at 5 MB. Of a larger file, only this much of the end is read.
 const LARGEST_READ: u64 = 32 << 20;
@@ -50,13 +51,13 @@ impl Home {
             (!sizes.is_empty()).then_some(sizes)
         })?;
         sizes.sort_unstable();
-        crate::policy::summary::nearest_rank(&sizes, 90)
+        model::policy::summary::nearest_rank(&sizes, 90)
     }
 }
 
 fn read_end(path: &Path, changed_since: Millis) -> Option<String> {
     let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
-    (metadata.modified().ok()? >= UNIX_EPOCH + clock::between(0, changed_since)).then_some(())?;
+    (metadata.modified().ok()? >= UNIX_EPOCH + time::between(0, changed_since)).then_some(())?;
     let (mut file, mut bytes) = (std::fs::File::open(path).ok()?, Vec::new());
     file.seek(SeekFrom::Start(metadata.len().saturating_sub(LARGEST_READ))).ok()?;
     file.take(LARGEST_READ).read_to_end(&mut bytes).ok()?;
@@ -105,7 +106,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(256))]
+        #![proptest_config(ProptestConfig::with_cases(256))]
 
         #[test]
         fn a_damaged_line_counts_only_if_it_still_names_a_run(at in 0..LINE.len(), cut in 0..30usize, noise in "\\PC{0,6}") {

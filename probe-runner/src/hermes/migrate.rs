@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use probes::files;
+use model::time::Millis;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use warden::files;
 
 use super::Settings;
 use super::jobs::{self, Job};
 use super::providers::Route;
-use crate::clock::Millis;
 
 const FIELDS: [&str; 3] = ["provider", "model", "base_url"];
 const BACKUPS: &str = "cron/probe-runner-backups";
@@ -91,7 +91,7 @@ impl Migration {
 
     /// Backs up, writes and reads back. Returns the backup.
     pub fn apply(&self, settings: &Settings) -> Result<PathBuf> {
-        let backup = settings.folder.join(BACKUPS).join(format!("{}.jobs.json", probes::id::new()));
+        let backup = settings.folder.join(BACKUPS).join(format!("{}.jobs.json", warden::id::new()));
         let record = backup.with_extension(if self.undoes.is_some() { "restored" } else { "undo" });
         let all_are = |jobs: Vec<Job>, side: fn(&Change) -> &Value| {
             self.changes.iter().all(|change| jobs.iter().any(|job| job.id == change.id && pin_of(job) == *side(change)))

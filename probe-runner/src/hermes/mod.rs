@@ -18,18 +18,22 @@ pub mod triage;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use probes::expect::Expect;
+use model::expect::Expect;
+use model::finding::Finding;
+use model::reason::Reason;
+use model::redact::Redactor;
+use model::sleep_log::SleepLog;
+use model::time;
+use probes::Reporter;
 use probes::heartbeat::process::Liveness;
-use probes::naps::Naps;
-use probes::redact::Redactor;
-use probes::{Finding, Reason, Reporter};
 use serde::{Deserialize, Serialize};
+
+use crate::config::Config;
 
 pub use self::home::{Home, HomeFlags};
 pub use self::providers::Route;
 pub use self::settings::Settings;
 pub use self::snapshot::{Snapshot, State, TICKER_STALE};
-use crate::config::Config;
 
 /// The detail in which an inquiry returns its answer.
 pub const ANSWER: &str = "answer";
@@ -39,7 +43,7 @@ pub const ANSWER: &str = "answer";
 pub struct Inquiry {
     pub home: Home,
     pub rules: BTreeMap<String, JobRules>,
-    pub naps: Naps,
+    pub sleep_log: SleepLog,
     /// The answer is read back as data, so what it quotes from Hermes is redacted here.
     pub redactor: Redactor,
     pub question: Question,
@@ -83,12 +87,10 @@ pub fn job_rules(config: &Config) -> BTreeMap<String, JobRules> {
 impl Inquiry {
     pub fn run(&self, reporter: &Reporter) -> Result<Finding, Finding> {
         reporter.phase("reading the Hermes home");
-        let since = if let Question::Verdict(since) | Question::Triage(since) = self.question {
-            since
-        } else {
-            crate::clock::DAY
-        };
-        let snapshot = Snapshot::take(&self.home, since, self.rules.clone(), self.naps.clone()).map_err(unreadable)?;
+        let since =
+            if let Question::Verdict(since) | Question::Triage(since) = self.question { since } else { time::DAY };
+        let snapshot =
+            Snapshot::take(&self.home, since, self.rules.clone(), self.sleep_log.clone()).map_err(unreadable)?;
         let answer = match &self.question {
             Question::Verdict(_) => return Ok(triage::report(&snapshot).redacted(&self.redactor).verdict(reporter)),
             Question::Triage(_) => serde_json::to_value(triage::report(&snapshot).redacted(&self.redactor)),

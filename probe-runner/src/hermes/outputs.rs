@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use jiff::SignedDuration;
-use probes::expect::Expect;
-use probes::{Finding, Reason, files};
+use model::expect::Expect;
+use model::finding::Finding;
+use model::reason::Reason;
+use warden::files;
 
 use super::jobs::Job;
 use super::ledger::Run;
@@ -89,7 +91,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(128))]
+        #![proptest_config(ProptestConfig::with_cases(128))]
 
         #[test]
         fn nothing_in_the_prompt_changes_the_verdict(prompt in "(\n## Response\n|\n## Script Error\n|\n---\n|wakeAgent=false|new=[0-9]|\\PC){0,12}") {

@@ -1,15 +1,14 @@
 //! Finding a provider's address, wire and key as Hermes would.
 
-use probes::llm::Api;
-use probes::llm::known::{self, Known};
-use probes::{Finding, net};
+use model::finding::Finding;
+use model::provider::known::{self, Known};
+use model::provider::{Api, Key, Provider, ProviderSettings};
+use probes::net;
 use serde_json::Value;
 
 use super::jobs::Job;
 use super::settings::text;
 use super::{Home, Settings, unreadable};
-use crate::config::ProviderSettings;
-use crate::plan::{Key, Provider};
 
 const NEED_MORE_THAN_A_KEY: [&str; 9] =
     ["nous", "openai-codex", "xai-oauth", "qwen-oauth", "minimax-oauth", "copilot", "copilot-acp", "bedrock", "vertex"];
@@ -242,8 +241,8 @@ impl Settings {
                 .settings
                 .base_url
                 .as_deref()
-                .and_then(|address| net::parse_url(address).ok())
-                .is_some_and(|url| net::proxy::is_loopback(&url)),
+                .and_then(|address| model::address::parse(address).ok())
+                .is_some_and(|url| model::address::is_loopback(&url)),
             Key::File(_) | Key::Found { .. } => true,
         }
     }
@@ -261,7 +260,7 @@ impl Settings {
         let base_url = address(entry);
         let host = base_url
             .as_deref()
-            .and_then(|address| net::parse_url(address).ok())
+            .and_then(|address| model::address::parse(address).ok())
             .and_then(|url| Some(url.domain()?.to_uppercase()));
         let vendor_variable =
             host.and_then(|host| Some(format!("{}_API_KEY", host.rsplit('.').nth(1)?.replace('-', "_"))));

@@ -5,7 +5,10 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use probes::{Finding, Reason, words};
+use model::finding::Finding;
+use model::reason::Reason;
+use model::text::human;
+use model::time;
 
 use super::jobs::{self, Job};
 use super::{Snapshot, State};
@@ -99,8 +102,8 @@ pub async fn follow(
             let finding =
                 match (run.map(|(snapshot, run)| (snapshot.state(run), snapshot.has_output(run), run)), &snapshot) {
                     (Some((State::Completed, true, run)), _) => {
-                        let took = crate::clock::between(run.started, run.finished.unwrap_or(run.started));
-                        Finding::new(Reason::Ok, format!("completed in {}", words::duration(took)))
+                        let took = time::between(run.started, run.finished.unwrap_or(run.started));
+                        Finding::new(Reason::Ok, format!("completed in {}", human::duration(took)))
                     }
                     (Some((State::Completed, false, _)), _) => {
                         Finding::new(Reason::Unverified, "completed, but left no output file to check")

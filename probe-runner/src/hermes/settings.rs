@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use jiff::tz::TimeZone;
-use probes::files;
-use probes::redact::find;
+use model::redact::find;
+use model::time;
+use model::variables::{Precedence, Variables};
 use serde_json::Value;
+use warden::{environment, files};
 
 use super::Home;
-use crate::config::{Precedence, Variables};
 
 pub struct Settings {
     pub home: Home,
@@ -28,9 +29,9 @@ impl Settings {
         let folder = home.folder()?;
         let env = folder.join(".env");
         let variables = if env.is_file() {
-            Variables::load(&env, Precedence::File, files::LONGEST_WAIT)?
+            environment::variables_with_file(&env, Precedence::File, files::LONGEST_WAIT)?
         } else {
-            Variables::expecting(env)
+            environment::variables().expecting(env)
         };
         let path = folder.join("config.yaml");
         let mut config = match files::read_regular_text(&path, 4 * files::MIB) {
@@ -68,7 +69,7 @@ impl Settings {
 
     pub fn script_timeout(&self) -> Duration {
         let configured = || seconds(&self.config["cron"]["script_timeout_seconds"]);
-        self.seconds_in("HERMES_CRON_SCRIPT_TIMEOUT").or_else(configured).unwrap_or(crate::clock::HOUR)
+        self.seconds_in("HERMES_CRON_SCRIPT_TIMEOUT").or_else(configured).unwrap_or(time::HOUR)
     }
 
     pub fn seconds_in(&self, variable: &str) -> Option<Duration> {

@@ -4,17 +4,20 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use anyhow::Result;
+use model::finding::Finding;
+use model::reason::Reason;
+use model::sleep_log::SleepLog;
+use model::text::human;
+use model::time::{self, Millis};
 use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access};
-use probes::naps::Naps;
-use probes::{Finding, Reason, files, words};
+use warden::{clock, files};
 
 use super::jobs::{self, Job};
 use super::ledger::{self, Run};
 use super::log::{self, Call};
 use super::migrate::{self, Change};
 use super::{Home, JobRules, Route, Settings, errors, outputs};
-use crate::clock::{self, Millis};
 
 /// Hermes's own limit.
 pub const TICKER_STALE: Duration = Duration::from_secs(200);
@@ -33,7 +36,7 @@ pub struct Snapshot {
     rules: BTreeMap<String, JobRules>,
     /// Our own migrations, oldest first.
     moves: Vec<(Millis, Change)>,
-    naps: Naps,
+    sleep_log: SleepLog,
 }
 
 pub enum State {
@@ -49,7 +52,7 @@ pub enum State {
 }
 
 impl Snapshot {
-    pub fn take(home: &Home, period: Duration, rules: BTreeMap<String, JobRules>, naps: Naps) -> Result<Self> {
+    pub fn take(home: &Home, period: Duration, rules: BTreeMap<String, JobRules>, sleep_log: SleepLog) -> Result<Self> {
         let (settings, jobs) = (Settings::load(home)?, jobs::read(home)?);
         let names = jobs.iter().flat_map(|job| [&job.name, &job.id]);
         if let Some(mistake) = names.filter_map(|name| rules.get(name)).find_map(|rules| rules.mistake.as_ref()) {
@@ -58,7 +61,7 @@ impl Snapshot {
         require_readable(&settings.folder, &jobs)?;
         let ledger = ledger::read(home, &jobs)?;
         let now = clock::now();
-        let since = now - clock::span(period);
+        let since = now - time::span(period);
         let earliest = ledger
             .runs
             .iter()
@@ -78,7 +81,7 @@ impl Snapshot {
             now,
             calls,
             rules,
-            naps,
+            sleep_log,
         })
     }
 
@@ -133,7 +136,7 @@ impl Snapshot {
             {
                 State::Running(format!(
                     "queued for {} behind another run",
-                    words::duration(self.awake_since(run.started))
+                    human::duration(self.awake_since(run.started))
                 ))
             }
             _ => self.progress(run),
@@ -176,9 +179,9 @@ impl Snapshot {
             (self.awake_since(run.started), self.awake_since(calls.last().map_or(run.started, |call| call.at)));
         let sign = match calls.iter().filter(|call| call.provider.is_some()).count() {
             0 => "no API call so far".to_owned(),
-            count => format!("{}, last active {} ago", words::plural(count, "API call"), words::duration(quiet)),
+            count => format!("{}, last active {} ago", human::plural(count, "API call"), human::duration(quiet)),
         };
-        let evidence = format!("running for {} in process {}; {sign}", words::duration(age), run.pid);
+        let evidence = format!("running for {} in process {}; {sign}", human::duration(age), run.pid);
         if quiet > limit {
             State::Failed { finding: Finding::new(Reason::Stuck, evidence), is_provider: false }
         } else {
@@ -208,7 +211,7 @@ impl Snapshot {
     }
 
     pub fn awake_since(&self, time: Millis) -> Duration {
-        self.naps.awake_between(time, self.now)
+        self.sleep_log.awake_between(time, self.now)
     }
 
     fn calls_during(&self, run: &Run) -> impl Iterator<Item = &Call> {

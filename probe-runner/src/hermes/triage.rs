@@ -4,17 +4,21 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
-use probes::redact::Redactor;
-use probes::{Class, Finding, Reason, Reporter, words};
+use model::checklist::Line;
+use model::finding::Finding;
+use model::policy::waves;
+use model::reason::{Class, Reason};
+use model::redact::Redactor;
+use model::text::human;
+use model::time::{self, Millis, Time};
+use probes::Reporter;
 use serde::{Deserialize, Serialize};
+use warden::clock;
 
 use super::jobs::{self, Job};
 use super::ledger::Run;
 use super::snapshot::TICKER_STALE;
 use super::{Snapshot, State, rerun};
-use crate::clock::{self, Millis, Time};
-use crate::output::checklist::Line;
-use crate::policy::waves;
 
 /// The scheduler looks once a minute.
 const SLOT_GRACE: Duration = Duration::from_secs(300);
@@ -146,7 +150,7 @@ pub fn report(snapshot: &Snapshot) -> Report {
     }
     for (provider, failures) in by_provider {
         report.waves.extend(waves::find(failures).into_iter().map(|waves::Wave { jobs, failures, from, to }| {
-            let around = from.0 - clock::span(SLOT_GRACE * 3)..=to.0 + clock::span(SLOT_GRACE * 3);
+            let around = from.0 - time::span(SLOT_GRACE * 3)..=to.0 + time::span(SLOT_GRACE * 3);
             let mut meanwhile = script_runs.iter().filter(|(at, _)| around.contains(at)).peekable();
             let scripts_stayed_green = meanwhile.peek().is_some() && meanwhile.all(|(_, completed)| *completed);
             Wave {
@@ -169,8 +173,8 @@ pub fn report(snapshot: &Snapshot) -> Report {
 fn add_schedule_problems(snapshot: &Snapshot, report: &mut Report) {
     let active: Vec<_> = snapshot.jobs.iter().filter(|job| !job.is_paused()).collect();
     let mut stalled = |reason, what: &str, age: Duration| {
-        let finding = Finding::new(reason, format!("the scheduler's ticker {what} {} ago", words::duration(age)));
-        report.problems.push(Problem::new(None, SCHEDULER, finding, snapshot.now - clock::span(age)));
+        let finding = Finding::new(reason, format!("the scheduler's ticker {what} {} ago", human::duration(age)));
+        report.problems.push(Problem::new(None, SCHEDULER, finding, snapshot.now - time::span(age)));
     };
     match ["ticker_heartbeat", "ticker_last_success"].map(|file| snapshot.ticker_age(file)) {
         _ if active.is_empty() => {}
@@ -217,9 +221,9 @@ fn next_step(snapshot: &Snapshot, problems: &[Problem]) -> Option<Step> {
             snapshot.settings.home.hermes_command(&["gateway", "status"]),
         )
     } else if with(|problem| problem.rerunnable) {
-        let period = clock::between(snapshot.since, snapshot.now);
+        let period = time::between(snapshot.since, snapshot.now);
         let since =
-            (period != clock::DAY).then(|| format!("--since={}", humantime::format_duration(period)).replace(' ', ""));
+            (period != time::DAY).then(|| format!("--since={}", humantime::format_duration(period)).replace(' ', ""));
         let words: Vec<_> =
             ["hermes", "rerun"].into_iter().chain(since.as_deref()).chain(["--wait", "2h", "--yes"]).collect();
         step("Re-run the failed jobs once their provider is well", ours(&words))
@@ -237,7 +241,7 @@ fn next_step(snapshot: &Snapshot, problems: &[Problem]) -> Option<Step> {
         let folder = snapshot.settings.folder.join("cron/output").join(id);
         step(
             "None of these is to be re-run as it is. Read the latest output",
-            crate::output::shell_line(["ls", "-t", &folder.to_string_lossy()]),
+            model::text::escape::shell_line(["ls", "-t", &folder.to_string_lossy()]),
         )
     } else {
         None
@@ -261,7 +265,7 @@ impl Report {
         reporter.own_detail("problems", serde_json::json!(self.problems[..self.problems.len().min(MOST_RECORDED)]));
         if self.problems.is_empty() {
             let counts =
-                format!("no problems in {} of {}", words::plural(self.runs, "run"), words::plural(self.jobs, "job"));
+                format!("no problems in {} of {}", human::plural(self.runs, "run"), human::plural(self.jobs, "job"));
             return Finding::new(Reason::Ok, [&[counts], &self.notes[..]].concat().join("; "));
         }
         // A job's bad set-up is a failure of the job, and not of this probe.
@@ -275,7 +279,7 @@ impl Report {
         let listed: Vec<_> =
             self.problems.iter().map(|problem| format!("{} ({})", problem.job, problem.reason)).collect();
         let finding =
-            Finding::new(reason, format!("{}{wave}: {}", words::plural(listed.len(), "problem"), listed.join(", ")));
+            Finding::new(reason, format!("{}{wave}: {}", human::plural(listed.len(), "problem"), listed.join(", ")));
         Finding { advice: self.next.as_ref().map(|step| format!("{}: {}", step.why, step.command)), ..finding }
     }
 }

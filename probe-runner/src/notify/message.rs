@@ -1,15 +1,16 @@
 //! One message for everything that is due, in the shape that each service takes.
 
+use model::policy::alerts::{Notice, Outage};
+use model::record::Record;
+use model::text::escape::plain;
+use model::text::human;
+use model::time::{self, Time};
 use probes::net::Destination;
-use probes::words;
 use serde_json::{Value, json};
 use url::Url;
+use warden::clock;
 
-use crate::clock::{self, Time};
 use crate::config::Service;
-use crate::output::plain;
-use crate::policy::alerts::{Notice, Outage};
-use crate::record::Record;
 
 /// In bytes. WeCom takes 2,048, which is the least of the services.
 const LONGEST_TEXT: usize = 2000;
@@ -24,7 +25,7 @@ pub struct Item {
 impl Item {
     pub fn headline(&self) -> String {
         let (name, since) = (plain(&self.record.probe), clock::local_text(self.outage.since));
-        let lasted = words::duration(clock::between(self.outage.since, self.record.started_at.0));
+        let lasted = human::duration(time::between(self.outage.since, self.record.started_at.0));
         match self.notice {
             Notice::Alert => format!("{} {name} since {since}", self.record.status.name().to_uppercase()),
             Notice::Reminder => format!("STILL {} {name} since {since}", self.record.status.name().to_uppercase()),

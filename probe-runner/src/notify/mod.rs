@@ -7,27 +7,31 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use futures_util::StreamExt;
+use model::finding::Finding;
+use model::policy::alerts::{self, Notice, Outage, Rules};
+use model::reason::{Class, Reason};
+use model::record::Record;
+use model::redact::Redactor;
+use model::time;
+use probes::http;
 use probes::net::Destination;
-use probes::redact::Redactor;
-use probes::sys::Launch;
-use probes::{Class, Finding, Reason, http};
+use warden::clock;
+use warden::sys::Launch;
 
-pub use self::message::Item;
-use crate::clock;
 use crate::config::{Config, DEFAULT_ALERT_RULES, NotifySettings, Service};
 use crate::output::say;
 use crate::plan::{Planner, Work, disabled_by};
-use crate::policy::alerts::{self, Notice, Outage, Rules};
-use crate::record::Record;
 use crate::store::{Database, Store};
 use crate::supervisor::Supervisor;
 use crate::supervisor::builtin::BuiltIn;
+
+pub use self::message::Item;
 
 const DELIVERY_LIMIT: Duration = Duration::from_secs(5);
 /// For another process that is deciding on the same alerts.
 const TURN_LIMIT: Duration = Duration::from_secs(4);
 /// A run that was killed could not alert for itself, so the others look this far back for it.
-const LOOK_BACK: Duration = clock::DAY;
+const LOOK_BACK: Duration = time::DAY;
 const DELIVERIES_AT_ONCE: usize = 16;
 
 pub struct Notifier<'a> {
@@ -158,7 +162,7 @@ impl Channel {
         };
         let route = settings.mistake.as_deref().map_or(route, |mistake| Err(disabled_by(mistake)));
         let topic =
-            format!("outage {:016x}", probes::id::stable_hash(&format!("{identity} {}", settings.rules().after)));
+            format!("outage {:016x}", warden::id::stable_hash(&format!("{identity} {}", settings.rules().after)));
         Self { label: format!("[[notify]] {} ({what})", index + 1), topic, rules: settings.rules(), route }
     }
 
@@ -223,7 +227,7 @@ fn owed(store: &Store, topic: &str, rules: Rules, records: &[Record], others_in:
         let mut others = Vec::new();
         if let Some(config) = others_in {
             for name in database.probes()?.iter().filter(|name| !just_ran.contains(name) && !config.is_one_off(name)) {
-                let is_recent = |record: &Record| clock::between(record.started_at.0, now) < LOOK_BACK;
+                let is_recent = |record: &Record| time::between(record.started_at.0, now) < LOOK_BACK;
                 others
                     .extend(database.latest(name, now)?.filter(|record| known.contains_key(name) || is_recent(record)));
             }

@@ -1,11 +1,13 @@
 //! The triage report.
 
-use probes::{Status, words};
+use model::reason::Status;
+use model::text::escape::plain;
+use model::text::human;
+use warden::clock;
 
+use super::Palette;
 use super::history::{by_hour, names, period};
 use super::table::{self, Cell};
-use super::{Palette, plain};
-use crate::clock;
 use crate::hermes::triage::Report;
 
 const LONGEST_EVIDENCE: usize = 160;
@@ -13,9 +15,9 @@ const LONGEST_EVIDENCE: usize = 160;
 pub fn triage(report: &Report, palette: Palette) -> String {
     let verdict = match report.problems.len() {
         0 => palette.status(Status::Ok, "No problems"),
-        count => palette.status(Status::Failing, words::plural(count, "problem")),
+        count => palette.status(Status::Failing, human::plural(count, "problem")),
     };
-    let (runs, jobs) = (words::plural(report.runs, "run"), words::plural(report.jobs, "job"));
+    let (runs, jobs) = (human::plural(report.runs, "run"), human::plural(report.jobs, "job"));
     let mut text = format!(
         "{verdict} in {runs} of {jobs} since {} ({})\n",
         clock::local_text(report.since.0),
@@ -49,7 +51,7 @@ pub fn triage(report: &Report, palette: Palette) -> String {
     text += &by_hour(&report.failures_by_hour, palette);
     let running = report.running.iter().map(|run| format!("Healthy: {} is {}", run.job, run.summary));
     let cleared = (report.cleared > 0)
-        .then(|| format!("History: {} since cleared by a later run", words::plural(report.cleared, "failure")));
+        .then(|| format!("History: {} since cleared by a later run", human::plural(report.cleared, "failure")));
     let asides: String = running
         .chain(cleared)
         .chain(report.notes.iter().map(|note| format!("Note: {note}")))

@@ -1,12 +1,14 @@
 //! Lists of records, and their summary.
 
-use probes::words;
+use model::policy::summary::{Percentiles, Summary};
+use model::record::Record;
+use model::text::escape::plain;
+use model::text::human;
+use model::time::Time;
+use warden::clock;
 
+use super::Palette;
 use super::table::{self, Cell};
-use super::{Palette, plain};
-use crate::clock::{self, Time};
-use crate::policy::summary::{Percentiles, Summary};
-use crate::record::Record;
 
 const BAR_WIDTH: usize = 40;
 const MOST_WAVES: usize = 10;
@@ -18,7 +20,7 @@ pub fn row(record: &Record) -> [Cell; 7] {
         (&record.probe).into(),
         Cell::coloured(record.status, record.status.name()),
         record.reason.name().into(),
-        words::milliseconds(record.duration_ms).into(),
+        human::milliseconds(record.duration_ms).into(),
         (&record.id).into(),
         format!("{cancelled}{}", record.summary).into(),
     ]
@@ -103,5 +105,5 @@ pub fn names<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
 
 fn spread(percentiles: Option<Percentiles>) -> String {
     percentiles
-        .map_or("-".to_owned(), |Percentiles { p50, p95, p99 }| [p50, p95, p99].map(words::milliseconds).join(" / "))
+        .map_or("-".to_owned(), |Percentiles { p50, p95, p99 }| [p50, p95, p99].map(human::milliseconds).join(" / "))
 }

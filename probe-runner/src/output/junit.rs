@@ -1,10 +1,11 @@
 //! JUnit XML: a failing probe is a failure, one that could not tell is an error.
 
 use maud::html;
-use probes::Status;
+use model::reason::Status;
+use model::record::Record;
+use model::text::escape::{plain, plain_lines};
 
-use super::{Palette, plain, plain_lines, text};
-use crate::record::Record;
+use super::{Palette, text};
 
 pub fn render(records: &[Record]) -> String {
     let count = |statuses: &[Status]| records.iter().filter(|record| statuses.contains(&record.status)).count();

@@ -20,10 +20,10 @@ use std::sync::LazyLock;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Context;
+use model::reason::Status;
+use model::record::Record;
+use model::text::escape::plain_lines;
 use nix::poll::{PollFd, PollFlags, poll};
-use probes::Status;
-
-use crate::record::Record;
 
 /// How long a note waits for a stalled stderr before it is dropped.
 const NOTE_PATIENCE_MS: u8 = 20;
@@ -93,30 +93,6 @@ impl Palette {
 
 fn is_capable(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
-}
-
-/// Makes control characters visible, so that text cannot move the cursor, start a line or reorder what follows.
-pub fn plain(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for letter in text.chars() {
-        match letter {
-            '\t' => shown.push_str("    "),
-            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => {
-                shown.extend(letter.escape_unicode())
-            }
-            _ if letter.is_control() => shown.extend(letter.escape_default()),
-            _ => shown.push(letter),
-        }
-    }
-    shown
-}
-
-pub fn plain_lines(text: &str) -> String {
-    text.lines().map(plain).collect::<Vec<_>>().join("\n")
-}
-
-pub fn shell_line<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
-    shlex::try_join(words).unwrap_or_else(|_| "(a command that holds a NUL)".to_owned())
 }
 
 /// Writes a result. False if the reader has gone, which is its right and no error.

@@ -1,10 +1,11 @@
 //! The Nagios plugin format: one line with performance data, then a line for each probe.
 
-use probes::Status;
-use probes::observe::FIRST_TOKEN_MS;
+use model::metrics::FIRST_TOKEN_MS;
+use model::reason::Status;
+use model::record::{Record, worst};
+use model::text::escape::plain;
 
-use super::{plain, text};
-use crate::record::{Record, worst};
+use super::text;
 
 pub fn render(records: &[Record]) -> String {
     let state = match worst(records) {

@@ -2,9 +2,8 @@
 
 use std::fmt::Write;
 
-use probes::observe::FIRST_TOKEN_MS;
-
-use crate::record::Record;
+use model::metrics::FIRST_TOKEN_MS;
+use model::record::Record;
 
 type Reading = fn(&Record) -> Option<f64>;
 

@@ -1,13 +1,15 @@
 //! The overview, as text, JSON and metrics.
 
-use probes::{Status, words};
+use model::reason::Status;
+use model::text::escape::plain;
+use model::text::human;
 use serde_json::json;
+use warden::clock;
 
+use super::Palette;
 use super::history::percent;
 use super::prometheus::{self, gauge};
 use super::table::{self, Cell};
-use super::{Palette, plain};
-use crate::clock;
 use crate::overview::{BreakerState, Overview, ProbeState, Spending};
 
 /// Shapes, so that the strip reads without colour.
@@ -56,10 +58,10 @@ pub fn text(overview: &Overview, palette: Palette) -> String {
 }
 
 pub fn spending_line(spending: &Spending) -> String {
-    let ceiling = spending.tokens_per_day.map(|ceiling| format!(" of {}", words::count(ceiling))).unwrap_or_default();
+    let ceiling = spending.tokens_per_day.map(|ceiling| format!(" of {}", human::count(ceiling))).unwrap_or_default();
     format!(
         "Probes spent {}{ceiling} tokens on {} in the last 24h",
-        words::count(spending.tokens_24h),
+        human::count(spending.tokens_24h),
         spending.provider
     )
 }
@@ -121,7 +123,7 @@ pub fn breakers(breakers: &[BreakerState], palette: Palette) -> String {
             breaker.runs.to_string().into(),
             percent(breaker.success_rate).into(),
             percent(breaker.failure_rate).into(),
-            if breaker.state == "open" { words::milliseconds(breaker.cooldown_left_ms) } else { "-".to_owned() }.into(),
+            if breaker.state == "open" { human::milliseconds(breaker.cooldown_left_ms) } else { "-".to_owned() }.into(),
             breaker.cause.as_deref().unwrap_or_default().into(),
         ]
     });

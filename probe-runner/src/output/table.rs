@@ -1,9 +1,10 @@
 //! Aligned columns.
 
-use probes::Status;
+use model::reason::Status;
+use model::text::escape::plain;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Palette, plain};
+use super::Palette;
 
 pub struct Cell {
     text: String,

@@ -2,12 +2,14 @@
 
 use std::fmt::Write;
 
+use model::reason::{Reason, Status};
+use model::record::{Attempt, Cleanup, Record, Role};
+use model::text::escape::plain;
+use model::text::human;
 use probes::observe::PHASE;
-use probes::{Reason, Status, words};
+use warden::clock;
 
-use super::{Palette, plain};
-use crate::clock;
-use crate::record::{Attempt, Cleanup, Record, Role};
+use super::Palette;
 
 const OUTPUT_LINES: usize = 6;
 const LONGEST_LINE: usize = 200;
@@ -58,7 +60,7 @@ pub fn whole(record: &Record, palette: Palette) -> String {
 fn headline(record: &Record, palette: Palette) -> String {
     let status = palette.status(record.status, format_args!("{:<8}", record.status.name().to_uppercase()));
     let cause = record.class.map_or(String::new(), |class| format!("  {} ({class})", record.reason));
-    format!("{status} {}{cause}  {}", palette.bold(plain(&record.probe)), words::milliseconds(record.duration_ms))
+    format!("{status} {}{cause}  {}", palette.bold(plain(&record.probe)), human::milliseconds(record.duration_ms))
 }
 
 fn evidence(record: &Record, palette: Palette, output_lines: usize) -> String {
@@ -109,7 +111,7 @@ fn wechat_lines(record: &Record) -> String {
 pub fn attempt_line(attempt: &Attempt) -> String {
     let label =
         if attempt.role == Role::Control { "control  ".to_owned() } else { format!("attempt {}", attempt.attempt) };
-    let size = attempt.prompt_chars.map(|chars| format!("  {} chars", words::count(chars))).unwrap_or_default();
+    let size = attempt.prompt_chars.map(|chars| format!("  {} chars", human::count(chars))).unwrap_or_default();
     let target = attempt
         .provider
         .as_ref()
@@ -120,7 +122,7 @@ pub fn attempt_line(attempt: &Attempt) -> String {
         "{label}{}  {} after {}{}",
         target.unwrap_or_default(),
         attempt.reason,
-        words::milliseconds(attempt.duration_ms),
+        human::milliseconds(attempt.duration_ms),
         request.unwrap_or_default()
     ))
 }

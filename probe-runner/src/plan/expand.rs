@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use probes::Finding;
-use probes::redact::find;
+use model::finding::Finding;
+use model::redact::find;
+use model::variables::{Reference, Variables};
 use serde_json::Value;
 
 use super::Planner;
-use crate::config::{Reference, Variables};
 
 /// In a body, this is sent as `${`.
 const ESCAPED_OPENING: &str = "$${";

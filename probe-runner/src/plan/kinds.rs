@@ -4,16 +4,19 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::Duration;
 
-use probes::redact::find;
-use probes::sys::{Launch, Placement};
-use probes::{Finding, docker, heartbeat, http, wechat};
+use model::finding::Finding;
+use model::record::Details;
+use model::redact::find;
+use model::time::{DAY, HOUR};
+use model::values::CommandLine;
+use probes::{docker, heartbeat, http, wechat};
+use warden::environment::expand_home;
+use warden::sys::{Launch, Placement};
 
 use super::expand::refuse_variables;
 use super::{Limits, Plan, Planner, Work, disabled_by};
-use crate::clock::{DAY, HOUR};
-use crate::config::{self, CommandLine, Kind, Probe, expand_home};
+use crate::config::{self, Kind, Probe};
 use crate::hermes::{self, Inquiry, Question};
-use crate::record::Details;
 use crate::supervisor::builtin::{BuiltIn, Owner};
 
 const QUICK: Duration = Duration::from_secs(10);
@@ -90,7 +93,7 @@ impl Planner<'_> {
     }
 
     pub fn engine(&self) -> docker::engine::Choice {
-        docker::engine::Choice::from_variables(|name| self.variables.get(name), &config::home())
+        docker::engine::Choice::from_variables(|name| self.variables.get(name), &warden::environment::home())
     }
 
     pub fn ask_hermes(&mut self, question: Question) -> Work {
@@ -98,7 +101,7 @@ impl Planner<'_> {
         BuiltIn::Hermes(Inquiry {
             home: self.hermes.clone(),
             rules: hermes::job_rules(self.config),
-            naps: Default::default(),
+            sleep_log: Default::default(),
             redactor: Default::default(),
             question,
         })
@@ -177,11 +180,11 @@ impl Planner<'_> {
             max_age: settings.max_age.map_or(2 * HOUR, |age| age.0),
             time_from: settings.time_from,
             output: settings.output.as_ref().map(|pattern| match pattern.strip_prefix("~") {
-                Ok(rest) => heartbeat::pattern_under(&config::home(), rest),
+                Ok(rest) => heartbeat::pattern_under(&warden::environment::home(), rest),
                 Err(_) => heartbeat::pattern_under(self.config.folder(), pattern),
             }),
             output_max_age: settings.output_max_age.map(|age| age.0),
-            naps: Default::default(),
+            sleep_log: Default::default(),
         };
         let owner = (settings.process.as_ref().map(|pattern| Owner::Matching(pattern.0.to_string())))
             .or_else(|| settings.pid_file.as_ref().map(|path| Owner::PidFile(self.config.resolve(path))))

@@ -2,15 +2,18 @@
 
 use std::time::Duration;
 
+use model::finding::Finding;
+use model::provider::size::{self, Size};
+use model::provider::{DEFAULT_PROVIDER_COOLDOWN, DEFAULT_TOKENS_PER_DAY, Provider, known};
+use model::redact::find;
+use model::text::human;
 use probes::llm::call::Author;
-use probes::llm::{self, Endpoint, Size, known};
+use probes::llm::{self, Endpoint};
 use probes::net::{self, proxy};
-use probes::redact::find;
-use probes::{Finding, words};
 
 use super::expand::refuse_variables;
-use super::{Limits, Plan, Planner, Provider, ProviderUse, Target};
-use crate::config::{self, Common, DEFAULT_PROVIDER_COOLDOWN, DEFAULT_TOKENS_PER_DAY, Probe};
+use super::{Limits, Plan, Planner, ProviderUse, Target};
+use crate::config::{self, Common, Probe};
 use crate::supervisor::builtin::BuiltIn;
 
 const TIMEOUT: Duration = Duration::from_secs(300);
@@ -45,21 +48,21 @@ impl Planner<'_> {
             .flatten();
         let (chars, note) = match (size.unwrap_or(Size::Chars(Size::DEFAULT_CHARS)), jobs_send) {
             (Size::Auto, Some(tokens)) => {
-                (llm::chars_for(tokens).clamp(Size::SMALLEST_CHARS, llm::LARGEST_CHARS), None)
+                (size::chars_for(tokens).clamp(Size::SMALLEST_CHARS, size::LARGEST_CHARS), None)
             }
             (Size::Auto, None) => (
                 Size::DEFAULT_CHARS,
                 Some("Hermes's log shows no prompt sizes, so the default size was used".to_owned()),
             ),
             (Size::Chars(chars), tokens) => {
-                let larger = tokens.filter(|tokens| *tokens > llm::tokens_in(chars));
+                let larger = tokens.filter(|tokens| *tokens > size::tokens_in(chars));
                 (
                     chars,
                     larger.map(|tokens| {
                         format!(
                             "tested {} tokens; your jobs send {}",
-                            words::count(llm::tokens_in(chars)),
-                            words::count(tokens)
+                            human::count(size::tokens_in(chars)),
+                            human::count(tokens)
                         )
                     }),
                 )
@@ -122,8 +125,8 @@ impl Planner<'_> {
             let (proxy, ca_file) = (proxy.or(settings.proxy.as_deref()), settings.ca_file.clone());
             let destination =
                 self.destination(api.url(&base), &settings.headers, proxy, ca_file, provider.variables.as_ref())?;
-            is_local = proxy::is_loopback(&base);
-            facts.extend([("url", net::display_url(&destination.url)), ("proxy", destination.display_proxy())]);
+            is_local = model::address::is_loopback(&base);
+            facts.extend([("url", model::address::display(&destination.url)), ("proxy", destination.display_proxy())]);
             if model.is_empty() {
                 return Err(Finding::config(format!("no model is named for the provider {}", provider.name))
                     .advise("Give --model, or set `model` in the provider's table."));
@@ -181,7 +184,7 @@ impl Target {
 
 impl Link {
     fn author(&self, endpoint: &Endpoint) -> Author {
-        let host = net::host_and_port(&endpoint.destination.url).to_owned();
+        let host = model::address::host_and_port(&endpoint.destination.url).to_owned();
         Author { provider: self.provider.name.clone(), host, model: endpoint.model.clone() }
     }
 }

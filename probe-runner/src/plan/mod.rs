@@ -11,19 +11,22 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use probes::Finding;
-use probes::expect::Expect;
-use probes::files::LONGEST_WAIT;
-use probes::llm::{Api, Size};
-use probes::redact::{Redactor, find};
-use probes::sys::Launch;
+use model::expect::Expect;
+use model::finding::Finding;
+use model::provider::Api;
+use model::provider::size::Size;
+use model::record::Details;
+use model::redact::{Redactor, find};
+use model::values::parse_limit;
+use model::variables::Variables;
+use warden::files::LONGEST_WAIT;
+use warden::sys::Launch;
+
+use crate::config::{Common, Config, MOST_RETRIES, Probe};
+use crate::hermes::Home;
+use crate::supervisor::builtin::BuiltIn;
 
 pub use self::llm::Chain;
-pub use self::provider::{Key, Provider};
-use crate::config::{Common, Config, MOST_RETRIES, Probe, Variables, parse_limit};
-use crate::hermes::Home;
-use crate::record::Details;
-use crate::supervisor::builtin::BuiltIn;
 
 #[derive(Clone)]
 pub struct Plan {
@@ -88,7 +91,7 @@ pub struct Limits {
 impl ProviderUse {
     /// What one request is expected to spend.
     pub fn tokens(&self) -> u64 {
-        probes::llm::tokens_in(self.chars)
+        model::provider::size::tokens_in(self.chars)
     }
 }
 

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use probes::Finding;
+use model::finding::Finding;
+use model::redact::find;
+use model::variables::Variables;
 use probes::net::{self, Destination, proxy};
-use probes::redact::find;
 use url::{Position, Url};
 
 use super::Planner;
-use crate::config::Variables;
 
-static SYSTEM_PROXY: LazyLock<proxy::SystemProxy> = LazyLock::new(probes::sys::system_proxy);
+static SYSTEM_PROXY: LazyLock<warden::sys::SystemProxy> = LazyLock::new(warden::sys::system_proxy);
 
 impl Planner<'_> {
     /// `key` is the setting's name, for errors.
@@ -22,7 +22,7 @@ impl Planner<'_> {
     }
 
     fn parse_address(&mut self, key: &str, address: &str) -> Result<Url, Finding> {
-        let url = net::parse_url(address)
+        let url = model::address::parse(address)
             .map_err(|cause| Finding::config(format!("{key} is not a valid address: {cause}")))?;
         self.note_secrets_in(&url);
         Ok(url)
@@ -41,7 +41,7 @@ impl Planner<'_> {
             variables.and_then(|own| own.in_file(name).map(str::to_owned)).or_else(|| self.variables.get(name))
         };
         let proxy = match proxy.or(self.config.proxy.as_deref()).unwrap_or("env") {
-            _ if proxy::is_loopback(&url) || proxy::is_excepted(&url, variable) => None,
+            _ if model::address::is_loopback(&url) || proxy::is_excepted(&url, variable) => None,
             "none" => None,
             "env" => proxy::from_surroundings(&url, variable, || &SYSTEM_PROXY),
             address if address.contains([':', '$']) => Some(self.expand(address)?),

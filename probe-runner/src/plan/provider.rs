@@ -3,12 +3,17 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use probes::llm::known::{self, Known};
-use probes::{Finding, files, net};
+use model::finding::Finding;
+use model::provider::known::{self, Known};
+use model::provider::{Key, Provider, ProviderSettings};
+use model::text::suggest::did_you_mean;
+use model::variables::Variables;
+use probes::net;
+use warden::environment::expand_home;
+use warden::files;
 
 use super::Planner;
 use super::expand::unset;
-use crate::config::{ProviderSettings, Variables, did_you_mean, expand_home};
 
 /// This is enough for a writer that is already waiting.
 const SHORTEST_PIPE_WAIT: Duration = Duration::from_millis(50);
@@ -16,56 +21,6 @@ const HOW_TO_NAME_ONE: &str = "Name one:
   probe-runner run large-context --base-url https://api.example.com/v1 --model MODEL --api-key-env VARIABLE
   probe-runner run large-context --provider deepseek --model MODEL
 or run `probe-runner init` and add a [providers.NAME] table. `probe-runner demo` needs none.";
-
-#[derive(Clone, Default)]
-pub struct Provider {
-    pub name: String,
-    /// With `base_url` filled in and paths resolved. Its own key settings are replaced by `key`.
-    pub settings: ProviderSettings,
-    pub key: Key,
-    pub known: Option<&'static Known>,
-    pub fallbacks: Vec<Provider>,
-    /// Hermes's own `.env`, for a provider found there.
-    pub variables: Option<Variables>,
-}
-
-#[derive(Clone, Default)]
-pub enum Key {
-    #[default]
-    None,
-    /// The first of these that is set.
-    Variables(Vec<String>),
-    File(PathBuf),
-    Found {
-        value: String,
-        source: String,
-    },
-}
-
-impl Key {
-    pub fn source(&self) -> String {
-        match self {
-            Self::None => "none".to_owned(),
-            Self::Variables(names) => names.join(" or "),
-            Self::File(path) => path.display().to_string(),
-            Self::Found { source, .. } => source.clone(),
-        }
-    }
-}
-
-impl Provider {
-    pub fn known(known: &'static Known) -> Self {
-        let settings = ProviderSettings { base_url: Some(known.base_url.to_owned()), ..ProviderSettings::default() };
-        let names: Vec<_> = known.key_variables.iter().map(|name| (*name).to_owned()).collect();
-        let key = if names.is_empty() { Key::None } else { Key::Variables(names) };
-        Self { name: known.names[0].to_owned(), settings, key, known: Some(known), ..Self::default() }
-    }
-
-    fn is_at(&self, address: &str) -> bool {
-        let origin = |text: &str| net::parse_url(text).ok().map(|url| url.origin());
-        origin(address).is_some_and(|other| self.settings.base_url.as_deref().and_then(origin) == Some(other))
-    }
-}
 
 impl Planner<'_> {
     /// The provider that the flags choose, else the one `named`, else the only one there is.
@@ -80,7 +35,7 @@ impl Planner<'_> {
             if !provider.is_at(&address) {
                 // The key and headers belong to the other host.
                 let url = self.url("--base-url", &address)?;
-                let name = net::host_and_port(&url).to_owned();
+                let name = model::address::host_and_port(&url).to_owned();
                 let ProviderSettings { model, api, .. } = provider.settings;
                 let known = provider.known.filter(|_| flags.provider.is_some());
                 provider = Provider {

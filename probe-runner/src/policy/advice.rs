@@ -1,6 +1,6 @@
 //! The next step for each reason, where the probe had nothing more exact to say.
 
-use probes::Reason;
+use model::reason::Reason;
 
 pub fn for_reason(reason: Reason, kind: &str) -> Option<&'static str> {
     use Reason::*;

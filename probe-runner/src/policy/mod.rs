@@ -1,14 +1,5 @@
 //! Decisions, as pure functions of what was seen and a time.
 
 pub mod advice;
-pub mod alerts;
-pub mod breaker;
-pub mod retention;
 pub mod retry;
-pub mod schedule;
-pub mod summary;
 pub mod verdict;
-pub mod waves;
-
-#[cfg(test)]
-mod simulation;

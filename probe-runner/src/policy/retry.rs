@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use probes::Reason;
+use model::reason::Reason;
 use probes::observe::LOCAL_FAULT;
 
 use super::verdict::Tried;
@@ -56,7 +56,7 @@ pub fn is_free(reason: Reason) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use probes::Finding;
+    use model::finding::Finding;
 
     use super::*;
 

@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use probes::observe::{FIRST_TOKEN_MS, KILLED, PHASE};
-use probes::{Finding, Reason, words};
+use model::finding::Finding;
+use model::metrics::FIRST_TOKEN_MS;
+use model::reason::Reason;
+use model::record::{Cleanup, Details, Process};
+use model::text::human;
+use probes::observe::{KILLED, PHASE};
 use serde_json::Value;
 
 use crate::plan::Plan;
-use crate::record::{Cleanup, Details, Process};
 use crate::supervisor::Observation;
 
 /// The two clocks drift by less than this on a machine that stays awake.
@@ -60,7 +63,7 @@ pub fn combine(plan: &Plan, mut tried: Vec<Tried>, control: Option<Tried>) -> Ob
             && seen.details.get(PHASE).is_some_and(|phase| phase == "waiting for the first token")
         {
             seen.finding.summary =
-                format!("no token in {} for {} chars", words::duration(timeout), words::count(chars));
+                format!("no token in {} for {} chars", human::duration(timeout), human::count(chars));
         }
     }
     if seen.finding.reason.succeeded() {
@@ -76,7 +79,7 @@ pub fn combine(plan: &Plan, mut tried: Vec<Tried>, control: Option<Tried>) -> Ob
         let wait = seen.metrics.get(FIRST_TOKEN_MS).and_then(|wait| wait.as_u64()).map_or(took, Duration::from_millis);
         let too_slow = plan.limits.slow_after.filter(|limit| wait > *limit);
         warnings.extend(
-            too_slow.map(|limit| Finding::new(Reason::Slow, format!("slower than {}", words::duration(limit)))),
+            too_slow.map(|limit| Finding::new(Reason::Slow, format!("slower than {}", human::duration(limit)))),
         );
     } else if !others.is_empty() {
         seen.finding.summary = format!("{}: {}; {others}", provider(deciding), seen.finding.summary);
@@ -109,7 +112,7 @@ pub fn add_warnings(seen: &mut Observation, mut warnings: Vec<Finding>) {
 
 pub fn leak_warning(process: Option<&Process>, details: &Details) -> Option<Finding> {
     let process = process.filter(|process| process.leaked > 0)?;
-    let count = words::plural(process.leaked as usize, "process");
+    let count = human::plural(process.leaked as usize, "process");
     let names = details.get(KILLED).and_then(Value::as_str).map(|names| format!(" ({names})")).unwrap_or_default();
     let fate = if process.cleanup == Cleanup::Confirmed { "now killed" } else { "and some may still run" };
     Some(Finding::new(Reason::Leaked, format!("left {count} behind{names}, {fate}")))
@@ -118,7 +121,7 @@ pub fn leak_warning(process: Option<&Process>, details: &Details) -> Option<Find
 /// For a reason that sleep could explain.
 pub fn excuse_sleep(seen: &mut Observation, slept: Duration, just_woke: bool) {
     let why = match slept >= SHORTEST_SLEEP {
-        true => format!("the machine slept for {} during the run", words::duration(slept)),
+        true => format!("the machine slept for {} during the run", human::duration(slept)),
         false if just_woke => "the machine had only just woken".to_owned(),
         false => return,
     };
@@ -132,7 +135,7 @@ fn explain_control(seen: &mut Observation, control: &Tried, same_provider: bool)
     if !same_provider || !finding.reason.size_explains() {
         return;
     }
-    let took = words::duration(control.took);
+    let took = human::duration(control.took);
     let (sequel, advice) = match (control.reason(), finding.reason) {
         (small, Reason::TooLarge) if small.succeeded() => (format!("a small request answered in {took}"), None),
         (small, _) if small.succeeded() => (

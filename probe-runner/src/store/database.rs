@@ -9,15 +9,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use probes::files::{Identity, identity_at};
-use probes::naps::Naps;
-use probes::observe::FIRST_TOKEN_MS;
+use model::metrics::FIRST_TOKEN_MS;
+use model::record::{Record, Role};
+use model::sleep_log::SleepLog;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, Row, Transaction, TransactionBehavior, params};
+use warden::files::{Identity, identity_at};
 
 use super::log_damage::has_lost_commits;
 use super::pruning::Wisher;
-use crate::record::{Record, Role};
 
 pub const FILE: &str = "history.db";
 /// Each takes the store from the version before it. A released one is never edited.
@@ -83,7 +83,7 @@ impl Database {
             "the file is damaged or is not a database; move history.db* away to start a new history"
         );
         if has_log {
-            let kept = log.with_added_extension(probes::id::new());
+            let kept = log.with_added_extension(warden::id::new());
             if header.is_empty() {
                 // It holds the last runs of a file that was moved or emptied, and SQLite would delete it.
                 let _ = std::fs::rename(&log, &kept);
@@ -152,7 +152,7 @@ impl Database {
     /// Compiles the statements and reads the pages that `add` will need.
     pub(super) fn prepare_to_add(&self) -> Result<()> {
         self.connection.prepare_cached(INSERT_RECORD)?;
-        self.naps().map(drop)
+        self.sleep_log().map(drop)
     }
 
     /// Adds runs that happened here, and drops those that have passed the retention.
@@ -164,9 +164,9 @@ impl Database {
             }
         }
         self.age(wisher)?;
-        let mut naps = self.naps()?;
-        if naps.update() {
-            self.set_state("setting", "naps", Some(&naps))?;
+        let mut sleep_log = self.sleep_log()?;
+        if warden::clock::update_sleep_log(&mut sleep_log) {
+            self.set_state("setting", "naps", Some(&sleep_log))?;
         }
         Ok(transaction.commit()?)
     }
@@ -189,7 +189,7 @@ impl Database {
         Ok(added)
     }
 
-    pub(super) fn naps(&self) -> Result<Naps> {
+    pub(super) fn sleep_log(&self) -> Result<SleepLog> {
         Ok(self.state("setting", "naps")?.unwrap_or_default())
     }
 
@@ -238,7 +238,7 @@ impl Database {
                 params![
                     record.id,
                     provider,
-                    (attempt.role == Role::Main).then(|| crate::breakers::provider_breaker(provider, model)),
+                    (attempt.role == Role::Main).then(|| model::policy::breaker::provider_breaker(provider, model)),
                     attempt.reason.name(),
                     attempt.started_at.0,
                     attempt.ended_at(),

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use crate::record::{Record, SCHEMA};
+use model::record::{Record, SCHEMA};
 
 const EXTENSION: &str = "jsonl";
 
@@ -18,7 +18,7 @@ pub struct Journal {
 impl Journal {
     pub fn create(folder: &Path) -> io::Result<Self> {
         loop {
-            let path = folder.join(probes::id::new()).with_extension(EXTENSION);
+            let path = folder.join(warden::id::new()).with_extension(EXTENSION);
             let file = File::options().append(true).create_new(true).mode(0o600).open(&path)?;
             // Until it is locked, another process may take it for an empty leftover and remove it.
             match file.try_lock() {

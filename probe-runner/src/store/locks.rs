@@ -7,7 +7,7 @@ use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::PathBuf;
 
-use probes::sys;
+use warden::sys;
 
 pub struct Locks {
     path: PathBuf,
@@ -36,7 +36,7 @@ impl Locks {
                 self.file.get_or_init(|| file)
             }
         };
-        let offset = (probes::id::stable_hash(name) >> 2) as i64;
+        let offset = (warden::id::stable_hash(name) >> 2) as i64;
         let granted = sys::set_byte_lock(file, offset, true)? && self.held.borrow_mut().insert(offset);
         Ok(granted.then(|| Claim(Some((self, offset)))))
     }

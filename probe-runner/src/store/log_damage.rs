@@ -59,7 +59,7 @@ mod tests {
     const LOG: &[u8] = include_bytes!("../../../tests/fixtures/format-1/state/history.db-wal");
 
     proptest! {
-        #![proptest_config(crate::seeded(64))]
+        #![proptest_config(ProptestConfig::with_cases(64))]
 
         #[test]
         fn a_changed_byte_is_damage_and_a_torn_end_is_not(place in 0..LOG.len() - 5000, change in 1..=255u8) {

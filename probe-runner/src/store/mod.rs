@@ -20,18 +20,20 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use probes::naps::Naps;
+use model::record::Record;
+use model::sleep_log::SleepLog;
+use model::time;
+use warden::clock;
 
-pub use self::database::Database;
 use self::database::Patience;
 use self::journal::Journal;
-pub use self::locks::Claim;
 use self::locks::Locks;
+
+pub use self::database::Database;
+pub use self::locks::Claim;
 pub use self::policy_state::{BreakerEvent, JobRun};
 pub use self::pruning::Wisher;
-pub use self::queries::{Brief, Filter};
-use crate::clock;
-use crate::record::Record;
+pub use self::queries::Filter;
 
 pub struct Store {
     folder: PathBuf,
@@ -219,7 +221,7 @@ impl Store {
     pub fn tokens_spent(&self, provider: &str) -> u64 {
         // Journals first: a record that moves in between is then seen twice, which ids sort out, instead of never.
         let journalled = journal::all(&self.journals());
-        let since = clock::now() - clock::span(clock::DAY);
+        let since = clock::now() - time::span(time::DAY);
         let pending = self.pending.borrow().clone();
         let unstored: HashMap<_, _> = journalled.iter().chain(&pending).map(|record| (&record.id, record)).collect();
         let ask = || self.database()?.tokens_spent(provider, since, unstored.keys().copied());
@@ -230,11 +232,11 @@ impl Store {
         recent.filter_map(|attempt| attempt.tokens).fold(stored.unwrap_or(0), u64::saturating_add)
     }
 
-    pub fn naps(&self) -> Naps {
-        let stored = Naps::any_since_boot().then(|| self.consult(Database::naps)).flatten();
-        let mut naps = stored.unwrap_or_default();
-        naps.update();
-        naps
+    pub fn sleep_log(&self) -> SleepLog {
+        let stored = clock::has_slept_since_boot().then(|| self.consult(Database::sleep_log)).flatten();
+        let mut sleep_log = stored.unwrap_or_default();
+        warden::clock::update_sleep_log(&mut sleep_log);
+        sleep_log
     }
 
     fn is_unused(&self) -> bool {

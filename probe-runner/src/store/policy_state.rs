@@ -4,15 +4,15 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use probes::Reason;
+use model::policy::breaker::{Breaker, Sample, Signal, Transition};
+use model::reason::Reason;
+use model::time::{Millis, Time};
 use rusqlite::{OptionalExtension, Params, Row, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::Database;
 use super::queries::reason;
-use crate::clock::{Millis, Time};
-use crate::policy::breaker::{Breaker, Sample, Signal, Transition};
 
 pub struct JobRun {
     pub position: i64,

@@ -1,10 +1,10 @@
 //! Deleting what has passed its retention. The rules are in `policy::retention`.
 
 use anyhow::Result;
+use model::policy::retention::{Ageing, Expired, Positions, Wish};
+use warden::clock;
 
 use super::Database;
-use crate::clock;
-use crate::policy::retention::{Ageing, Expired, Positions, Wish};
 
 /// This keeps a commit short after the retention was cut.
 const MOST_PRUNED: usize = 5000;

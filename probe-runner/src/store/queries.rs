@@ -1,13 +1,14 @@
 //! Reading records back.
 
 use anyhow::Result;
-use probes::{Reason, Status};
+use model::policy::summary::Brief;
+use model::reason::{Reason, Status};
+use model::record::Record;
+use model::time::Millis;
 use rusqlite::types::Value;
 use rusqlite::{OptionalExtension, Row, params, params_from_iter};
 
 use super::Database;
-use crate::clock::Millis;
-use crate::record::Record;
 
 #[derive(Clone, Default)]
 pub struct Filter<'a> {
@@ -16,16 +17,6 @@ pub struct Filter<'a> {
     pub statuses: &'a [Status],
     /// Zero for all.
     pub limit: usize,
-}
-
-/// The part of a record that summaries need.
-pub struct Brief<'a> {
-    pub position: i64,
-    pub probe: &'a str,
-    pub reason: Reason,
-    pub at: Millis,
-    pub duration_ms: u64,
-    pub first_token_ms: Option<u64>,
 }
 
 impl Database {

@@ -7,23 +7,27 @@ use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use futures_util::{Stream, StreamExt};
+use model::excerpt::Excerpt;
+use model::expect::{Checker, Expect};
+use model::finding::Finding;
+use model::reason::Reason;
+use model::record::{Cleanup, Details, Metrics, Output, Process};
+use model::redact::Redactor;
+use model::text::human;
 use nix::libc::SIGTERM;
-use probes::expect::{Checker, Expect};
+use probes::heartbeat;
 use probes::observe::{Event, KILLED, PHASE, RemoteProcess};
-use probes::redact::Redactor;
-use probes::sys::{self, End, Launch};
-use probes::{Finding, Reason, heartbeat, words};
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
+use warden::absence::Absence;
+use warden::pipe::Source;
+use warden::sys::{self, End, Launch};
+use warden::task::{Inbox, Intent, Outcome, Stop, Task};
 
 use super::Supervisor;
-use super::absence::Absence;
 use super::builtin::{Assignment, BUILT_IN_ARGUMENT, BuiltIn};
-use super::capture::{Excerpt, Source};
-use super::task::{Inbox, Intent, Outcome, Stop, Task};
 use crate::hermes::Inquiry;
 use crate::plan::Work;
-use crate::record::{Cleanup, Details, Metrics, Output, Process};
 use crate::store::Store;
 
 /// What a running attempt has reported so far, already redacted.
@@ -204,10 +208,10 @@ fn prepare(trial: &Trial, store: &Store, redactor: &Redactor) -> io::Result<(Tas
         }
         Work::BuiltIn(task) => {
             let mut task = (**task).clone();
-            if let BuiltIn::Heartbeat(heartbeat::Spec { naps, .. }, _) | BuiltIn::Hermes(Inquiry { naps, .. }) =
-                &mut task
+            if let BuiltIn::Heartbeat(heartbeat::Spec { sleep_log, .. }, _)
+            | BuiltIn::Hermes(Inquiry { sleep_log, .. }) = &mut task
             {
-                *naps = store.naps();
+                *sleep_log = store.sleep_log();
             }
             if let BuiltIn::Hermes(inquiry) = &mut task {
                 inquiry.redactor = redactor.clone();
@@ -269,7 +273,7 @@ pub fn cut_short(outcome: &Outcome, program: &str, timeout: Duration, phase: Opt
     match &outcome.fault {
         Some(fault) => Some(Finding::new(Reason::ProbeError, fault)),
         None if outcome.timed_out => {
-            Some(Finding::new(Reason::Deadline, format!("still {doing} after {}", words::duration(timeout))))
+            Some(Finding::new(Reason::Deadline, format!("still {doing} after {}", human::duration(timeout))))
         }
         None if outcome.stopped => Some(Finding::new(Reason::Interrupted, format!("interrupted while {doing}"))),
         None => None,

@@ -5,11 +5,12 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
+use model::expect::Pattern;
+use model::finding::Finding;
 use probes::docker::{self, Allowance};
-use probes::expect::Pattern;
 use probes::heartbeat::{self, process};
 use probes::observe::Event;
-use probes::{Finding, Reporter, http, llm, wechat};
+use probes::{Reporter, http, llm, wechat};
 use serde::{Deserialize, Serialize};
 
 use crate::hermes;

@@ -7,19 +7,23 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
+use model::expect::{Checker, Expect};
+use model::finding::Finding;
+use model::reason::Reason;
+use model::record::{Cleanup, Record, Role};
 use nix::libc::{SIGALRM, SIGINT, SIGQUIT, SIGTERM};
 use nix::unistd::{getpgrp, getpid};
-use probes::expect::{Checker, Expect};
-use probes::sys::{End, Launch, Placement};
-use probes::{Finding, Reason};
+use warden::relay::{Relays, SharedChecker};
+use warden::sys::{End, Launch, Placement};
+use warden::task::{DEFAULT_KILL_AFTER, Intent, Reach, Stop, Task};
+use warden::timer::sleep_until;
+use warden::{discard, interrupts};
 
 use super::attempt::{cut_short, judge_exit, judge_output, names_in, process_of};
-use super::relay::{Relays, SharedChecker};
-use super::task::{DEFAULT_KILL_AFTER, Intent, Reach, Stop, Task};
-pub use super::task::{Leftovers, Outcome};
-use super::{Observation, Run, Supervisor, discard, interrupts, sleep_until};
+use super::{Observation, Run, Supervisor};
 use crate::policy::verdict;
-use crate::record::{Cleanup, Record, Role};
+
+pub use warden::task::{Leftovers, Outcome};
 
 /// How long past the deadline a slow reader gets to take output for which its pipe has no room.
 const READER_GRACE: Duration = Duration::from_secs(1);

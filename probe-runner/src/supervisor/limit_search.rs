@@ -1,7 +1,9 @@
 //! `run --find-limit`: how large a request works right now, in a few requests.
 
-use probes::llm::Size;
-use probes::{Finding, Reason, words};
+use model::finding::Finding;
+use model::provider::size::Size;
+use model::reason::Reason;
+use model::text::human;
 
 use super::Observation;
 use super::run::{Attempts, SHORTEST_ATTEMPT};
@@ -64,7 +66,7 @@ impl Attempts<'_, '_> {
                 .into_iter()
                 .filter_map(|(name, chars)| Some((name.to_owned(), chars?.into()))),
         );
-        let found = match (works.map(words::count), fails.map(words::count)) {
+        let found = match (works.map(human::count), fails.map(human::count)) {
             (Some(works), None) => format!("the full {works} chars work"),
             (Some(works), Some(fails)) => format!("{works} chars work right now and {fails} do not"),
             (None, Some(fails)) => format!("nothing works, down to {fails} chars"),
@@ -72,7 +74,7 @@ impl Attempts<'_, '_> {
         };
         let unfinished = obstacle.map(|reason| format!(" (the search ended early: {reason})")).unwrap_or_default();
         let advice =
-            works.zip(fails).map(|(works, _)| format!("Keep requests under {} chars for now.", words::count(works)));
+            works.zip(fails).map(|(works, _)| format!("Keep requests under {} chars for now.", human::count(works)));
         seen.finding = Finding {
             summary: format!("{found}{unfinished}; {}", seen.finding.summary),
             advice: advice.or(seen.finding.advice),

@@ -1,19 +1,10 @@
 //! Runs tasks under limits: caller → supervisor → warden → task.
 
-mod absence;
 mod attempt;
 pub mod builtin;
-mod capture;
-pub mod discard;
-mod interrupts;
 pub mod job;
 mod limit_search;
-mod relay;
 mod run;
-mod task;
-mod warden;
-mod wardens;
-mod watch;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -23,20 +14,21 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use futures_util::{StreamExt, stream};
+use model::record::Record;
+use model::redact::Redactor;
 use nix::sys::resource::{Resource, getrlimit};
 use probes::observe::PHASE;
-use probes::redact::Redactor;
+use warden::interrupts::Interrupts;
+use warden::timer::sleep_until;
+use warden::wardens::Wardens;
 
 use self::attempt::Evidence;
-pub use self::attempt::Observation;
-use self::interrupts::Interrupts;
-pub use self::run::Run;
-pub use self::wardens::WARDEN_ARGUMENT;
-use self::wardens::Wardens;
 use crate::output::progress::ProgressLine;
 use crate::plan::Plan;
-use crate::record::Record;
 use crate::store::Store;
+
+pub use self::attempt::Observation;
+pub use self::run::Run;
 
 /// A probe with its control request uses this many descriptors at most.
 const DESCRIPTORS_PER_SLOT: u64 = 12;
@@ -102,11 +94,6 @@ pub fn supervise<T>(setup: Setup, work: impl AsyncFnOnce(&Supervisor) -> T) -> a
     })
 }
 
-/// The entry point of a warden that was made by exec.
-pub fn warden_main() -> std::io::Result<()> {
-    warden::serve(std::io::stdin().as_fd().try_clone_to_owned()?.into(), false)
-}
-
 impl Supervisor {
     /// Runs plans side by side, handing over each record as it is made. After an interrupt no more are started.
     pub async fn run_all<P: std::borrow::Borrow<Plan>>(
@@ -168,13 +155,5 @@ impl Supervisor {
             format!("{name} {}s: {phase}", activity.since.elapsed().as_secs())
         };
         self.progress.borrow().iter().map(describe).collect::<Vec<_>>().join(" | ")
-    }
-}
-
-/// Never resolves for `None`.
-async fn sleep_until(time: Option<Instant>) {
-    match time {
-        Some(time) => tokio::time::sleep_until(time.into()).await,
-        None => std::future::pending().await,
     }
 }

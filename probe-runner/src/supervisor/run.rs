@@ -5,18 +5,23 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
-use probes::observe::{CLIENT_REQUEST_ID, FIRST_TOKEN_MS, Hint, PROVIDER_REQUEST_ID};
-use probes::{Finding, Reason, sys, words};
+use model::finding::{Finding, Hint};
+use model::metrics::FIRST_TOKEN_MS;
+use model::reason::Reason;
+use model::record::{Attempt, Record, Role};
+use model::text::human;
+use model::time::Time;
+use probes::observe::{CLIENT_REQUEST_ID, PROVIDER_REQUEST_ID};
 use serde_json::Value;
 use tokio::sync::Notify;
+use warden::timer::sleep_until;
+use warden::{clock, sys};
 
+use super::Supervisor;
 use super::attempt::{Evidence, Observation, Trial, presentable};
-use super::{Supervisor, sleep_until};
-use crate::clock::{self, Time};
 use crate::plan::{Limits, Plan, Target};
 use crate::policy::retry::{self, Next};
 use crate::policy::verdict::{self, Tried};
-use crate::record::{Attempt, Record, Role};
 use crate::store::Claim;
 
 const CONTROL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -35,7 +40,7 @@ impl<'a> Run<'a> {
     pub fn begin(supervisor: &'a Supervisor, name: &str, kind: &str) -> Self {
         Self {
             supervisor,
-            record: Record::begin(name, kind).into(),
+            record: Record::begin(warden::id::new(), name, kind, clock::now()).into(),
             started: Instant::now(),
             asleep_before: sys::time_asleep(),
         }
@@ -108,7 +113,7 @@ impl<'a> Run<'a> {
             verdict::excuse_sleep(
                 &mut seen,
                 slept,
-                store.naps().woke_shortly_before(self.record.borrow().started_at.0),
+                store.sleep_log().woke_shortly_before(self.record.borrow().started_at.0),
             );
         }
         if seen.finding.reason == Reason::Interrupted && self.supervisor.interrupts.has_expired() {
@@ -188,7 +193,7 @@ impl Attempts<'_, '_> {
             let here: Vec<_> = tried.iter().filter(|earlier| earlier.target == index).collect();
             match retry::next(&plan.limits, &here, self.time_left(), index + 1 < plan.targets.len()) {
                 Next::Retry(wait) => {
-                    tracing::info!(probe = plan.name, "retrying in {}", words::duration(wait));
+                    tracing::info!(probe = plan.name, "retrying in {}", human::duration(wait));
                     supervisor.show_progress(&plan.name, self.run.started, Rc::default(), "waiting to retry");
                     supervisor.pause(wait).await;
                 }
@@ -314,7 +319,7 @@ impl Attempts<'_, '_> {
         let cancels = futures_util::stream::select(cancel.into_stream(), silence.into_stream());
         let mut seen = supervisor.attempt(&trial, evidence, cancels).await;
         if fell_silent.get() && seen.finding.reason == Reason::Interrupted {
-            seen.finding = Finding::new(Reason::Deadline, format!("no output for {}", words::duration(timeout)));
+            seen.finding = Finding::new(Reason::Deadline, format!("no output for {}", human::duration(timeout)));
         } else if spares_progress
             && seen.finding.reason == Reason::Deadline
             && seen.metrics.contains_key(FIRST_TOKEN_MS)

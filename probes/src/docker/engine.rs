@@ -5,10 +5,14 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use bollard::{API_DEFAULT_VERSION, Docker};
+use model::finding::Finding;
+use model::reason::Reason;
+use model::text::{errors, human};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use warden::files;
 
-use crate::{Finding, Reason, Reporter, files, words};
+use crate::Reporter;
 
 /// Longer than any run: the warden holds the real deadline.
 const CLIENT_TIMEOUT_SECONDS: u64 = 365 * 86_400;
@@ -122,7 +126,9 @@ pub async fn connect(choice: &Choice, reporter: &Reporter) -> Result<Docker, Fin
         }
     };
     let negotiated = async { client?.negotiate_version().await };
-    negotiated.await.map_err(|error| unavailable(format!("no engine answers at {address}: {}", words::causes(&error))))
+    negotiated
+        .await
+        .map_err(|error| unavailable(format!("no engine answers at {address}: {}", errors::with_causes(&error))))
 }
 
 #[cfg(test)]

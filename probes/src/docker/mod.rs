@@ -1,6 +1,5 @@
 //! The `docker-exec` probe. Docker cannot kill an exec, so the command runs under a guard inside the container.
 
-pub mod client_command;
 pub mod engine;
 mod trailer;
 
@@ -14,44 +13,28 @@ use bollard::errors::Error;
 use bollard::exec::{StartExecOptions, StartExecResults};
 use bollard::models::ExecConfig;
 use futures_util::StreamExt;
+use model::finding::Finding;
+use model::reason::Reason;
+use model::text::{errors, human};
 use serde::{Deserialize, Serialize};
 use tokio::io::AsyncWriteExt;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep, sleep_until};
+use warden::container::sweep::{MARK_VARIABLE, SWEEP, SWEEP_FUNCTIONS, Swept, new_mark};
+use warden::{files, id};
 
 use self::trailer::{Cause, Splitter, Trailer};
+use crate::Reporter;
 use crate::observe::{Event, RemoteProcess};
-use crate::{Finding, Reason, Reporter, files, id, words};
 
-const GUARD: &str = concat!(include_str!("sweep.sh"), include_str!("guard.sh"));
-/// For a second exec, with the mark as its argument, and then `SPARE_DAEMONS` if they are to be left. It exits 0 if it
-/// found nothing, and otherwise with 8 plus 1 if it killed some and 2 if it left some.
-const SWEEP: &str = concat!(
-    include_str!("sweep.sh"),
-    "_mark=$1 _spares_daemons=$2 _spared= _sessions= _born=0 killed=0 daemons=0; exec 2>/dev/null; ",
-    "if look; then sweep || exit 1; killed=1; fi; exit $((killed + daemons ? 8 + killed + 2 * daemons : 0))"
-);
-pub const SPARE_DAEMONS: &str = "spare-daemons";
 /// The script is not an argument, where a `pgrep -f` in the command would match its words.
 const RUN_GUARD: &str = "eval \"$PROBE_RUNNER_GUARD\"";
-const MARK_VARIABLE: &str = "PROBE_RUNNER_RUN";
+const GUARD: &str = include_str!("guard.sh");
 /// The guard reads it a byte at a time.
 const LARGEST_STDIN: u64 = files::MIB;
 /// How long the guard gets to report after it is told to stop, and then how long a second exec needs.
 const CLEANUP: [Duration; 2] = [Duration::from_millis(400), Duration::from_millis(300)];
 const STOPPING: Duration = Duration::from_secs(2);
-
-/// What a sweep that finished has done.
-pub struct Swept {
-    pub killed_some: bool,
-    pub left_daemons: bool,
-}
-
-impl Swept {
-    pub fn from_exit_code(code: i64) -> Option<Self> {
-        matches!(code, 0 | 9..=11).then_some(Self { killed_some: code & 1 != 0, left_daemons: code & 2 != 0 })
-    }
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spec {
@@ -109,7 +92,7 @@ pub(crate) async fn guarded(
             spec.env
                 .iter()
                 .map(|(name, value)| format!("{name}={value}"))
-                .chain([format!("{MARK_VARIABLE}={mark}"), format!("PROBE_RUNNER_GUARD={GUARD}")])
+                .chain([format!("{MARK_VARIABLE}={mark}"), format!("PROBE_RUNNER_GUARD={SWEEP_FUNCTIONS}{GUARD}")])
                 .collect(),
         ),
         working_dir: spec.cwd.clone(),
@@ -165,7 +148,7 @@ pub(crate) async fn guarded(
     splitters.into_iter().enumerate().for_each(|(stream, splitter)| output(stream, &splitter.finish()));
 
     let overran = |reason| {
-        Finding::new(reason, format!("still running in the container after {}", words::duration(allowance.timeout)))
+        Finding::new(reason, format!("still running in the container after {}", human::duration(allowance.timeout)))
     };
     let Some(Trailer { cause, exit_code, leaked, clean }) = trailer else {
         let (finding, clean) = without_trailer(&docker, spec, &exec, &mark, &opening).await;
@@ -237,11 +220,6 @@ async fn sweep(docker: &Docker, spec: &Spec, mark: &str) -> bool {
     false
 }
 
-/// A number that can also serve as a resource limit, in KiB, too large to matter.
-pub fn new_mark() -> String {
-    (1 << 50 | id::entropy() >> 14).to_string()
-}
-
 fn script(text: &str, arguments: impl IntoIterator<Item = String>, spec: &Spec) -> ExecConfig {
     ExecConfig {
         cmd: Some(["sh", "-c", text, "probe-runner"].map(str::to_owned).into_iter().chain(arguments).collect()),
@@ -273,7 +251,7 @@ fn refusal(error: &Error, spec: &Spec) -> Finding {
         Error::DockerResponseServerError { status_code: 400, message } => {
             Finding::config(format!("Docker refused the command: {message}"))
         }
-        _ => Finding::new(Reason::DockerUnavailable, format!("Docker failed: {}", words::causes(error))),
+        _ => Finding::new(Reason::DockerUnavailable, format!("Docker failed: {}", errors::with_causes(error))),
     }
 }
 

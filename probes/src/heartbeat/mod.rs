@@ -10,12 +10,16 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use model::finding::Finding;
+use model::reason::Reason;
+use model::sleep_log::SleepLog;
+use model::text::human;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use warden::files;
 
 use self::process::Liveness;
-use crate::naps::Naps;
-use crate::{Finding, Reason, Reporter, files, words};
+use crate::Reporter;
 
 /// Clocks on a shared folder differ by less than this. More suggests a wrong zone.
 const LONGEST_LEAD: Duration = Duration::from_secs(300);
@@ -36,7 +40,7 @@ pub struct Spec {
     /// A glob.
     pub output: Option<String>,
     pub output_max_age: Option<Duration>,
-    pub naps: Naps,
+    pub sleep_log: SleepLog,
 }
 
 /// `process` is the third signal, where one is configured.
@@ -45,7 +49,7 @@ pub fn run(spec: &Spec, process: Option<Result<Liveness, Finding>>, reporter: &R
     let beat = last_beat(spec)?.map(|time| Age::of(time, spec));
     let fresh = beat.is_some_and(|age| age.awake <= spec.max_age);
     let mut evidence = vec![match beat {
-        Some(age) => format!("heartbeat {age}, limit {}", words::duration(spec.max_age)),
+        Some(age) => format!("heartbeat {age}, limit {}", human::duration(spec.max_age)),
         None => format!("no heartbeat at {}", spec.file.display()),
     }];
     beat.inspect(|age| reporter.metric("heartbeat_age_ms", age.awake.as_millis() as u64));
@@ -63,7 +67,7 @@ pub fn run(spec: &Spec, process: Option<Result<Liveness, Finding>>, reporter: &R
         let text = newest.zip(age).map_or(format!("no output matches {pattern}"), |((_, path), age)| {
             format!(
                 "output {state}, newest of {} is {}, {age}",
-                words::plural(survey.count, "file"),
+                human::plural(survey.count, "file"),
                 path.file_name().unwrap_or_default().display()
             )
         });
@@ -107,18 +111,18 @@ struct Age {
 impl Age {
     fn of(time: Timestamp, spec: &Spec) -> Self {
         let whole = Duration::try_from(Timestamp::now().duration_since(time)).unwrap_or_default();
-        let asleep = spec.naps.asleep_since(time.as_millisecond()).min(whole);
+        let asleep = spec.sleep_log.asleep_since(time.as_millisecond()).min(whole);
         Self { awake: whole - asleep, asleep }
     }
 }
 
 impl std::fmt::Display for Age {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(formatter, "{} old", words::duration(self.awake))?;
+        write!(formatter, "{} old", human::duration(self.awake))?;
         if self.asleep.is_zero() {
             Ok(())
         } else {
-            write!(formatter, " (not counting {} asleep)", words::duration(self.asleep))
+            write!(formatter, " (not counting {} asleep)", human::duration(self.asleep))
         }
     }
 }
@@ -141,7 +145,7 @@ fn last_beat(spec: &Spec) -> Result<Option<Timestamp>, Finding> {
     let time = last_line.map_or(Ok(modified), |line| time::parse(line, &TimeZone::system(), modified)).map_err(bad)?;
     match Duration::try_from(time.duration_since(Timestamp::now())) {
         Ok(lead) if lead > LONGEST_LEAD => {
-            Err(bad(format!("it is {} in the future; is it in another zone?", words::duration(lead))))
+            Err(bad(format!("it is {} in the future; is it in another zone?", human::duration(lead))))
         }
         _ => Ok(Some(time)),
     }

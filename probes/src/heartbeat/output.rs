@@ -4,9 +4,10 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use model::finding::Finding;
+use warden::files;
 
 use super::LONGEST_LEAD;
-use crate::{Finding, files};
 
 #[derive(Default)]
 pub struct Survey {

@@ -4,10 +4,12 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
+use model::finding::Finding;
+use model::reason::Reason;
 use regex::bytes::Regex;
-
-use crate::sys::{self, Kernel, Pid, Process, ProcessTable};
-use crate::{Finding, Reason, files};
+use warden::files;
+use warden::liveness::is_running;
+use warden::sys::{self, Kernel, Pid, Process, ProcessTable};
 
 /// Allows for a clock that was adjusted since the pid file was written.
 const CLOCK_SLACK: Duration = Duration::from_secs(60);
@@ -88,20 +90,10 @@ pub fn in_pid_file(path: &Path) -> Result<Liveness, Finding> {
     Ok(Liveness { alive: true, evidence: format!("process {pid} is alive") })
 }
 
-/// `is_its_start` tells the process from a later one with its pid. Another user's process, whose start or whole
-/// entry may be hidden, counts as running.
-pub fn is_running(pid: Pid, is_its_start: impl FnOnce(u64) -> bool) -> bool {
-    match Kernel.process(pid) {
-        Some(process) => !process.zombie && process.started.is_none_or(is_its_start),
-        // macOS hides only zombies.
-        None => !sys::IS_MACOS && sys::is_alive(pid),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sys::fake_xnu::{FakeXnu, LAUNCHD};
+    use warden::sys::fake_xnu::{FakeXnu, LAUNCHD};
 
     fn mac() -> FakeXnu {
         let table = FakeXnu::booted();

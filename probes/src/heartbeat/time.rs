@@ -137,7 +137,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(64))]
+        #![proptest_config(ProptestConfig::with_cases(64))]
 
         #[test]
         fn what_date_prints_reads_back(

@@ -2,16 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
+use model::finding::Finding;
+use model::provider::Api;
+use model::reason::Reason;
+use model::redact::Redactor;
+use model::text::human;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use warden::{files, id};
 
+use super::Endpoint;
 use super::exchange::{Answer, exchange};
 use super::reply::{Reply, ToolCall};
 use super::truncation::TextSize;
-use super::{Api, Endpoint};
+use crate::Reporter;
 use crate::observe::LOCAL_FAULT;
-use crate::redact::Redactor;
-use crate::{Finding, Reason, Reporter, files, id, words};
 
 pub const LARGEST_INPUT: u64 = 32 * files::MIB;
 /// Local servers take a word such as "ollama" for a key, and an answer may use that word.
@@ -89,7 +94,7 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
     };
     let Answer { reply, .. } = exchange(&spec.endpoint, body, &id::new(), reporter).await?;
     if let Some(tokens) = reply.prompt_tokens().filter(|tokens| size.is_more_than(*tokens)) {
-        let summary = format!("the provider read only {tokens} tokens of {} chars", words::count(size.chars));
+        let summary = format!("the provider read only {tokens} tokens of {} chars", human::count(size.chars));
         return Err(Finding::new(Reason::Truncated, summary));
     }
     if !reply.tool_calls.iter().all(ToolCall::is_whole) {
@@ -121,7 +126,7 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
     let cap = if reply.hit_output_cap() { "; the model stopped at its output cap" } else { "" };
     Ok(Finding::new(
         Reason::Ok,
-        format!("wrote {} chars to {}{cap}", words::count(text.chars().count() as u64), spec.reply.display()),
+        format!("wrote {} chars to {}{cap}", human::count(text.chars().count() as u64), spec.reply.display()),
     ))
 }
 

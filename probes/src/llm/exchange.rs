@@ -4,13 +4,17 @@ use std::time::{Duration, Instant};
 
 use hyper::http::response::Parts;
 use hyper::{Response, StatusCode};
+use model::finding::{Finding, Hint};
+use model::metrics::FIRST_TOKEN_MS;
+use model::provider::Api;
+use model::reason::Reason;
 use serde_json::{Map, Value};
 
 use super::reply::Reply;
-use super::{Api, Endpoint, failure, sse};
-use crate::net::Body;
-use crate::observe::{CLIENT_REQUEST_ID, Event, FIRST_TOKEN_MS, Hint, PROVIDER_REQUEST_ID};
-use crate::{Finding, Reason, Reporter, net};
+use super::{Endpoint, failure, sse};
+use crate::Reporter;
+use crate::net::{self, Body};
+use crate::observe::{CLIENT_REQUEST_ID, Event, PROVIDER_REQUEST_ID};
 
 /// For one event, one whole reply, or the text gathered from a stream.
 const LARGEST_REPLY: usize = 4 << 20;
@@ -106,7 +110,7 @@ fn redirect(response: &Response<Body>, from: &url::Url, earlier: usize) -> Resul
     match to {
         Some(to) if repeats_request && to.origin() == from.origin() && earlier < MOST_REDIRECTS => Ok(to),
         to => {
-            let to = to.as_ref().map_or("nowhere".to_owned(), net::display_url);
+            let to = to.as_ref().map_or("nowhere".to_owned(), model::address::display);
             Err(Finding::config(format!(
                 "HTTP {}: redirected to {to}, which was not followed",
                 response.status().as_u16()

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use hyper::HeaderMap;
+use jiff::Timestamp;
+use model::classify::{Complaint, LONGEST_STATED_WAIT, classify, until};
+use model::finding::Finding;
 use serde_json::Value;
-
-use crate::Finding;
-use crate::classify::{Complaint, LONGEST_STATED_WAIT, classify, until};
 
 /// Fields that describe an error. Others may echo the request, whose words must not decide the verdict.
 const DESCRIPTIVE: [&str; 18] = [
@@ -68,14 +68,17 @@ fn describe(status: Option<u16>, value: &Value, wait: Option<Duration>) -> Findi
         .find_map(|code| code.as_i64().or_else(|| code.as_str()?.parse().ok()).filter(|code| *code >= 400));
     // An error inside a 200 often carries the status that it would have had.
     let inner_status = number.and_then(|number| u16::try_from(number).ok()).filter(|number| *number < 600);
-    let diagnosis = classify(&Complaint {
-        // MiniMax's own code says more than its status.
-        status: status.or(inner_status).filter(|_| number.is_none() || value.get("base_resp").is_none()),
-        code: number.filter(|_| inner_status.is_none()),
-        text: &text,
-        wait: wait.or_else(|| retry_delay(value)),
-        is_unstructured: value.is_string(),
-    });
+    let diagnosis = classify(
+        &Complaint {
+            // MiniMax's own code says more than its status.
+            status: status.or(inner_status).filter(|_| number.is_none() || value.get("base_resp").is_none()),
+            code: number.filter(|_| inner_status.is_none()),
+            text: &text,
+            wait: wait.or_else(|| retry_delay(value)),
+            is_unstructured: value.is_string(),
+        },
+        Timestamp::now(),
+    );
     let origin = status.map_or("an error inside HTTP 200".to_owned(), |status| format!("HTTP {status}"));
     let said = if text.is_empty() { " with no explanation".to_owned() } else { format!(": {text}") };
     Finding { retry_after: diagnosis.wait, hint: diagnosis.hint, ..Finding::new(diagnosis.reason, origin + &said) }
@@ -111,7 +114,8 @@ fn is_set(value: &Value) -> bool {
 
 /// How long the headers ask us to wait.
 pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let date = |text: &str| until(jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?);
+    let date =
+        |text: &str| until(jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?, Timestamp::now());
     let exact = header(headers, "retry-after-ms").and_then(|text| seconds(text, 0.001));
     let usual = header(headers, "retry-after").and_then(|text| seconds(text, 1.0).or_else(|| date(text)));
     exact.or(usual).map(|wait| wait.min(LONGEST_STATED_WAIT))
@@ -124,7 +128,8 @@ pub fn limits_reset(headers: &HeaderMap) -> Option<Duration> {
         let left =
             header(format!("x-ratelimit-remaining-{unit}")).or(header(format!("anthropic-ratelimit-{unit}-remaining")));
         let openai = header(format!("x-ratelimit-reset-{unit}")).and_then(|text| humantime::parse_duration(text).ok());
-        let anthropic = header(format!("anthropic-ratelimit-{unit}-reset")).and_then(|text| until(text.parse().ok()?));
+        let anthropic = header(format!("anthropic-ratelimit-{unit}-reset"))
+            .and_then(|text| until(text.parse().ok()?, Timestamp::now()));
         openai.or(anthropic).filter(|_| left.is_none_or(|left| left == "0"))
     });
     resets.max().map(|wait| wait.min(LONGEST_STATED_WAIT))

@@ -4,12 +4,10 @@ pub mod call;
 mod endpoint;
 mod exchange;
 mod failure;
-pub mod known;
 pub mod probe;
 mod prompt;
 mod reply;
 mod sse;
 mod truncation;
 
-pub use endpoint::{Api, Endpoint};
-pub use prompt::{LARGEST_CHARS, Size, chars_for, parse_count, tokens_in};
+pub use endpoint::Endpoint;

@@ -1,14 +1,17 @@
 //! The `llm` probe: send a large, fresh prompt and look for evidence that it was read.
 
+use model::finding::{Finding, Hint};
+use model::reason::Reason;
+use model::text::human;
 use serde::{Deserialize, Serialize};
+use warden::id;
 
 use super::Endpoint;
 use super::exchange::{Answer, exchange};
 use super::prompt::Prompt;
 use super::reply::Reply;
 use super::truncation::is_at_window;
-use crate::observe::Hint;
-use crate::{Finding, Reason, Reporter, id, words};
+use crate::Reporter;
 
 /// Enough for three code words. A reasoning model may spend it all on thought, which shows health just as well.
 pub const OUTPUT_CAP: u32 = 128;
@@ -41,10 +44,10 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
 
     let repeated = code_words.repeated_in(&format!("{} {}", reply.reasoning, reply.text));
     reporter.metric("code_words", repeated);
-    let (size, wait) = (words::count(spec.chars), words::duration(first_token));
+    let (size, wait) = (human::count(spec.chars), human::duration(first_token));
     let evidence = match reply.prompt_tokens() {
         Some(tokens) if is_plausible(tokens, spec.chars) => {
-            format!("{} tokens read", words::count(tokens))
+            format!("{} tokens read", human::count(tokens))
         }
         _ if repeated == 3 => "no usable token count".to_owned(),
         Some(tokens) => {
@@ -78,6 +81,6 @@ fn reasoned_to_the_cap(reply: &Reply) -> bool {
 
 /// A count that stops at a power of two, well short of the estimate, is a context window's edge.
 fn is_plausible(tokens: u64, chars: u64) -> bool {
-    let is_cut_at_window = is_at_window(tokens) && tokens < super::tokens_in(chars) * 85 / 100;
+    let is_cut_at_window = is_at_window(tokens) && tokens < model::provider::size::tokens_in(chars) * 85 / 100;
     tokens >= chars / IMPLAUSIBLE_CHARS_PER_TOKEN && !is_cut_at_window
 }

@@ -1,12 +1,9 @@
 //! The probe's input: prose that no cache has seen, with code words at its start, middle and end.
 
 use fastrand::Rng;
+use model::text::parse;
 use schemars::JsonSchema;
 use serde::Deserialize;
-
-pub const LARGEST_CHARS: u64 = 32_000_000;
-/// The prose below is made of short words so that this usual estimate holds for it.
-const CHARS_PER_TOKEN: u64 = 4;
 
 const BIRDS: [&str; 9] = ["PELICAN", "FALCON", "HERON", "SPARROW", "CONDOR", "PUFFIN", "RAVEN", "TOUCAN", "OSPREY"];
 #[rustfmt::skip]
@@ -19,65 +16,6 @@ const SENTENCE: [&[&str]; 6] = [
     &["and went home.", "as it got dark.", "but told no one.", "and sat down to eat.", "as the rain fell.", "and rode on.", "for the day was hot.", "as the wind rose."],
 ];
 const QUESTION: &str = "\n\nReply with the three code words in the text above, and nothing else.";
-
-/// How much to send: "80k chars", "130k tokens", or "auto" for what the Hermes jobs really send.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-#[schemars(with = "String")]
-pub enum Size {
-    Chars(u64),
-    Auto,
-}
-
-impl Size {
-    pub const DEFAULT_CHARS: u64 = 80_000;
-    pub const SMALLEST_CHARS: u64 = 400;
-}
-
-impl std::str::FromStr for Size {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let text = text.trim().to_ascii_lowercase();
-        let without = |units: &[&str]| units.iter().find_map(|unit| text.strip_suffix(unit));
-        let chars = match without(&["tokens", "token"]) {
-            _ if text == "auto" => return Ok(Self::Auto),
-            Some(count) => parse_count(count).map(chars_for),
-            None => parse_count(without(&["characters", "chars", "char"]).unwrap_or(&text)),
-        };
-        match chars {
-            Some(chars @ 1..=LARGEST_CHARS) => Ok(Self::Chars(chars.max(Self::SMALLEST_CHARS))),
-            Some(_) => Err(format!("a size must be between 1 and {LARGEST_CHARS} chars")),
-            None => Err(r#"expected a size such as "80k chars", "130k tokens" or "auto""#.into()),
-        }
-    }
-}
-
-impl TryFrom<String> for Size {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-/// Reads `80000`, `80,000`, `80k` or `1.5M`.
-pub fn parse_count(text: &str) -> Option<u64> {
-    let text = text.trim().to_ascii_lowercase().replace('_', "");
-    let scaled = [('k', 1e3), ('m', 1e6)].into_iter().find_map(|(unit, scale)| Some((text.strip_suffix(unit)?, scale)));
-    let (digits, scale) = scaled.unwrap_or((&text, 1.0));
-    let count = crate::words::parse_number(digits)? * scale;
-    // "80.000" may mean eighty thousand.
-    (count >= 0.0 && (scaled.is_some() || !digits.contains('.'))).then_some(count.round() as u64)
-}
-
-pub fn tokens_in(chars: u64) -> u64 {
-    chars.div_ceil(CHARS_PER_TOKEN)
-}
-
-pub fn chars_for(tokens: u64) -> u64 {
-    tokens.saturating_mul(CHARS_PER_TOKEN)
-}
 
 pub struct Prompt {
     pub text: String,
@@ -106,8 +44,8 @@ impl Prompt {
 impl CodeWords {
     /// How many of them `answer` holds, whatever it did to their case and punctuation.
     pub fn repeated_in(&self, answer: &str) -> usize {
-        let answer = crate::words::letters(answer);
-        self.0.iter().filter(|word| answer.contains(&crate::words::letters(word))).count()
+        let answer = parse::letters(answer);
+        self.0.iter().filter(|word| answer.contains(&parse::letters(word))).count()
     }
 }
 
@@ -128,18 +66,8 @@ mod tests {
 
     use super::*;
 
-    #[test]
-    fn sizes_are_read_as_people_type_them() {
-        for text in ["80k chars", "80K", "80000", "80,000 characters", " 20k tokens ", "0.08M chars"] {
-            assert_eq!(text.parse(), Ok(Size::Chars(80_000)), "{text}");
-        }
-        for text in ["", "big", "80.000", "8,0", "-1", "0", "1000M chars", "80kb"] {
-            assert!(text.parse::<Size>().is_err(), "{text}");
-        }
-    }
-
     proptest! {
-        #![proptest_config(crate::seeded(64))]
+        #![proptest_config(ProptestConfig::with_cases(64))]
 
         #[test]
         fn prompts_have_their_size_and_a_word_in_each_part(chars in 400..50_000usize, seed: u64) {

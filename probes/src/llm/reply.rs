@@ -1,10 +1,12 @@
 //! Gathers a reply from any wire, streamed or whole, into one shape that is judged once.
 
+use model::finding::Finding;
+use model::provider::Api;
+use model::reason::Reason;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Api, failure};
-use crate::{Finding, Reason};
+use super::failure;
 
 /// Gateways make up their own finish reasons, such as `error_finish`, so these are looked for anywhere in one.
 const FAILED_ENDINGS: [(Reason, &[&str]); 7] = [

@@ -82,7 +82,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded(256))]
+        #![proptest_config(ProptestConfig::with_cases(256))]
 
         #[test]
         fn framing_and_chunking_do_not_change_events(

@@ -8,10 +8,10 @@ use futures_util::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
 use hyper::body::{Body as _, Bytes, Incoming};
 use hyper::header::{CONTENT_ENCODING, HeaderMap, TRANSFER_ENCODING};
+use model::finding::Finding;
+use model::reason::Reason;
 use tokio::io::AsyncRead;
 use tokio_util::io::{ReaderStream, StreamReader};
-
-use crate::{Finding, Reason};
 
 /// Each decoder holds a window of its own, so a reply may not stack them without end.
 const MOST_CODINGS: usize = 4;

@@ -11,12 +11,15 @@ use hyper::Uri;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::rt::TokioIo;
+use model::finding::Finding;
+use model::reason::Reason;
+use model::text::{errors, human};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tower_service::Service;
 use url::Url;
 
 use super::{Destination, proxy, tls};
-use crate::{Finding, Reason, Reporter, words};
+use crate::Reporter;
 
 const SOCKS_PORT: u16 = 1080;
 
@@ -50,13 +53,13 @@ async fn through(proxy: &Url, destination: &Destination, reporter: &Reporter) ->
         if let Some((user, password)) = proxy::credentials(proxy) {
             socks = socks.with_auth(user, password);
         }
-        socks.call(target).await.map_err(|error| words::causes(&error))
+        socks.call(target).await.map_err(|error| errors::with_causes(&error))
     } else {
         let mut tunnel = Tunnel::new(address(proxy)?, connected);
         if let Some(Ok(header)) = proxy::basic_credentials(proxy).map(|basic| format!("Basic {basic}").try_into()) {
             tunnel = tunnel.with_auth(header);
         }
-        tunnel.call(target).await.map_err(|error| words::causes(&error))
+        tunnel.call(target).await.map_err(|error| errors::with_causes(&error))
     };
     tunnelled.map(TokioIo::into_inner).map_err(|cause| {
         // The library's error types are private.
@@ -85,7 +88,7 @@ async fn tcp(url: &Url, reporter: &Reporter) -> Result<Box<dyn Stream>, Finding>
     connector.set_nodelay(true);
     let stream = connector.call(address(url)?).await.map_err(|error| {
         let reason = if is_unreachable(&error) && !has_route() { Reason::Offline } else { Reason::Connect };
-        Finding::new(reason, format!("cannot connect to {name}: {}", words::chain(&error).last().unwrap_or(&error)))
+        Finding::new(reason, format!("cannot connect to {name}: {}", errors::chain(&error).last().unwrap_or(&error)))
     })?;
     reporter.time_since("connect_ms", started);
     Ok(Box::new(stream.into_inner()))
@@ -93,7 +96,7 @@ async fn tcp(url: &Url, reporter: &Reporter) -> Result<Box<dyn Stream>, Finding>
 
 fn is_unreachable(error: &(dyn Error + 'static)) -> bool {
     use ErrorKind::{AddrNotAvailable, HostUnreachable, NetworkDown, NetworkUnreachable};
-    let mut kinds = words::chain(error).filter_map(|error| error.downcast_ref().map(io::Error::kind));
+    let mut kinds = errors::chain(error).filter_map(|error| error.downcast_ref().map(io::Error::kind));
     kinds.any(|kind| matches!(kind, NetworkUnreachable | NetworkDown | HostUnreachable | AddrNotAvailable))
 }
 

@@ -17,12 +17,16 @@ use hyper::client::conn::http1;
 use hyper::header::{self, HeaderName, HeaderValue};
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
+use model::finding::Finding;
+use model::reason::Reason;
+use model::text::{errors, human};
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
-pub use self::body::Body;
 use self::early_close::HearsOut;
-use crate::{Finding, Reason, Reporter, words};
+use crate::Reporter;
+
+pub use self::body::Body;
 
 pub const USER_AGENT: &str = concat!("probe-runner/", env!("CARGO_PKG_VERSION"));
 const MOST_HEADERS: usize = 1000;
@@ -39,27 +43,8 @@ pub struct Destination {
 
 impl Destination {
     pub fn display_proxy(&self) -> String {
-        self.proxy.as_ref().map_or("none".into(), display_url)
+        self.proxy.as_ref().map_or("none".into(), model::address::display)
     }
-}
-
-/// Reads an `http` or `https` address. The error does not repeat it, since it may hold a secret.
-pub fn parse_url(text: &str) -> Result<Url, String> {
-    match Url::parse(text.trim()) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => Err("it must start with http:// or https://".into()),
-        Err(error) => Err(error.to_string()),
-    }
-}
-
-/// An address without its password or query, which may hold secrets.
-pub fn display_url(url: &Url) -> String {
-    format!("{}://{}", url.scheme(), &url[Position::BeforeHost..Position::AfterPath])
-}
-
-/// With the port only if it is not the scheme's own.
-pub fn host_and_port(url: &Url) -> &str {
-    &url[Position::BeforeHost..Position::AfterPort]
 }
 
 /// Returns once the headers have come, calling that wait `waiting`. Redirects are not followed.
@@ -101,7 +86,7 @@ pub fn validate(destination: &Destination, method: &str) -> Result<(), Finding> 
 
 fn request(destination: &Destination, method: &str, body: Bytes) -> Result<Request<Full<Bytes>>, Finding> {
     let url = &destination.url;
-    let authority = host_and_port(url);
+    let authority = model::address::host_and_port(url);
     let path = &url[Position::BeforePath..Position::AfterQuery];
     let forwarder = destination.proxy.as_ref().filter(|proxy| proxy::forwards(proxy, url));
     let target = if forwarder.is_some() { format!("http://{authority}{path}") } else { path.to_owned() };
@@ -126,7 +111,7 @@ fn request(destination: &Destination, method: &str, body: Bytes) -> Result<Reque
 }
 
 fn broken(error: hyper::Error) -> Finding {
-    let cause = words::causes(&error);
+    let cause = errors::with_causes(&error);
     if error.is_parse() {
         Finding::new(Reason::Protocol, format!("the reply is not HTTP: {cause}"))
     } else {

@@ -4,18 +4,10 @@ use base64::Engine;
 use hyper_util::client::proxy::matcher::Matcher;
 use percent_encoding::percent_decode_str;
 use url::{Host, Url};
+use warden::sys::SystemProxy;
 
 pub const VARIABLES: [&str; 8] =
     ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY", "no_proxy", "NO_PROXY"];
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
-        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
-        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
-        None => false,
-    }
-}
 
 /// The proxy that the usual variables choose for `url`. As for Python, and so for most jobs, the system's settings
 /// count only when none of the variables is set.
@@ -25,33 +17,9 @@ pub fn from_surroundings<'a>(
     system: impl FnOnce() -> &'a SystemProxy,
 ) -> Option<String> {
     if VARIABLES.iter().all(|name| variable(name).is_none()) {
-        return system().for_url(url);
+        return from_system(system(), url);
     }
     either_case(&format!("{}_proxy", url.scheme()), &variable).or_else(|| either_case("all_proxy", &variable))
-}
-
-/// The proxy in macOS's settings, each as a host and port.
-#[derive(Default)]
-pub struct SystemProxy {
-    pub http: Option<String>,
-    pub https: Option<String>,
-    pub socks: Option<String>,
-    /// Patterns such as `*.local`, and networks such as `169.254/16`.
-    pub exceptions: Vec<String>,
-    pub excepts_simple_names: bool,
-}
-
-impl SystemProxy {
-    pub fn for_url(&self, url: &Url) -> Option<String> {
-        let host = url.host_str()?;
-        if (self.excepts_simple_names && !host.contains('.')) || self.exceptions.iter().any(|rule| excepts(rule, host))
-        {
-            return None;
-        }
-        let web = if url.scheme() == "https" { &self.https } else { &self.http };
-        let socks = || self.socks.as_ref().map(|address| format!("socks5h://{address}"));
-        web.as_ref().map(|address| format!("http://{address}")).or_else(socks)
-    }
 }
 
 fn excepts(rule: &str, host: &str) -> bool {
@@ -102,6 +70,17 @@ pub fn credentials(url: &Url) -> Option<(String, String)> {
 
 pub fn basic_credentials(url: &Url) -> Option<String> {
     credentials(url).map(|(user, password)| base64::prelude::BASE64_STANDARD.encode(format!("{user}:{password}")))
+}
+
+fn from_system(system: &SystemProxy, url: &Url) -> Option<String> {
+    let host = url.host_str()?;
+    if (system.excepts_simple_names && !host.contains('.')) || system.exceptions.iter().any(|rule| excepts(rule, host))
+    {
+        return None;
+    }
+    let web = if url.scheme() == "https" { &system.https } else { &system.http };
+    let socks = || system.socks.as_ref().map(|address| format!("socks5h://{address}"));
+    web.as_ref().map(|address| format!("http://{address}")).or_else(socks)
 }
 
 #[cfg(test)]

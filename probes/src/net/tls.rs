@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use model::finding::Finding;
+use model::reason::Reason;
 use rustls::ClientConfig;
 use rustls::pki_types::{CertificateDer, ServerName};
 use tokio_rustls::TlsConnector;
@@ -10,7 +12,7 @@ use url::Url;
 
 use super::connect::Stream;
 use super::{Destination, trust};
-use crate::{Finding, Reason, Reporter};
+use crate::Reporter;
 
 pub async fn secure(
     stream: Box<dyn Stream>,

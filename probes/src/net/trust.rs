@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::path::Path;
 use std::sync::Arc;
 
+use model::finding::Finding;
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::CryptoProvider;
@@ -11,9 +12,8 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use warden::{files, sys};
 use x509_parser::certificate::X509Certificate;
-
-use crate::{Finding, files, sys};
 
 pub fn verifier(ca_file: Option<&Path>, crypto: Arc<CryptoProvider>) -> Result<Arc<dyn ServerCertVerifier>, Finding> {
     let Some(path) = ca_file else {

@@ -1,10 +1,12 @@
 //! The `wechat-ban` probe: one request for one article, from inside the user's we-mp-rss container.
 
+use model::finding::Finding;
+use model::reason::Reason;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::Reporter;
 use crate::docker::{self, Allowance};
-use crate::{Finding, Reason, Reporter};
 
 pub const DEFAULT_CONTAINER: &str = "we-mp-rss";
 pub const DEFAULT_BASE_URL: &str = "https://mp.weixin.qq.com";

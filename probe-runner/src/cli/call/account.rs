@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
+use model::reason::Reason;
+use model::record::Record;
+use model::text::escape::plain;
+use model::text::human;
 use probes::llm::call::Author;
-use probes::{Reason, words};
 
 use super::unit::{self, Unit};
-use crate::output::plain;
-use crate::record::Record;
 
 pub struct Account {
     pub text: String,
@@ -26,7 +27,7 @@ pub fn give(units: &[Unit], records: &[Record], asked: Option<&Author>) -> Accou
             None => left.push(format!("  left  {}: not started", unit.input.display())),
         }
     }
-    let mut headline = format!("{} of {} done", done.len(), words::plural(units.len(), "unit"));
+    let mut headline = format!("{} of {} done", done.len(), human::plural(units.len(), "unit"));
     let skipped = done.iter().filter(|unit| unit.was_skipped.get()).count();
     if skipped > 0 {
         headline += &format!(" ({skipped} skipped as already finished)");

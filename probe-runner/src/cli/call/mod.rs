@@ -8,14 +8,15 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use probes::Status;
+use model::reason::Status;
+use model::record::{Record, worst};
+use warden::environment::absolute;
 
-use super::{Shared, absolute};
+use super::Shared;
 use crate::output::printer::Printer;
 use crate::output::progress::ProgressLine;
 use crate::output::{self, Palette, say};
 use crate::plan::{LimitFlags, Overrides, ProviderFlags};
-use crate::record::{Record, worst};
 use crate::supervisor::{self, Setup};
 
 #[derive(clap::Args)]

@@ -7,14 +7,16 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use model::finding::Finding;
+use model::record::Record;
+use model::time;
 use probes::llm::Endpoint;
 use probes::llm::call::{self, Author, LARGEST_INPUT, Request, Source, Spec};
-use probes::{Finding, files, sys};
 use serde_json::Value;
+use warden::environment::absolute;
+use warden::{files, sys};
 
-use crate::cli::absolute;
 use crate::plan::{Chain, Limits, Plan};
-use crate::record::Record;
 
 const REQUEST: &str = "request.json";
 const ERROR: &str = "error";
@@ -91,7 +93,7 @@ impl Unit<'_> {
         let mut plan = self.plan_request(chain, required).transpose()?.unwrap_or_else(|error| {
             let finding = Finding::config(format!("{}: {error:#}", self.input.display()))
                 .advise("Fix the file, and run the same command again.");
-            Plan { exclusive: false, ..Plan::new("call", "call", Err(finding), Limits::once(crate::clock::HOUR)) }
+            Plan { exclusive: false, ..Plan::new("call", "call", Err(finding), Limits::once(time::HOUR)) }
         });
         plan.details.insert("unit".into(), self.input.to_string_lossy().into());
         Some(plan)

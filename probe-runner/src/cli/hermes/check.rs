@@ -1,16 +1,18 @@
 //! `hermes check`.
 
 use anyhow::Result;
-use probes::{Status, words};
+use model::provider::Provider;
+use model::reason::Status;
+use model::record::Record;
+use model::text::escape::plain;
+use model::text::human;
 use serde_json::json;
 
 use super::{ProbeFlags, probe_as_cron};
 use crate::cli::Shared;
 use crate::hermes::{Settings, check, jobs};
 use crate::output::table::{self, Cell};
-use crate::output::{self, Palette, plain};
-use crate::plan::Provider;
-use crate::record::Record;
+use crate::output::{self, Palette};
 use crate::supervisor;
 
 #[derive(clap::Args)]
@@ -54,7 +56,7 @@ impl Args {
                 .as_ref()
                 .and_then(|address| address.parse().ok())
                 .as_ref()
-                .map(probes::net::display_url)
+                .map(model::address::display)
         };
         let text = if shared.is_json() {
             let describe = |(provider, record): &(&Provider, Option<&Record>)| json!({ "name": provider.name, "model": provider.settings.model, "base_url": address(provider), "key": provider.key.source(), "has_key": settings.has_key(provider), "probe": record });
@@ -101,7 +103,7 @@ impl Args {
                     plain(&flaw.fix)
                 );
             }
-            format!("{text}\n{} flagged.\n", words::plural(flaws.len(), "setting"))
+            format!("{text}\n{} flagged.\n", human::plural(flaws.len(), "setting"))
         };
         output::print(planner.redactor.text(&text))?;
         Ok(if flaws.is_empty() { Status::Ok } else { Status::Failing }.exit_code())

@@ -1,14 +1,16 @@
 //! `hermes migrate`.
 
 use anyhow::{Result, anyhow, ensure};
-use probes::{Status, words};
+use model::reason::Status;
+use model::text::escape::plain;
+use model::text::human;
 use serde_json::{Value, json};
 
 use super::{ProbeFlags, probe_route};
 use crate::cli::Shared;
 use crate::hermes::migrate::Migration;
 use crate::hermes::{Route, Settings, jobs};
-use crate::output::{self, Palette, plain, text};
+use crate::output::{self, Palette, text};
 use crate::supervisor;
 
 #[derive(clap::Args)]
@@ -85,7 +87,7 @@ impl Args {
                 supervisor::supervise(shared.setup(&planner, 1), async |supervisor| supervisor.run(&plan).await)?;
             show(&format!("\n{}", text::result(probe.insert(record), Palette::for_stdout())))?;
         }
-        let count = words::plural(migration.changes.len(), "job");
+        let count = human::plural(migration.changes.len(), "job");
         let (status, conclusion) = match probe.as_ref().filter(|record| !record.reason.opens_gates()) {
             Some(record) => (
                 if record.status == Status::Unknown { Status::Unknown } else { Status::Failing },

@@ -7,16 +7,19 @@ mod rerun;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use probes::llm::Size;
-use probes::{Finding, Status};
+use model::finding::Finding;
+use model::provider::size::Size;
+use model::provider::{Key, Provider};
+use model::reason::Status;
+use model::values::parse_limit;
 use serde::de::DeserializeOwned;
 
 use super::Shared;
-use crate::config::{self, Kind, Probe, parse_limit};
+use crate::config::{self, Kind, Probe};
 use crate::hermes::triage::Report;
 use crate::hermes::{ANSWER, Question, Route, Settings};
 use crate::output::{self, Palette};
-use crate::plan::{Key, LimitFlags, Overrides, Plan, Planner, Provider, Work};
+use crate::plan::{LimitFlags, Overrides, Plan, Planner, Work};
 use crate::supervisor::{self, Supervisor};
 
 const READ_LIMIT: Duration = Duration::from_secs(60);

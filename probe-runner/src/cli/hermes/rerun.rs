@@ -4,17 +4,20 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use probes::{Finding, Reason, Status, words};
+use model::finding::Finding;
+use model::reason::{Reason, Status};
+use model::text::escape::plain;
+use model::text::human;
+use model::time::DAY;
+use model::values::parse_limit;
 use serde_json::json;
 
 use super::{ProbeFlags, probe_route};
 use crate::cli::{Shared, wait};
-use crate::clock::DAY;
-use crate::config::parse_limit;
 use crate::gates::{self, Patience, Waited};
 use crate::hermes::jobs::{self, Job};
 use crate::hermes::{self, Route, Snapshot, TICKER_STALE, rerun};
-use crate::output::{self, Palette, plain, say};
+use crate::output::{self, Palette, say};
 use crate::plan::Plan;
 use crate::supervisor::{self, Supervisor};
 
@@ -57,7 +60,7 @@ pub struct Args {
 /// Prints a line for each job, and keeps the worst result.
 struct Account<'a> {
     shared: &'a Shared,
-    redactor: probes::redact::Redactor,
+    redactor: model::redact::Redactor,
     worst: Status,
     completed: usize,
     /// What a skipped job counts as.
@@ -103,9 +106,9 @@ impl Args {
         let mut planner = self.flags.planner(&config, shared)?;
         let home = planner.hermes.clone();
         let period = self.since.unwrap_or(if self.jobs.is_empty() { DAY } else { 3650 * DAY });
-        let look = |naps| Snapshot::take(&home, period, hermes::job_rules(&config), naps);
+        let look = |sleep_log| Snapshot::take(&home, period, hermes::job_rules(&config), sleep_log);
         // This store is closed again before any warden is forked.
-        let snapshot = look(shared.store(&config).without_recording().naps())?;
+        let snapshot = look(shared.store(&config).without_recording().sleep_log())?;
         let skipped = if self.yes && !self.jobs.is_empty() { Status::Degraded } else { Status::Ok };
         let mut account =
             Account { shared, redactor: planner.redactor.clone(), worst: Status::Ok, completed: 0, skipped };
@@ -126,7 +129,7 @@ impl Args {
         if total == 0 || !self.yes {
             let plan = format!(
                 "Nothing was changed. Add --yes to re-run {}, {} at a time.",
-                words::plural(total, "job"),
+                human::plural(total, "job"),
                 self.batch
             );
             account.conclude(if total == 0 { "There is nothing to re-run.".to_owned() } else { plan });
@@ -135,7 +138,7 @@ impl Args {
         match snapshot.ticker_age("ticker_heartbeat") {
             Some(age) if age > TICKER_STALE => bail!(
                 "Hermes's scheduler last ticked {} ago, so nothing would run; start its gateway first",
-                words::duration(age)
+                human::duration(age)
             ),
             Some(_) => {}
             None => say("there is no ticker heartbeat; the jobs will run only if something runs Hermes's scheduler"),
@@ -151,7 +154,7 @@ impl Args {
         let mut waited = Duration::ZERO;
         supervisor::supervise(shared.setup(&planner, 1), async |supervisor| {
             // The period counts from our start, so that no failure ages out while we wait.
-            let look = || look(supervisor.store.naps()).map(|fresh| fresh.reaching_back_to(snapshot.since));
+            let look = || look(supervisor.store.sleep_log()).map(|fresh| fresh.reaching_back_to(snapshot.since));
             for (plan, jobs) in &groups {
                 let mut obstacle = None;
                 for batch in jobs.chunks(self.batch.into()) {
@@ -172,7 +175,7 @@ impl Args {
                     }
                     let (queued, skipped) = rerun::queue(&home, look, batch, self.any_failure)?;
                     skipped.iter().for_each(|(job, why)| account.skip(job, why));
-                    say(format_args!("{} due now; Hermes looks once a minute", words::plural(queued.len(), "job")));
+                    say(format_args!("{} due now; Hermes looks once a minute", human::plural(queued.len(), "job")));
                     let ended = |job: &Job, finding: Finding| {
                         account.result(
                             job,
@@ -191,7 +194,7 @@ impl Args {
             }
             anyhow::Ok(())
         })??;
-        account.conclude(format!("{} of {} completed.", account.completed, words::plural(total, "job")));
+        account.conclude(format!("{} of {} completed.", account.completed, human::plural(total, "job")));
         Ok(account.worst.exit_code())
     }
 

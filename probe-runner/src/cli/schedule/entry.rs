@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use maud::html;
-use probes::words;
+use model::text::escape::shell_line;
+use model::text::human;
+use model::time::HOUR;
+use warden::environment::home;
 
 use super::calendar::Calendar;
-use crate::clock::HOUR;
-use crate::config::home;
-use crate::output::shell_line;
 
 /// Apple's cron drops the rest of a line.
 const LONGEST_CRON_LINE: usize = 999;
@@ -38,7 +38,7 @@ impl Entry {
             bail!(
                 "no calendar repeats every {}, and a plain timer would skip runs while the machine sleeps: write that \
                  as the probes' `every` in whole minutes, or choose a divisor of a day",
-                words::duration(self.every)
+                human::duration(self.every)
             );
         }
         Ok(calendar)
@@ -48,7 +48,7 @@ impl Entry {
         let calendar = Calendar::of(self.every, self.minute).with_context(|| {
             format!(
                 "cron cannot run something every {}: choose a divisor of an hour or a day, or --for launchd or systemd",
-                words::duration(self.every)
+                human::duration(self.every)
             )
         })?;
         // To cron, a bare % ends the command.
@@ -119,7 +119,7 @@ impl Entry {
         };
         Ok(format!(
             "[Unit]\nDescription=probe-runner every {}\n\n[Timer]\n{when}\nAccuracySec=1s\n\n[Install]\nWantedBy=timers.target\n",
-            words::duration(self.every)
+            human::duration(self.every)
         ))
     }
 }

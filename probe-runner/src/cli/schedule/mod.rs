@@ -8,16 +8,20 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use probes::{files, words};
+use model::policy::schedule::{self, USUAL_INTERVAL};
+use model::text::escape::shell_line;
+use model::text::human;
+use model::time::{DAY, HOUR};
+use model::values::parse_limit;
+use warden::environment::{absolute, home};
+use warden::files;
 
 use self::calendar::Calendar;
 use self::entry::Entry;
-use super::{Shared, absolute};
-use crate::clock::{DAY, HOUR};
-use crate::config::{Config, Probe, home, parse_limit};
-use crate::output::{self, say, shell_line};
+use super::Shared;
+use crate::config::{Config, Probe};
+use crate::output::{self, say};
 use crate::plan::{Overrides, Plan};
-use crate::policy::schedule::{self, USUAL_INTERVAL};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -144,14 +148,14 @@ impl Args {
             }
             let spent = match group.monthly_tokens {
                 0 => "no tokens".to_owned(),
-                tokens => format!("about {} tokens", words::count(tokens)),
+                tokens => format!("about {} tokens", human::count(tokens)),
             };
             Entry {
                 every,
-                minute: 1 + probes::id::stable_hash(&group.names[group.names.len() - 1]) % 59,
+                minute: 1 + warden::id::stable_hash(&group.names[group.names.len() - 1]) % 59,
                 command,
                 names: if is_by_name { group.names } else { Vec::new() },
-                cost: format!("Every {}: {} runs and {spent} a month", words::duration(every), monthly_runs(every)),
+                cost: format!("Every {}: {} runs and {spent} a month", human::duration(every), monthly_runs(every)),
             }
         };
         Ok(groups.into_iter().map(entry).collect())

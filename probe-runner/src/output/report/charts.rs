@@ -2,11 +2,13 @@
 
 use jiff::civil::Date;
 use maud::{Markup, html};
-use probes::{Status, words};
+use model::policy::summary::percentiles;
+use model::reason::Status;
+use model::text::human;
+use model::time;
+use warden::clock;
 
 use super::digest::{BUCKETS, Digest, Track};
-use crate::clock;
-use crate::policy::summary::percentiles;
 
 const TIMELINE_HEIGHT: usize = 20;
 const CHART_HEIGHT: f64 = 100.0;
@@ -30,7 +32,7 @@ pub fn legend() -> Markup {
 pub fn timeline(track: &Track, digest: &Digest) -> Markup {
     let failures: usize = track.buckets.iter().map(|bucket| bucket.failures).sum();
     html! {
-        svg.timeline viewBox={ "0 0 " (BUCKETS * 10) " " (TIMELINE_HEIGHT) } preserveAspectRatio="none" role="img" aria-label=(words::plural(failures, "failure")) {
+        svg.timeline viewBox={ "0 0 " (BUCKETS * 10) " " (TIMELINE_HEIGHT) } preserveAspectRatio="none" role="img" aria-label=(human::plural(failures, "failure")) {
             @for (index, bucket) in track.buckets.iter().enumerate() { @if let Some(status) = bucket.worst {
                 rect class=(status) x=(index * 10) y=(TIMELINE_HEIGHT - bar_height(status)) width="8" height=(bar_height(status)) {
                     @if status != Status::Ok {
@@ -47,7 +49,7 @@ pub fn time_axis(digest: &Digest) -> Markup {
 }
 
 fn moment(digest: &Digest, share: f64) -> String {
-    let format = if clock::between(digest.from, digest.to) > 3 * clock::DAY { "%b %-d" } else { "%b %-d %H:%M" };
+    let format = if time::between(digest.from, digest.to) > 3 * time::DAY { "%b %-d" } else { "%b %-d %H:%M" };
     clock::local(digest.from + ((digest.to - digest.from) as f64 * share) as i64).strftime(format).to_string()
 }
 
@@ -64,12 +66,12 @@ pub fn first_token(track: &Track, digest: &Digest) -> Option<Markup> {
     let line: String = points.iter().map(|(x, median, _)| format!("{},{} ", x + 4, y(*median))).collect();
     Some(html! {
         div.chart {
-            div.scale { @for wait in [top, top / 2, 0] { span { (words::milliseconds(wait)) } } }
-            svg viewBox={ "0 0 " (BUCKETS * 10) " " (CHART_HEIGHT) } preserveAspectRatio="none" role="img" aria-label={ "slowest " (words::milliseconds(highest)) } {
+            div.scale { @for wait in [top, top / 2, 0] { span { (human::milliseconds(wait)) } } }
+            svg viewBox={ "0 0 " (BUCKETS * 10) " " (CHART_HEIGHT) } preserveAspectRatio="none" role="img" aria-label={ "slowest " (human::milliseconds(highest)) } {
                 path.grid d={ "M0 0H" (BUCKETS * 10) "M0 " (CHART_HEIGHT / 2.0) "H" (BUCKETS * 10) } {}
                 @for (x, median, slowest) in &points {
                     rect x=(x) y=(y(*slowest)) width="8" height=(CHART_HEIGHT - y(*slowest)) {
-                        title { "median " (words::milliseconds(*median)) ", slowest " (words::milliseconds(*slowest)) }
+                        title { "median " (human::milliseconds(*median)) ", slowest " (human::milliseconds(*slowest)) }
                     }
                 }
                 polyline points=(line) {}
@@ -90,7 +92,7 @@ pub fn hour_map(digest: &Digest) -> Markup {
     let most = digest.failures_by_day.values().flatten().copied().max().unwrap_or(1);
     let row = |label: &str, hours: &[usize; 24], most: usize| {
         html! { tr { th scope="row" { (label) } @for count in hours {
-            @if *count == 0 { td {} } @else { td class={ "h" ((count * 3).div_ceil(most)) } title=(count) { span { (words::count(*count as u64)) } } }
+            @if *count == 0 { td {} } @else { td class={ "h" ((count * 3).div_ceil(most)) } title=(count) { span { (human::count(*count as u64)) } } }
         } } }
     };
     let table = |days: &[Date], with_total: bool| {

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::civil::Date;
-use probes::{Reason, Status};
+use model::policy::summary::{Brief, Summary, Tally};
+use model::reason::{Reason, Status};
+use model::record::Record;
+use model::time::{self, Millis};
+use warden::clock;
 
-use crate::clock::{self, Millis};
-use crate::policy::summary::{Summary, Tally};
-use crate::record::Record;
-use crate::store::{BreakerEvent, Brief, Database, Filter};
+use crate::store::{BreakerEvent, Database, Filter};
 
 pub const BUCKETS: usize = 90;
 const MOST_EVIDENCE: usize = 600;
@@ -56,8 +57,8 @@ pub struct Incident {
 impl Digest {
     pub fn read(database: &Database, period: Duration) -> Result<Self> {
         let (to, zone) = (clock::now(), jiff::tz::TimeZone::system());
-        let since = to - clock::span(period);
-        let from = database.first_start(since)?.unwrap_or(since).min(to - clock::span(clock::HOUR));
+        let since = to - time::span(period);
+        let from = database.first_start(since)?.unwrap_or(since).min(to - time::span(time::HOUR));
         let (mut tally, mut tracks, mut incidents) = (Tally::default(), BTreeMap::<String, Track>::new(), Vec::new());
         let (mut failures_by_day, mut troubled, mut troubled_runs) = (BTreeMap::<_, [usize; 24]>::new(), Vec::new(), 0);
         database.each_brief(&Filter { since: Some(since), ..Filter::default() }, |run| {
@@ -70,7 +71,7 @@ impl Digest {
             };
             track.add(&run, ((run.at - from) as i128 * BUCKETS as i128 / (to - from) as i128) as usize, &mut incidents);
             if run.reason.failed() {
-                let time = zone.to_datetime(clock::timestamp(run.at));
+                let time = zone.to_datetime(time::timestamp(run.at));
                 failures_by_day.entry(time.date()).or_default()[time.hour() as usize] += 1;
             }
             if !run.reason.succeeded() && !run.reason.turned_away() {
@@ -86,7 +87,7 @@ impl Digest {
         Ok(Self {
             from,
             to,
-            summary: tally.summarise(),
+            summary: tally.summarise(&zone),
             tracks,
             failures_by_day,
             incidents,
@@ -97,7 +98,7 @@ impl Digest {
     }
 
     pub fn bucket(&self) -> Duration {
-        clock::between(self.from, self.to) / BUCKETS as u32
+        time::between(self.from, self.to) / BUCKETS as u32
     }
 }
 

@@ -4,16 +4,20 @@ mod charts;
 mod digest;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use probes::{Status, words};
+use model::reason::Status;
+use model::record::Record;
+use model::text::escape::{plain, plain_lines};
+use model::text::human;
+use model::time::Time;
+use warden::clock;
 
-pub use self::digest::Digest;
 use self::digest::Incident;
 use super::history::{names, percent, period};
 use super::status::{breaker_status, spending_line};
-use super::{plain, plain_lines, text};
-use crate::clock::{self, Time};
+use super::text;
 use crate::overview::{Overview, ProbeState};
-use crate::record::Record;
+
+pub use self::digest::Digest;
 
 const MOST_PROBES: usize = 300;
 const MOST_TIMELINES: usize = 40;
@@ -116,14 +120,14 @@ fn timelines(probes: &[&ProbeState], digest: &Digest) -> Markup {
     html! {
         section {
             h2 { "Timelines" }
-            p.muted { "Each bar is the worst result in " (words::duration(digest.bucket())) ". Taller is worse." }
+            p.muted { "Each bar is the worst result in " (human::duration(digest.bucket())) ". Taller is worse." }
             (charts::legend())
             @for (name, track) in tracks.iter().take(MOST_TIMELINES) {
                 @let summary = digest.summary.probes.iter().find(|summary| summary.probe == **name);
                 figure {
                     figcaption {
                         b { (clip(name, 200)) }
-                        @if let Some(summary) = summary { span.muted { (percent(summary.success_rate)) " of " (words::plural(summary.runs, "run")) } }
+                        @if let Some(summary) = summary { span.muted { (percent(summary.success_rate)) " of " (human::plural(summary.runs, "run")) } }
                     }
                     (charts::timeline(track, digest))
                 }
@@ -153,7 +157,7 @@ fn incidents(digest: &Digest) -> Markup {
     let row = |Incident { probe, from, to, failures, reason, ongoing }: &Incident| {
         html! { li {
             (badge(if *ongoing { Status::Failing } else { Status::Ok }, if *ongoing { "ongoing" } else { "over" }))
-            div { b { (clip(probe, 200)) } span.muted { " " (reason) " · " (words::plural(*failures, "failure")) } p { (period(Time(*from), Time(*to))) } }
+            div { b { (clip(probe, 200)) } span.muted { " " (reason) " · " (human::plural(*failures, "failure")) } p { (period(Time(*from), Time(*to))) } }
         } }
     };
     html! {

@@ -1,0 +1,11 @@
+//! These types describe a provider of language models, without talking to one.
+
+mod api;
+mod found;
+pub mod known;
+mod settings;
+pub mod size;
+
+pub use self::api::Api;
+pub use self::found::{Key, Provider};
+pub use self::settings::{DEFAULT_PROVIDER_COOLDOWN, DEFAULT_TOKENS_PER_DAY, ProviderSettings};

@@ -1,0 +1,193 @@
+//! The record of one run, as it is printed and stored.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Number, Value};
+
+use crate::finding::Finding;
+use crate::reason::{Class, Reason, Status};
+use crate::time::{Millis, Time};
+
+pub const SCHEMA: u32 = 1;
+const REQUIRED_FIELDS: [&str; 7] = ["schema", "id", "probe", "kind", "reason", "started_at", "duration_ms"];
+
+pub type Metrics = BTreeMap<String, Number>;
+pub type Details = Map<String, Value>;
+
+/// One run of a probe, a job or a call.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Record {
+    pub schema: u32,
+    pub id: String,
+    pub probe: String,
+    /// A probe kind, `job` or `call`.
+    pub kind: String,
+    /// Follows from `reason`.
+    #[serde(default = "unknown")]
+    pub status: Status,
+    /// Follows from `reason`.
+    #[serde(default)]
+    pub class: Option<Class>,
+    pub reason: Reason,
+    #[serde(default)]
+    pub summary: String,
+    #[serde(default)]
+    pub advice: Option<String>,
+    pub started_at: Time,
+    pub duration_ms: u64,
+    #[serde(default)]
+    pub attempts: Vec<Attempt>,
+    /// Null when nothing started.
+    #[serde(default)]
+    pub process: Option<Process>,
+    #[serde(default)]
+    pub output: Output,
+    #[serde(default)]
+    pub metrics: Metrics,
+    #[serde(default)]
+    pub details: Details,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Attempt {
+    pub attempt: u32,
+    pub role: Role,
+    pub reason: Reason,
+    pub started_at: Time,
+    /// Null for a job with no deadline.
+    pub timeout_ms: Option<u64>,
+    pub duration_ms: u64,
+    pub provider: Option<String>,
+    pub model: Option<String>,
+    pub provider_request_id: Option<String>,
+    /// The id that we sent, which exists even when the provider never answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client_request_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prompt_chars: Option<u64>,
+    /// The provider's spending ceiling at the time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokens_per_day: Option<u64>,
+    /// Tokens spent: as the provider reported them, else our estimate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_after_ms: Option<u64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Main,
+    /// The small request that shows whether only large ones fail.
+    Control,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Process {
+    pub exit_code: Option<i32>,
+    pub signal: Option<String>,
+    /// Processes that outlived the one we started.
+    pub leaked: u32,
+    pub cleanup: Cleanup,
+}
+
+/// Confirmed only when a last look found no process left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Cleanup {
+    Confirmed,
+    Unconfirmed,
+}
+
+/// The head and tail of each stream.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Output {
+    pub stdout: String,
+    pub stderr: String,
+    pub truncated: bool,
+}
+
+fn unknown() -> Status {
+    Status::Unknown
+}
+
+impl Record {
+    /// A run that starts now. Until it concludes, this is what would be true if we were killed.
+    pub fn begin(id: String, probe: &str, kind: &str, now: Millis) -> Self {
+        let reason = Reason::Lost;
+        Self {
+            schema: SCHEMA,
+            id,
+            probe: probe.to_owned(),
+            kind: kind.to_owned(),
+            status: reason.status(),
+            class: reason.class(),
+            reason,
+            summary: "probe-runner was killed, or the machine went down, before this run had a result".into(),
+            advice: None,
+            started_at: Time(now),
+            duration_ms: 0,
+            attempts: Vec::new(),
+            process: Some(Process { exit_code: None, signal: None, leaked: 0, cleanup: Cleanup::Unconfirmed }),
+            output: Output::default(),
+            metrics: Metrics::new(),
+            details: Details::new(),
+        }
+    }
+
+    /// Reads what a later version may have written. An optional field that we cannot read is left out.
+    pub fn from_stored(json: &str) -> serde_json::Result<Self> {
+        let mut record: Self = serde_json::from_str(json).or_else(|_| {
+            let stored: Details = serde_json::from_str(json)?;
+            let (mut fields, optional): (Details, Details) =
+                stored.into_iter().partition(|(name, _)| REQUIRED_FIELDS.contains(&name.as_str()));
+            for (name, value) in optional {
+                fields.insert(name.clone(), value);
+                if Self::deserialize(&fields).is_err() {
+                    fields.shift_remove(&name);
+                }
+            }
+            Self::deserialize(&fields)
+        })?;
+        record.class = record.class.or(record.reason.class());
+        Ok(record)
+    }
+
+    pub fn set_reason(&mut self, reason: Reason) {
+        (self.reason, self.class, self.status) = (reason, reason.class(), reason.status());
+    }
+
+    pub fn conclude(&mut self, finding: Finding) {
+        self.set_reason(finding.reason);
+        (self.summary, self.advice) = (finding.summary, finding.advice);
+    }
+
+    pub fn ended_at(&self) -> Millis {
+        self.started_at.0.saturating_add_unsigned(self.duration_ms)
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(self).expect("a record is plain data")
+    }
+}
+
+impl Attempt {
+    pub fn ended_at(&self) -> Millis {
+        self.started_at.0.saturating_add_unsigned(self.duration_ms)
+    }
+}
+
+impl Cleanup {
+    pub fn of(confirmed: bool) -> Self {
+        if confirmed { Self::Confirmed } else { Self::Unconfirmed }
+    }
+}
+
+/// The worst status of several, or `ok` of none.
+pub fn worst<'a>(records: impl IntoIterator<Item = &'a Record>) -> Status {
+    records.into_iter().map(|record| record.status).max().unwrap_or(Status::Ok)
+}

@@ -1,0 +1,4 @@
+//! A task may start processes in a container, where no signal of ours reaches.
+
+pub mod client_command;
+pub mod sweep;
