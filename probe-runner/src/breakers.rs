@@ -7,10 +7,10 @@ use model::policy::breaker::{Breaker, Rules, Sample, Signal, Transition, provide
 use model::provider::DEFAULT_PROVIDER_COOLDOWN;
 use model::record::{Attempt, Record, Role};
 use model::time::{self, Millis};
+use store::{Database, JobRun};
 use warden::clock;
 
 use crate::config::{Config, JobBreaker};
-use crate::store::{Database, JobRun};
 
 pub struct Circuit {
     pub name: String,

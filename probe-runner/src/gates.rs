@@ -9,11 +9,11 @@ use model::record::Record;
 use model::text::human;
 use model::time;
 use probes::wechat;
+use store::{Claim, Filter, Store};
 use warden::clock;
 
 use crate::breakers::{Circuit, reset_advice};
 use crate::plan::{Plan, ProviderUse};
-use crate::store::{Claim, Filter, Store};
 use crate::supervisor::Supervisor;
 
 /// Gates ask WeChat no more often than this, since each request may count against the account.

@@ -10,7 +10,6 @@ mod output;
 mod overview;
 mod plan;
 mod policy;
-mod store;
 mod supervisor;
 
 use std::process::ExitCode;

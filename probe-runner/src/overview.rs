@@ -9,11 +9,11 @@ use model::reason::{Reason, Status};
 use model::record::Record;
 use model::time::{self, Time};
 use serde::Serialize;
+use store::{Database, Filter, Store};
 use warden::clock;
 
 use crate::breakers::{self, Circuit};
 use crate::config::Config;
-use crate::store::{Database, Filter, Store};
 
 const RECENT_RESULTS: usize = 20;
 /// For a name that is not in the configuration.

@@ -3,10 +3,9 @@
 use std::cell::RefCell;
 use std::io::Write;
 use std::os::unix::net::UnixStream;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use model::finding::Finding;
-use model::reason::Reason;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

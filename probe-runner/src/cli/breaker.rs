@@ -7,6 +7,7 @@ use model::text::human;
 use model::text::suggest::did_you_mean;
 use model::time;
 use serde_json::json;
+use store::Store;
 use warden::clock;
 
 use super::Shared;
@@ -14,7 +15,6 @@ use crate::breakers::{self, Circuit};
 use crate::config::Config;
 use crate::output::{self, Palette, status, table};
 use crate::overview;
-use crate::store::Store;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:

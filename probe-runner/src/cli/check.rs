@@ -19,8 +19,8 @@ use crate::breakers::Circuit;
 use crate::notify::{Notifier, Route};
 use crate::output::{self, checklist};
 use crate::plan::{Overrides, Plan, Planner, Target, Work};
+use crate::supervisor;
 use crate::supervisor::builtin::BuiltIn;
-use crate::{config, supervisor};
 
 const CONCLUSIONS: [&str; 2] = ["The set-up is valid.", "The set-up needs attention."];
 const CRON_PATH: &str = "/usr/bin:/bin";

@@ -11,11 +11,11 @@ use model::record::{Record, SCHEMA};
 use model::text::human;
 use model::time::{self, Millis};
 use model::values::parse_duration;
+use store::{Filter, Store};
 use warden::{clock, files};
 
 use super::Shared;
 use crate::output::{self, Palette, history, text};
-use crate::store::{Filter, Store};
 
 const DEFAULT_LIMIT: usize = 20;
 const LONGEST_LINE: u64 = files::MIB;

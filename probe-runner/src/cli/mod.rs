@@ -21,13 +21,13 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use model::policy::retention::{DEFAULT_RETENTION, Wish};
 use model::reason::Status;
-use warden::environment::{absolute, expand_home, xdg_folder};
+use store::{Store, Wisher};
+use warden::environment::{absolute, xdg_folder};
 
 use crate::config::Config;
 use crate::hermes::HomeFlags;
 use crate::output::{self, Format, say};
 use crate::plan::{Overrides, Planner};
-use crate::store::{Store, Wisher};
 use crate::supervisor::Setup;
 
 const DEFAULT_SLOTS: usize = 8;
@@ -245,7 +245,7 @@ impl Shared {
     }
 
     fn store(&self, config: &Config) -> Store {
-        Store::at(self.state_folder(), Wisher::Known(retention_wish(config)))
+        Store::at(self.state_folder(), Wisher::Known(retention_wish(config)), Box::new(warn))
     }
 
     fn store_without_config(&self) -> Store {
@@ -253,7 +253,7 @@ impl Shared {
         // A pipe would keep the database waiting.
         let is_pipe = path.metadata().is_ok_and(|metadata| !metadata.is_file());
         let read = move || if is_pipe { None } else { retention_wish(&Config::load(path.clone(), chosen)) };
-        Store::at(self.state_folder(), Wisher::Unread(Box::new(read)))
+        Store::at(self.state_folder(), Wisher::Unread(Box::new(read)), Box::new(warn))
     }
 
     /// For a command that has no record in which to say that nothing can be planned.
@@ -278,6 +278,10 @@ impl Shared {
     fn is_json(&self) -> bool {
         self.format == Format::Json
     }
+}
+
+fn warn(problem: &dyn std::fmt::Display) {
+    say(format_args!("warning: {problem}"));
 }
 
 #[cfg(test)]

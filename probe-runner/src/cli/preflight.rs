@@ -8,6 +8,7 @@ use model::finding::Finding;
 use model::reason::Status;
 use model::text::human;
 use model::time;
+use store::{Filter, Store};
 use warden::clock;
 
 use super::{Shared, check};
@@ -17,7 +18,6 @@ use crate::hermes::Question;
 use crate::output::checklist;
 use crate::overview::{self, BreakerState};
 use crate::plan::{Overrides, Planner};
-use crate::store::{Filter, Store};
 use crate::supervisor;
 
 /// The default KILL delay, and a moment to record.

@@ -15,6 +15,7 @@ use model::record::{Record, worst};
 use model::text::human;
 use model::text::suggest::did_you_mean;
 use model::time;
+use store::Store;
 use warden::clock;
 use warden::environment::absolute;
 use warden::sys::{Launch, Placement};
@@ -26,7 +27,6 @@ use crate::output::printer::Printer;
 use crate::output::progress::ProgressLine;
 use crate::output::{self, Format, Palette, say, text};
 use crate::plan::{LimitFlags, Overrides, Plan, Planner};
-use crate::store::Store;
 use crate::supervisor::{self, Setup};
 
 #[derive(clap::Args)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::*;
-use crate::config::{self, Kind};
+use crate::config::Kind;
 use crate::plan::Work;
 
 const EXAMPLE: &str = include_str!("../../../examples/config.toml");

@@ -8,14 +8,13 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use model::expect::Expect;
 use model::policy::{alerts, breaker};
-use model::provider::{Api, ProviderSettings};
+use model::provider::ProviderSettings;
 use model::text::suggest::did_you_mean;
 use model::time::{DAY, HOUR};
-use model::values::{CommandLine, Count, Id, Limit, Retention, Span};
+use model::values::{CommandLine, Id, Limit, Retention, Span};
 use model::variables::Variables;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Value};
 use toml::Spanned;
 
 use super::mistake::Mistake;

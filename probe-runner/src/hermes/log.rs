@@ -7,7 +7,6 @@ use std::time::UNIX_EPOCH;
 
 use jiff::tz::TimeZone;
 use model::time::{self, Millis};
-use warden::clock;
 
 use super::Home;
 

@@ -3,7 +3,6 @@
 use model::finding::Finding;
 use model::provider::known::{self, Known};
 use model::provider::{Api, Key, Provider, ProviderSettings};
-use probes::net;
 use serde_json::Value;
 
 use super::jobs::Job;

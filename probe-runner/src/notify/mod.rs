@@ -15,13 +15,13 @@ use model::redact::Redactor;
 use model::time;
 use probes::http;
 use probes::net::Destination;
+use store::{Database, Store};
 use warden::clock;
 use warden::sys::Launch;
 
 use crate::config::{Config, DEFAULT_ALERT_RULES, NotifySettings, Service};
 use crate::output::say;
 use crate::plan::{Planner, Work, disabled_by};
-use crate::store::{Database, Store};
 use crate::supervisor::Supervisor;
 use crate::supervisor::builtin::BuiltIn;
 

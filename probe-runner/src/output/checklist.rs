@@ -3,7 +3,6 @@
 use model::checklist::Line;
 use model::reason::Status;
 use model::text::escape::plain;
-use serde::{Deserialize, Serialize};
 
 use super::{Format, Palette, print, print_json};
 

@@ -9,7 +9,6 @@ use model::redact::find;
 use model::text::human;
 use probes::llm::call::Author;
 use probes::llm::{self, Endpoint};
-use probes::net::{self, proxy};
 
 use super::expand::refuse_variables;
 use super::{Limits, Plan, Planner, ProviderUse, Target};

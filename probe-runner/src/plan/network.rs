@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use model::finding::Finding;
 use model::redact::find;
 use model::variables::Variables;
-use probes::net::{self, Destination, proxy};
+use probes::net::{Destination, proxy};
 use url::{Position, Url};
 
 use super::Planner;

@@ -1,14 +1,12 @@
 //! Finding a provider: in the flags, the configuration, a Hermes home, or the table of known names.
 
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use model::finding::Finding;
-use model::provider::known::{self, Known};
+use model::provider::known::{self};
 use model::provider::{Key, Provider, ProviderSettings};
 use model::text::suggest::did_you_mean;
 use model::variables::Variables;
-use probes::net;
 use warden::environment::expand_home;
 use warden::files;
 

@@ -18,6 +18,7 @@ use nix::libc::SIGTERM;
 use probes::heartbeat;
 use probes::observe::{Event, KILLED, PHASE, RemoteProcess};
 use serde_json::Value;
+use store::Store;
 use tokio::io::AsyncWriteExt;
 use warden::absence::Absence;
 use warden::pipe::Source;
@@ -28,7 +29,6 @@ use super::Supervisor;
 use super::builtin::{Assignment, BUILT_IN_ARGUMENT, BuiltIn};
 use crate::hermes::Inquiry;
 use crate::plan::Work;
-use crate::store::Store;
 
 /// What a running attempt has reported so far, already redacted.
 #[derive(Default)]

@@ -8,7 +8,6 @@ mod run;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::os::fd::AsFd;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
@@ -18,6 +17,7 @@ use model::record::Record;
 use model::redact::Redactor;
 use nix::sys::resource::{Resource, getrlimit};
 use probes::observe::PHASE;
+use store::Store;
 use warden::interrupts::Interrupts;
 use warden::timer::sleep_until;
 use warden::wardens::Wardens;
@@ -25,7 +25,6 @@ use warden::wardens::Wardens;
 use self::attempt::Evidence;
 use crate::output::progress::ProgressLine;
 use crate::plan::Plan;
-use crate::store::Store;
 
 pub use self::attempt::Observation;
 pub use self::run::Run;

@@ -13,6 +13,7 @@ use model::text::human;
 use model::time::Time;
 use probes::observe::{CLIENT_REQUEST_ID, PROVIDER_REQUEST_ID};
 use serde_json::Value;
+use store::Claim;
 use tokio::sync::Notify;
 use warden::timer::sleep_until;
 use warden::{clock, sys};
@@ -22,7 +23,6 @@ use super::attempt::{Evidence, Observation, Trial, presentable};
 use crate::plan::{Limits, Plan, Target};
 use crate::policy::retry::{self, Next};
 use crate::policy::verdict::{self, Tried};
-use crate::store::Claim;
 
 const CONTROL_TIMEOUT: Duration = Duration::from_secs(10);
 /// With less time than this, a hang would be our doing.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use bollard::{API_DEFAULT_VERSION, Docker};
 use model::finding::Finding;
 use model::reason::Reason;
-use model::text::{errors, human};
+use model::text::errors;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use warden::files;

@@ -21,7 +21,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep, sleep_until};
 use warden::container::sweep::{MARK_VARIABLE, SWEEP, SWEEP_FUNCTIONS, Swept, new_mark};
-use warden::{files, id};
+use warden::files;
 
 use self::trailer::{Cause, Splitter, Trailer};
 use crate::Reporter;

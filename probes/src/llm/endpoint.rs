@@ -1,10 +1,8 @@
 //! How a request is addressed and shaped on each of the three wires.
 
 use model::provider::Api;
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
-use url::Url;
 
 use crate::net::Destination;
 

@@ -2,8 +2,6 @@
 
 use fastrand::Rng;
 use model::text::parse;
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 const BIRDS: [&str; 9] = ["PELICAN", "FALCON", "HERON", "SPARROW", "CONDOR", "PUFFIN", "RAVEN", "TOUCAN", "OSPREY"];
 #[rustfmt::skip]

@@ -13,7 +13,7 @@ use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::rt::TokioIo;
 use model::finding::Finding;
 use model::reason::Reason;
-use model::text::{errors, human};
+use model::text::errors;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tower_service::Service;
 use url::Url;

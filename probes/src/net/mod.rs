@@ -19,7 +19,7 @@ use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
 use model::finding::Finding;
 use model::reason::Reason;
-use model::text::{errors, human};
+use model::text::errors;
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 

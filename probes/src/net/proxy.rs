@@ -3,7 +3,7 @@
 use base64::Engine;
 use hyper_util::client::proxy::matcher::Matcher;
 use percent_encoding::percent_decode_str;
-use url::{Host, Url};
+use url::Url;
 use warden::sys::SystemProxy;
 
 pub const VARIABLES: [&str; 8] =

@@ -9,9 +9,8 @@ use model::policy::summary::{Brief, Summary, Tally};
 use model::reason::{Reason, Status};
 use model::record::Record;
 use model::time::{self, Millis};
+use store::{BreakerEvent, Database, Filter};
 use warden::clock;
-
-use crate::store::{BreakerEvent, Database, Filter};
 
 pub const BUCKETS: usize = 90;
 const MOST_EVIDENCE: usize = 600;

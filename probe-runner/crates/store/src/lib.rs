@@ -25,15 +25,15 @@ use model::sleep_log::SleepLog;
 use model::time;
 use warden::clock;
 
-use self::database::Patience;
-use self::journal::Journal;
-use self::locks::Locks;
+use crate::database::Patience;
+use crate::journal::Journal;
+use crate::locks::Locks;
 
-pub use self::database::Database;
-pub use self::locks::Claim;
-pub use self::policy_state::{BreakerEvent, JobRun};
-pub use self::pruning::Wisher;
-pub use self::queries::Filter;
+pub use crate::database::Database;
+pub use crate::locks::Claim;
+pub use crate::policy_state::{BreakerEvent, JobRun};
+pub use crate::pruning::Wisher;
+pub use crate::queries::Filter;
 
 pub struct Store {
     folder: PathBuf,
@@ -52,7 +52,11 @@ pub struct Store {
     /// Some finished run could not be written to the journal.
     has_unjournalled: Cell<bool>,
     warned_of: RefCell<HashSet<Trouble>>,
+    on_warning: OnWarning,
 }
+
+/// It hears of each trouble that does not stop a run.
+pub type OnWarning = Box<dyn Fn(&dyn std::fmt::Display) + Send + Sync>;
 
 /// Each is told once, and none hides another.
 #[derive(PartialEq, Eq, Hash)]
@@ -68,8 +72,9 @@ enum Trouble {
 
 impl Store {
     /// Touches nothing yet.
-    pub fn at(folder: PathBuf, retention: Wisher) -> Self {
+    pub fn at(folder: PathBuf, retention: Wisher, on_warning: OnWarning) -> Self {
         Self {
+            on_warning,
             locks: Locks::new(folder.join("locks")),
             folder,
             recording: true,
@@ -350,7 +355,7 @@ impl Store {
 
     fn warn(&self, trouble: Trouble, problem: std::fmt::Arguments) {
         if self.warned_of.borrow_mut().insert(trouble) {
-            crate::output::say(format_args!("warning: {problem}"));
+            (self.on_warning)(&problem);
         }
     }
 }

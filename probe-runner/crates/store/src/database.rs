@@ -16,8 +16,8 @@ use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, Row, Transaction, TransactionBehavior, params};
 use warden::files::{Identity, identity_at};
 
-use super::log_damage::has_lost_commits;
-use super::pruning::Wisher;
+use crate::log_damage::has_lost_commits;
+use crate::pruning::Wisher;
 
 pub const FILE: &str = "history.db";
 /// Each takes the store from the version before it. A released one is never edited.

@@ -11,8 +11,8 @@ use rusqlite::{OptionalExtension, Params, Row, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Database;
-use super::queries::reason;
+use crate::Database;
+use crate::queries::reason;
 
 pub struct JobRun {
     pub position: i64,

@@ -8,7 +8,7 @@ use model::time::Millis;
 use rusqlite::types::Value;
 use rusqlite::{OptionalExtension, Row, params, params_from_iter};
 
-use super::Database;
+use crate::Database;
 
 #[derive(Clone, Default)]
 pub struct Filter<'a> {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use model::policy::retention::{Ageing, Expired, Positions, Wish};
 use warden::clock;
 
-use super::Database;
+use crate::Database;
 
 /// This keeps a commit short after the retention was cut.
 const MOST_PRUNED: usize = 5000;
