@@ -4,7 +4,6 @@ mod breakers;
 mod cli;
 mod config;
 mod gates;
-mod hermes;
 mod notify;
 mod output;
 mod overview;

@@ -2,6 +2,7 @@
 
 pub mod docker;
 pub mod heartbeat;
+pub mod hermes_cron;
 pub mod http;
 pub mod llm;
 pub mod net;

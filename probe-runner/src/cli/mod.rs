@@ -25,7 +25,6 @@ use store::{Store, Wisher};
 use warden::environment::{absolute, xdg_folder};
 
 use crate::config::Config;
-use crate::hermes::HomeFlags;
 use crate::output::{self, Format, say};
 use crate::plan::{Overrides, Planner};
 use crate::supervisor::Setup;
@@ -282,6 +281,22 @@ impl Shared {
 
 fn warn(problem: &dyn std::fmt::Display) {
     say(format_args!("warning: {problem}"));
+}
+
+#[derive(Clone, Default, clap::Args)]
+struct HomeFlags {
+    /// The Hermes home [default: $HERMES_HOME, else ~/.hermes]
+    #[arg(long, global = true, value_name = "DIR", help_heading = "Shared options")]
+    hermes_home: Option<PathBuf>,
+    /// A Hermes profile [default: the active one]
+    #[arg(long, global = true, value_name = "NAME", help_heading = "Shared options")]
+    profile: Option<String>,
+}
+
+impl HomeFlags {
+    fn home(&self) -> ::hermes::Home {
+        ::hermes::Home::chosen(self.hermes_home.as_deref(), self.profile.as_deref())
+    }
 }
 
 #[cfg(test)]

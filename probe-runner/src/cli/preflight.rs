@@ -8,13 +8,13 @@ use model::finding::Finding;
 use model::reason::Status;
 use model::text::human;
 use model::time;
+use probes::hermes_cron::Question;
 use store::{Filter, Store};
 use warden::clock;
 
 use super::{Shared, check};
 use crate::config::Config;
 use crate::gates::{self, Checked};
-use crate::hermes::Question;
 use crate::output::checklist;
 use crate::overview::{self, BreakerState};
 use crate::plan::{Overrides, Planner};

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use hermes::JobRules;
 use model::name::check_name;
 use model::provider::ProviderSettings;
 use model::text::suggest::did_you_mean;
@@ -167,4 +168,21 @@ impl Config {
     pub fn searched(&self) -> String {
         format!("in {}{}", self.path.display(), if self.exists { "" } else { ", which does not exist" })
     }
+}
+
+pub fn job_rules(config: &Config) -> BTreeMap<String, JobRules> {
+    config
+        .jobs
+        .iter()
+        .map(|(name, job)| {
+            (
+                name.clone(),
+                JobRules {
+                    expect: job.expect.clone(),
+                    superseded_by: job.superseded_by.clone(),
+                    mistake: job.mistake.clone(),
+                },
+            )
+        })
+        .collect()
 }

@@ -1,5 +1,6 @@
 //! The triage report.
 
+use hermes::triage::Report;
 use model::reason::Status;
 use model::text::escape::plain;
 use model::text::human;
@@ -8,7 +9,6 @@ use warden::clock;
 use super::Palette;
 use super::history::{by_hour, names, period};
 use super::table::{self, Cell};
-use crate::hermes::triage::Report;
 
 const LONGEST_EVIDENCE: usize = 160;
 

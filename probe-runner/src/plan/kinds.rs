@@ -9,6 +9,7 @@ use model::record::Details;
 use model::redact::find;
 use model::time::{DAY, HOUR};
 use model::values::CommandLine;
+use probes::hermes_cron::{Inquiry, Question};
 use probes::{docker, heartbeat, http, wechat};
 use warden::environment::expand_home;
 use warden::sys::{Launch, Placement};
@@ -16,7 +17,6 @@ use warden::sys::{Launch, Placement};
 use super::expand::refuse_variables;
 use super::{Limits, Plan, Planner, Work, disabled_by};
 use crate::config::{self, Kind, Probe};
-use crate::hermes::{self, Inquiry, Question};
 use crate::supervisor::builtin::{BuiltIn, Owner};
 
 const QUICK: Duration = Duration::from_secs(10);
@@ -100,7 +100,7 @@ impl Planner<'_> {
         self.note_hermes_secrets();
         BuiltIn::Hermes(Inquiry {
             home: self.hermes.clone(),
-            rules: hermes::job_rules(self.config),
+            rules: crate::config::job_rules(self.config),
             sleep_log: Default::default(),
             redactor: Default::default(),
             question,

@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use hermes::Home;
 use model::expect::Expect;
 use model::finding::Finding;
 use model::provider::Api;
@@ -23,7 +24,6 @@ use warden::files::LONGEST_WAIT;
 use warden::sys::Launch;
 
 use crate::config::{Common, Config, MOST_RETRIES, Probe};
-use crate::hermes::Home;
 use crate::supervisor::builtin::BuiltIn;
 
 pub use self::llm::Chain;

@@ -29,7 +29,7 @@ pub fn next(limits: &Limits, tried: &[&Tried], time_left: Duration, has_fallback
     let attempt = limits.attempt_timeout.unwrap_or(last.took);
     let needed = wait + attempt * if has_fallback { 2 } else { 1 };
     if last.slot.is_some()
-        && may_clear(reason)
+        && reason.may_clear()
         && hangs < 2
         && tried.len() <= limits.retries as usize
         && needed <= time_left
@@ -40,12 +40,6 @@ pub fn next(limits: &Limits, tried: &[&Tried], time_left: Duration, has_fallback
     } else {
         Next::Stop
     }
-}
-
-/// The same request might work a little later.
-pub fn may_clear(reason: Reason) -> bool {
-    use Reason::*;
-    !matches!(reason, Auth | Quota | Banned | TooLarge | Refused | Config | SessionExpired | Blocked)
 }
 
 /// The provider did no work for a request that ended so.

@@ -16,6 +16,7 @@ use model::redact::Redactor;
 use model::text::human;
 use nix::libc::SIGTERM;
 use probes::heartbeat;
+use probes::hermes_cron::Inquiry;
 use probes::observe::{Event, KILLED, PHASE, RemoteProcess};
 use serde_json::Value;
 use store::Store;
@@ -27,7 +28,6 @@ use warden::task::{Inbox, Intent, Outcome, Stop, Task};
 
 use super::Supervisor;
 use super::builtin::{Assignment, BUILT_IN_ARGUMENT, BuiltIn};
-use crate::hermes::Inquiry;
 use crate::plan::Work;
 
 /// What a running attempt has reported so far, already redacted.

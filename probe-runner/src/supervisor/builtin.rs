@@ -13,8 +13,6 @@ use probes::observe::Event;
 use probes::{Reporter, http, llm, wechat};
 use serde::{Deserialize, Serialize};
 
-use crate::hermes;
-
 pub const BUILT_IN_ARGUMENT: &str = "__probe";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,7 +23,7 @@ pub enum BuiltIn {
     DockerExec(docker::Spec),
     WechatBan(wechat::Spec),
     Heartbeat(heartbeat::Spec, Option<Owner>),
-    Hermes(hermes::Inquiry),
+    Hermes(probes::hermes_cron::Inquiry),
 }
 
 /// How to tell whether a heartbeat's job is alive.
@@ -85,7 +83,7 @@ impl Owner {
                 process::matching(&pattern.parse::<Pattern>().map_err(|error| Finding::config(error.to_string()))?.0)
             }
             Self::PidFile(path) => process::in_pid_file(path),
-            Self::HermesJob(home, job) => hermes::liveness(home, job),
+            Self::HermesJob(home, job) => probes::hermes_cron::liveness(home, job),
         }
     }
 }

@@ -168,3 +168,11 @@ impl Reason {
         matches!(self, Deadline | TooLarge | Cut | ServerError | Overloaded | Empty)
     }
 }
+
+impl Reason {
+    /// The same request might work a little later.
+    pub fn may_clear(self) -> bool {
+        use Reason::*;
+        !matches!(self, Auth | Quota | Banned | TooLarge | Refused | Config | SessionExpired | Blocked)
+    }
+}

@@ -1,6 +1,7 @@
 //! `hermes check`.
 
 use anyhow::Result;
+use hermes::{Settings, check, jobs};
 use model::provider::Provider;
 use model::reason::Status;
 use model::record::Record;
@@ -10,7 +11,6 @@ use serde_json::json;
 
 use super::{ProbeFlags, probe_as_cron};
 use crate::cli::Shared;
-use crate::hermes::{Settings, check, jobs};
 use crate::output::table::{self, Cell};
 use crate::output::{self, Palette};
 use crate::supervisor;

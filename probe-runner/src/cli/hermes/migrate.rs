@@ -1,6 +1,8 @@
 //! `hermes migrate`.
 
 use anyhow::{Result, anyhow, ensure};
+use hermes::migrate::Migration;
+use hermes::{Route, Settings, jobs};
 use model::reason::Status;
 use model::text::escape::plain;
 use model::text::human;
@@ -8,8 +10,6 @@ use serde_json::{Value, json};
 
 use super::{ProbeFlags, probe_route};
 use crate::cli::Shared;
-use crate::hermes::migrate::Migration;
-use crate::hermes::{Route, Settings, jobs};
 use crate::output::{self, Palette, text};
 use crate::supervisor;
 

@@ -7,17 +7,18 @@ mod rerun;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use hermes::triage::Report;
+use hermes::{Route, Settings};
 use model::finding::Finding;
 use model::provider::size::Size;
 use model::provider::{Key, Provider};
 use model::reason::Status;
 use model::values::parse_limit;
+use probes::hermes_cron::{ANSWER, Question};
 use serde::de::DeserializeOwned;
 
 use super::Shared;
 use crate::config::{self, Kind, Probe};
-use crate::hermes::triage::Report;
-use crate::hermes::{ANSWER, Question, Route, Settings};
 use crate::output::{self, Palette};
 use crate::plan::{LimitFlags, Overrides, Plan, Planner, Work};
 use crate::supervisor::{self, Supervisor};

@@ -1,22 +1,23 @@
 //! `hermes rerun`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use hermes::jobs::{self, Job};
+use hermes::rerun::{self, Queued};
+use hermes::{Route, Snapshot, State, TICKER_STALE};
 use model::finding::Finding;
 use model::reason::{Reason, Status};
 use model::text::escape::plain;
 use model::text::human;
-use model::time::DAY;
+use model::time::{self, DAY};
 use model::values::parse_limit;
 use serde_json::json;
 
 use super::{ProbeFlags, probe_route};
 use crate::cli::{Shared, wait};
 use crate::gates::{self, Patience, Waited};
-use crate::hermes::jobs::{self, Job};
-use crate::hermes::{self, Route, Snapshot, TICKER_STALE, rerun};
 use crate::output::{self, Palette, say};
 use crate::plan::Plan;
 use crate::supervisor::{self, Supervisor};
@@ -106,7 +107,7 @@ impl Args {
         let mut planner = self.flags.planner(&config, shared)?;
         let home = planner.hermes.clone();
         let period = self.since.unwrap_or(if self.jobs.is_empty() { DAY } else { 3650 * DAY });
-        let look = |sleep_log| Snapshot::take(&home, period, hermes::job_rules(&config), sleep_log);
+        let look = |sleep_log| Snapshot::take(&home, period, crate::config::job_rules(&config), sleep_log);
         // This store is closed again before any warden is forked.
         let snapshot = look(shared.store(&config).without_recording().sleep_log())?;
         let skipped = if self.yes && !self.jobs.is_empty() { Status::Degraded } else { Status::Ok };
@@ -189,7 +190,7 @@ impl Args {
                             &finding,
                         )
                     };
-                    rerun::follow(supervisor, look, queued, ended).await;
+                    follow(supervisor, look, queued, ended).await;
                 }
             }
             anyhow::Ok(())
@@ -242,5 +243,62 @@ impl Args {
                 ),
             )
         })
+    }
+}
+
+/// The scheduler looks once a minute.
+const PICKUP_LIMIT: Duration = Duration::from_secs(180);
+
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+
+/// Follows each job to the end of its new run, and judges that by the ledger and the output file.
+async fn follow(
+    supervisor: &Supervisor,
+    look: impl Fn() -> Result<Snapshot>,
+    mut waiting: Vec<Queued>,
+    mut ended: impl FnMut(&Job, Finding),
+) {
+    let (queued_at, mut started) = (Instant::now(), HashSet::new());
+    let mut last_read = queued_at;
+    while !waiting.is_empty() {
+        let interrupted = !supervisor.pause(LOOK_EVERY).await;
+        // Hermes may be in the middle of a write; only a lasting failure matters.
+        let snapshot = look().inspect(|_| last_read = Instant::now());
+        waiting.retain(|Queued { job, earlier_runs }| {
+            let run = snapshot.as_ref().ok().and_then(|snapshot| {
+                Some((snapshot, snapshot.runs_of(&job.id).iter().find(|run| !earlier_runs.contains(&run.id))?))
+            });
+            let finding =
+                match (run.map(|(snapshot, run)| (snapshot.state(run), snapshot.has_output(run), run)), &snapshot) {
+                    (Some((State::Completed, true, run)), _) => {
+                        let took = time::between(run.started, run.finished.unwrap_or(run.started));
+                        Finding::new(Reason::Ok, format!("completed in {}", human::duration(took)))
+                    }
+                    (Some((State::Completed, false, _)), _) => {
+                        Finding::new(Reason::Unverified, "completed, but left no output file to check")
+                    }
+                    (Some((State::Failed { finding, .. }, ..)), _) => finding,
+                    _ if interrupted => {
+                        Finding::new(Reason::Interrupted, "we stopped watching; Hermes will still run it")
+                    }
+                    (Some((State::Unknown, _, run)), _) => Finding::new(
+                        Reason::ProbeError,
+                        format!("its run has the status `{}`, which we do not know", run.status),
+                    ),
+                    (Some((State::Running(_), ..)), _) => {
+                        if started.insert(job.id.clone()) {
+                            say(format_args!("{} is running", job.name));
+                        }
+                        return true;
+                    }
+                    (None, Err(error)) if last_read.elapsed() > PICKUP_LIMIT => Finding::config(format!("{error:#}")),
+                    (None, Ok(_)) if queued_at.elapsed() > PICKUP_LIMIT => {
+                        Finding::new(Reason::Stale, "the scheduler has not picked it up; it stays due")
+                    }
+                    (None, _) => return true,
+                };
+            ended(job, finding);
+            false
+        });
     }
 }

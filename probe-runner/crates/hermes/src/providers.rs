@@ -5,9 +5,9 @@ use model::provider::known::{self, Known};
 use model::provider::{Api, Key, Provider, ProviderSettings};
 use serde_json::Value;
 
-use super::jobs::Job;
-use super::settings::text;
-use super::{Home, Settings, unreadable};
+use crate::jobs::Job;
+use crate::settings::text;
+use crate::{Home, Settings, unreadable};
 
 const NEED_MORE_THAN_A_KEY: [&str; 9] =
     ["nous", "openai-codex", "xai-oauth", "qwen-oauth", "minimax-oauth", "copilot", "copilot-acp", "bedrock", "vertex"];
@@ -208,7 +208,7 @@ impl Settings {
             return Ok(None);
         };
         let pinned_model = || {
-            let jobs = super::jobs::read_folder(&self.folder).unwrap_or_default();
+            let jobs = crate::jobs::read_folder(&self.folder).unwrap_or_default();
             let routes = jobs
                 .iter()
                 .map(|job| Route::of(&job.fields))

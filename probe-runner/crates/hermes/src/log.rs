@@ -8,7 +8,7 @@ use std::time::UNIX_EPOCH;
 use jiff::tz::TimeZone;
 use model::time::{self, Millis};
 
-use super::Home;
+use crate::Home;
 
 /// Hermes rotates the log at 5 MB. Of a larger file, only this much of the end is read.
 const LARGEST_READ: u64 = 32 << 20;

@@ -8,16 +8,6 @@ use serde::{Deserialize, Serialize};
 use warden::environment::{expand_home, home};
 use warden::files;
 
-#[derive(Clone, Default, clap::Args)]
-pub struct HomeFlags {
-    /// The Hermes home [default: $HERMES_HOME, else ~/.hermes]
-    #[arg(long, global = true, value_name = "DIR", help_heading = "Shared options")]
-    hermes_home: Option<PathBuf>,
-    /// A Hermes profile [default: the active one]
-    #[arg(long, global = true, value_name = "NAME", help_heading = "Shared options")]
-    profile: Option<String>,
-}
-
 /// Nothing is read until it is needed, so that a user with no Hermes pays nothing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Home {
@@ -25,21 +15,6 @@ pub struct Home {
     profile: Option<String>,
     /// The flags that chose it, for the commands that we suggest.
     pub flags: Vec<String>,
-}
-
-impl HomeFlags {
-    pub fn home(&self) -> Home {
-        let variable = std::env::var_os("HERMES_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-        let given =
-            self.hermes_home.clone().or(variable).map_or_else(|| home().join(".hermes"), |path| expand_home(&path));
-        let given = std::path::absolute(&given).unwrap_or(given);
-        let chosen = [
-            ("--hermes-home", self.hermes_home.as_ref().map(|_| given.display().to_string())),
-            ("--profile", self.profile.clone()),
-        ];
-        let flags = chosen.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect();
-        Home { given, profile: self.profile.clone(), flags }
-    }
 }
 
 impl Home {
@@ -91,5 +66,19 @@ impl Home {
     /// A `probe-runner` command line that acts on this home.
     pub fn command(&self, words: &[&str]) -> String {
         shell_line(["probe-runner"].iter().chain(words).copied().chain(self.flags.iter().map(String::as_str)))
+    }
+}
+
+impl Home {
+    /// The arguments are what `--hermes-home` and `--profile` say.
+    pub fn chosen(path: Option<&Path>, profile: Option<&str>) -> Home {
+        let variable = std::env::var_os("HERMES_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let given =
+            path.map(Path::to_owned).or(variable).map_or_else(|| home().join(".hermes"), |path| expand_home(&path));
+        let given = std::path::absolute(&given).unwrap_or(given);
+        let chosen =
+            [("--hermes-home", path.map(|_| given.display().to_string())), ("--profile", profile.map(str::to_owned))];
+        let flags = chosen.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect();
+        Home { given, profile: profile.map(str::to_owned), flags }
     }
 }

@@ -12,7 +12,7 @@ use model::variables::{Precedence, Variables};
 use serde_json::Value;
 use warden::{environment, files};
 
-use super::Home;
+use crate::Home;
 
 pub struct Settings {
     pub home: Home,

@@ -8,10 +8,10 @@ use model::redact::{Redactor, find};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::Settings;
-use super::jobs::Job;
-use super::providers::Route;
-use super::settings::seconds;
+use crate::Settings;
+use crate::jobs::Job;
+use crate::providers::Route;
+use crate::settings::seconds;
 
 const DEFAULT_REQUEST_TIMEOUT: Duration = Duration::from_secs(1800);
 const TIMEOUT_KEYS: [&str; 3] = ["request_timeout_seconds", "stale_timeout_seconds", "timeout_seconds"];

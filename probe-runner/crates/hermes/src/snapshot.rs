@@ -13,11 +13,11 @@ use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access};
 use warden::{clock, files};
 
-use super::jobs::{self, Job};
-use super::ledger::{self, Run};
-use super::log::{self, Call};
-use super::migrate::{self, Change};
-use super::{Home, JobRules, Route, Settings, errors, outputs};
+use crate::jobs::{self, Job};
+use crate::ledger::{self, Run};
+use crate::log::{self, Call};
+use crate::migrate::{self, Change};
+use crate::{Home, JobRules, Route, Settings, errors, outputs};
 
 /// Hermes's own limit.
 pub const TICKER_STALE: Duration = Duration::from_secs(200);

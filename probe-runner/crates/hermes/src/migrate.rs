@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use warden::files;
 
-use super::Settings;
-use super::jobs::{self, Job};
-use super::providers::Route;
+use crate::Settings;
+use crate::jobs::{self, Job};
+use crate::providers::Route;
 
 const FIELDS: [&str; 3] = ["provider", "model", "base_url"];
 const BACKUPS: &str = "cron/probe-runner-backups";

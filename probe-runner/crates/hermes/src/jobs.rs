@@ -11,8 +11,8 @@ use model::time::Millis;
 use serde_json::Value;
 use warden::{clock, files};
 
-use super::settings::text;
-use super::{Home, Settings};
+use crate::settings::text;
+use crate::{Home, Settings};
 
 const FILE: &str = "cron/jobs.json";
 /// Hermes holds its lock for milliseconds.

@@ -1,39 +1,23 @@
-//! Hermes Agent: reading its home, and the few careful writes of `rerun` and `migrate`.
-//! Fields and columns are taken by name, so later versions may add their own.
-
-pub mod check;
-mod errors;
-mod home;
-pub mod jobs;
-mod ledger;
-mod log;
-pub mod migrate;
-mod outputs;
-mod providers;
-pub mod rerun;
-mod settings;
-mod snapshot;
-pub mod triage;
+//! The `hermes-cron` probe reads a Hermes home.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use model::expect::Expect;
+use hermes::triage::{self, Report};
+use hermes::{Home, JobRules, Snapshot, jobs, ledger};
 use model::finding::Finding;
 use model::reason::Reason;
 use model::redact::Redactor;
 use model::sleep_log::SleepLog;
+use model::text::human;
 use model::time;
-use probes::Reporter;
-use probes::heartbeat::process::Liveness;
 use serde::{Deserialize, Serialize};
 
-use crate::config::Config;
+use crate::Reporter;
+use crate::heartbeat::process::Liveness;
 
-pub use self::home::{Home, HomeFlags};
-pub use self::providers::Route;
-pub use self::settings::Settings;
-pub use self::snapshot::{Snapshot, State, TICKER_STALE};
+/// In the record of the `hermes-cron` probe.
+const MOST_RECORDED: usize = 20;
 
 /// The detail in which an inquiry returns its answer.
 pub const ANSWER: &str = "answer";
@@ -58,32 +42,6 @@ pub enum Question {
     Preflight(String),
 }
 
-/// What our own configuration says about a Hermes job.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct JobRules {
-    expect: Expect,
-    superseded_by: Option<String>,
-    /// With one, the other two are not known.
-    mistake: Option<String>,
-}
-
-pub fn job_rules(config: &Config) -> BTreeMap<String, JobRules> {
-    config
-        .jobs
-        .iter()
-        .map(|(name, job)| {
-            (
-                name.clone(),
-                JobRules {
-                    expect: job.expect.clone(),
-                    superseded_by: job.superseded_by.clone(),
-                    mistake: job.mistake.clone(),
-                },
-            )
-        })
-        .collect()
-}
-
 impl Inquiry {
     pub fn run(&self, reporter: &Reporter) -> Result<Finding, Finding> {
         reporter.phase("reading the Hermes home");
@@ -92,7 +50,7 @@ impl Inquiry {
         let snapshot =
             Snapshot::take(&self.home, since, self.rules.clone(), self.sleep_log.clone()).map_err(unreadable)?;
         let answer = match &self.question {
-            Question::Verdict(_) => return Ok(triage::report(&snapshot).redacted(&self.redactor).verdict(reporter)),
+            Question::Verdict(_) => return Ok(verdict(&triage::report(&snapshot).redacted(&self.redactor), reporter)),
             Question::Triage(_) => serde_json::to_value(triage::report(&snapshot).redacted(&self.redactor)),
             Question::Preflight(job) => {
                 let mut lines = triage::checklist(&snapshot, job).map_err(unreadable)?;
@@ -133,4 +91,25 @@ pub fn liveness(home: &Home, name: &str) -> Result<Liveness, Finding> {
 
 fn unreadable(error: anyhow::Error) -> Finding {
     Finding::config(format!("{error:#}"))
+}
+
+/// The whole report as one probe result.
+fn verdict(report: &Report, reporter: &Reporter) -> Finding {
+    reporter.metric("problems", report.problems.len());
+    reporter.metric("waves", report.waves.len());
+    reporter.own_detail("problems", serde_json::json!(report.problems[..report.problems.len().min(MOST_RECORDED)]));
+    if report.problems.is_empty() {
+        let counts =
+            format!("no problems in {} of {}", human::plural(report.runs, "run"), human::plural(report.jobs, "job"));
+        return Finding::new(Reason::Ok, [&[counts], &report.notes[..]].concat().join("; "));
+    }
+    // A job's bad set-up is a failure of the job, and not of this probe.
+    let reason =
+        report.problems.iter().map(|problem| problem.reason).find(|reason| reason.failed()).unwrap_or(Reason::ExitCode);
+    let wave = report.waves.last().map(|wave| format!(" after a wave on {}", wave.provider)).unwrap_or_default();
+    let listed: Vec<_> =
+        report.problems.iter().map(|problem| format!("{} ({})", problem.job, problem.reason)).collect();
+    let finding =
+        Finding::new(reason, format!("{}{wave}: {}", human::plural(listed.len(), "problem"), listed.join(", ")));
+    Finding { advice: report.next.as_ref().map(|step| format!("{}: {}", step.why, step.command)), ..finding }
 }

@@ -11,8 +11,8 @@ use rusqlite::{Connection, OpenFlags};
 use warden::clock;
 use warden::sys::{self, Pid};
 
-use super::Home;
-use super::jobs::Job;
+use crate::Home;
+use crate::jobs::Job;
 
 /// Hermes keeps 1,000.
 const MOST_RUNS: usize = 200_000;

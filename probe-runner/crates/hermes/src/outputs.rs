@@ -8,8 +8,8 @@ use model::finding::Finding;
 use model::reason::Reason;
 use warden::files;
 
-use super::jobs::Job;
-use super::ledger::Run;
+use crate::jobs::Job;
+use crate::ledger::Run;
 
 const SCRIPT_ERROR: &str = "\n## Script Error\n";
 

@@ -11,20 +11,17 @@ use model::reason::{Class, Reason};
 use model::redact::Redactor;
 use model::text::human;
 use model::time::{self, Millis, Time};
-use probes::Reporter;
 use serde::{Deserialize, Serialize};
 use warden::clock;
 
-use super::jobs::{self, Job};
-use super::ledger::Run;
-use super::snapshot::TICKER_STALE;
-use super::{Snapshot, State, rerun};
+use crate::jobs::{self, Job};
+use crate::ledger::Run;
+use crate::snapshot::TICKER_STALE;
+use crate::{Snapshot, State, rerun};
 
 /// The scheduler looks once a minute.
 const SLOT_GRACE: Duration = Duration::from_secs(300);
 const SCHEDULER: &str = "(scheduler)";
-/// In the record of the `hermes-cron` probe.
-const MOST_RECORDED: usize = 20;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Report {
@@ -232,7 +229,7 @@ fn next_step(snapshot: &Snapshot, problems: &[Problem]) -> Option<Step> {
             "Only a restart frees a stuck run; then re-run it",
             snapshot.settings.home.hermes_command(&["gateway", "restart"]),
         )
-    } else if with(|problem| problem.provider.is_some() && !crate::policy::retry::may_clear(problem.reason)) {
+    } else if with(|problem| problem.provider.is_some() && !problem.reason.may_clear()) {
         step(
             "Running these again will not help. Find a provider that works, then `hermes migrate`",
             ours(&["hermes", "check", "--probe"]),
@@ -256,31 +253,6 @@ impl Report {
             *text = redactor.line(text);
         }
         self
-    }
-
-    /// The whole report as one probe result.
-    pub fn verdict(&self, reporter: &Reporter) -> Finding {
-        reporter.metric("problems", self.problems.len());
-        reporter.metric("waves", self.waves.len());
-        reporter.own_detail("problems", serde_json::json!(self.problems[..self.problems.len().min(MOST_RECORDED)]));
-        if self.problems.is_empty() {
-            let counts =
-                format!("no problems in {} of {}", human::plural(self.runs, "run"), human::plural(self.jobs, "job"));
-            return Finding::new(Reason::Ok, [&[counts], &self.notes[..]].concat().join("; "));
-        }
-        // A job's bad set-up is a failure of the job, and not of this probe.
-        let reason = self
-            .problems
-            .iter()
-            .map(|problem| problem.reason)
-            .find(|reason| reason.failed())
-            .unwrap_or(Reason::ExitCode);
-        let wave = self.waves.last().map(|wave| format!(" after a wave on {}", wave.provider)).unwrap_or_default();
-        let listed: Vec<_> =
-            self.problems.iter().map(|problem| format!("{} ({})", problem.job, problem.reason)).collect();
-        let finding =
-            Finding::new(reason, format!("{}{wave}: {}", human::plural(listed.len(), "problem"), listed.join(", ")));
-        Finding { advice: self.next.as_ref().map(|step| format!("{}: {}", step.why, step.command)), ..finding }
     }
 }
 

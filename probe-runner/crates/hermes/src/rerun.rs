@@ -2,22 +2,13 @@
 //! and the scheduler's own guard keeps it from running twice.
 
 use std::collections::HashSet;
-use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use model::finding::Finding;
 use model::reason::Reason;
-use model::text::human;
-use model::time;
 
-use super::jobs::{self, Job};
-use super::{Snapshot, State};
-use crate::output::say;
-use crate::supervisor::Supervisor;
-
-/// The scheduler looks once a minute.
-const PICKUP_LIMIT: Duration = Duration::from_secs(180);
-const LOOK_EVERY: Duration = Duration::from_millis(500);
+use crate::jobs::{self, Job};
+use crate::{Snapshot, State};
 
 /// The failure that makes this job worth running again, or why it is to be skipped.
 pub fn eligibility(snapshot: &Snapshot, job: &Job, any_failure: bool) -> Result<Finding, String> {
@@ -48,20 +39,20 @@ pub fn eligibility(snapshot: &Snapshot, job: &Job, any_failure: bool) -> Result<
 }
 
 pub struct Queued {
-    job: Job,
-    earlier_runs: HashSet<String>,
+    pub job: Job,
+    pub earlier_runs: HashSet<String>,
 }
 
 pub type Skipped = Vec<(Job, String)>;
 
 /// Marks the jobs as due, after checking each again under Hermes's lock.
 pub fn queue(
-    home: &super::Home,
+    home: &crate::Home,
     look: impl Fn() -> Result<Snapshot>,
     batch: &[&Job],
     any_failure: bool,
 ) -> Result<(Vec<Queued>, Skipped)> {
-    jobs::edit(&super::Settings::load(home)?, |document| {
+    jobs::edit(&crate::Settings::load(home)?, |document| {
         let (snapshot, mut queued, mut skipped) = (look()?, Vec::new(), Vec::new());
         for wanted in batch {
             let job = snapshot.job(&wanted.id).ok_or("it no longer exists".to_owned());
@@ -80,56 +71,4 @@ pub fn queue(
         }
         Ok((queued, skipped))
     })
-}
-
-/// Follows each job to the end of its new run, and judges that by the ledger and the output file.
-pub async fn follow(
-    supervisor: &Supervisor,
-    look: impl Fn() -> Result<Snapshot>,
-    mut waiting: Vec<Queued>,
-    mut ended: impl FnMut(&Job, Finding),
-) {
-    let (queued_at, mut started) = (Instant::now(), HashSet::new());
-    let mut last_read = queued_at;
-    while !waiting.is_empty() {
-        let interrupted = !supervisor.pause(LOOK_EVERY).await;
-        // Hermes may be in the middle of a write; only a lasting failure matters.
-        let snapshot = look().inspect(|_| last_read = Instant::now());
-        waiting.retain(|Queued { job, earlier_runs }| {
-            let run = snapshot.as_ref().ok().and_then(|snapshot| {
-                Some((snapshot, snapshot.runs_of(&job.id).iter().find(|run| !earlier_runs.contains(&run.id))?))
-            });
-            let finding =
-                match (run.map(|(snapshot, run)| (snapshot.state(run), snapshot.has_output(run), run)), &snapshot) {
-                    (Some((State::Completed, true, run)), _) => {
-                        let took = time::between(run.started, run.finished.unwrap_or(run.started));
-                        Finding::new(Reason::Ok, format!("completed in {}", human::duration(took)))
-                    }
-                    (Some((State::Completed, false, _)), _) => {
-                        Finding::new(Reason::Unverified, "completed, but left no output file to check")
-                    }
-                    (Some((State::Failed { finding, .. }, ..)), _) => finding,
-                    _ if interrupted => {
-                        Finding::new(Reason::Interrupted, "we stopped watching; Hermes will still run it")
-                    }
-                    (Some((State::Unknown, _, run)), _) => Finding::new(
-                        Reason::ProbeError,
-                        format!("its run has the status `{}`, which we do not know", run.status),
-                    ),
-                    (Some((State::Running(_), ..)), _) => {
-                        if started.insert(job.id.clone()) {
-                            say(format_args!("{} is running", job.name));
-                        }
-                        return true;
-                    }
-                    (None, Err(error)) if last_read.elapsed() > PICKUP_LIMIT => Finding::config(format!("{error:#}")),
-                    (None, Ok(_)) if queued_at.elapsed() > PICKUP_LIMIT => {
-                        Finding::new(Reason::Stale, "the scheduler has not picked it up; it stays due")
-                    }
-                    (None, _) => return true,
-                };
-            ended(job, finding);
-            false
-        });
-    }
 }
