@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
 use model::policy::breaker::{Admission, Breaker, provider_breaker};
 use model::reason::Reason;
 use model::record::Record;
@@ -29,7 +29,7 @@ pub async fn admit_request<'a, T>(
     provider: Option<&ProviderUse>,
     run_id: &str,
     journal: impl FnOnce() -> T,
-) -> Result<(T, Option<Claim<'a>>), Finding> {
+) -> Result<(T, Option<Claim<'a>>), Failure> {
     let Some(provider) = provider else { return Ok((journal(), None)) };
     let trial = provider
         .breaker_cooldown
@@ -46,7 +46,7 @@ pub async fn admit_request<'a, T>(
     over_ceiling(store, provider).map_or_else(|| Ok((journal(), trial)), Err)
 }
 
-pub fn over_ceiling(store: &Store, provider: &ProviderUse) -> Option<Finding> {
+pub fn over_ceiling(store: &Store, provider: &ProviderUse) -> Option<Failure> {
     let ceiling = provider.tokens_per_day?;
     let spent = store.tokens_spent(&provider.name);
     if spent.saturating_add(provider.tokens()) > ceiling {
@@ -56,7 +56,7 @@ pub fn over_ceiling(store: &Store, provider: &ProviderUse) -> Option<Finding> {
             provider.name
         );
         return Some(
-            Finding::new(Reason::Blocked, summary)
+            Failure::new(Reason::Blocked, summary)
                 .advise("Probe less often or at a smaller size, or raise tokens_per_day."),
         );
     }
@@ -68,7 +68,7 @@ fn pass_provider_breaker<'a>(
     provider: &ProviderUse,
     cooldown: Duration,
     run_id: &str,
-) -> Result<Option<Claim<'a>>, Finding> {
+) -> Result<Option<Claim<'a>>, Failure> {
     let circuit = Circuit::of_provider(provider_breaker(&provider.name, &provider.model), cooldown);
     let admission = || {
         let mut breaker = store.consult(|database| circuit.refresh(database)).unwrap_or_default();
@@ -83,7 +83,7 @@ fn pass_provider_breaker<'a>(
         return Ok(None);
     }
     let busy = || {
-        Finding::new(Reason::Blocked, format!("the breaker of {} is open, and another call is trying it", circuit.name))
+        Failure::new(Reason::Blocked, format!("the breaker of {} is open, and another call is trying it", circuit.name))
     };
     let claim = store.claim(Some(&circuit.name)).ok_or_else(busy)?;
     // A trial may have ended between the first look and the claim.
@@ -91,11 +91,11 @@ fn pass_provider_breaker<'a>(
 }
 
 /// Why nothing may pass this breaker now, if so.
-pub fn open_breaker(circuit: &Circuit, breaker: &Breaker) -> Option<Finding> {
+pub fn open_breaker(circuit: &Circuit, breaker: &Breaker) -> Option<Failure> {
     let (Admission::Wait(left), Some(open)) = (breaker.admission(clock::now()), &breaker.open) else { return None };
     let summary =
         format!("the breaker of {} is open for another {}: {}", circuit.name, human::duration(left), open.cause);
-    Some(Finding::new(Reason::Blocked, summary).advise(reset_advice(&circuit.name, true)))
+    Some(Failure::new(Reason::Blocked, summary).advise(reset_advice(&circuit.name, true)))
 }
 
 /// A probe's present result, for a gate.
@@ -129,17 +129,17 @@ pub async fn check<'a>(supervisor: &Supervisor, plans: impl IntoIterator<Item = 
 }
 
 fn recent_wechat_result(store: &Store, plan: &Plan) -> Option<Record> {
-    let since = Some(clock::now() - time::span(WECHAT_INTERVAL)).filter(|_| plan.kind == "wechat-ban")?;
+    let since = Some(clock::now() - time::span(WECHAT_INTERVAL)).filter(|_| plan.kind == wechat::KIND)?;
     let recent = store.consult(|database| {
         database.records(&Filter { probe: Some(&plan.name), since: Some(since), ..Filter::default() })
     })?;
-    let may_have_asked = |record: &Record| {
-        record.reason == Reason::Lost
-            || ["ret", wechat::REQUESTED].iter().any(|detail| record.details.contains_key(*detail))
-    };
+    let planned = wechat::Evidence::of(&plan.details);
     recent.into_iter().find(|record| {
-        may_have_asked(record)
-            && plan.details.iter().all(|(name, value)| record.details.get(name).is_none_or(|own| own == value))
+        let own = wechat::Evidence::of(&record.details);
+        (record.reason == Reason::Lost || own.ret.is_some() || own.requested)
+            && (planned.container.is_none()
+                || own.container.is_none()
+                || (own.container, own.base_url) == (planned.container.clone(), planned.base_url.clone()))
             && record.started_at.0 <= clock::now()
     })
 }
@@ -170,10 +170,6 @@ pub enum Waited {
     Hopeless(Reason),
 }
 
-pub fn is_hopeless(reason: Reason) -> bool {
-    matches!(reason, Reason::Auth | Reason::Config | Reason::SessionExpired)
-}
-
 /// Runs probes until each has passed often enough. `seen` gets each result, with its passes so far and those needed.
 pub async fn wait(
     supervisor: &Supervisor,
@@ -181,7 +177,7 @@ pub async fn wait(
     patience: &Patience,
     mut seen: impl FnMut(&Checked, u32, u32),
 ) -> Waited {
-    let needed = |plan: &Plan| patience.passes.unwrap_or(if plan.kind == "llm" { 2 } else { 1 });
+    let needed = |plan: &Plan| patience.passes.unwrap_or(if plan.kind == model::kind::Kind::LLM { 2 } else { 1 });
     let expires = Instant::now() + patience.limit;
     let mut waiting: Vec<_> = plans.iter().map(|plan| Streak { plan, passes: 0, last_id: String::new() }).collect();
     let mut cut_off = expires;
@@ -194,7 +190,7 @@ pub async fn wait(
             };
             streak.count(&checked.record);
             seen(&checked, streak.passes, needed(streak.plan));
-            if is_hopeless(checked.record.reason) {
+            if checked.record.reason.needs_a_person() {
                 return Waited::Hopeless(checked.record.reason);
             }
         }

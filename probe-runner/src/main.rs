@@ -8,7 +8,6 @@ mod notify;
 mod output;
 mod overview;
 mod plan;
-mod policy;
 mod supervisor;
 
 use std::process::ExitCode;

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use hermes::triage::{self, Report};
 use hermes::{Home, JobRules, Snapshot, jobs, ledger};
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
+use model::phase::Phase;
 use model::reason::Reason;
 use model::redact::Redactor;
 use model::sleep_log::SleepLog;
@@ -15,12 +16,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::Reporter;
 use crate::heartbeat::process::Liveness;
+use crate::observe::Update;
 
 /// In the record of the `hermes-cron` probe.
 const MOST_RECORDED: usize = 20;
-
-/// The detail in which an inquiry returns its answer.
-pub const ANSWER: &str = "answer";
 
 /// A read of a Hermes home, done as a supervised task because a file or a lock there may block.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -43,8 +42,8 @@ pub enum Question {
 }
 
 impl Inquiry {
-    pub fn run(&self, reporter: &Reporter) -> Result<Finding, Finding> {
-        reporter.phase("reading the Hermes home");
+    pub fn run(&self, reporter: &Reporter) -> Result<Finding, Failure> {
+        reporter.phase(Phase::ReadingHermesHome);
         let since =
             if let Question::Verdict(since) | Question::Triage(since) = self.question { since } else { time::DAY };
         let snapshot =
@@ -60,13 +59,13 @@ impl Inquiry {
                 serde_json::to_value(lines)
             }
         };
-        reporter.own_detail(ANSWER, answer.expect("reports are plain data"));
+        reporter.queue(&Update::Answer(answer.expect("reports are plain data")));
         Ok(Finding::new(Reason::Ok, "read"))
     }
 }
 
 /// Whether a run of this job has a living owner. Scheduled runs are threads of the gateway, which `ps` does not show.
-pub fn liveness(home: &Home, name: &str) -> Result<Liveness, Finding> {
+pub fn liveness(home: &Home, name: &str) -> Result<Liveness, Failure> {
     let look = || {
         let jobs = jobs::read(home)?;
         let job = jobs::find(&jobs, name)?;
@@ -89,15 +88,15 @@ pub fn liveness(home: &Home, name: &str) -> Result<Liveness, Finding> {
     look().map_err(unreadable)
 }
 
-fn unreadable(error: anyhow::Error) -> Finding {
-    Finding::config(format!("{error:#}"))
+fn unreadable(error: anyhow::Error) -> Failure {
+    Failure::config(format!("{error:#}"))
 }
 
 /// The whole report as one probe result.
 fn verdict(report: &Report, reporter: &Reporter) -> Finding {
     reporter.metric("problems", report.problems.len());
     reporter.metric("waves", report.waves.len());
-    reporter.own_detail("problems", serde_json::json!(report.problems[..report.problems.len().min(MOST_RECORDED)]));
+    reporter.evidence("problems", serde_json::json!(report.problems[..report.problems.len().min(MOST_RECORDED)]));
     if report.problems.is_empty() {
         let counts =
             format!("no problems in {} of {}", human::plural(report.runs, "run"), human::plural(report.jobs, "job"));

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use hyper::http::response::Parts;
 use model::expect::Need;
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
+use model::phase::Phase;
 use model::reason::Reason;
 use model::text::human;
 use serde::{Deserialize, Serialize};
@@ -36,14 +37,14 @@ struct Copied {
     obstacle: Option<(Need, String)>,
 }
 
-pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
+pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
     let started = Instant::now();
     let response =
-        net::send(&spec.destination, &spec.method, spec.body.clone().into(), "waiting for the reply", reporter).await?;
+        net::send(&spec.destination, &spec.method, spec.body.clone().into(), Phase::WaitingForReply, reporter).await?;
     let (head, body) = response.into_parts();
     let status = head.status.as_u16();
-    reporter.detail("http_status", status);
-    reporter.phase("reading the body");
+    reporter.evidence("http_status", status);
+    reporter.phase(Phase::ReadingBody);
     let is_expected = spec.statuses.contains(&status) || (spec.statuses.is_empty() && head.status.is_success());
     if !is_expected {
         let _ = tokio::time::timeout(ERROR_BODY_LIMIT, copy_to_stdout(&head, body)).await;
@@ -54,13 +55,13 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
     if let Some((need, cause)) = obstacle
         && spec.patterns >= Some(need)
     {
-        return Err(Finding::new(Reason::Protocol, format!("HTTP {status}, but {cause}")).advise(UNREADABLE_ADVICE));
+        return Err(Failure::new(Reason::Protocol, format!("HTTP {status}, but {cause}")).advise(UNREADABLE_ADVICE));
     }
     let took = human::duration(started.elapsed());
     Ok(Finding::new(Reason::Ok, format!("HTTP {status}, {} bytes in {took}", human::count(size))))
 }
 
-async fn copy_to_stdout(head: &Parts, mut body: Body) -> Result<Copied, Finding> {
+async fn copy_to_stdout(head: &Parts, mut body: Body) -> Result<Copied, Failure> {
     let content_type = ContentType::of(&head.headers);
     let mut copied = Copied { size: 0, obstacle: None };
     if let Some(coding) = body.unknown_coding() {
@@ -93,14 +94,14 @@ async fn copy_to_stdout(head: &Parts, mut body: Body) -> Result<Copied, Finding>
 
 impl Copied {
     /// Damaged compression ends the body, and fails only a probe that has to read it.
-    async fn next_chunk(&mut self, body: &mut Body) -> Result<Option<hyper::body::Bytes>, Finding> {
+    async fn next_chunk(&mut self, body: &mut Body) -> Result<Option<hyper::body::Bytes>, Failure> {
         match body.next_chunk().await {
             Ok(chunk) => {
                 self.size += chunk.as_ref().map_or(0, |chunk| chunk.len() as u64);
                 Ok(chunk)
             }
             Err(damage) if damage.reason == Reason::Protocol => {
-                self.obstacle = Some((Need::FindAscii, damage.summary));
+                self.obstacle = Some((Need::FindAscii, damage.summary.clone()));
                 Ok(None)
             }
             Err(failure) => Err(failure),
@@ -113,9 +114,9 @@ fn print(bytes: &[u8]) {
     let _ = stdout.write_all(bytes).and_then(|()| stdout.flush());
 }
 
-fn unexpected_status(spec: &Spec, head: &Parts) -> Finding {
+fn unexpected_status(spec: &Spec, head: &Parts) -> Failure {
     let wanted = if spec.statuses.is_empty() { "2xx".to_owned() } else { format!("{:?}", spec.statuses) };
-    let finding = Finding::new(Reason::HttpStatus, format!("HTTP {}, expected {wanted}", head.status));
+    let finding = Failure::new(Reason::HttpStatus, format!("HTTP {}, expected {wanted}", head.status));
     let location =
         head.headers.get("location").and_then(|location| spec.destination.url.join(location.to_str().ok()?).ok());
     match location.filter(|_| head.status.is_redirection()) {

@@ -1,4 +1,4 @@
-//! What a probe tells its supervisor. Events are sent as they happen, so a killed probe has already said how far it got.
+//! A probe tells its supervisor what happens as it happens, so a killed probe has already said how far it got.
 
 use std::cell::RefCell;
 use std::io::Write;
@@ -6,10 +6,11 @@ use std::os::unix::net::UnixStream;
 use std::time::Instant;
 
 use model::finding::Finding;
+use model::phase::Phase;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Number, Value};
 
-/// A process that a probe runs out of the warden's reach, in a container.
+/// A probe runs such a process out of the warden's reach, in a container.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RemoteProcess {
     pub exit_code: Option<i32>,
@@ -17,26 +18,24 @@ pub struct RemoteProcess {
     pub cleanup_confirmed: bool,
 }
 
+/// Text in an update is unredacted and uncut. The supervisor does both, in that order.
 #[derive(Debug, Serialize, Deserialize)]
-pub enum Event {
-    Metric(String, serde_json::Number),
-    /// A number, a flag or a text. The text may quote the other side, so the supervisor redacts it.
-    Detail(String, Value),
-    /// Our own data, which is read back and so must not be redacted.
-    OwnDetail(String, Value),
+pub enum Update {
+    Phase(Phase),
+    Metric(String, Number),
+    /// This is a number, a flag, or a text that may quote the other side.
+    Evidence(String, Value),
+    ClientRequestId(String),
+    ProviderRequestId(String),
+    /// The fault is this machine's, so no other provider could do better.
+    LocalFault,
     /// More output has come. A keep-alive is not that.
-    Progress,
+    Output,
     Remote(RemoteProcess),
+    /// This answers a question of ours. It is read back as data, so the probe has redacted what it quotes.
+    Answer(Value),
     Finding(Finding),
 }
-
-/// The programs that were killed, apart from the one that we started.
-pub const KILLED: &str = "killed";
-pub const PHASE: &str = "phase";
-pub const PROVIDER_REQUEST_ID: &str = "provider_request_id";
-pub const CLIENT_REQUEST_ID: &str = "client_request_id";
-/// Set when the fault is this machine's, so that no other provider could do better.
-pub const LOCAL_FAULT: &str = "local_fault";
 
 pub struct Reporter {
     supervisor: UnixStream,
@@ -48,37 +47,34 @@ impl Reporter {
         Self { supervisor, unsent: RefCell::default() }
     }
 
-    pub fn send(&self, event: &Event) {
-        self.queue(event);
+    /// Sends the update now, after those that are queued.
+    pub fn send(&self, update: &Update) {
+        self.queue(update);
         // With the supervisor gone there is nobody to tell, and the warden is about to end us.
         let _ = (&self.supervisor).write_all(&self.unsent.take());
     }
 
-    /// A probe names a phase before anything that may block, and what was queued goes out with it.
-    pub fn phase(&self, phase: &str) {
-        self.send(&Event::OwnDetail(PHASE.to_owned(), phase.into()));
-    }
-
-    /// Each write wakes the supervisor, so facts wait for the next phase or event.
-    fn queue(&self, event: &Event) {
+    /// Each write wakes the supervisor, so a mere fact waits for the next update that is sent.
+    pub fn queue(&self, update: &Update) {
         let mut unsent = self.unsent.borrow_mut();
-        serde_json::to_writer(&mut *unsent, event).expect("events are plain data");
+        serde_json::to_writer(&mut *unsent, update).expect("updates are plain data");
         unsent.push(b'\n');
     }
 
-    pub fn detail(&self, name: &str, value: impl Into<Value>) {
-        self.queue(&Event::Detail(name.to_owned(), value.into()));
+    /// A probe names a phase before anything that may block.
+    pub fn phase(&self, phase: Phase) {
+        self.send(&Update::Phase(phase));
     }
 
-    pub fn own_detail(&self, name: &str, value: impl Into<Value>) {
-        self.queue(&Event::OwnDetail(name.to_owned(), value.into()));
+    pub fn evidence(&self, name: &str, value: impl Into<Value>) {
+        self.queue(&Update::Evidence(name.to_owned(), value.into()));
     }
 
-    pub fn metric(&self, name: &str, value: impl Into<serde_json::Number>) {
-        self.queue(&Event::Metric(name.to_owned(), value.into()));
+    pub fn metric(&self, name: impl AsRef<str>, value: impl Into<Number>) {
+        self.queue(&Update::Metric(name.as_ref().to_owned(), value.into()));
     }
 
-    pub fn time_since(&self, name: &str, start: Instant) {
+    pub fn time_since(&self, name: impl AsRef<str>, start: Instant) {
         self.metric(name, start.elapsed().as_millis() as u64);
     }
 }

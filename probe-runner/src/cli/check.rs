@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use model::checklist::Line;
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
 use model::reason::Status;
 use model::text::escape::plain;
 use model::text::human;
@@ -65,7 +65,7 @@ impl Args {
         lines.extend(
             require_file("env_file", planner.variables.file.as_deref())
                 .err()
-                .map(|missing| Line::new(Status::Unknown, "variables", missing.summary)),
+                .map(|missing| Line::new(Status::Unknown, "variables", missing.summary.clone())),
         );
         lines.extend(planner.plan_all(&config.probes).iter().map(probe_line));
         let needs = config.jobs.values().flat_map(|job| &job.needs).map(|need| need.get_ref());
@@ -131,15 +131,15 @@ fn probe_line(plan: &Plan) -> Line {
         None => Line::check(
             true,
             format!("probe {}", plan.name),
-            [plan.kind.to_owned()].into_iter().chain(facts).collect::<Vec<_>>().join(", "),
+            [plan.kind.to_string()].into_iter().chain(facts).collect::<Vec<_>>().join(", "),
         ),
     }
 }
 
 pub fn notification_lines(notifier: &Notifier) -> Vec<Line> {
-    let line = |label: String, found: Result<String, Finding>| match found {
+    let line = |label: String, found: Result<String, Failure>| match found {
         Ok(detail) => Line::check(true, label, detail),
-        Err(mistake) => Line::new(Status::Unknown, label, mistake.summary).advise(mistake.advice),
+        Err(mistake) => Line::new(Status::Unknown, label, mistake.summary.clone()).advise(mistake.advice.clone()),
     };
     // The address is a secret, host and all.
     let route_to = |to: &net::Destination| format!("{}, proxy {}", to.url.scheme(), to.display_proxy());
@@ -161,10 +161,10 @@ pub fn notification_lines(notifier: &Notifier) -> Vec<Line> {
 }
 
 /// What a target depends on in its surroundings, and why it cannot run, if it cannot.
-fn describe(target: &Target) -> (Facts, Option<Finding>) {
+fn describe(target: &Target) -> (Facts, Option<Failure>) {
     let mut facts = target.provider.as_ref().map(|provider| provider.facts.clone()).unwrap_or_default();
     let engine = |choice: &probes::docker::engine::Choice, container: &str| {
-        let address = choice.address().map_err(Finding::config)?;
+        let address = choice.address().map_err(Failure::config)?;
         require_file("Docker's socket", address.strip_prefix("unix://").map(Path::new))?;
         Ok(vec![("container", container.to_owned()), ("engine", address)])
     };
@@ -186,7 +186,7 @@ fn describe(target: &Target) -> (Facts, Option<Finding>) {
                 .home
                 .folder()
                 .map(|home| vec![("home", home.display().to_string())])
-                .map_err(|error| Finding::config(error.to_string())),
+                .map_err(|error| Failure::config(error.to_string())),
             BuiltIn::Llm(spec) => {
                 require_file("ca_file", spec.endpoint.destination.ca_file.as_deref()).map(|()| Vec::new())
             }
@@ -197,13 +197,13 @@ fn describe(target: &Target) -> (Facts, Option<Finding>) {
     (facts, mistake)
 }
 
-fn require_file(what: &str, path: Option<&Path>) -> Result<(), Finding> {
+fn require_file(what: &str, path: Option<&Path>) -> Result<(), Failure> {
     path.filter(|path| !path.exists())
-        .map_or(Ok(()), |path| Err(Finding::config(format!("{what} {} does not exist", path.display()))))
+        .map_or(Ok(()), |path| Err(Failure::config(format!("{what} {} does not exist", path.display()))))
 }
 
 /// Where a command's program is. For a shell line, that is its first word, if the word is plainly a program's name.
-fn program(launch: &Launch) -> Result<String, Finding> {
+fn program(launch: &Launch) -> Result<String, Failure> {
     let script = launch
         .arguments
         .get(2)
@@ -221,7 +221,7 @@ fn program(launch: &Launch) -> Result<String, Finding> {
         .map(|path| launch.cwd.clone().unwrap_or_default().join(path))
         .filter(|path| path.is_file());
     path.map(|path| path.display().to_string()).ok_or_else(|| {
-        Finding::config(format!("the program {} was not found", launch.program.display()))
+        Failure::config(format!("the program {} was not found", launch.program.display()))
             .advise("Give its full path, or set PATH in the probe's `env`.")
     })
 }
@@ -296,7 +296,9 @@ pub fn dry_run(plans: &[Plan], planner: &Planner, shared: &Shared) -> Result<u8>
             if let Some(mistake) = mistake {
                 status = Status::Unknown;
                 facts.extend(
-                    [("error", mistake.summary)].into_iter().chain(mistake.advice.map(|advice| ("advice", advice))),
+                    [("error", mistake.summary.clone())]
+                        .into_iter()
+                        .chain(mistake.advice.clone().map(|advice| ("advice", advice))),
                 );
             }
             facts.iter_mut().for_each(|(_, value)| *value = planner.redactor.text(value));

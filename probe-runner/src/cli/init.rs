@@ -177,7 +177,7 @@ fn has_wechat_container(planner: &Planner, shared: &Shared) -> Result<bool> {
         supervisor.errand(&BuiltIn::DockerExec(spec).into(), DOCKER_LIMIT).await.finding
     })?;
     Ok(finding.reason.succeeded()
-        || (finding.reason == Reason::ContainerDown && !finding.summary.ends_with("does not exist")))
+        || (finding.reason == Reason::ContainerDown && finding.hint != Some(model::finding::Hint::NoSuchContainer)))
 }
 
 fn quoted(text: &str) -> String {

@@ -173,7 +173,7 @@ fn stored_state(config: &Config, store: &Store, job: Option<&str>) -> Result<Vec
     let since = Some(clock::now() - time::span(7 * time::DAY));
     let failures =
         store.read()?.records(&Filter { probe: job, since, statuses: &[Status::Failing], limit: RECENT_FAILURES })?;
-    let failures = failures.iter().filter(|record| !record.details.contains_key("cancelled"));
+    let failures = failures.iter().filter(|record| !record.details.cancelled);
     lines.extend(failures.map(|record| {
         Line::note(
             "recent failure",

@@ -156,10 +156,10 @@ impl Args {
             || self.overrides.size.is_some()
             || [&flags.provider, &flags.base_url, &flags.model, &flags.api_key_env].iter().any(|flag| flag.is_some());
         ensure!(
-            !has_llm_flags || plans.iter().any(|plan| plan.kind == "llm"),
+            !has_llm_flags || plans.iter().any(|plan| plan.kind == model::kind::Kind::LLM),
             "those options are for LLM probes, and none is selected"
         );
-        let searches = plans.iter_mut().filter(|plan| self.find_limit && plan.kind == "llm");
+        let searches = plans.iter_mut().filter(|plan| self.find_limit && plan.kind == model::kind::Kind::LLM);
         searches.for_each(|plan| plan.search_for_limit(self.overrides.limits.timeout.is_some()));
         self.reporting.execute(shared, planner, &plans, self.jobs.into())
     }

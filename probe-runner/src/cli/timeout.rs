@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
 use model::name::check_name;
 use model::reason::Reason;
 use model::record::Record;
@@ -19,7 +19,7 @@ use crate::config::{Config, JobSettings};
 use crate::gates;
 use crate::notify::Notifier;
 use crate::output::say;
-use crate::plan::{Overrides, Plan, Planner, disabled_by};
+use crate::plan::{Overrides, Plan, Planner};
 use crate::supervisor::job::{Job, Leftovers, Outcome};
 use crate::supervisor::{self, Run, Setup, Supervisor};
 
@@ -146,8 +146,8 @@ impl Args {
                     None => Some(Finding::new(Reason::Overlap, "an earlier run is still going")),
                     Some(_) => gates.refusal(supervisor).await,
                 };
-                let run = Run::begin(supervisor, name, "job");
-                run.record.borrow_mut().details.insert("program".into(), program.as_ref().into());
+                let run = Run::begin(supervisor, name, model::kind::Kind::JOB);
+                run.record.borrow_mut().details.add_evidence("program", program.as_ref());
                 let (record, end) = match refusal {
                     Some(finding) => {
                         say(format_args!("{name} was not started ({}): {}", finding.reason, finding.summary));
@@ -223,7 +223,7 @@ fn tell_what_was_killed(outcome: &Outcome) {
 impl Gates {
     async fn refusal(&self, supervisor: &Supervisor) -> Option<Finding> {
         if let Some(mistake) = &self.mistake {
-            return Some(disabled_by(mistake));
+            return Some(Failure::disabled_by(mistake).into());
         }
         if let Some(successor) = &self.superseded_by {
             return Some(
@@ -234,7 +234,7 @@ impl Gates {
             gates::open_breaker(circuit, &supervisor.store.consult(|database| circuit.refresh(database))?)
         };
         if let Some(refusal) = self.breaker.as_ref().and_then(open) {
-            return Some(refusal);
+            return Some(refusal.into());
         }
         let unmet = gates::check(supervisor, &self.needs)
             .await

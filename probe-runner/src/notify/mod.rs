@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use futures_util::StreamExt;
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
 use model::policy::alerts::{self, Notice, Outage, Rules};
 use model::reason::{Class, Reason};
 use model::record::Record;
@@ -21,7 +21,7 @@ use warden::sys::Launch;
 
 use crate::config::{Config, DEFAULT_ALERT_RULES, NotifySettings, Service};
 use crate::output::say;
-use crate::plan::{Planner, Work, disabled_by};
+use crate::plan::{Planner, Work};
 use crate::supervisor::Supervisor;
 use crate::supervisor::builtin::BuiltIn;
 
@@ -38,7 +38,7 @@ pub struct Notifier<'a> {
     config: &'a Config,
     pub channels: Vec<Channel>,
     /// By probe or job.
-    pub pings: BTreeMap<String, Result<Destination, Finding>>,
+    pub pings: BTreeMap<String, Result<Destination, Failure>>,
 }
 
 pub struct Channel {
@@ -47,7 +47,7 @@ pub struct Channel {
     /// Follows the channel's address, so that reordering the configuration repeats no alert.
     topic: String,
     rules: Rules,
-    pub route: Result<Route, Finding>,
+    pub route: Result<Route, Failure>,
 }
 
 pub enum Route {
@@ -120,9 +120,9 @@ impl<'a> Notifier<'a> {
         let judged = records.iter().filter(|record| record.class != Some(Class::NotJudged));
         let pings =
             futures_util::stream::iter(judged.filter_map(|record| Some((record, self.pings.get(&record.probe)?))));
-        let send = async |(record, destination): (&Record, &Result<Destination, Finding>)| {
+        let send = async |(record, destination): (&Record, &Result<Destination, Failure>)| {
             let finding = match (destination, give_up.checked_duration_since(Instant::now())) {
-                (Err(finding), _) => finding.clone(),
+                (Err(finding), _) => finding.clone().into(),
                 (_, None) => Finding::new(Reason::Deadline, "no time was left"),
                 (Ok(destination), Some(left)) => {
                     let work = request(message::ping(destination, record), "GET", String::new());
@@ -153,14 +153,14 @@ impl Channel {
                             && chat_id.is_none()
                             && destination.url.query_pairs().all(|(name, _)| name != "chat_id")
                         {
-                            return Err(Finding::config("Telegram needs a chat_id"));
+                            return Err(Failure::config("Telegram needs a chat_id"));
                         }
                         Ok(Route::Webhook { destination, service, chat_id })
                     });
                 ("webhook", address + chat.as_deref().unwrap_or_default(), route)
             }
         };
-        let route = settings.mistake.as_deref().map_or(route, |mistake| Err(disabled_by(mistake)));
+        let route = settings.mistake.as_deref().map_or(route, |mistake| Err(Failure::disabled_by(mistake)));
         let topic =
             format!("outage {:016x}", warden::id::stable_hash(&format!("{identity} {}", settings.rules().after)));
         Self { label: format!("[[notify]] {} ({what})", index + 1), topic, rules: settings.rules(), route }
@@ -184,7 +184,13 @@ impl Channel {
             }
             Route::Webhook { destination, service, chat_id } => {
                 let mut destination = destination.clone();
-                destination.headers.splice(..0, message.headers(*service));
+                destination.headers.splice(
+                    ..0,
+                    message
+                        .headers(*service)
+                        .into_iter()
+                        .map(|(name, value)| (name, model::secret::Secret::new(value))),
+                );
                 request(destination, "POST", message.body(*service, chat_id.as_deref()))
             }
         };

@@ -14,7 +14,7 @@ const BAR_WIDTH: usize = 40;
 const MOST_WAVES: usize = 10;
 
 pub fn row(record: &Record) -> [Cell; 7] {
-    let cancelled = if record.details.contains_key("cancelled") { "(cancelled) " } else { "" };
+    let cancelled = if record.details.cancelled { "(cancelled) " } else { "" };
     [
         clock::local_text(record.started_at.0).into(),
         (&record.probe).into(),

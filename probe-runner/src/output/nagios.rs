@@ -1,6 +1,6 @@
 //! The Nagios plugin format: one line with performance data, then a line for each probe.
 
-use model::metrics::FIRST_TOKEN_MS;
+use model::metrics::Metric;
 use model::reason::Status;
 use model::record::{Record, worst};
 use model::text::escape::plain;
@@ -31,9 +31,9 @@ fn performance(record: &Record) -> Vec<String> {
     let label = record.probe.replace(['\'', '=', '|'], "_");
     let mut data = vec![format!("'{label}'={:.3}s;;;0", record.duration_ms as f64 / 1000.0)];
     let metrics = [
-        (FIRST_TOKEN_MS, "first_token", "ms"),
-        ("prompt_tokens", "prompt_tokens", ""),
-        ("cert_days_left", "cert_days_left", ""),
+        (Metric::FirstTokenMs, "first_token", "ms"),
+        (Metric::PromptTokens, "prompt_tokens", ""),
+        (Metric::CertDaysLeft, "cert_days_left", ""),
     ];
     data.extend(metrics.into_iter().filter_map(|(metric, name, unit)| {
         Some(format!("'{label}_{name}'={}{unit};;;0", record.metrics.get(metric)?))

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use model::metrics::FIRST_TOKEN_MS;
+use model::metrics::Metric;
 use model::record::Record;
 
 type Reading = fn(&Record) -> Option<f64>;
@@ -13,9 +13,9 @@ const GAUGES: [(&str, &str, Reading); 7] = [
     ("success", "1 if the last run got its work done.", |record| Some(record.reason.succeeded().into())),
     ("last_run_timestamp_seconds", "When the last run started.", |record| Some(record.started_at.0 as f64 / 1000.0)),
     ("duration_seconds", "How long the last run took.", |record| Some(record.duration_ms as f64 / 1000.0)),
-    ("first_token_seconds", "How long the last run waited for a token.", |record| Some(metric(record, FIRST_TOKEN_MS)? / 1000.0)),
-    ("prompt_tokens", "How many tokens the provider read in the last run.", |record| metric(record, "prompt_tokens")),
-    ("certificate_left_seconds", "How long the certificate was still valid, in whole days.", |record| Some(metric(record, "cert_days_left")? * 86_400.0)),
+    ("first_token_seconds", "How long the last run waited for a token.", |record| Some(metric(record, Metric::FirstTokenMs)? / 1000.0)),
+    ("prompt_tokens", "How many tokens the provider read in the last run.", |record| metric(record, Metric::PromptTokens)),
+    ("certificate_left_seconds", "How long the certificate was still valid, in whole days.", |record| Some(metric(record, Metric::CertDaysLeft)? * 86_400.0)),
 ];
 
 pub fn render(records: &[Record]) -> String {
@@ -28,7 +28,7 @@ pub fn render(records: &[Record]) -> String {
         );
     }
     let reasons = records.iter().map(|record| {
-        (vec![("probe", record.probe.as_str()), ("kind", &record.kind), ("reason", record.reason.name())], 1.0)
+        (vec![("probe", record.probe.as_str()), ("kind", record.kind.name()), ("reason", record.reason.name())], 1.0)
     });
     text + &gauge("reason_info", "The reason for the last result.", reasons)
 }
@@ -52,6 +52,6 @@ pub fn gauge<'a>(name: &str, help: &str, samples: impl Iterator<Item = (Vec<(&'a
     text
 }
 
-fn metric(record: &Record, name: &str) -> Option<f64> {
-    record.metrics.get(name)?.as_f64()
+fn metric(record: &Record, metric: Metric) -> Option<f64> {
+    record.metrics.get(metric)?.as_f64()
 }

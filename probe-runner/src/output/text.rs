@@ -6,7 +6,7 @@ use model::reason::{Reason, Status};
 use model::record::{Attempt, Cleanup, Record, Role};
 use model::text::escape::plain;
 use model::text::human;
-use probes::observe::PHASE;
+
 use warden::clock;
 
 use super::Palette;
@@ -27,7 +27,7 @@ pub fn result(record: &Record, palette: Palette) -> String {
 /// As `show` prints it: everything.
 pub fn whole(record: &Record, palette: Palette) -> String {
     let mut text = headline(record, palette) + &evidence(record, palette, usize::MAX);
-    let mut facts = vec![("id".to_owned(), record.id.clone()), ("kind".to_owned(), record.kind.clone())];
+    let mut facts = vec![("id".to_owned(), record.id.clone()), ("kind".to_owned(), record.kind.to_string())];
     facts.push((
         "started".into(),
         format!("{} ({})", clock::local_text(record.started_at.0), clock::ago(record.started_at.0)),
@@ -43,10 +43,11 @@ pub fn whole(record: &Record, palette: Palette) -> String {
             format!("{}{} leaked, cleanup {cleanup}", end.into_iter().flatten().collect::<String>(), process.leaked),
         ));
     }
-    facts.extend(record.metrics.iter().map(|(name, value)| (name.clone(), value.to_string())));
+    facts.extend(record.metrics.iter().map(|(name, value)| (name.to_owned(), value.to_string())));
     facts.extend(
         record
             .details
+            .to_object()
             .iter()
             .map(|(name, value)| (name.clone(), value.as_str().map_or(value.to_string(), str::to_owned))),
     );
@@ -65,18 +66,18 @@ fn headline(record: &Record, palette: Palette) -> String {
 
 fn evidence(record: &Record, palette: Palette, output_lines: usize) -> String {
     let mut text = format!("\n  {}\n", plain(&record.summary));
-    if record.kind == "wechat-ban" {
+    if record.kind == probes::wechat::KIND {
         text += &wechat_lines(record);
     }
     if record.attempts.len() > 1 || record.attempts.iter().any(|attempt| attempt.provider.is_some()) {
         record.attempts.iter().for_each(|attempt| _ = writeln!(text, "  {}", attempt_line(attempt)));
     }
     if let Some(phase) =
-        record.details.get(PHASE).and_then(|phase| phase.as_str()).filter(|phase| {
+        record.details.phase.as_ref().map(ToString::to_string).filter(|phase| {
             matches!(record.reason, Reason::Deadline | Reason::Slept) && !record.summary.contains(phase)
         })
     {
-        let _ = writeln!(text, "  killed while {}", plain(phase));
+        let _ = writeln!(text, "  killed while {}", plain(&phase));
     }
     if record.process.as_ref().is_some_and(|process| process.cleanup == Cleanup::Unconfirmed) {
         text += "  cleanup unconfirmed: some of its processes may still be running\n";
@@ -101,7 +102,7 @@ fn evidence(record: &Record, palette: Palette, output_lines: usize) -> String {
 
 /// Scripts grep for these, so they start their lines. A code of 0 that is not a pass gets both.
 fn wechat_lines(record: &Record) -> String {
-    match record.details.get("ret").and_then(|ret| ret.as_i64()) {
+    match probes::wechat::Evidence::of(&record.details).ret {
         Some(0) if !record.reason.succeeded() => format!("RET=0\nERROR={}\n", record.reason),
         Some(ret) => format!("RET={ret}\n"),
         None => format!("ERROR={}\n", record.reason),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
 use model::redact::find;
 use model::variables::{Reference, Variables};
 use serde_json::Value;
@@ -13,7 +13,7 @@ use super::Planner;
 const ESCAPED_OPENING: &str = "$${";
 
 impl Planner<'_> {
-    pub fn expand(&mut self, text: &str) -> Result<String, Finding> {
+    pub fn expand(&mut self, text: &str) -> Result<String, Failure> {
         Variables::expand(text, |reference| self.secret_value(&reference))
     }
 
@@ -21,7 +21,7 @@ impl Planner<'_> {
     pub(super) fn expand_values<'t>(
         &mut self,
         table: impl IntoIterator<Item = (&'t String, &'t String)>,
-    ) -> Result<Vec<(String, String)>, Finding> {
+    ) -> Result<Vec<(String, String)>, Failure> {
         let mut expanded = Vec::new();
         for (name, value) in table {
             let value = self.expand(value)?;
@@ -32,7 +32,7 @@ impl Planner<'_> {
     }
 
     /// A value that lands inside a JSON string is escaped, so that it stays one string.
-    pub(super) fn expand_body(&mut self, body: &str) -> Result<String, Finding> {
+    pub(super) fn expand_body(&mut self, body: &str) -> Result<String, Failure> {
         let is_json = body.trim_start().starts_with(['{', '[']);
         let mut pieces = Vec::<String>::new();
         for piece in body.split(ESCAPED_OPENING) {
@@ -49,7 +49,7 @@ impl Planner<'_> {
         Ok(body)
     }
 
-    pub(super) fn expand_json(&mut self, value: &mut Value) -> Result<(), Finding> {
+    pub(super) fn expand_json(&mut self, value: &mut Value) -> Result<(), Failure> {
         match value {
             Value::String(text) => *text = self.expand_body(text)?,
             Value::Array(items) => items.iter_mut().try_for_each(|item| self.expand_json(item))?,
@@ -60,7 +60,7 @@ impl Planner<'_> {
     }
 
     /// The scheme, host and port are shown even if a variable held them, since they say what failed.
-    pub(super) fn expand_address(&mut self, text: &str) -> Result<String, Finding> {
+    pub(super) fn expand_address(&mut self, text: &str) -> Result<String, Failure> {
         let mut secret_places = Vec::new();
         let address = Variables::expand(text, |reference| {
             let value = self.value(&reference)?;
@@ -81,7 +81,7 @@ impl Planner<'_> {
         Ok(address)
     }
 
-    fn secret_value(&mut self, reference: &Reference) -> Result<String, Finding> {
+    fn secret_value(&mut self, reference: &Reference) -> Result<String, Failure> {
         let value = self.value(reference)?;
         if self.is_secret(reference) {
             self.redactor.add(&value);
@@ -94,7 +94,7 @@ impl Planner<'_> {
         !find::is_harmless(reference.name) && self.variables.get(reference.name).is_some()
     }
 
-    fn value(&self, reference: &Reference) -> Result<String, Finding> {
+    fn value(&self, reference: &Reference) -> Result<String, Failure> {
         let value = self.variables.get(reference.name).or(reference.default.map(str::to_owned));
         value.ok_or_else(|| unset(reference.name, &self.variables))
     }
@@ -122,17 +122,17 @@ impl Planner<'_> {
 }
 
 /// For a setting that is shown or stored as it is, where a secret has no place.
-pub(super) fn refuse_variables(key: &str, text: &str) -> Result<(), Finding> {
+pub(super) fn refuse_variables(key: &str, text: &str) -> Result<(), Failure> {
     match names_in(text).next() {
         Some(name) => {
-            Err(Finding::config(format!("${{{name}}} is not filled in for `{key}`")).advise("Write the value itself."))
+            Err(Failure::config(format!("${{{name}}} is not filled in for `{key}`")).advise("Write the value itself."))
         }
         None => Ok(()),
     }
 }
 
-pub(super) fn unset(name: &str, variables: &Variables) -> Finding {
-    let finding = |place: &str| Finding::config(format!("the variable {name} is not set in {place}the environment"));
+pub(super) fn unset(name: &str, variables: &Variables) -> Failure {
+    let finding = |place: &str| Failure::config(format!("the variable {name} is not set in {place}the environment"));
     match &variables.file {
         Some(file) => finding(&format!("{} or ", file.display())).advise(format!("Add it to {}.", file.display())),
         None => finding("").advise(

@@ -4,8 +4,9 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::time::Duration;
 
-use model::finding::Finding;
-use model::record::Details;
+use model::details::Details;
+use model::finding::{Failure, Finding};
+use model::limits::Limits;
 use model::redact::find;
 use model::time::{DAY, HOUR};
 use model::values::CommandLine;
@@ -15,7 +16,7 @@ use warden::environment::expand_home;
 use warden::sys::{Launch, Placement};
 
 use super::expand::refuse_variables;
-use super::{Limits, Plan, Planner, Work, disabled_by};
+use super::{Plan, Planner, Work};
 use crate::config::{self, Kind, Probe};
 use crate::supervisor::builtin::{BuiltIn, Owner};
 
@@ -25,10 +26,15 @@ const USUAL: Duration = Duration::from_secs(60);
 impl Planner<'_> {
     pub fn plan(&mut self, probe: &Probe) -> Plan {
         if let Some(mistake) = self.general_mistake() {
-            return Plan::new(&probe.name, probe.kind.name(), Err(disabled_by(mistake)), Limits::once(USUAL));
+            return Plan::new(
+                &probe.name,
+                model::kind::Kind::named(probe.kind.name()),
+                Err(Failure::disabled_by(mistake)),
+                Limits::once(USUAL),
+            );
         }
         let (work, timeout, expect) = match &probe.kind {
-            Kind::Disabled(disabled) => (Err(disabled_by(&disabled.mistake)), USUAL, None),
+            Kind::Disabled(disabled) => (Err(Failure::disabled_by(&disabled.mistake)), USUAL, None),
             Kind::Llm(settings) => return self.llm(probe, settings),
             Kind::Command(settings) => (self.command(settings), USUAL, Some(&settings.expect)),
             Kind::DockerExec(settings) => (self.docker_exec(settings), USUAL, Some(&settings.expect)),
@@ -39,17 +45,15 @@ impl Planner<'_> {
                 (Ok(self.ask_hermes(Question::Verdict(settings.since.map_or(DAY, |since| since.0)))), USUAL, None)
             }
         };
-        let mut limits = Limits::once(timeout).under(&probe.common, &self.overrides.limits);
-        let mut details = Details::new();
+        let mut limits = super::under(Limits::once(timeout), &probe.common, &self.overrides.limits);
+        let mut details = Details::default();
         if let Ok(Work::BuiltIn(task)) = &work
             && let BuiltIn::WechatBan(spec) = &**task
         {
             limits.retries = 0;
             // A result for another login, or from a mock, must not open a gate.
-            details.extend(
-                [("container", &spec.container), ("base_url", &spec.base_url)]
-                    .map(|(name, value)| (name.to_owned(), self.redactor.text(value).into())),
-            );
+            details.add_evidence("container", self.redactor.text(&spec.container));
+            details.add_evidence("base_url", self.redactor.text(&spec.base_url));
         }
         let command = match &probe.kind {
             Kind::Command(settings) => Some((&settings.command.0, &settings.env)),
@@ -65,7 +69,7 @@ impl Planner<'_> {
             expect: expect.cloned().unwrap_or_default(),
             doubt,
             details,
-            ..Plan::new(&probe.name, probe.kind.name(), work, limits)
+            ..Plan::new(&probe.name, model::kind::Kind::named(probe.kind.name()), work, limits)
         }
     }
 
@@ -73,12 +77,12 @@ impl Planner<'_> {
     pub fn plan_command(&mut self, launch: Launch) -> Plan {
         let words: Vec<_> = launch.arguments.iter().map(|word| word.to_string_lossy()).collect();
         self.redactor.extend(find::in_command(&words));
-        let limits = Limits::once(USUAL).under(&config::Common::default(), &self.overrides.limits);
+        let limits = super::under(Limits::once(USUAL), &config::Common::default(), &self.overrides.limits);
         let work = match self.general_mistake() {
-            Some(mistake) => Err(disabled_by(mistake)),
+            Some(mistake) => Err(Failure::disabled_by(mistake)),
             None => Ok(Work::Command { launch, stdin: None }),
         };
-        Plan::new("command", "command", work, limits)
+        Plan::new("command", model::kind::Kind::named("command"), work, limits)
     }
 
     /// A command from the configuration, which starts in the configuration's folder.
@@ -116,7 +120,7 @@ impl Planner<'_> {
             .for_each(|secret| self.redactor.add(&secret));
     }
 
-    fn command(&mut self, settings: &config::Command) -> Result<Work, Finding> {
+    fn command(&mut self, settings: &config::Command) -> Result<Work, Failure> {
         let mut launch = Launch { env: self.expand_values(&settings.env)?, ..self.launch(&settings.command) };
         if let Some(cwd) = settings.cwd.as_ref().map(|cwd| self.config.resolve(cwd)) {
             launch.cwd = Some(cwd);
@@ -124,7 +128,7 @@ impl Planner<'_> {
         Ok(Work::Command { launch, stdin: None })
     }
 
-    fn docker_exec(&mut self, settings: &config::DockerExec) -> Result<Work, Finding> {
+    fn docker_exec(&mut self, settings: &config::DockerExec) -> Result<Work, Failure> {
         let spec = docker::Spec {
             engine: self.engine(),
             container: container_name(&settings.container)?,
@@ -137,7 +141,7 @@ impl Planner<'_> {
         Ok(BuiltIn::DockerExec(spec).into())
     }
 
-    fn wechat_ban(&mut self, settings: &config::WechatBan) -> Result<Work, Finding> {
+    fn wechat_ban(&mut self, settings: &config::WechatBan) -> Result<Work, Failure> {
         let spec = wechat::Spec {
             engine: self.engine(),
             container: container_name(settings.container.as_deref().unwrap_or(wechat::DEFAULT_CONTAINER))?,
@@ -148,7 +152,7 @@ impl Planner<'_> {
         Ok(BuiltIn::WechatBan(spec).into())
     }
 
-    fn http(&mut self, settings: &config::Http, proxy: Option<&str>) -> Result<Work, Finding> {
+    fn http(&mut self, settings: &config::Http, proxy: Option<&str>) -> Result<Work, Failure> {
         let url = self.url("url", &settings.url)?;
         let ca_file =
             self.overrides.provider.ca_file.clone().or(settings.ca_file.as_ref().map(|path| self.config.resolve(path)));
@@ -167,7 +171,7 @@ impl Planner<'_> {
         Ok(BuiltIn::Http(spec).into())
     }
 
-    fn heartbeat(&self, settings: &config::Heartbeat) -> Result<Work, Finding> {
+    fn heartbeat(&self, settings: &config::Heartbeat) -> Result<Work, Failure> {
         for (key, path) in [
             ("file", Some(&settings.file)),
             ("output", settings.output.as_ref()),
@@ -194,8 +198,8 @@ impl Planner<'_> {
 }
 
 /// It becomes part of a path in Docker's API.
-fn container_name(name: &str) -> Result<String, Finding> {
+fn container_name(name: &str) -> Result<String, Failure> {
     let valid = name.starts_with(|first: char| first.is_ascii_alphanumeric())
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter));
-    valid.then(|| name.to_owned()).ok_or_else(|| Finding::config(format!("{name:?} is not a container's name or id")))
+    valid.then(|| name.to_owned()).ok_or_else(|| Failure::config(format!("{name:?} is not a container's name or id")))
 }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
+use model::kind::Kind;
+use model::limits::{AttemptClock, Limits};
 use model::provider::size::{self, Size};
 use model::provider::{DEFAULT_PROVIDER_COOLDOWN, DEFAULT_TOKENS_PER_DAY, Provider, known};
 use model::redact::find;
@@ -11,7 +13,7 @@ use probes::llm::call::Author;
 use probes::llm::{self, Endpoint};
 
 use super::expand::refuse_variables;
-use super::{Limits, Plan, Planner, ProviderUse, Target};
+use super::{Plan, Planner, ProviderUse, Target};
 use crate::config::{self, Common, Probe};
 use crate::supervisor::builtin::BuiltIn;
 
@@ -28,7 +30,7 @@ pub struct Chain {
 }
 
 struct Link {
-    endpoint: Result<Endpoint, Finding>,
+    endpoint: Result<Endpoint, Failure>,
     provider: ProviderUse,
 }
 
@@ -36,7 +38,7 @@ impl Planner<'_> {
     pub(super) fn llm(&mut self, probe: &Probe, settings: &config::Llm) -> Plan {
         match self.chosen_provider(settings.provider.as_deref(), settings.model.as_deref()) {
             Ok(provider) => self.probe_provider(probe, settings, &provider),
-            Err(finding) => Plan::new(&probe.name, "llm", Err(finding), Limits::once(TIMEOUT)),
+            Err(finding) => Plan::new(&probe.name, Kind::LLM, Err(finding), Limits::once(TIMEOUT)),
         }
     }
 
@@ -75,8 +77,11 @@ impl Planner<'_> {
             .map(|provider| self.link(provider, stream, probe.common.proxy.as_deref()))
             .collect();
 
-        let mut limits = Limits { retries: RETRIES, slow_after: Some(SLOW_AFTER), ..Limits::once(TIMEOUT) }
-            .under(&probe.common, &self.overrides.limits);
+        let mut limits = super::under(
+            Limits { retries: RETRIES, slow_after: Some(SLOW_AFTER), ..Limits::once(TIMEOUT) },
+            &probe.common,
+            &self.overrides.limits,
+        );
         // Under a short timeout the default gives way, so that a hang still leaves time for a fallback.
         let default = ATTEMPT_TIMEOUT.min(limits.timeout / links.len().min(2) as u32);
         limits.attempt_timeout = limits.attempt_timeout.or((default < limits.timeout).then_some(default));
@@ -88,10 +93,10 @@ impl Planner<'_> {
         };
         let targets: Vec<_> = links.into_iter().map(target).collect();
         let control = (chars > Size::SMALLEST_CHARS).then(|| targets[0].clone().resized(Size::SMALLEST_CHARS));
-        Plan { control, prompt_chars: Some(chars), note, ..Plan::with_targets(&probe.name, "llm", targets, limits) }
+        Plan { control, prompt_chars: Some(chars), note, ..Plan::with_targets(&probe.name, Kind::LLM, targets, limits) }
     }
 
-    pub fn call_chain(&mut self) -> Result<Chain, Finding> {
+    pub fn call_chain(&mut self) -> Result<Chain, Failure> {
         let provider = self.chosen_provider(None, None)?;
         let stream = !self.overrides.provider.no_stream;
         let links: Vec<_> = [&provider]
@@ -99,9 +104,14 @@ impl Planner<'_> {
             .chain(&provider.fallbacks)
             .map(|provider| self.link(provider, stream, None))
             .collect();
-        let mut limits =
-            Limits { retries: RETRIES, ..Limits::once(TIMEOUT) }.under(&Common::default(), &self.overrides.limits);
-        limits.spares_progress = limits.attempt_timeout.is_none();
+        let mut limits = super::under(
+            Limits { retries: RETRIES, ..Limits::once(TIMEOUT) },
+            &Common::default(),
+            &self.overrides.limits,
+        );
+        if limits.attempt_timeout.is_none() {
+            limits.attempt_clock = AttemptClock::SinceLastOutput;
+        }
         // Room for two hangs, and for a fallback if there is one.
         limits.attempt_timeout.get_or_insert(limits.timeout.mul_f64(if links.len() > 1 { 0.3 } else { 0.48 }));
         Ok(Chain { links, limits })
@@ -116,7 +126,7 @@ impl Planner<'_> {
         );
         let mut endpoint = || {
             if let Some(mistake) = &settings.mistake {
-                return Err(super::disabled_by(mistake));
+                return Err(Failure::disabled_by(mistake));
             }
             let base = self.url("base_url", settings.base_url.as_deref().unwrap_or_default())?;
             let known = provider.known.or_else(|| known::by_url(&base));
@@ -127,7 +137,7 @@ impl Planner<'_> {
             is_local = model::address::is_loopback(&base);
             facts.extend([("url", model::address::display(&destination.url)), ("proxy", destination.display_proxy())]);
             if model.is_empty() {
-                return Err(Finding::config(format!("no model is named for the provider {}", provider.name))
+                return Err(Failure::config(format!("no model is named for the provider {}", provider.name))
                     .advise("Give --model, or set `model` in the provider's table."));
             }
             refuse_variables("model", &model)?;
@@ -206,7 +216,12 @@ impl Chain {
             work: work(link),
             provider: Some(ProviderUse { chars, tokens_per_day: None, ..link.provider.clone() }),
         };
-        let plan = Plan::with_targets("call", "call", self.links.iter().map(target).collect(), self.limits.clone());
+        let plan = Plan::with_targets(
+            "call",
+            model::kind::Kind::CALL,
+            self.links.iter().map(target).collect(),
+            self.limits.clone(),
+        );
         Plan { exclusive: false, prompt_chars: Some(chars), ..plan }
     }
 }

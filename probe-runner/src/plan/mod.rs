@@ -12,11 +12,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use hermes::Home;
+use model::details::Details;
 use model::expect::Expect;
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
+use model::kind::Kind;
+use model::limits::Limits;
 use model::provider::Api;
 use model::provider::size::Size;
-use model::record::Details;
 use model::redact::{Redactor, find};
 use model::values::parse_limit;
 use model::variables::Variables;
@@ -31,7 +33,7 @@ pub use self::llm::Chain;
 #[derive(Clone)]
 pub struct Plan {
     pub name: String,
-    pub kind: &'static str,
+    pub kind: Kind,
     /// The first, then its fallbacks.
     pub targets: Vec<Target>,
     /// The small request that shows whether only large ones fail.
@@ -53,7 +55,7 @@ pub struct Plan {
 #[derive(Clone)]
 pub struct Target {
     /// A mistake in one probe's set-up is that probe's result, and does not stop the others.
-    pub work: Result<Work, Finding>,
+    pub work: Result<Work, Failure>,
     pub provider: Option<ProviderUse>,
 }
 
@@ -76,18 +78,6 @@ pub struct ProviderUse {
     pub facts: Vec<(&'static str, String)>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Limits {
-    pub timeout: Duration,
-    pub attempt_timeout: Option<Duration>,
-    /// `attempt_timeout` limits only silence: an answer that keeps coming may use the rest of the run.
-    pub spares_progress: bool,
-    pub kill_after: Duration,
-    pub slow_after: Option<Duration>,
-    pub retries: u32,
-    pub backoff: Vec<Duration>,
-}
-
 impl ProviderUse {
     /// What one request is expected to spend.
     pub fn tokens(&self) -> u64 {
@@ -95,40 +85,12 @@ impl ProviderUse {
     }
 }
 
-impl Limits {
-    pub fn once(timeout: Duration) -> Self {
-        let backoff = [3, 15].map(Duration::from_secs).into();
-        Self {
-            timeout,
-            attempt_timeout: None,
-            spares_progress: false,
-            kill_after: Duration::from_secs(1),
-            slow_after: None,
-            retries: 0,
-            backoff,
-        }
-    }
-
-    /// These defaults, under what a probe and the command line set.
-    fn under(self, common: &Common, flags: &LimitFlags) -> Self {
-        Self {
-            timeout: flags.timeout.or(common.timeout.map(|limit| limit.0)).unwrap_or(self.timeout),
-            attempt_timeout: flags.attempt_timeout.or(common.attempt_timeout.map(|limit| limit.0)),
-            spares_progress: self.spares_progress,
-            kill_after: common.kill_after.map_or(self.kill_after, |span| span.0),
-            slow_after: common.slow_after.map(|limit| limit.0).or(self.slow_after),
-            retries: flags.retries.or(common.retries).unwrap_or(self.retries),
-            backoff: common.backoff.as_ref().map_or(self.backoff, |waits| waits.iter().map(|wait| wait.0).collect()),
-        }
-    }
-}
-
 impl Plan {
-    pub fn new(name: &str, kind: &'static str, work: Result<Work, Finding>, limits: Limits) -> Self {
+    pub fn new(name: &str, kind: Kind, work: Result<Work, Failure>, limits: Limits) -> Self {
         Self::with_targets(name, kind, vec![Target { work, provider: None }], limits)
     }
 
-    fn with_targets(name: &str, kind: &'static str, targets: Vec<Target>, limits: Limits) -> Self {
+    fn with_targets(name: &str, kind: Kind, targets: Vec<Target>, limits: Limits) -> Self {
         Self {
             name: name.to_owned(),
             kind,
@@ -139,7 +101,7 @@ impl Plan {
             exclusive: true,
             find_limit: false,
             prompt_chars: None,
-            details: Details::new(),
+            details: Details::default(),
             note: None,
             doubt: None,
         }
@@ -214,7 +176,7 @@ pub struct Planner<'a> {
     /// All the pipes that keys come from share one wait.
     pipes_due: Instant,
     /// Each is read once, since a pipe gives its key only once.
-    key_files: HashMap<PathBuf, Result<String, Finding>>,
+    key_files: HashMap<PathBuf, Result<String, Failure>>,
 }
 
 impl<'a> Planner<'a> {
@@ -256,8 +218,30 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// The result of whatever a mistake in the configuration has disabled.
-pub fn disabled_by(mistake: &str) -> Finding {
-    let place_and_cause = mistake.lines().next().unwrap_or_default();
-    Finding::config(place_and_cause).advise("Fix that, and run `probe-runner check`.")
+/// These defaults, under what a probe and the command line set.
+fn under(defaults: Limits, common: &Common, flags: &LimitFlags) -> Limits {
+    Limits {
+        timeout: flags.timeout.or(common.timeout.map(|limit| limit.0)).unwrap_or(defaults.timeout),
+        attempt_timeout: flags.attempt_timeout.or(common.attempt_timeout.map(|limit| limit.0)),
+        attempt_clock: defaults.attempt_clock,
+        kill_after: common.kill_after.map_or(defaults.kill_after, |span| span.0),
+        slow_after: common.slow_after.map(|limit| limit.0).or(defaults.slow_after),
+        retries: flags.retries.or(common.retries).unwrap_or(defaults.retries),
+        backoff: common.backoff.as_ref().map_or(defaults.backoff, |waits| waits.iter().map(|wait| wait.0).collect()),
+    }
+}
+
+impl Plan {
+    pub fn subject(&self) -> model::policy::verdict::Subject<'_> {
+        model::policy::verdict::Subject {
+            target_names: self
+                .targets
+                .iter()
+                .map(|target| target.provider.as_ref().map_or("it", |provider| provider.name.as_str()))
+                .collect(),
+            prompt_chars: self.prompt_chars,
+            slow_after: self.limits.slow_after,
+            notes: self.note.iter().chain(&self.doubt).map(String::as_str).collect(),
+        }
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
 use model::redact::find;
 use model::variables::Variables;
 use probes::net::{Destination, proxy};
@@ -16,14 +16,14 @@ static SYSTEM_PROXY: LazyLock<warden::sys::SystemProxy> = LazyLock::new(warden::
 
 impl Planner<'_> {
     /// `key` is the setting's name, for errors.
-    pub fn url(&mut self, key: &str, text: &str) -> Result<Url, Finding> {
+    pub fn url(&mut self, key: &str, text: &str) -> Result<Url, Failure> {
         let address = self.expand_address(text)?;
         self.parse_address(key, &address)
     }
 
-    fn parse_address(&mut self, key: &str, address: &str) -> Result<Url, Finding> {
+    fn parse_address(&mut self, key: &str, address: &str) -> Result<Url, Failure> {
         let url = model::address::parse(address)
-            .map_err(|cause| Finding::config(format!("{key} is not a valid address: {cause}")))?;
+            .map_err(|cause| Failure::config(format!("{key} is not a valid address: {cause}")))?;
         self.note_secrets_in(&url);
         Ok(url)
     }
@@ -36,7 +36,7 @@ impl Planner<'_> {
         proxy: Option<&str>,
         ca_file: Option<PathBuf>,
         variables: Option<&Variables>,
-    ) -> Result<Destination, Finding> {
+    ) -> Result<Destination, Failure> {
         let variable = |name: &str| {
             variables.and_then(|own| own.in_file(name).map(str::to_owned)).or_else(|| self.variables.get(name))
         };
@@ -45,11 +45,20 @@ impl Planner<'_> {
             "none" => None,
             "env" => proxy::from_surroundings(&url, variable, || &SYSTEM_PROXY),
             address if address.contains([':', '$']) => Some(self.expand(address)?),
-            _ => return Err(Finding::config("proxy must be \"env\", \"none\" or a URL")),
+            _ => return Err(Failure::config("proxy must be \"env\", \"none\" or a URL")),
         };
-        let proxy = proxy.as_deref().map(proxy::parse).transpose().map_err(Finding::config)?;
+        let proxy = proxy.as_deref().map(proxy::parse).transpose().map_err(Failure::config)?;
         proxy.iter().for_each(|proxy| self.note_secrets_in(proxy));
-        Ok(Destination { url, headers: self.expand_values(headers)?, proxy, ca_file })
+        Ok(Destination {
+            url,
+            headers: self
+                .expand_values(headers)?
+                .into_iter()
+                .map(|(name, value)| (name, model::secret::Secret::new(value)))
+                .collect(),
+            proxy,
+            ca_file,
+        })
     }
 
     /// An address whose very path is the secret, as a webhook's is.
@@ -58,7 +67,7 @@ impl Planner<'_> {
         key: &str,
         text: &str,
         headers: &BTreeMap<String, String>,
-    ) -> Result<Destination, Finding> {
+    ) -> Result<Destination, Failure> {
         let address = self.expand(text)?;
         let url = self.parse_address(key, &address)?;
         let after_host = &url[Position::BeforePath..];

@@ -2,9 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use model::finding::Finding;
-use model::provider::known::{self};
-use model::provider::{Key, Provider, ProviderSettings};
+use model::finding::{Failure, Finding};
+use model::provider::{Key, Provider, ProviderSettings, known};
 use model::text::suggest::did_you_mean;
 use model::variables::Variables;
 use warden::environment::expand_home;
@@ -22,7 +21,7 @@ or run `probe-runner init` and add a [providers.NAME] table. `probe-runner demo`
 
 impl Planner<'_> {
     /// The provider that the flags choose, else the one `named`, else the only one there is.
-    pub(super) fn chosen_provider(&mut self, named: Option<&str>, model: Option<&str>) -> Result<Provider, Finding> {
+    pub(super) fn chosen_provider(&mut self, named: Option<&str>, model: Option<&str>) -> Result<Provider, Failure> {
         let flags = self.overrides.provider.clone();
         let mut provider = match (flags.provider.as_deref().or(named), &flags.base_url) {
             (Some(name), _) => self.provider_named(name)?,
@@ -55,7 +54,7 @@ impl Planner<'_> {
         Ok(provider)
     }
 
-    fn default_provider(&mut self) -> Result<Provider, Finding> {
+    fn default_provider(&mut self) -> Result<Provider, Failure> {
         let providers = &self.config.providers;
         let is_fallback = |name: &String| {
             providers.values().any(|provider| provider.fallback.iter().any(|next| next.get_ref() == name))
@@ -64,7 +63,7 @@ impl Planner<'_> {
             [only] => self.provider_named(only),
             _ if providers.is_empty() => {
                 let none = || {
-                    Finding::config(format!(
+                    Failure::config(format!(
                         "no provider is named in the flags, in a Hermes home, or {}",
                         self.config.searched()
                     ))
@@ -74,16 +73,16 @@ impl Planner<'_> {
             }
             _ => {
                 let names = providers.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-                Err(Finding::config(format!("several providers are configured: {names}"))
+                Err(Failure::config(format!("several providers are configured: {names}"))
                     .advise("Choose one with --provider, or with the probe's `provider` key."))
             }
         }
     }
 
-    pub fn provider_named(&mut self, name: &str) -> Result<Provider, Finding> {
+    pub fn provider_named(&mut self, name: &str) -> Result<Provider, Failure> {
         if let Some(settings) = self.config.providers.get(name) {
             if let Some(mistake) = &settings.mistake {
-                return Err(super::disabled_by(mistake));
+                return Err(Failure::disabled_by(mistake));
             }
             let mut provider = self.configured(name, settings)?;
             // A fallback's own chain is not followed, so no chain can loop.
@@ -101,12 +100,12 @@ impl Planner<'_> {
                 .keys()
                 .map(String::as_str)
                 .chain(known::PROVIDERS.iter().map(|known| known.names[0]));
-            Finding::config(format!("no provider is named `{name}`{}", did_you_mean(name, names)))
+            Failure::config(format!("no provider is named `{name}`{}", did_you_mean(name, names)))
                 .advise(HOW_TO_NAME_ONE)
         })
     }
 
-    fn configured(&self, name: &str, settings: &ProviderSettings) -> Result<Provider, Finding> {
+    fn configured(&self, name: &str, settings: &ProviderSettings) -> Result<Provider, Failure> {
         let mut settings = settings.clone();
         if settings.mistake.is_some() {
             // A fallback's mistake is found only if the fallback is needed.
@@ -120,7 +119,7 @@ impl Planner<'_> {
             (None, None) => self
                 .hermes
                 .provider(Some(name))?
-                .ok_or_else(|| Finding::config(format!("the provider `{name}` needs a base_url")))?,
+                .ok_or_else(|| Failure::config(format!("the provider `{name}` needs a base_url")))?,
         };
         provider.key = match (&settings.api_key_env, &settings.api_key_file) {
             (Some(variable), _) => Key::Variables(vec![variable.clone()]),
@@ -139,22 +138,22 @@ impl Planner<'_> {
         Ok(Provider { name: name.to_owned(), settings, fallbacks: Vec::new(), ..provider })
     }
 
-    pub fn key_of(&mut self, provider: &Provider) -> Result<Option<String>, Finding> {
+    pub fn key_of(&mut self, provider: &Provider) -> Result<Option<model::secret::Secret>, Failure> {
         self.redactor.extend(provider.variables.iter().flat_map(Variables::secrets));
         let key = match &provider.key {
             Key::None => return Ok(None),
-            Key::Found { value, .. } => value.clone(),
+            Key::Found { value, .. } => value.expose().to_owned(),
             Key::File(path) => {
                 let wait = self.pipes_due.saturating_duration_since(Instant::now()).max(SHORTEST_PIPE_WAIT);
                 let read = || {
                     files::read_text_within(path, 64 << 10, wait)
-                        .map_err(|error| Finding::config(format!("cannot read the key in {}: {error}", path.display())))
+                        .map_err(|error| Failure::config(format!("cannot read the key in {}: {error}", path.display())))
                 };
                 self.key_files.entry(path.clone()).or_insert_with(read).clone()?
             }
             Key::Variables(names) if names.iter().any(|name| !is_variable_name(name)) => {
                 names.iter().for_each(|name| self.redactor.add(name));
-                return Err(Finding::config("api_key_env takes the name of a variable, not the key itself"));
+                return Err(Failure::config("api_key_env takes the name of a variable, not the key itself"));
             }
             Key::Variables(names) => {
                 let own = |name: &String| provider.variables.as_ref()?.in_file(name).map(str::to_owned);
@@ -166,12 +165,12 @@ impl Planner<'_> {
         let key = key.trim();
         self.redactor.add(key);
         if key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
-            return Err(Finding::config(format!(
+            return Err(Failure::config(format!(
                 "the key in {} is empty, or holds a space or a character that is not ASCII",
                 provider.key.source()
             )));
         }
-        Ok(Some(key.to_owned()))
+        Ok(Some(model::secret::Secret::new(key)))
     }
 }
 

@@ -7,17 +7,21 @@ use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use futures_util::{Stream, StreamExt};
+use model::details::Details;
 use model::excerpt::Excerpt;
 use model::expect::{Checker, Expect};
 use model::finding::Finding;
+use model::metrics::Metrics;
+use model::observation::Observation;
+use model::phase::Phase;
 use model::reason::Reason;
-use model::record::{Cleanup, Details, Metrics, Output, Process};
+use model::record::{Cleanup, Output, Process};
 use model::redact::Redactor;
 use model::text::human;
 use nix::libc::SIGTERM;
 use probes::heartbeat;
 use probes::hermes_cron::Inquiry;
-use probes::observe::{Event, KILLED, PHASE, RemoteProcess};
+use probes::observe::{RemoteProcess, Update};
 use serde_json::Value;
 use store::Store;
 use tokio::io::AsyncWriteExt;
@@ -36,22 +40,9 @@ pub struct Evidence {
     pub metrics: Metrics,
     pub details: Details,
     pub last_progress: Option<Instant>,
+    pub answer: Option<Value>,
     finding: Option<Finding>,
     remote: Option<RemoteProcess>,
-}
-
-pub struct Observation {
-    pub finding: Finding,
-    pub metrics: Metrics,
-    pub details: Details,
-    pub process: Option<Process>,
-    pub output: Output,
-}
-
-impl From<Finding> for Observation {
-    fn from(finding: Finding) -> Self {
-        Self { finding, metrics: Metrics::new(), details: Details::new(), process: None, output: Output::default() }
-    }
 }
 
 pub struct Trial<'a> {
@@ -66,6 +57,13 @@ impl Supervisor {
     pub async fn errand(&self, work: &Work, timeout: Duration) -> Observation {
         let trial = Trial { work, expect: &Expect::default(), timeout, kill_after: Duration::from_millis(200) };
         self.attempt(&trial, &RefCell::default(), futures_util::stream::pending()).await
+    }
+
+    pub async fn ask(&self, work: &Work, timeout: Duration) -> Result<Value, Finding> {
+        let trial = Trial { work, expect: &Expect::default(), timeout, kill_after: Duration::from_millis(200) };
+        let evidence = RefCell::default();
+        let seen = self.attempt(&trial, &evidence, futures_util::stream::pending()).await;
+        evidence.into_inner().answer.ok_or(seen.finding)
     }
 
     /// An item from `cancel` ends the attempt at once.
@@ -158,15 +156,16 @@ impl Supervisor {
 
         let output =
             Output { stdout: out.text(), stderr: err.text(), truncated: out.is_truncated() || err.is_truncated() };
-        let Evidence { metrics, mut details, finding, remote, .. } = evidence.take();
-        details.extend(names_in(&outcome));
+        let Evidence { metrics, mut details, finding, remote, answer, .. } = evidence.take();
+        evidence.borrow_mut().answer = answer;
+        note_names(&mut details, &outcome);
         let mut process = process_of(&outcome);
         if let (Some(process), Some(remote)) = (&mut process, remote) {
             process.exit_code = remote.exit_code;
             process.leaked += remote.leaked;
             process.cleanup = process.cleanup.max(Cleanup::of(remote.cleanup_confirmed));
         }
-        let phase = details.get(PHASE).and_then(Value::as_str);
+        let phase = details.phase.as_ref();
         let cut_short = if outcome.timed_out && absence.may_have_blocked_the_probe() {
             let summary =
                 "probe-runner was stopped or held up, so the probe spent its time waiting to write its output";
@@ -193,7 +192,7 @@ impl Supervisor {
         };
         let finding = judge_output(finding, checker.into_inner());
         if finding.reason.succeeded() {
-            details.shift_remove(PHASE);
+            details.phase = None;
         }
         Ok(Observation { finding: presentable(finding, &redactor), metrics, details, process, output })
     }
@@ -222,19 +221,6 @@ fn prepare(trial: &Trial, store: &Store, redactor: &Redactor) -> io::Result<(Tas
     })
 }
 
-impl Evidence {
-    fn note(&mut self, event: Event, redactor: &Redactor) {
-        match event {
-            Event::Metric(name, value) => _ = self.metrics.insert(name, value),
-            Event::Detail(name, Value::String(text)) => _ = self.details.insert(name, redactor.line(&text).into()),
-            Event::Detail(name, value) | Event::OwnDetail(name, value) => _ = self.details.insert(name, value),
-            Event::Progress => self.last_progress = Some(Instant::now()),
-            Event::Remote(remote) => self.remote = Some(remote),
-            Event::Finding(finding) => self.finding = Some(finding),
-        }
-    }
-}
-
 pub fn process_of(outcome: &Outcome) -> Option<Process> {
     let (exit_code, signal) = match outcome.end {
         Some(End::Exited(code)) => (Some(code), outcome.sent),
@@ -249,15 +235,9 @@ pub fn process_of(outcome: &Outcome) -> Option<Process> {
     })
 }
 
-/// The details that name what was killed, and what was left running.
-pub fn names_in(outcome: &Outcome) -> Details {
-    let lists = [(KILLED, outcome.killed.list()), ("left_running", outcome.kept_names.list())];
-    lists.into_iter().filter_map(|(detail, names)| Some((detail.to_owned(), names?.into()))).collect()
-}
-
 /// Why a task did not come to its own end, if it did not.
-pub fn cut_short(outcome: &Outcome, program: &str, timeout: Duration, phase: Option<&str>) -> Option<Finding> {
-    let doing = phase.unwrap_or("running");
+pub fn cut_short(outcome: &Outcome, program: &str, timeout: Duration, phase: Option<&Phase>) -> Option<Finding> {
+    let doing = phase.unwrap_or(&Phase::Running);
     if let Some(errno) = outcome.not_started {
         let error = io::Error::from_raw_os_error(errno);
         let is_ours = matches!(errno, nix::libc::EAGAIN | nix::libc::ENOMEM | nix::libc::EMFILE | nix::libc::ENFILE);
@@ -309,4 +289,28 @@ pub fn presentable(finding: Finding, redactor: &Redactor) -> Finding {
         advice: finding.advice.map(|advice| redactor.text(&advice)),
         ..finding
     }
+}
+
+impl Evidence {
+    fn note(&mut self, update: Update, redactor: &Redactor) {
+        match update {
+            Update::Phase(Phase::Other(text)) => self.details.phase = Some(Phase::Other(redactor.line(&text))),
+            Update::Phase(phase) => self.details.phase = Some(phase),
+            Update::Metric(name, value) => self.metrics.set(name, value),
+            Update::Evidence(name, Value::String(text)) => self.details.add_evidence(&name, redactor.line(&text)),
+            Update::Evidence(name, value) => self.details.add_evidence(&name, value),
+            Update::ClientRequestId(id) => self.details.client_request_id = Some(id),
+            Update::ProviderRequestId(id) => self.details.provider_request_id = Some(redactor.line(&id)),
+            Update::LocalFault => self.details.local_fault = true,
+            Update::Output => self.last_progress = Some(Instant::now()),
+            Update::Remote(remote) => self.remote = Some(remote),
+            Update::Answer(answer) => self.answer = Some(answer),
+            Update::Finding(finding) => self.finding = Some(finding),
+        }
+    }
+}
+
+pub fn note_names(details: &mut Details, outcome: &Outcome) {
+    details.killed = outcome.killed.list();
+    details.left_running = outcome.kept_names.list();
 }

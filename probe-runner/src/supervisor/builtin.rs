@@ -6,10 +6,10 @@ use std::os::unix::net::UnixStream;
 use std::time::Duration;
 
 use model::expect::Pattern;
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
 use probes::docker::{self, Allowance};
 use probes::heartbeat::{self, process};
-use probes::observe::Event;
+use probes::observe::Update;
 use probes::{Reporter, http, llm, wechat};
 use serde::{Deserialize, Serialize};
 
@@ -52,14 +52,14 @@ pub fn main() -> io::Result<()> {
     );
     let reporter = Reporter::new(socket);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let (Ok(finding) | Err(finding)) = runtime.block_on(assignment.run(&reporter));
-    reporter.send(&Event::Finding(finding));
+    let finding = runtime.block_on(assignment.run(&reporter)).unwrap_or_else(Finding::from);
+    reporter.send(&Update::Finding(finding));
     // Tearing down the runtime and its connections would only delay the result.
     std::process::exit(0)
 }
 
 impl Assignment {
-    async fn run(&self, reporter: &Reporter) -> Result<Finding, Finding> {
+    async fn run(&self, reporter: &Reporter) -> Result<Finding, Failure> {
         let allowance = Allowance { timeout: self.timeout, kill_after: self.kill_after };
         match &self.task {
             BuiltIn::Llm(spec) => llm::probe::run(spec, reporter).await,
@@ -68,7 +68,7 @@ impl Assignment {
             BuiltIn::DockerExec(spec) => docker::run(spec, allowance, reporter).await,
             BuiltIn::WechatBan(spec) => wechat::run(spec, allowance, reporter).await,
             BuiltIn::Heartbeat(spec, owner) => {
-                reporter.phase("looking for the process");
+                reporter.phase(model::phase::Phase::LookingForProcess);
                 heartbeat::run(spec, owner.as_ref().map(Owner::look), reporter)
             }
             BuiltIn::Hermes(inquiry) => inquiry.run(reporter),
@@ -77,10 +77,10 @@ impl Assignment {
 }
 
 impl Owner {
-    fn look(&self) -> Result<process::Liveness, Finding> {
+    fn look(&self) -> Result<process::Liveness, Failure> {
         match self {
             Self::Matching(pattern) => {
-                process::matching(&pattern.parse::<Pattern>().map_err(|error| Finding::config(error.to_string()))?.0)
+                process::matching(&pattern.parse::<Pattern>().map_err(|error| Failure::config(error.to_string()))?.0)
             }
             Self::PidFile(path) => process::in_pid_file(path),
             Self::HermesJob(home, job) => probes::hermes_cron::liveness(home, job),

@@ -9,6 +9,8 @@ use std::time::{Duration, Instant};
 use futures_util::StreamExt;
 use model::expect::{Checker, Expect};
 use model::finding::Finding;
+use model::observation::Observation;
+use model::policy::verdict;
 use model::reason::Reason;
 use model::record::{Cleanup, Record, Role};
 use nix::libc::{SIGALRM, SIGINT, SIGQUIT, SIGTERM};
@@ -19,9 +21,8 @@ use warden::task::{DEFAULT_KILL_AFTER, Intent, Reach, Stop, Task};
 use warden::timer::sleep_until;
 use warden::{discard, interrupts};
 
-use super::attempt::{cut_short, judge_exit, judge_output, names_in, process_of};
-use super::{Observation, Run, Supervisor};
-use crate::policy::verdict;
+use super::attempt::{cut_short, judge_exit, judge_output, note_names, process_of};
+use super::{Run, Supervisor};
 
 pub use warden::task::{Leftovers, Outcome};
 
@@ -85,7 +86,8 @@ impl Supervisor {
             ..Outcome::default()
         });
 
-        let phase = (outcome.dropped_output && outcome.sent.is_none()).then_some("waiting for its output to be read");
+        let phase =
+            (outcome.dropped_output && outcome.sent.is_none()).then_some(&model::phase::Phase::WaitingForReader);
         let program = job.command[0].to_string_lossy();
         let mut finding = cut_short(&outcome, &program, job.timeout.unwrap_or_default(), phase)
             .or(outcome.end.map(|end| judge_exit(end, &job.expect)))
@@ -96,10 +98,17 @@ impl Supervisor {
         if outcome.dropped_output {
             finding.summary += "; the output that its reader had not taken was dropped";
         }
-        let mut seen = Observation { process: process_of(&outcome), details: names_in(&outcome), ..finding.into() };
+        let mut seen = Observation { process: process_of(&outcome), ..finding.into() };
+        note_names(&mut seen.details, &outcome);
         run.close_attempt(slot, started.elapsed(), &seen);
-        let leaks = verdict::leak_warning(seen.process.as_ref(), &seen.details);
-        verdict::add_warnings(&mut seen, leaks.into_iter().collect());
+        let tried = model::policy::tried::Tried {
+            target: 0,
+            seen,
+            took: started.elapsed(),
+            timeout: Duration::ZERO,
+            index_in_record: Some(slot),
+        };
+        let mut seen = verdict::combine(&verdict::Subject::default(), vec![tried], None);
         if let Some(process) = seen.process.as_mut().filter(|_| outcome.kept > 0) {
             process.leaked += outcome.kept;
             process.cleanup = Cleanup::Unconfirmed;

@@ -1,14 +1,15 @@
 //! `run --find-limit`: how large a request works right now, in a few requests.
 
 use model::finding::Finding;
+use model::observation::Observation;
+use model::policy::tried::Tried;
+use model::policy::verdict;
 use model::provider::size::Size;
 use model::reason::Reason;
 use model::text::human;
 
-use super::Observation;
 use super::run::{Attempts, SHORTEST_ATTEMPT};
 use crate::plan::Plan;
-use crate::policy::verdict::{self, Tried};
 
 const MOST_REQUESTS: u32 = 7;
 
@@ -60,12 +61,12 @@ impl Attempts<'_, '_> {
         }
         let process = verdict::combined_process(&tried, None);
         tried.truncate(if fails.is_none() { 2 } else { 1 });
-        let mut seen = Observation { process, ..verdict::combine(plan, tried, None) };
-        seen.metrics.extend(
-            [("limit_chars", works), ("failing_chars", fails)]
-                .into_iter()
-                .filter_map(|(name, chars)| Some((name.to_owned(), chars?.into()))),
-        );
+        let mut seen = Observation { process, ..verdict::combine(&plan.subject(), tried, None) };
+        for (name, chars) in [("limit_chars", works), ("failing_chars", fails)] {
+            if let Some(chars) = chars {
+                seen.metrics.set(name, chars);
+            }
+        }
         let found = match (works.map(human::count), fails.map(human::count)) {
             (Some(works), None) => format!("the full {works} chars work"),
             (Some(works), Some(fails)) => format!("{works} chars work right now and {fails} do not"),

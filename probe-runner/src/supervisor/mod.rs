@@ -16,7 +16,7 @@ use futures_util::{StreamExt, stream};
 use model::record::Record;
 use model::redact::Redactor;
 use nix::sys::resource::{Resource, getrlimit};
-use probes::observe::PHASE;
+
 use store::Store;
 use warden::interrupts::Interrupts;
 use warden::timer::sleep_until;
@@ -26,7 +26,6 @@ use self::attempt::Evidence;
 use crate::output::progress::ProgressLine;
 use crate::plan::Plan;
 
-pub use self::attempt::Observation;
 pub use self::run::Run;
 
 /// A probe with its control request uses this many descriptors at most.
@@ -150,7 +149,7 @@ impl Supervisor {
     fn describe_progress(&self) -> String {
         let describe = |(name, activity): (&String, &Activity)| {
             let evidence = activity.evidence.borrow();
-            let phase = evidence.details.get(PHASE).and_then(|phase| phase.as_str()).unwrap_or(activity.otherwise);
+            let phase = evidence.details.phase.as_ref().map_or(activity.otherwise.to_owned(), ToString::to_string);
             format!("{name} {}s: {phase}", activity.since.elapsed().as_secs())
         };
         self.progress.borrow().iter().map(describe).collect::<Vec<_>>().join(" | ")

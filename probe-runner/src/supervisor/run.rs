@@ -6,12 +6,15 @@ use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use model::finding::{Finding, Hint};
-use model::metrics::FIRST_TOKEN_MS;
+use model::limits::Limits;
+use model::observation::Observation;
+use model::policy::retry::{self, Next};
+use model::policy::tried::Tried;
+use model::policy::verdict;
 use model::reason::Reason;
 use model::record::{Attempt, Record, Role};
 use model::text::human;
 use model::time::Time;
-use probes::observe::{CLIENT_REQUEST_ID, PROVIDER_REQUEST_ID};
 use serde_json::Value;
 use store::Claim;
 use tokio::sync::Notify;
@@ -19,10 +22,8 @@ use warden::timer::sleep_until;
 use warden::{clock, sys};
 
 use super::Supervisor;
-use super::attempt::{Evidence, Observation, Trial, presentable};
-use crate::plan::{Limits, Plan, Target};
-use crate::policy::retry::{self, Next};
-use crate::policy::verdict::{self, Tried};
+use super::attempt::{Evidence, Trial, presentable};
+use crate::plan::{Plan, Target};
 
 const CONTROL_TIMEOUT: Duration = Duration::from_secs(10);
 /// With less time than this, a hang would be our doing.
@@ -37,7 +38,7 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn begin(supervisor: &'a Supervisor, name: &str, kind: &str) -> Self {
+    pub fn begin(supervisor: &'a Supervisor, name: &str, kind: model::kind::Kind) -> Self {
         Self {
             supervisor,
             record: Record::begin(warden::id::new(), name, kind, clock::now()).into(),
@@ -75,18 +76,15 @@ impl<'a> Run<'a> {
         let mut record = self.record.borrow_mut();
         let Record { probe, attempts, .. } = &mut *record;
         let attempt = &mut attempts[index];
-        let detail = |name| seen.details.get(name).and_then(Value::as_str).map(str::to_owned);
-        let metric = |name: &str| seen.metrics.get(name).and_then(serde_json::Number::as_u64);
         attempt.reason = seen.finding.reason;
         attempt.duration_ms = took.as_millis() as u64;
-        attempt.provider_request_id = detail(PROVIDER_REQUEST_ID);
-        attempt.client_request_id = detail(CLIENT_REQUEST_ID);
+        attempt.provider_request_id = seen.details.provider_request_id.clone();
+        attempt.client_request_id = seen.details.client_request_id.clone();
         attempt.retry_after_ms = seen.finding.retry_after.map(|wait| wait.as_millis() as u64);
-        let reported =
-            metric("prompt_tokens").map(|tokens| tokens.saturating_add(metric("output_tokens").unwrap_or(0)));
+        let reported = seen.metrics.reported_tokens();
         attempt.tokens = attempt
             .tokens
-            .map(|estimate| reported.unwrap_or(if retry::is_free(attempt.reason) { 0 } else { estimate }));
+            .map(|estimate| reported.unwrap_or(if attempt.reason.costs_no_tokens() { 0 } else { estimate }));
         tracing::info!(
             probe,
             attempt = attempt.attempt,
@@ -117,7 +115,7 @@ impl<'a> Run<'a> {
             );
         }
         if seen.finding.reason == Reason::Interrupted && self.supervisor.interrupts.has_expired() {
-            seen.details.insert("wait_expired".into(), true.into());
+            seen.details.wait_expired = true;
             seen.finding.summary = format!("the wait ended, so it was {}", seen.finding.summary);
         }
         let mut record = self.record.into_inner();
@@ -125,11 +123,12 @@ impl<'a> Run<'a> {
         let advice = finding
             .advice
             .clone()
-            .or_else(|| crate::policy::advice::for_reason(finding.reason, &record.kind).map(str::to_owned));
+            .or_else(|| model::policy::advice::for_reason(finding.reason, &record.kind).map(str::to_owned));
         record.conclude(Finding { advice, ..finding });
         record.duration_ms = self.started.elapsed().as_millis() as u64;
-        record.metrics.extend(seen.metrics);
-        record.details.extend(seen.details);
+        record.metrics = seen.metrics;
+        let planned = std::mem::replace(&mut record.details, seen.details);
+        record.details.follow(planned);
         (record.process, record.output) = (seen.process, seen.output);
         store.finish(&record);
         record
@@ -139,7 +138,7 @@ impl<'a> Run<'a> {
 impl Supervisor {
     /// Runs one plan to its one record.
     pub async fn run(&self, plan: &Plan) -> Record {
-        let run = Run::begin(self, &plan.name, plan.kind);
+        let run = Run::begin(self, &plan.name, plan.kind.clone());
         run.record.borrow_mut().details = plan.details.clone();
         let Some(_claim) = self.store.claim(plan.exclusive.then_some(plan.name.as_str())) else {
             return run
@@ -157,7 +156,11 @@ impl Supervisor {
         };
         let seen = match plan.find_limit {
             true => attempts.find_limit().await,
-            false => verdict::combine(plan, attempts.work_through_targets().await, attempts.control.take()),
+            false => verdict::combine(
+                &plan.subject(),
+                attempts.work_through_targets().await,
+                attempts.control.take().as_ref(),
+            ),
         };
         let trials = attempts.trials.into_inner();
         self.progress.borrow_mut().remove(&plan.name);
@@ -190,8 +193,15 @@ impl Attempts<'_, '_> {
                 whole => whole.min(self.time_left()),
             };
             tried.push(self.main_attempt(index, target, timeout).await);
-            let here: Vec<_> = tried.iter().filter(|earlier| earlier.target == index).collect();
-            match retry::next(&plan.limits, &here, self.time_left(), index + 1 < plan.targets.len()) {
+            let here = &tried[tried.partition_point(|earlier| earlier.target < index)..];
+            match (retry::Situation {
+                limits: &plan.limits,
+                tried: here,
+                time_left: self.time_left(),
+                has_fallback: index + 1 < plan.targets.len(),
+            })
+            .next()
+            {
                 Next::Retry(wait) => {
                     tracing::info!(probe = plan.name, "retrying in {}", human::duration(wait));
                     supervisor.show_progress(&plan.name, self.run.started, Rc::default(), "waiting to retry");
@@ -202,7 +212,7 @@ impl Attempts<'_, '_> {
             }
             if supervisor.interrupts.last().is_some() {
                 let seen = Finding::new(Reason::Interrupted, "interrupted between attempts").into();
-                tried.push(Tried { target: index, seen, took: Duration::ZERO, timeout, slot: None });
+                tried.push(Tried { target: index, seen, took: Duration::ZERO, timeout, index_in_record: None });
                 break;
             }
             if self.time_left() < SHORTEST_ATTEMPT {
@@ -238,7 +248,7 @@ impl Attempts<'_, '_> {
         let control = async {
             let silent_at_half_time = async {
                 sleep_until(Some(Instant::now() + timeout / 2)).await;
-                if evidence.borrow().metrics.contains_key(FIRST_TOKEN_MS) {
+                if evidence.borrow().metrics.first_token().is_some() {
                     std::future::pending().await
                 }
             };
@@ -256,7 +266,7 @@ impl Attempts<'_, '_> {
                 let tried = self
                     .attempt(Role::Control, 0, control, timeout, &RefCell::default(), control_needless.notified())
                     .await;
-                *self.control.borrow_mut() = Some(tried).filter(|tried| tried.slot.is_some());
+                *self.control.borrow_mut() = Some(tried).filter(|tried| tried.index_in_record.is_some());
             }
         };
         let (mut tried, ()) = tokio::join!(main, control);
@@ -271,7 +281,7 @@ impl Attempts<'_, '_> {
         let finding = &mut tried.seen.finding;
         if finding.hint.take_if(|hint| *hint == Hint::UnexplainedRefusal).is_some() {
             finding.reason = Reason::TooLarge;
-            if let Some(slot) = tried.slot {
+            if let Some(slot) = tried.index_in_record {
                 self.run.record.borrow_mut().attempts[slot].reason = Reason::TooLarge;
             }
         }
@@ -287,8 +297,13 @@ impl Attempts<'_, '_> {
         cancel: impl Future<Output = ()>,
     ) -> Tried {
         let (supervisor, started) = (self.supervisor, Instant::now());
-        let unstarted =
-            |finding: Finding| Tried { target: index, seen: finding.into(), took: Duration::ZERO, timeout, slot: None };
+        let unstarted = |finding: model::finding::Failure| Tried {
+            target: index,
+            seen: finding.into(),
+            took: Duration::ZERO,
+            timeout,
+            index_in_record: None,
+        };
         let work = match &target.work {
             Ok(work) => work,
             Err(finding) => return unstarted(finding.clone()),
@@ -301,7 +316,8 @@ impl Attempts<'_, '_> {
                 Err(finding) => return unstarted(finding),
             };
         self.trials.borrow_mut().extend(claim);
-        let Limits { kill_after, spares_progress, .. } = self.plan.limits;
+        let Limits { kill_after, attempt_clock, .. } = self.plan.limits;
+        let spares_progress = attempt_clock == model::limits::AttemptClock::SinceLastOutput;
         let trial = Trial {
             work,
             expect: &self.plan.expect,
@@ -320,15 +336,12 @@ impl Attempts<'_, '_> {
         let mut seen = supervisor.attempt(&trial, evidence, cancels).await;
         if fell_silent.get() && seen.finding.reason == Reason::Interrupted {
             seen.finding = Finding::new(Reason::Deadline, format!("no output for {}", human::duration(timeout)));
-        } else if spares_progress
-            && seen.finding.reason == Reason::Deadline
-            && seen.metrics.contains_key(FIRST_TOKEN_MS)
-        {
+        } else if spares_progress && seen.finding.reason == Reason::Deadline && seen.metrics.first_token().is_some() {
             seen.finding.advice =
                 Some("The answer was still coming when time ran out. Raise --timeout, or ask for less.".into());
         }
         let took = started.elapsed();
         self.run.close_attempt(slot, took, &seen);
-        Tried { target: index, seen, took, timeout, slot: Some(slot) }
+        Tried { target: index, seen, took, timeout, index_in_record: Some(slot) }
     }
 }

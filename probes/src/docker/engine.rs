@@ -1,11 +1,12 @@
-//! Finding the Docker engine without a shell's environment.
+//! Failure the Docker engine without a shell's environment.
 
 use std::io::ErrorKind;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use bollard::{API_DEFAULT_VERSION, Docker};
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
+use model::phase::Phase;
 use model::reason::Reason;
 use model::text::errors;
 use serde::{Deserialize, Serialize};
@@ -109,11 +110,11 @@ fn read_json(path: &Path) -> Result<Value, String> {
     }
 }
 
-pub async fn connect(choice: &Choice, reporter: &Reporter) -> Result<Docker, Finding> {
-    let unavailable = |summary: String| Finding::new(Reason::DockerUnavailable, summary);
+pub async fn connect(choice: &Choice, reporter: &Reporter) -> Result<Docker, Failure> {
+    let unavailable = |summary: String| Failure::new(Reason::DockerUnavailable, summary);
     let address = choice.address().map_err(unavailable)?;
-    reporter.detail("engine", address.as_str());
-    reporter.phase("connecting to Docker");
+    reporter.evidence("engine", address.as_str());
+    reporter.phase(Phase::ConnectingToDocker);
     let client = match address.split_once("://") {
         Some(("unix", path)) => Docker::connect_with_unix(path, CLIENT_TIMEOUT_SECONDS, API_DEFAULT_VERSION),
         Some(("tcp" | "http", _)) if !choice.wants_tls => {

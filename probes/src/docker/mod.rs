@@ -13,7 +13,8 @@ use bollard::errors::Error;
 use bollard::exec::{StartExecOptions, StartExecResults};
 use bollard::models::ExecConfig;
 use futures_util::StreamExt;
-use model::finding::Finding;
+use model::finding::{Failure, Finding, Hint};
+use model::phase::Phase;
 use model::reason::Reason;
 use model::text::{errors, human};
 use serde::{Deserialize, Serialize};
@@ -25,7 +26,7 @@ use warden::files;
 
 use self::trailer::{Cause, Splitter, Trailer};
 use crate::Reporter;
-use crate::observe::{Event, RemoteProcess};
+use crate::observe::{RemoteProcess, Update};
 
 /// The script is not an argument, where a `pgrep -f` in the command would match its words.
 const RUN_GUARD: &str = "eval \"$PROBE_RUNNER_GUARD\"";
@@ -54,10 +55,10 @@ pub struct Allowance {
     pub kill_after: Duration,
 }
 
-pub async fn run(spec: &Spec, allowance: Allowance, reporter: &Reporter) -> Result<Finding, Finding> {
+pub async fn run(spec: &Spec, allowance: Allowance, reporter: &Reporter) -> Result<Finding, Failure> {
     let read = |path: &PathBuf| {
         files::read_bytes(path, LARGEST_STDIN)
-            .map_err(|error| Finding::config(format!("cannot read stdin_file {}: {error}", path.display())))
+            .map_err(|error| Failure::config(format!("cannot read stdin_file {}: {error}", path.display())))
     };
     let stdin = spec.stdin_file.as_ref().map(read).transpose()?.unwrap_or_default();
     let pass_on = |stream: usize, bytes: &[u8]| {
@@ -78,11 +79,11 @@ pub(crate) async fn guarded(
     allowance: Allowance,
     reporter: &Reporter,
     mut output: impl FnMut(usize, &[u8]),
-) -> Result<i32, Finding> {
+) -> Result<i32, Failure> {
     // The warden's TERM is the usual cue to clean up. If KILL follows too soon for that, start early.
     let early = (CLEANUP[0] + CLEANUP[1]).saturating_sub(allowance.kill_after).min(allowance.timeout / 2);
     let stop_at = Instant::now() + allowance.timeout - early;
-    reporter.phase("looking for Docker");
+    reporter.phase(Phase::LookingForDocker);
     let docker = engine::connect(&spec.engine, reporter).await?;
     let mark = new_mark();
     let seconds = allowance.timeout.as_secs_f64().ceil().to_string();
@@ -98,15 +99,15 @@ pub(crate) async fn guarded(
         working_dir: spec.cwd.clone(),
         ..script(RUN_GUARD, [mark.clone(), seconds].into_iter().chain(spec.command.clone()), spec)
     };
-    reporter.phase("starting in the container");
+    reporter.phase(Phase::StartingInContainer);
     let (exec, StartExecResults::Attached { output: mut frames, mut input }) = start(&docker, spec, config).await?
     else {
-        return Err(Finding::new(Reason::DockerUnavailable, "the engine did not attach to the command"));
+        return Err(Failure::new(Reason::DockerUnavailable, "the engine did not attach to the command"));
     };
     let mut terminated =
-        signal(SignalKind::terminate()).map_err(|error| Finding::new(Reason::ProbeError, error.to_string()))?;
-    reporter.send(&Event::Remote(RemoteProcess::default()));
-    reporter.phase("running in the container");
+        signal(SignalKind::terminate()).map_err(|error| Failure::new(Reason::ProbeError, error.to_string()))?;
+    reporter.send(&Update::Remote(RemoteProcess::default()));
+    reporter.phase(Phase::RunningInContainer);
 
     let (mut splitters, mut opening) = ([(); 2].map(|()| Splitter::new(&mark)), Vec::new());
     let read = async {
@@ -148,32 +149,32 @@ pub(crate) async fn guarded(
     splitters.into_iter().enumerate().for_each(|(stream, splitter)| output(stream, &splitter.finish()));
 
     let overran = |reason| {
-        Finding::new(reason, format!("still running in the container after {}", human::duration(allowance.timeout)))
+        Failure::new(reason, format!("still running in the container after {}", human::duration(allowance.timeout)))
     };
     let Some(Trailer { cause, exit_code, leaked, clean }) = trailer else {
         let (finding, clean) = without_trailer(&docker, spec, &exec, &mark, &opening).await;
-        reporter.send(&Event::Remote(RemoteProcess { cleanup_confirmed: clean, ..RemoteProcess::default() }));
+        reporter.send(&Update::Remote(RemoteProcess { cleanup_confirmed: clean, ..RemoteProcess::default() }));
         return Err(stopped.map_or(finding, overran));
     };
     let exit_code = (cause == Cause::Exited).then_some(exit_code);
-    reporter.send(&Event::Remote(RemoteProcess { exit_code, leaked, cleanup_confirmed: clean }));
+    reporter.send(&Update::Remote(RemoteProcess { exit_code, leaked, cleanup_confirmed: clean }));
     exit_code.ok_or_else(|| match cause {
         Cause::Missing => {
-            Finding::config(format!("{} is not a program in the container {}", spec.command[0], spec.container))
+            Failure::config(format!("{} is not a program in the container {}", spec.command[0], spec.container))
         }
-        Cause::Unfit => Finding::config(format!(
+        Cause::Unfit => Failure::config(format!(
             "the container {} has no `sleep` or no /proc, which the guard needs",
             spec.container
         )),
         Cause::Deadline => overran(Reason::Deadline),
         Cause::Exited | Cause::Cancelled => {
-            stopped.map_or(Finding::new(Reason::ProbeError, "the guard in the container lost its lifeline"), overran)
+            stopped.map_or(Failure::new(Reason::ProbeError, "the guard in the container lost its lifeline"), overran)
         }
     })
 }
 
 /// The guard never started, was killed, or went with its container. Also says whether nothing is left.
-async fn without_trailer(docker: &Docker, spec: &Spec, exec: &str, mark: &str, opening: &[u8]) -> (Finding, bool) {
+async fn without_trailer(docker: &Docker, spec: &Spec, exec: &str, mark: &str, opening: &[u8]) -> (Failure, bool) {
     let swept = sweep(docker, spec, mark).await;
     let code = docker.inspect_exec(exec).await.ok().and_then(|exec| exec.exit_code);
     let is_running = async || docker.inspect_container(&spec.container, None).await.map(|found| found.state?.running);
@@ -186,20 +187,20 @@ async fn without_trailer(docker: &Docker, spec: &Spec, exec: &str, mark: &str, o
     }
     match (running, code) {
         (Ok(Some(false)) | Err(Error::DockerResponseServerError { status_code: 404, .. }), _) => (
-            Finding::new(Reason::ContainerDown, format!("the container {} stopped during the run", spec.container)),
+            Failure::new(Reason::ContainerDown, format!("the container {} stopped during the run", spec.container)),
             true,
         ),
         (Err(error), _) => (refusal(&error, spec), false),
         // The engine sends its complaint as the command's output.
         (_, Some(126..=128)) => {
             let finding =
-                Finding::config(format!("cannot start in the container: {}", String::from_utf8_lossy(opening)));
+                Failure::config(format!("cannot start in the container: {}", String::from_utf8_lossy(opening)));
             (
                 finding.advise("The container needs `sh` and `sleep`, and the user and working directory must exist."),
                 true,
             )
         }
-        _ => (Finding::new(Reason::ProbeError, "the guard in the container was killed before it could report"), swept),
+        _ => (Failure::new(Reason::ProbeError, "the guard in the container was killed before it could report"), swept),
     }
 }
 
@@ -230,17 +231,19 @@ fn script(text: &str, arguments: impl IntoIterator<Item = String>, spec: &Spec) 
     }
 }
 
-async fn start(docker: &Docker, spec: &Spec, config: ExecConfig) -> Result<(String, StartExecResults), Finding> {
+async fn start(docker: &Docker, spec: &Spec, config: ExecConfig) -> Result<(String, StartExecResults), Failure> {
     let exec = docker.create_exec(&spec.container, config).await.map_err(|error| refusal(&error, spec))?.id;
     let started =
         docker.start_exec(&exec, Some(StartExecOptions::default())).await.map_err(|error| refusal(&error, spec))?;
     Ok((exec, started))
 }
 
-fn refusal(error: &Error, spec: &Spec) -> Finding {
-    let down = |state: &str| Finding::new(Reason::ContainerDown, format!("the container {} {state}", spec.container));
+fn refusal(error: &Error, spec: &Spec) -> Failure {
+    let down = |state: &str| Failure::new(Reason::ContainerDown, format!("the container {} {state}", spec.container));
     match error {
-        Error::DockerResponseServerError { status_code: 404, .. } => down("does not exist"),
+        Error::DockerResponseServerError { status_code: 404, .. } => {
+            down("does not exist").with_hint(Some(Hint::NoSuchContainer))
+        }
         Error::DockerResponseServerError { message, .. } if message.contains("paused") => down("is paused"),
         Error::DockerResponseServerError { message, .. } if message.contains("restarting") => down("is restarting"),
         Error::DockerResponseServerError { status_code, message }
@@ -249,9 +252,9 @@ fn refusal(error: &Error, spec: &Spec) -> Finding {
             down("is not running")
         }
         Error::DockerResponseServerError { status_code: 400, message } => {
-            Finding::config(format!("Docker refused the command: {message}"))
+            Failure::config(format!("Docker refused the command: {message}"))
         }
-        _ => Finding::new(Reason::DockerUnavailable, format!("Docker failed: {}", errors::with_causes(error))),
+        _ => Failure::new(Reason::DockerUnavailable, format!("Docker failed: {}", errors::with_causes(error))),
     }
 }
 

@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
+use model::phase::Phase;
 use model::reason::Reason;
 use model::sleep_log::SleepLog;
 use model::text::human;
@@ -44,8 +45,8 @@ pub struct Spec {
 }
 
 /// `process` is the third signal, where one is configured.
-pub fn run(spec: &Spec, process: Option<Result<Liveness, Finding>>, reporter: &Reporter) -> Result<Finding, Finding> {
-    reporter.phase("reading the heartbeat file");
+pub fn run(spec: &Spec, process: Option<Result<Liveness, Failure>>, reporter: &Reporter) -> Result<Finding, Failure> {
+    reporter.phase(Phase::ReadingHeartbeat);
     let beat = last_beat(spec)?.map(|time| Age::of(time, spec));
     let fresh = beat.is_some_and(|age| age.awake <= spec.max_age);
     let mut evidence = vec![match beat {
@@ -53,11 +54,11 @@ pub fn run(spec: &Spec, process: Option<Result<Liveness, Finding>>, reporter: &R
         None => format!("no heartbeat at {}", spec.file.display()),
     }];
     beat.inspect(|age| reporter.metric("heartbeat_age_ms", age.awake.as_millis() as u64));
-    reporter.detail("heartbeat", evidence[0].as_str());
+    reporter.evidence("heartbeat", evidence[0].as_str());
 
     let mut moving = false;
     if let Some(pattern) = &spec.output {
-        reporter.phase("looking at the output files");
+        reporter.phase(Phase::LookingAtOutput);
         let survey = output::survey(pattern, &spec.file)?;
         let newest = survey.newest.as_ref();
         let age = newest.map(|(time, _)| Age::of(*time, spec));
@@ -71,20 +72,20 @@ pub fn run(spec: &Spec, process: Option<Result<Liveness, Finding>>, reporter: &R
                 path.file_name().unwrap_or_default().display()
             )
         });
-        reporter.detail("output", evidence.push_mut(text).as_str());
+        reporter.evidence("output", evidence.push_mut(text).as_str());
         // What could not be read matters only if the verdict would rest on it.
         let rests_on_output = !moving && (!fresh || spec.output_max_age.is_some());
         if rests_on_output && let Some(obstacle) = survey.obstacle()? {
-            return Err(Finding { summary: format!("{}; {}", evidence[0], obstacle.summary), ..obstacle });
+            return Err(obstacle.preceded_by(&format!("{}; ", evidence[0])));
         }
     }
     let process = match process.transpose() {
         Err(obstacle) if obstacle.reason == Reason::ProbeError && (fresh || moving) => None,
-        Err(obstacle) => return Err(Finding { summary: format!("{}; {}", evidence[0], obstacle.summary), ..obstacle }),
+        Err(obstacle) => return Err(obstacle.preceded_by(&format!("{}; ", evidence[0]))),
         Ok(process) => process,
     };
     if let Some(process) = &process {
-        reporter.detail("process", evidence.push_mut(process.evidence.clone()).as_str());
+        reporter.evidence("process", evidence.push_mut(process.evidence.clone()).as_str());
     }
     let reason = match process.map(|process| process.alive) {
         _ if fresh && spec.output_max_age.is_some() && !moving => Reason::Empty,
@@ -127,9 +128,9 @@ impl std::fmt::Display for Age {
     }
 }
 
-fn last_beat(spec: &Spec) -> Result<Option<Timestamp>, Finding> {
+fn last_beat(spec: &Spec) -> Result<Option<Timestamp>, Failure> {
     let bad = |cause: String| {
-        Finding::config(format!("cannot read a time from {}: {cause}", spec.file.display()))
+        Failure::config(format!("cannot read a time from {}: {cause}", spec.file.display()))
             .advise("Write the heartbeat with `date +%s`, or set time_from = \"mtime\".")
     };
     let modified = match spec.file.metadata().and_then(|metadata| metadata.modified()) {

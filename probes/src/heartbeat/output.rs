@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
 use warden::files;
 
 use super::LONGEST_LEAD;
@@ -13,18 +13,18 @@ use super::LONGEST_LEAD;
 pub struct Survey {
     pub count: usize,
     pub newest: Option<(Timestamp, PathBuf)>,
-    unreadable: Option<Finding>,
+    unreadable: Option<Failure>,
     pattern: String,
 }
 
 impl Survey {
-    /// Something that could not be read, and may hold newer files. Finding out takes a second walk.
-    pub fn obstacle(self) -> Result<Option<Finding>, Finding> {
+    /// Something that could not be read, and may hold newer files. Failure out takes a second walk.
+    pub fn obstacle(self) -> Result<Option<Failure>, Failure> {
         Ok(closed_folder(&self.pattern)?.or(self.unreadable))
     }
 }
 
-pub fn survey(pattern: &str, heartbeat: &Path) -> Result<Survey, Finding> {
+pub fn survey(pattern: &str, heartbeat: &Path) -> Result<Survey, Failure> {
     let names_folder = !pattern.contains('*') && search(pattern)?.flatten().any(|path| path.is_dir());
     let pattern = if names_folder || pattern.ends_with("**") {
         format!("{}/**/*", pattern.trim_end_matches("**").trim_end_matches('/'))
@@ -59,7 +59,7 @@ pub fn survey(pattern: &str, heartbeat: &Path) -> Result<Survey, Finding> {
 }
 
 /// A folder on the pattern's way that we may not enter. The glob library passes over those in silence.
-fn closed_folder(pattern: &str) -> Result<Option<Finding>, Finding> {
+fn closed_folder(pattern: &str) -> Result<Option<Failure>, Failure> {
     for leading in Path::new(pattern).ancestors().skip(1) {
         for folder in search(&leading.to_string_lossy())?.flatten() {
             if let Some(obstacle) = folder.join(".").metadata().err().and_then(|error| obstacle(&folder, &error)) {
@@ -70,12 +70,12 @@ fn closed_folder(pattern: &str) -> Result<Option<Finding>, Finding> {
     Ok(None)
 }
 
-fn search(pattern: &str) -> Result<glob::Paths, Finding> {
-    glob::glob(pattern).map_err(|error| Finding::config(format!("bad output pattern {pattern}: {error}")))
+fn search(pattern: &str) -> Result<glob::Paths, Failure> {
+    glob::glob(pattern).map_err(|error| Failure::config(format!("bad output pattern {pattern}: {error}")))
 }
 
-fn obstacle(path: &Path, error: &io::Error) -> Option<Finding> {
+fn obstacle(path: &Path, error: &io::Error) -> Option<Failure> {
     let is_absent = matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
-    let finding = Finding::config(format!("cannot read the output in {}: {error}", path.display()));
+    let finding = Failure::config(format!("cannot read the output in {}: {error}", path.display()));
     (!is_absent).then(|| finding.advise("Give this user access. On a Mac, cron may also need Full Disk Access."))
 }

@@ -4,7 +4,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
 use model::reason::Reason;
 use regex::bytes::Regex;
 use warden::files;
@@ -23,11 +23,11 @@ pub struct Liveness {
 }
 
 /// Command lines are not quoted in the evidence, since they may hold secrets.
-pub fn matching(pattern: &Regex) -> Result<Liveness, Finding> {
+pub fn matching(pattern: &Regex) -> Result<Liveness, Failure> {
     matching_in(&Kernel, Pid::this(), pattern)
 }
 
-fn matching_in(table: &dyn ProcessTable, own: Pid, pattern: &Regex) -> Result<Liveness, Finding> {
+fn matching_in(table: &dyn ProcessTable, own: Pid, pattern: &Regex) -> Result<Liveness, Failure> {
     let lineage = lineage(table, own);
     // By command line, so that the subshells of the shell that started us are left out with it.
     let ours: Vec<_> = lineage.iter().filter_map(|process| table.command_line(process.pid).ok()).collect();
@@ -48,7 +48,7 @@ fn matching_in(table: &dyn ProcessTable, own: Pid, pattern: &Regex) -> Result<Li
     }
     if is_partial {
         let summary = format!("no process that we may see matches '{pattern}', and other users' are hidden");
-        return Err(Finding::new(Reason::ProbeError, summary).advise("Use a pid_file, or probe as the job's user."));
+        return Err(Failure::new(Reason::ProbeError, summary).advise("Use a pid_file, or probe as the job's user."));
     }
     Ok(Liveness { alive: false, evidence: format!("no process matches '{pattern}'") })
 }
@@ -71,10 +71,10 @@ fn follows_in_pipeline(process: &Process, earlier: &Process) -> bool {
         && process.started.zip(earlier.started).is_some_and(|(own, other)| own.abs_diff(other) <= PIPELINE_START)
 }
 
-pub fn in_pid_file(path: &Path) -> Result<Liveness, Finding> {
+pub fn in_pid_file(path: &Path) -> Result<Liveness, Failure> {
     let gone = |evidence| Ok(Liveness { alive: false, evidence });
     let bad =
-        |cause: &dyn std::fmt::Display| Finding::config(format!("cannot read a pid from {}: {cause}", path.display()));
+        |cause: &dyn std::fmt::Display| Failure::config(format!("cannot read a pid from {}: {cause}", path.display()));
     let text = match files::read_text(path, 64 << 10) {
         Err(error) if error.kind() == ErrorKind::NotFound => return gone(format!("no pid file at {}", path.display())),
         text => text.map_err(|error| bad(&error))?,

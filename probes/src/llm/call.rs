@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
 use model::provider::Api;
 use model::reason::Reason;
 use model::redact::Redactor;
+use model::secret::Secret;
 use model::text::human;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -16,7 +17,7 @@ use super::exchange::{Answer, exchange};
 use super::reply::{Reply, ToolCall};
 use super::truncation::TextSize;
 use crate::Reporter;
-use crate::observe::LOCAL_FAULT;
+use crate::observe::Update;
 
 pub const LARGEST_INPUT: u64 = 32 * files::MIB;
 /// Local servers take a word such as "ollama" for a key, and an answer may use that word.
@@ -72,10 +73,10 @@ pub fn read_checkpoint(path: &Path) -> std::io::Result<Request> {
     Ok(serde_json::from_slice(&files::read_bytes(path, 6 * LARGEST_INPUT + 64)?)?)
 }
 
-pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
+pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
     let failed = |path: &Path, error| {
-        reporter.detail(LOCAL_FAULT, true);
-        Finding::config(format!("{}: {error}", path.display()))
+        reporter.queue(&Update::LocalFault);
+        Failure::config(format!("{}: {error}", path.display()))
     };
     let request = read_checkpoint(&spec.checkpoint).map_err(|error| failed(&spec.checkpoint, error))?;
     let mut size = TextSize::default();
@@ -95,21 +96,26 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
     let Answer { reply, .. } = exchange(&spec.endpoint, body, &id::new(), reporter).await?;
     if let Some(tokens) = reply.prompt_tokens().filter(|tokens| size.is_more_than(*tokens)) {
         let summary = format!("the provider read only {tokens} tokens of {} chars", human::count(size.chars));
-        return Err(Finding::new(Reason::Truncated, summary));
+        return Err(Failure::new(Reason::Truncated, summary));
     }
     if !reply.tool_calls.iter().all(ToolCall::is_whole) {
         return Err(
-            Finding::new(Reason::Cut, "a tool call's arguments are not whole JSON").advise("Raise the output cap.")
+            Failure::new(Reason::Cut, "a tool call's arguments are not whole JSON").advise("Raise the output cap.")
         );
     }
     let Parts { presumed_thinking, answer: text } = Parts::of(&reply);
     if text.trim().is_empty() && reply.tool_calls.is_empty() {
-        return Err(Finding::new(Reason::Empty, "the model reasoned but gave no answer")
+        return Err(Failure::new(Reason::Empty, "the model reasoned but gave no answer")
             .advise("Raise the output cap in the request or in the provider's extra_body."));
     }
 
     let mut redactor = Redactor::default();
-    spec.endpoint.key.iter().filter(|key| key.len() >= SHORTEST_REAL_KEY).for_each(|key| redactor.add(key));
+    spec.endpoint
+        .key
+        .iter()
+        .map(Secret::expose)
+        .filter(|key| key.len() >= SHORTEST_REAL_KEY)
+        .for_each(|key| redactor.add(key));
     let write = |path: &Path, text: &str| {
         files::write_atomically(path, redactor.text(text).as_bytes(), 0o666).map_err(|error| failed(path, error))
     };
@@ -122,7 +128,7 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
     let source = Source { author: spec.author.clone(), capped: reply.hit_output_cap() };
     write(&spec.source, &serde_json::to_string(&source).expect("a source is plain data"))?;
     write(&spec.reply, text)?;
-    reporter.detail("capped", reply.hit_output_cap());
+    reporter.evidence("capped", reply.hit_output_cap());
     let cap = if reply.hit_output_cap() { "; the model stopped at its output cap" } else { "" };
     Ok(Finding::new(
         Reason::Ok,

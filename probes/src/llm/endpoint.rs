@@ -1,6 +1,7 @@
 //! How a request is addressed and shaped on each of the three wires.
 
 use model::provider::Api;
+use model::secret::Secret;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -12,7 +13,7 @@ pub struct Endpoint {
     pub destination: Destination,
     pub api: Api,
     pub model: String,
-    pub key: Option<String>,
+    pub key: Option<Secret>,
     /// A header that the provider requires to hold a session id.
     pub session_header: Option<String>,
     /// Added to every request. A null removes a field.
@@ -27,14 +28,14 @@ impl Endpoint {
         headers.extend(self.session_header.as_deref().map(|name| (name, request_id.to_owned())));
         if self.api == Api::Messages {
             headers.push(("anthropic-version", "2023-06-01".to_owned()));
-            headers.extend(self.key.clone().map(|key| ("x-api-key", key)));
+            headers.extend(self.key.as_ref().map(|key| ("x-api-key", key.expose().to_owned())));
         }
         // Anthropic refuses a key sent as a bearer token; others who speak its wire want nothing else.
         if self.api != Api::Messages || self.destination.url.host_str() != Some("api.anthropic.com") {
-            headers.extend(self.key.as_ref().map(|key| ("authorization", format!("Bearer {key}"))));
+            headers.extend(self.key.as_ref().map(|key| ("authorization", format!("Bearer {}", key.expose()))));
         }
         let mut destination = self.destination.clone();
-        destination.headers.splice(..0, headers.into_iter().map(|(name, value)| (name.to_owned(), value)));
+        destination.headers.splice(..0, headers.into_iter().map(|(name, value)| (name.to_owned(), Secret::new(value))));
         destination
     }
 

@@ -4,8 +4,9 @@ use std::time::{Duration, Instant};
 
 use hyper::http::response::Parts;
 use hyper::{Response, StatusCode};
-use model::finding::{Finding, Hint};
-use model::metrics::FIRST_TOKEN_MS;
+use model::finding::{Failure, Hint};
+use model::metrics::Metric;
+use model::phase::Phase;
 use model::provider::Api;
 use model::reason::Reason;
 use serde_json::{Map, Value};
@@ -14,7 +15,7 @@ use super::reply::Reply;
 use super::{Endpoint, failure, sse};
 use crate::Reporter;
 use crate::net::{self, Body};
-use crate::observe::{CLIENT_REQUEST_ID, Event, PROVIDER_REQUEST_ID};
+use crate::observe::Update;
 
 /// For one event, one whole reply, or the text gathered from a stream.
 const LARGEST_REPLY: usize = 4 << 20;
@@ -45,15 +46,15 @@ pub async fn exchange(
     mut body: Map<String, Value>,
     request_id: &str,
     reporter: &Reporter,
-) -> Result<Answer, Finding> {
-    reporter.own_detail(CLIENT_REQUEST_ID, request_id);
+) -> Result<Answer, Failure> {
+    reporter.queue(&Update::ClientRequestId(request_id.to_owned()));
     endpoint.complete(&mut body);
     let mut destination = endpoint.addressed(request_id);
     let (mut adapted, mut redirects, mut first_complaint) = (Vec::new(), 0, None::<String>);
     loop {
         let bytes = serde_json::to_vec(&body).expect("the body is JSON").into();
         let started = Instant::now();
-        let response = net::send(&destination, "POST", bytes, "waiting for the first token", reporter).await?;
+        let response = net::send(&destination, "POST", bytes, Phase::WaitingForFirstToken, reporter).await?;
         if response.status().is_redirection() {
             destination.url = redirect(&response, &destination.url, redirects)?;
             redirects += 1;
@@ -83,10 +84,10 @@ pub async fn exchange(
             let earlier = first_complaint
                 .filter(|_| failure.reason == Reason::Config)
                 .map(|first| format!("{first}; after adapting, "));
-            return Err(Finding { summary: earlier.unwrap_or_default() + &failure.summary, ..failure });
+            return Err(failure.preceded_by(&earlier.unwrap_or_default()));
         }
-        first_complaint.get_or_insert(failure.summary);
-        reporter.own_detail("adapted", adapted.clone());
+        first_complaint.get_or_insert(failure.summary.clone());
+        reporter.evidence("adapted", adapted.clone());
     }
 }
 
@@ -104,14 +105,14 @@ fn adapt(body: &mut Map<String, Value>, api: Api, complaint: &str, adapted: &mut
 }
 
 /// Only a redirect within the same origin is followed, so the key and the prompt go nowhere else.
-fn redirect(response: &Response<Body>, from: &url::Url, earlier: usize) -> Result<url::Url, Finding> {
+fn redirect(response: &Response<Body>, from: &url::Url, earlier: usize) -> Result<url::Url, Failure> {
     let to = response.headers().get("location").and_then(|location| from.join(location.to_str().ok()?).ok());
     let repeats_request = matches!(response.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
     match to {
         Some(to) if repeats_request && to.origin() == from.origin() && earlier < MOST_REDIRECTS => Ok(to),
         to => {
             let to = to.as_ref().map_or("nowhere".to_owned(), model::address::display);
-            Err(Finding::config(format!(
+            Err(Failure::config(format!(
                 "HTTP {}: redirected to {to}, which was not followed",
                 response.status().as_u16()
             ))
@@ -132,9 +133,9 @@ struct Reading<'a> {
 }
 
 impl Reading<'_> {
-    async fn read(&mut self, response: Response<Body>) -> Result<(), Finding> {
+    async fn read(&mut self, response: Response<Body>) -> Result<(), Failure> {
         let (head, mut body) = response.into_parts();
-        self.reporter.detail("http_status", head.status.as_u16());
+        self.reporter.evidence("http_status", head.status.as_u16());
         self.identify(ID_HEADERS.iter().find_map(|name| head.headers.get(*name)?.to_str().ok()));
         let result = if head.status.is_success() {
             self.success(&mut body).await
@@ -151,16 +152,16 @@ impl Reading<'_> {
             .into_iter()
             .for_each(|(name, count)| count.into_iter().for_each(|count| self.reporter.metric(name, count)));
         for (name, text) in [("finish_reason", &reply.finish_reason), ("served_model", &reply.model)] {
-            text.iter().for_each(|text| self.reporter.detail(name, text.as_str()));
+            text.iter().for_each(|text| self.reporter.evidence(name, text.as_str()));
         }
         result.map_err(|failure| {
             let reset = failure::limits_reset(&head.headers).filter(|_| failure.reason == Reason::RateLimit);
             let retry_after = failure::retry_after(&head.headers).or(failure.retry_after).or(reset);
-            Finding { retry_after, ..failure }
+            failure.with_retry_after(retry_after)
         })
     }
 
-    async fn error(&mut self, head: &Parts, body: &mut Body) -> Finding {
+    async fn error(&mut self, head: &Parts, body: &mut Body) -> Failure {
         let mut bytes = Vec::new();
         let gather = async {
             while let (true, Ok(Some(chunk))) = (bytes.len() < LARGEST_ERROR, body.next_chunk().await) {
@@ -174,11 +175,11 @@ impl Reading<'_> {
     }
 
     /// Servers ignore `stream` and mislabel their content, so the first byte decides how to read.
-    async fn success(&mut self, body: &mut Body) -> Result<(), Finding> {
+    async fn success(&mut self, body: &mut Body) -> Result<(), Failure> {
         let (mut start, mut received) = (Vec::new(), 0);
         while "\u{feff}".as_bytes().starts_with(&start) {
             let Some(chunk) = body.next_chunk().await? else {
-                return Err(Finding::new(Reason::Empty, "HTTP 200 with an empty body"));
+                return Err(Failure::new(Reason::Empty, "HTTP 200 with an empty body"));
             };
             received += chunk.len();
             within(received, LARGEST_STREAM)?;
@@ -192,7 +193,7 @@ impl Reading<'_> {
         self.reply.check()
     }
 
-    async fn document(&mut self, mut bytes: Vec<u8>, body: &mut Body) -> Result<(), Finding> {
+    async fn document(&mut self, mut bytes: Vec<u8>, body: &mut Body) -> Result<(), Failure> {
         while let Some(chunk) = body.next_chunk().await? {
             bytes.extend_from_slice(&chunk);
             within(bytes.len(), LARGEST_REPLY)?;
@@ -200,7 +201,7 @@ impl Reading<'_> {
         match serde_json::from_slice(&bytes) {
             Ok(value) => self.absorb(&value, b"")?,
             Err(error) if error.is_eof() => {
-                return Err(Finding::new(Reason::Cut, "the reply ends in the middle of its JSON"));
+                return Err(Failure::new(Reason::Cut, "the reply ends in the middle of its JSON"));
             }
             Err(_) => {}
         }
@@ -208,7 +209,7 @@ impl Reading<'_> {
         if self.reply.is_recognised() { Ok(()) } else { Err(foreign(&bytes)) }
     }
 
-    async fn stream(&mut self, start: &[u8], body: &mut Body) -> Result<(), Finding> {
+    async fn stream(&mut self, start: &[u8], body: &mut Body) -> Result<(), Failure> {
         let (mut parser, mut events, mut received) = (sse::Parser::default(), Vec::new(), start.len());
         let (mut give_up, mut sample) = (None, Vec::new());
         parser.feed(start, &mut events);
@@ -253,7 +254,7 @@ impl Reading<'_> {
     }
 
     /// `last` marks an event that the end of the connection may have cut short.
-    fn event(&mut self, event: &sse::Event, last: bool) -> Result<(), Finding> {
+    fn event(&mut self, event: &sse::Event, last: bool) -> Result<(), Failure> {
         // Usually one value; more when a server leaves out the blank line between events.
         let mut values = serde_json::Deserializer::from_slice(&event.data).into_iter::<Value>();
         loop {
@@ -274,27 +275,27 @@ impl Reading<'_> {
         }
     }
 
-    fn absorb(&mut self, value: &Value, event_name: &[u8]) -> Result<(), Finding> {
+    fn absorb(&mut self, value: &Value, event_name: &[u8]) -> Result<(), Failure> {
         let result = self.reply.absorb(self.endpoint.api, value, event_name);
         if !self.identified {
             self.identify(self.reply.id.clone().as_deref());
         }
         if self.first_token.is_none() && self.reply.has_output() {
             self.first_token = Some(self.started.elapsed());
-            self.reporter.time_since(FIRST_TOKEN_MS, self.started);
-            self.reporter.phase("reading the answer");
+            self.reporter.time_since(Metric::FirstTokenMs, self.started);
+            self.reporter.phase(Phase::ReadingAnswer);
         }
         let (size, (reported_size, reported_at)) = (self.reply.size(), self.reported);
         if size > reported_size && reported_at.elapsed() >= PROGRESS_EVERY {
             self.reported = (size, Instant::now());
-            self.reporter.send(&Event::Progress);
+            self.reporter.send(&Update::Output);
         }
         result
     }
 
     fn identify(&mut self, id: Option<&str>) {
         if let (false, Some(id)) = (self.identified, id) {
-            self.reporter.send(&Event::Detail(PROVIDER_REQUEST_ID.to_owned(), id.into()));
+            self.reporter.send(&Update::ProviderRequestId(id.to_owned()));
             self.identified = true;
         }
     }
@@ -305,14 +306,14 @@ fn is_keep_alive(event: &sse::Event) -> bool {
     event.name == b"ping" || event.data.iter().all(|byte| byte.is_ascii_alphabetic() || b" -_".contains(byte))
 }
 
-fn foreign(bytes: &[u8]) -> Finding {
+fn foreign(bytes: &[u8]) -> Failure {
     let sample = String::from_utf8_lossy(&bytes[..bytes.len().min(LARGEST_ERROR)]);
-    Finding::new(Reason::Protocol, format!("HTTP 200, but not a model's reply: {sample}"))
+    Failure::new(Reason::Protocol, format!("HTTP 200, but not a model's reply: {sample}"))
 }
 
-fn within(size: usize, limit: usize) -> Result<(), Finding> {
+fn within(size: usize, limit: usize) -> Result<(), Failure> {
     if size > limit {
-        return Err(Finding::new(
+        return Err(Failure::new(
             Reason::Protocol,
             format!("the reply is larger than the limit of {} MiB", limit >> 20),
         ));

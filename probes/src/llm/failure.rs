@@ -1,11 +1,11 @@
-//! Finding a provider's error in the many shapes that it takes.
+//! Failure a provider's error in the many shapes that it takes.
 
 use std::time::Duration;
 
 use hyper::HeaderMap;
 use jiff::Timestamp;
 use model::classify::{Complaint, LONGEST_STATED_WAIT, classify, until};
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
 use serde_json::Value;
 
 /// Fields that describe an error. Others may echo the request, whose words must not decide the verdict.
@@ -31,7 +31,7 @@ const DESCRIPTIVE: [&str; 18] = [
 ];
 
 /// The failure that a JSON value reports under a successful status, if it reports one.
-pub fn reported_in(value: &Value, event_name: &[u8]) -> Option<Finding> {
+pub fn reported_in(value: &Value, event_name: &[u8]) -> Option<Failure> {
     let nested = [&value["response"], &value["choices"][0]].into_iter().find(|inner| is_set(&inner["error"]));
     let failed = is_set(&value["error"])
         || event_name == b"error"
@@ -46,7 +46,7 @@ pub fn reported_in(value: &Value, event_name: &[u8]) -> Option<Finding> {
     nested.or(failed.then_some(value)).map(|value| describe(None, value, None))
 }
 
-pub fn from_status(status: u16, headers: &HeaderMap, body: &[u8]) -> Finding {
+pub fn from_status(status: u16, headers: &HeaderMap, body: &[u8]) -> Failure {
     let text = String::from_utf8_lossy(body);
     let json =
         text.find('{').and_then(|start| serde_json::Deserializer::from_str(&text[start..]).into_iter().next()?.ok());
@@ -56,7 +56,7 @@ pub fn from_status(status: u16, headers: &HeaderMap, body: &[u8]) -> Finding {
     describe(Some(status), &json.filter(is_explained).unwrap_or_else(|| text.trim().into()), retry_after(headers))
 }
 
-fn describe(status: Option<u16>, value: &Value, wait: Option<Duration>) -> Finding {
+fn describe(status: Option<u16>, value: &Value, wait: Option<Duration>) -> Failure {
     let mut parts = Vec::new();
     collect(value, &mut parts);
     // OpenRouter passes the upstream error on here.
@@ -81,7 +81,7 @@ fn describe(status: Option<u16>, value: &Value, wait: Option<Duration>) -> Findi
     );
     let origin = status.map_or("an error inside HTTP 200".to_owned(), |status| format!("HTTP {status}"));
     let said = if text.is_empty() { " with no explanation".to_owned() } else { format!(": {text}") };
-    Finding { retry_after: diagnosis.wait, hint: diagnosis.hint, ..Finding::new(diagnosis.reason, origin + &said) }
+    Failure::new(diagnosis.reason, origin + &said).with_retry_after(diagnosis.wait).with_hint(diagnosis.hint)
 }
 
 /// Google states its wait in the error's details.

@@ -1,6 +1,6 @@
 //! The `llm` probe: send a large, fresh prompt and look for evidence that it was read.
 
-use model::finding::{Finding, Hint};
+use model::finding::{Failure, Finding, Hint};
 use model::reason::Reason;
 use model::text::human;
 use serde::{Deserialize, Serialize};
@@ -29,7 +29,7 @@ pub struct Spec {
     pub code_words: usize,
 }
 
-pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
+pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
     let request_id = id::new();
     let Prompt { text, code_words } = Prompt::generate(spec.chars as usize, &request_id, id::entropy());
     let body = spec.endpoint.body_for(text, Some(OUTPUT_CAP));
@@ -51,7 +51,7 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Finding> {
         }
         _ if repeated == 3 => "no usable token count".to_owned(),
         Some(tokens) => {
-            return Err(Finding::new(
+            return Err(Failure::new(
                 Reason::Truncated,
                 format!("sent {size} chars, but the provider read only {tokens} tokens"),
             ));

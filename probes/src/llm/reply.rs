@@ -1,6 +1,6 @@
 //! Gathers a reply from any wire, streamed or whole, into one shape that is judged once.
 
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
 use model::provider::Api;
 use model::reason::Reason;
 use serde::Serialize;
@@ -61,7 +61,7 @@ pub struct Reply {
 
 impl Reply {
     /// Takes in one stream event, or a whole reply.
-    pub fn absorb(&mut self, api: Api, value: &Value, event_name: &[u8]) -> Result<(), Finding> {
+    pub fn absorb(&mut self, api: Api, value: &Value, event_name: &[u8]) -> Result<(), Failure> {
         if let Some(failure) = failure::reported_in(value, event_name) {
             self.identify(value);
             return Err(failure);
@@ -108,8 +108,8 @@ impl Reply {
     }
 
     /// Whether this is a complete answer, once no more will come.
-    pub fn check(&self) -> Result<(), Finding> {
-        let fail = |reason, summary: &str| Err(Finding::new(reason, summary));
+    pub fn check(&self) -> Result<(), Failure> {
+        let fail = |reason, summary: &str| Err(Failure::new(reason, summary));
         if !self.refusal.is_empty() {
             return fail(Reason::Refused, &format!("the model refused: {}", self.refusal));
         }
@@ -125,13 +125,13 @@ impl Reply {
         fail(Reason::Empty, "HTTP 200, but the model produced nothing")
     }
 
-    fn failed_ending(&self) -> Option<Finding> {
+    fn failed_ending(&self) -> Option<Failure> {
         let finish = self.finish_reason.as_deref()?;
         let reason = failure_named_by(finish)?;
         // A relay may stream its upstream's error as the answer. The model's own prose must not be read as one.
         let relayed = serde_json::from_str(&self.text).ok().and_then(|value| failure::reported_in(&value, b""));
         let relayed = relayed.filter(|_| reason == Reason::ServerError);
-        Some(relayed.unwrap_or_else(|| Finding::new(reason, format!("the provider stopped with `{finish}`"))))
+        Some(relayed.unwrap_or_else(|| Failure::new(reason, format!("the provider stopped with `{finish}`"))))
     }
 
     pub fn is_recognised(&self) -> bool {

@@ -8,7 +8,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
 use hyper::body::{Body as _, Bytes, Incoming};
 use hyper::header::{CONTENT_ENCODING, HeaderMap, TRANSFER_ENCODING};
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
 use model::reason::Reason;
 use tokio::io::AsyncRead;
 use tokio_util::io::{ReaderStream, StreamReader};
@@ -62,10 +62,10 @@ impl Body {
     }
 
     /// The next piece, or `None` at the body's proper end. Damaged compression is `protocol`.
-    pub async fn next_chunk(&mut self) -> Result<Option<Bytes>, Finding> {
+    pub async fn next_chunk(&mut self) -> Result<Option<Bytes>, Failure> {
         self.chunks.try_next().await.map_err(|error| match error.downcast::<hyper::Error>() {
             Ok(error) => super::broken(error),
-            Err(error) => Finding::new(Reason::Protocol, format!("the body cannot be decompressed: {error}")),
+            Err(error) => Failure::new(Reason::Protocol, format!("the body cannot be decompressed: {error}")),
         })
     }
 }

@@ -11,7 +11,8 @@ use hyper::Uri;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::rt::TokioIo;
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
+use model::phase::Phase;
 use model::reason::Reason;
 use model::text::errors;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -26,7 +27,7 @@ const SOCKS_PORT: u16 = 1080;
 pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
-pub async fn open(destination: &Destination, reporter: &Reporter) -> Result<Box<dyn Stream>, Finding> {
+pub async fn open(destination: &Destination, reporter: &Reporter) -> Result<Box<dyn Stream>, Failure> {
     let url = &destination.url;
     let stream = match &destination.proxy {
         None => tcp(url, reporter).await?,
@@ -35,9 +36,9 @@ pub async fn open(destination: &Destination, reporter: &Reporter) -> Result<Box<
     if url.scheme() == "https" { tls::secure(stream, url, destination, reporter).await } else { Ok(stream) }
 }
 
-async fn through(proxy: &Url, destination: &Destination, reporter: &Reporter) -> Result<Box<dyn Stream>, Finding> {
+async fn through(proxy: &Url, destination: &Destination, reporter: &Reporter) -> Result<Box<dyn Stream>, Failure> {
     let mut stream = tcp(proxy, reporter).await.map_err(|failure| {
-        Finding::new(Reason::Offline, format!("the proxy is unreachable: {}", failure.summary))
+        Failure::new(Reason::Offline, format!("the proxy is unreachable: {}", failure.summary))
             .advise("Start the proxy, or set proxy = \"none\". Nothing is known about the target.")
     })?;
     if proxy.scheme() == "https" {
@@ -46,7 +47,7 @@ async fn through(proxy: &Url, destination: &Destination, reporter: &Reporter) ->
     if proxy::forwards(proxy, &destination.url) {
         return Ok(stream);
     }
-    reporter.phase("connecting through the proxy");
+    reporter.phase(Phase::ConnectingThroughProxy);
     let (target, connected) = (address(&destination.url)?, Ready(Some(TokioIo::new(stream))));
     let tunnelled = if proxy.scheme().starts_with("socks") {
         let mut socks = SocksV5::new(address(proxy)?, connected).local_dns(false);
@@ -65,30 +66,30 @@ async fn through(proxy: &Url, destination: &Destination, reporter: &Reporter) ->
         // The library's error types are private.
         let reason =
             if cause.contains("auth") || cause.contains("credentials") { Reason::Config } else { Reason::Connect };
-        Finding::new(
+        Failure::new(
             reason,
             format!("the proxy {} did not reach {}: {cause}", socket_name(proxy), socket_name(&destination.url)),
         )
     })
 }
 
-async fn tcp(url: &Url, reporter: &Reporter) -> Result<Box<dyn Stream>, Finding> {
+async fn tcp(url: &Url, reporter: &Reporter) -> Result<Box<dyn Stream>, Failure> {
     let name = socket_name(url);
-    reporter.phase("looking up the host");
+    reporter.phase(Phase::LookingUpHost);
     let started = Instant::now();
     let addresses = url.socket_addrs(|| Some(SOCKS_PORT)).map_err(|error| {
         let reason = if has_route() { Reason::Connect } else { Reason::Offline };
-        Finding::new(reason, format!("cannot look up {name}: {error}"))
+        Failure::new(reason, format!("cannot look up {name}: {error}"))
     })?;
     reporter.time_since("dns_ms", started);
-    reporter.phase("connecting");
+    reporter.phase(Phase::Connecting);
     let started = Instant::now();
     // The connector tries IPv4 and IPv6 side by side.
     let mut connector = HttpConnector::new_with_resolver(Ready(Some(addresses.into_iter())));
     connector.set_nodelay(true);
     let stream = connector.call(address(url)?).await.map_err(|error| {
         let reason = if is_unreachable(&error) && !has_route() { Reason::Offline } else { Reason::Connect };
-        Finding::new(reason, format!("cannot connect to {name}: {}", errors::chain(&error).last().unwrap_or(&error)))
+        Failure::new(reason, format!("cannot connect to {name}: {}", errors::chain(&error).last().unwrap_or(&error)))
     })?;
     reporter.time_since("connect_ms", started);
     Ok(Box::new(stream.into_inner()))
@@ -114,9 +115,9 @@ fn socket_name(url: &Url) -> String {
     format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(SOCKS_PORT))
 }
 
-fn address(url: &Url) -> Result<Uri, Finding> {
+fn address(url: &Url) -> Result<Uri, Failure> {
     let name = socket_name(url);
-    format!("http://{name}").parse().map_err(|error| Finding::config(format!("bad address {name}: {error}")))
+    format!("http://{name}").parse().map_err(|error| Failure::config(format!("bad address {name}: {error}")))
 }
 
 /// Hands hyper-util's connectors the result of a step that we have already taken and timed.

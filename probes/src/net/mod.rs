@@ -17,8 +17,10 @@ use hyper::client::conn::http1;
 use hyper::header::{self, HeaderName, HeaderValue};
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
+use model::phase::Phase;
 use model::reason::Reason;
+use model::secret::Secret;
 use model::text::errors;
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
@@ -36,7 +38,7 @@ const MOST_HEADERS: usize = 1000;
 pub struct Destination {
     pub url: Url,
     /// Later entries replace earlier ones of the same name.
-    pub headers: Vec<(String, String)>,
+    pub headers: Vec<(String, Secret)>,
     pub proxy: Option<Url>,
     pub ca_file: Option<PathBuf>,
 }
@@ -52,9 +54,9 @@ pub async fn send(
     destination: &Destination,
     method: &str,
     body: Bytes,
-    waiting: &str,
+    waiting: Phase,
     reporter: &Reporter,
-) -> Result<Response<Body>, Finding> {
+) -> Result<Response<Body>, Failure> {
     let request = request(destination, method, body)?;
     let stream = connect::open(destination, reporter).await?;
     reporter.phase(waiting);
@@ -80,11 +82,11 @@ fn as_lenient_as_curl() -> http1::Builder {
 }
 
 /// Finds what `send` would refuse, without sending anything.
-pub fn validate(destination: &Destination, method: &str) -> Result<(), Finding> {
+pub fn validate(destination: &Destination, method: &str) -> Result<(), Failure> {
     request(destination, method, Bytes::new()).map(drop)
 }
 
-fn request(destination: &Destination, method: &str, body: Bytes) -> Result<Request<Full<Bytes>>, Finding> {
+fn request(destination: &Destination, method: &str, body: Bytes) -> Result<Request<Full<Bytes>>, Failure> {
     let url = &destination.url;
     let authority = model::address::host_and_port(url);
     let path = &url[Position::BeforePath..Position::AfterQuery];
@@ -98,23 +100,23 @@ fn request(destination: &Destination, method: &str, body: Bytes) -> Result<Reque
         }
     }
     let mut request =
-        request.body(Full::new(body)).map_err(|error| Finding::config(format!("bad request: {error}")))?;
+        request.body(Full::new(body)).map_err(|error| Failure::config(format!("bad request: {error}")))?;
     for (name, value) in &destination.headers {
         // A whole header may have been written as the name.
         let checked = HeaderName::try_from(name)
-            .map_err(|_| Finding::config("a header's name holds a character that HTTP does not allow"))?;
-        let value = HeaderValue::from_bytes(value.as_bytes())
-            .map_err(|_| Finding::config(format!("the header `{name}` holds a character that HTTP does not allow")))?;
+            .map_err(|_| Failure::config("a header's name holds a character that HTTP does not allow"))?;
+        let value = HeaderValue::from_bytes(value.expose().as_bytes())
+            .map_err(|_| Failure::config(format!("the header `{name}` holds a character that HTTP does not allow")))?;
         request.headers_mut().insert(checked, value);
     }
     Ok(request)
 }
 
-fn broken(error: hyper::Error) -> Finding {
+fn broken(error: hyper::Error) -> Failure {
     let cause = errors::with_causes(&error);
     if error.is_parse() {
-        Finding::new(Reason::Protocol, format!("the reply is not HTTP: {cause}"))
+        Failure::new(Reason::Protocol, format!("the reply is not HTTP: {cause}"))
     } else {
-        Finding::new(Reason::Cut, format!("the connection broke before the reply was complete: {cause}"))
+        Failure::new(Reason::Cut, format!("the connection broke before the reply was complete: {cause}"))
     }
 }

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
+use model::metrics::Metric;
+use model::phase::Phase;
 use model::reason::Reason;
 use rustls::ClientConfig;
 use rustls::pki_types::{CertificateDer, ServerName};
@@ -19,9 +21,9 @@ pub async fn secure(
     url: &Url,
     destination: &Destination,
     reporter: &Reporter,
-) -> Result<Box<dyn Stream>, Finding> {
+) -> Result<Box<dyn Stream>, Failure> {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
-    let name = ServerName::try_from(host.clone()).map_err(|error| Finding::config(format!("{host}: {error}")))?;
+    let name = ServerName::try_from(host.clone()).map_err(|error| Failure::config(format!("{host}: {error}")))?;
     let crypto = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let verifier = trust::verifier(destination.ca_file.as_deref(), crypto.clone())?;
     let config = ClientConfig::builder_with_provider(crypto)
@@ -30,16 +32,16 @@ pub async fn secure(
         .dangerous()
         .with_custom_certificate_verifier(verifier)
         .with_no_client_auth();
-    reporter.phase("in the TLS handshake");
+    reporter.phase(Phase::TlsHandshake);
     let started = Instant::now();
     let stream = TlsConnector::from(Arc::new(config)).connect(name, stream).await.map_err(|error| {
         // A connection that merely drops says nothing about certificates.
         let is_tls = error.get_ref().is_some_and(|inner| inner.is::<rustls::Error>());
-        Finding::new(if is_tls { Reason::Tls } else { Reason::Connect }, format!("TLS with {host} failed: {error}"))
+        Failure::new(if is_tls { Reason::Tls } else { Reason::Connect }, format!("TLS with {host} failed: {error}"))
     })?;
     reporter.time_since("tls_ms", started);
     if let Some(days) = stream.get_ref().1.peer_certificates().and_then(|chain| days_left(chain.first()?)) {
-        reporter.metric("cert_days_left", days);
+        reporter.metric(Metric::CertDaysLeft, days);
     }
     Ok(Box::new(stream))
 }

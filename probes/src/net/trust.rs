@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::path::Path;
 use std::sync::Arc;
 
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
 use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::CryptoProvider;
@@ -15,19 +15,19 @@ use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, Sign
 use warden::{files, sys};
 use x509_parser::certificate::X509Certificate;
 
-pub fn verifier(ca_file: Option<&Path>, crypto: Arc<CryptoProvider>) -> Result<Arc<dyn ServerCertVerifier>, Finding> {
+pub fn verifier(ca_file: Option<&Path>, crypto: Arc<CryptoProvider>) -> Result<Arc<dyn ServerCertVerifier>, Failure> {
     let Some(path) = ca_file else {
         if let Some(platform) = sys::certificate_verifier(crypto.clone()) {
             return Ok(platform);
         }
         return Listed::trusting(sys::root_certificates(), crypto).ok_or_else(|| {
-            Finding::config("this machine has no root certificates").advise("Install them, or set ca_file.")
+            Failure::config("this machine has no root certificates").advise("Install them, or set ca_file.")
         });
     };
     let pem = files::read_text(path, 4 * files::MIB)
-        .map_err(|error| Finding::config(format!("cannot read ca_file {}: {error}", path.display())))?;
+        .map_err(|error| Failure::config(format!("cannot read ca_file {}: {error}", path.display())))?;
     Listed::trusting(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten().collect(), crypto)
-        .ok_or_else(|| Finding::config(format!("ca_file {} holds no PEM certificate", path.display())))
+        .ok_or_else(|| Failure::config(format!("ca_file {} holds no PEM certificate", path.display())))
 }
 
 /// Trusts what a list of certificates has signed, and those certificates themselves. The one that `openssl req -x509`

@@ -1,12 +1,16 @@
 //! The `wechat-ban` probe: one request for one article, from inside the user's we-mp-rss container.
 
-use model::finding::Finding;
+use model::details::Details;
+use model::finding::{Failure, Finding};
+use model::kind::Kind;
+use model::phase::Phase;
 use model::reason::Reason;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::Reporter;
 use crate::docker::{self, Allowance};
+use crate::observe::Update;
 
 pub const DEFAULT_CONTAINER: &str = "we-mp-rss";
 pub const DEFAULT_BASE_URL: &str = "https://mp.weixin.qq.com";
@@ -24,7 +28,7 @@ pub struct Spec {
     pub base_url: String,
 }
 
-pub async fn run(spec: &Spec, allowance: Allowance, reporter: &Reporter) -> Result<Finding, Finding> {
+pub async fn run(spec: &Spec, allowance: Allowance, reporter: &Reporter) -> Result<Finding, Failure> {
     let [python, fakeid] = [&spec.python, &spec.fakeid].map(|given| given.as_deref().unwrap_or_default());
     let exec = docker::Spec {
         engine: spec.engine.clone(),
@@ -47,8 +51,11 @@ pub async fn run(spec: &Spec, allowance: Allowance, reporter: &Reporter) -> Resu
     let lines =
         stdout.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Map<String, Value>>(line).ok());
     let report = Value::from(lines.flatten().collect::<Map<_, _>>());
-    for name in ["phase", REQUESTED, "ret"].into_iter().filter(|name| !report[name].is_null()) {
-        reporter.detail(name, report[name].clone());
+    if let Some(phase) = report["phase"].as_str() {
+        reporter.queue(&Update::Phase(Phase::Other(phase.to_owned())));
+    }
+    for name in [REQUESTED, "ret"].into_iter().filter(|name| !report[name].is_null()) {
+        reporter.evidence(name, report[name].clone());
     }
     Ok(judge(&report, ended?))
 }
@@ -101,9 +108,8 @@ fn without_code(report: &Value, exit_code: i32) -> Finding {
         Some("no-login") => {
             Finding::new(Reason::SessionExpired, "we-mp-rss is not logged in, so no request was sent").advise(LOG_IN)
         }
-        Some("no-feed") => {
-            Finding::config("found no feed in /app/data/*.db to take a fakeid from").advise("Give one with --fakeid.")
-        }
+        Some("no-feed") => Finding::new(Reason::Config, "found no feed in /app/data/*.db to take a fakeid from")
+            .advise("Give one with --fakeid."),
         Some("tls") => unanswered(Reason::Tls, "WeChat's certificate was not accepted"),
         Some("offline") => unanswered(Reason::Offline, "the container has no route to WeChat"),
         Some("connect") => unanswered(Reason::Connect, "the container cannot connect to WeChat"),
@@ -114,11 +120,33 @@ fn without_code(report: &Value, exit_code: i32) -> Finding {
             Reason::ProbeError,
             &format!("the probe broke while {}", report["phase"].as_str().unwrap_or("starting")),
         ),
-        None if matches!(exit_code, 126 | 127) => Finding::config("found no Python with `requests` in the container")
-            .advise("Name the app's interpreter with --python."),
+        None if matches!(exit_code, 126 | 127) => {
+            Finding::new(Reason::Config, "found no Python with `requests` in the container")
+                .advise("Name the app's interpreter with --python.")
+        }
         None => Finding::new(
             Reason::ProbeError,
             format!("the probe in the container exited with code {exit_code} and no result"),
         ),
+    }
+}
+
+pub const KIND: Kind = Kind::named("wechat-ban");
+
+/// This is what a record of this kind says about its request.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Evidence {
+    /// WeChat answered with this code.
+    pub ret: Option<i64>,
+    /// A request may have reached WeChat.
+    pub requested: bool,
+    pub container: Option<String>,
+    pub base_url: Option<String>,
+}
+
+impl Evidence {
+    pub fn of(details: &Details) -> Self {
+        details.evidence_as().unwrap_or_default()
     }
 }

@@ -16,7 +16,7 @@ mod snapshot;
 pub mod triage;
 
 use model::expect::Expect;
-use model::finding::Finding;
+use model::finding::Failure;
 use serde::{Deserialize, Serialize};
 
 pub use crate::home::Home;
@@ -33,6 +33,6 @@ pub struct JobRules {
     pub mistake: Option<String>,
 }
 
-fn unreadable(error: anyhow::Error) -> Finding {
-    Finding::config(format!("{error:#}"))
+fn unreadable(error: anyhow::Error) -> Failure {
+    Failure::config(format!("{error:#}"))
 }

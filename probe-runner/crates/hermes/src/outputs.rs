@@ -32,7 +32,7 @@ pub fn false_success(path: &Path, job: Option<&Job>, expect: Option<&Expect>) ->
         Ok(bytes) => {
             judge(&String::from_utf8_lossy(&bytes), job.is_none_or(|job| !job.fields["script"].is_null()), expect)
         }
-        Err(error) => Some(Finding::config(format!("cannot read {}: {error}", path.display()))),
+        Err(error) => Some(Finding::new(Reason::Config, format!("cannot read {}: {error}", path.display()))),
     }
 }
 

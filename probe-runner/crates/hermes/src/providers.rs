@@ -1,8 +1,9 @@
 //! Finding a provider's address, wire and key as Hermes would.
 
-use model::finding::Finding;
+use model::finding::Failure;
 use model::provider::known::{self, Known};
 use model::provider::{Api, Key, Provider, ProviderSettings};
+use model::secret::Secret;
 use serde_json::Value;
 
 use crate::jobs::Job;
@@ -40,7 +41,7 @@ impl Route {
 
 impl Home {
     /// The provider of this name, or Hermes's default. `None` if there is no home, or it has no such provider.
-    pub fn provider(&self, name: Option<&str>) -> Result<Option<Provider>, Finding> {
+    pub fn provider(&self, name: Option<&str>) -> Result<Option<Provider>, Failure> {
         if !self.exists() {
             return Ok(None);
         }
@@ -151,7 +152,7 @@ impl Settings {
     }
 
     /// `None` for an entry that Hermes drops.
-    pub fn fallback(&self, entry: &Value) -> Result<Option<Provider>, Finding> {
+    pub fn fallback(&self, entry: &Value) -> Result<Option<Provider>, Failure> {
         let route = Route::of(entry);
         let provider = if route.provider.is_some() && route.model.is_some() { self.resolve(&route)? } else { None };
         Ok(provider.map(|provider| Provider { key: self.entry_key(entry, true).unwrap_or(provider.key), ..provider }))
@@ -169,7 +170,7 @@ impl Settings {
             || NEED_MORE_THAN_A_KEY.contains(&name)
     }
 
-    pub fn resolve(&self, route: &Route) -> Result<Option<Provider>, Finding> {
+    pub fn resolve(&self, route: &Route) -> Result<Option<Provider>, Failure> {
         let default = self.default_route();
         let Some(name) = route.provider.as_deref().or(default.provider.as_deref()).map(normal) else { return Ok(None) };
         let is_default = default.provider.is_some_and(|default| self.canonical(&default) == self.canonical(&name));
@@ -201,7 +202,7 @@ impl Settings {
             };
             provider
         } else if NEED_MORE_THAN_A_KEY.contains(&name.as_str()) {
-            return Err(Finding::config(format!(
+            return Err(Failure::config(format!(
                 "Hermes's provider {name} signs in with more than a key, which probe-runner cannot do"
             )));
         } else {
@@ -255,7 +256,7 @@ impl Settings {
             .find(|(own, entry)| own == wanted || entry["name"].as_str().map(normal).as_deref() == Some(wanted))
     }
 
-    fn custom(&self, name: String, entry: &Value) -> Result<Provider, Finding> {
+    fn custom(&self, name: String, entry: &Value) -> Result<Provider, Failure> {
         let base_url = address(entry);
         let host = base_url
             .as_deref()
@@ -291,7 +292,7 @@ impl Settings {
         let unset = inline.as_deref().and_then(|key| key.strip_prefix("${")?.strip_suffix('}')).map(str::to_owned);
         let inline = inline
             .filter(|_| unset.is_none())
-            .map(|value| Key::Found { value, source: "api_key in config.yaml".into() });
+            .map(|value| Key::Found { value: Secret::new(value), source: "api_key in config.yaml".into() });
         let variable = text(&entry["key_env"]).or(text(&entry["api_key_env"])).or(unset);
         let variable_wins = !inline_first && variable.as_ref().is_some_and(|name| self.variable_key(&[name]).is_some());
         inline.filter(|_| !variable_wins).or(variable.map(|name| Key::Variables(vec![name])))
@@ -306,7 +307,7 @@ impl Settings {
         let first = added_by_hand
             .filter(|entry| entry["auth_type"] != "oauth")
             .min_by_key(|entry| entry["priority"].as_i64())?;
-        Some(Key::Found { value: text(&first["access_token"])?, source: "auth.json".into() })
+        Some(Key::Found { value: Secret::new(text(&first["access_token"])?), source: "auth.json".into() })
     }
 
     fn variable_key(&self, names: &[impl AsRef<str>]) -> Option<String> {
@@ -344,13 +345,13 @@ fn address(entry: &Value) -> Option<String> {
     ["api", "url", "base_url"].into_iter().find_map(|key| text(&entry[key]))
 }
 
-fn wire(mode: &Value) -> Result<Option<Api>, Finding> {
+fn wire(mode: &Value) -> Result<Option<Api>, Failure> {
     match mode.as_str().unwrap_or_default() {
         "chat_completions" => Ok(Some(Api::Chat)),
         "anthropic_messages" => Ok(Some(Api::Messages)),
         "codex_responses" => Ok(Some(Api::Responses)),
         other @ ("bedrock_converse" | "codex_app_server") => {
-            Err(Finding::config(format!("probe-runner does not speak Hermes's api_mode {other}")))
+            Err(Failure::config(format!("probe-runner does not speak Hermes's api_mode {other}")))
         }
         _ => Ok(None),
     }

@@ -189,7 +189,7 @@ fn add_schedule_problems(snapshot: &Snapshot, report: &mut Report) {
             report.problems.push(Problem::new(
                 Some(job),
                 "",
-                Finding::config("Hermes cannot work out its next run"),
+                Finding::new(Reason::Config, "Hermes cannot work out its next run"),
                 snapshot.now,
             ));
         } else if let Some(due) = missed {

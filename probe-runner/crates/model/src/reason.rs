@@ -176,3 +176,16 @@ impl Reason {
         !matches!(self, Auth | Quota | Banned | TooLarge | Refused | Config | SessionExpired | Blocked)
     }
 }
+
+impl Reason {
+    /// The provider did no work for a request that ended so.
+    pub fn costs_no_tokens(self) -> bool {
+        use Reason::*;
+        matches!(self, Connect | Tls | Offline | Auth | Quota | RateLimit | TooLarge | Config)
+    }
+
+    /// Only a person can mend this, so waiting for it is of no use.
+    pub fn needs_a_person(self) -> bool {
+        matches!(self, Reason::Auth | Reason::Config | Reason::SessionExpired)
+    }
+}

@@ -6,15 +6,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Number, Value};
 
+use crate::details::Details;
 use crate::finding::Finding;
+use crate::kind::Kind;
+use crate::metrics::Metrics;
 use crate::reason::{Class, Reason, Status};
 use crate::time::{Millis, Time};
 
 pub const SCHEMA: u32 = 1;
 const REQUIRED_FIELDS: [&str; 7] = ["schema", "id", "probe", "kind", "reason", "started_at", "duration_ms"];
-
-pub type Metrics = BTreeMap<String, Number>;
-pub type Details = Map<String, Value>;
 
 /// One run of a probe, a job or a call.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -23,7 +23,8 @@ pub struct Record {
     pub id: String,
     pub probe: String,
     /// A probe kind, `job` or `call`.
-    pub kind: String,
+    #[schemars(with = "String")]
+    pub kind: Kind,
     /// Follows from `reason`.
     #[serde(default = "unknown")]
     pub status: Status,
@@ -45,8 +46,10 @@ pub struct Record {
     #[serde(default)]
     pub output: Output,
     #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Number>")]
     pub metrics: Metrics,
     #[serde(default)]
+    #[schemars(with = "Map<String, Value>")]
     pub details: Details,
 }
 
@@ -117,13 +120,13 @@ fn unknown() -> Status {
 
 impl Record {
     /// A run that starts now. Until it concludes, this is what would be true if we were killed.
-    pub fn begin(id: String, probe: &str, kind: &str, now: Millis) -> Self {
+    pub fn begin(id: String, probe: &str, kind: Kind, now: Millis) -> Self {
         let reason = Reason::Lost;
         Self {
             schema: SCHEMA,
             id,
             probe: probe.to_owned(),
-            kind: kind.to_owned(),
+            kind,
             status: reason.status(),
             class: reason.class(),
             reason,
@@ -134,16 +137,16 @@ impl Record {
             attempts: Vec::new(),
             process: Some(Process { exit_code: None, signal: None, leaked: 0, cleanup: Cleanup::Unconfirmed }),
             output: Output::default(),
-            metrics: Metrics::new(),
-            details: Details::new(),
+            metrics: Metrics::default(),
+            details: Details::default(),
         }
     }
 
     /// Reads what a later version may have written. An optional field that we cannot read is left out.
     pub fn from_stored(json: &str) -> serde_json::Result<Self> {
         let mut record: Self = serde_json::from_str(json).or_else(|_| {
-            let stored: Details = serde_json::from_str(json)?;
-            let (mut fields, optional): (Details, Details) =
+            let stored: Map<String, Value> = serde_json::from_str(json)?;
+            let (mut fields, optional): (Map<_, _>, Map<_, _>) =
                 stored.into_iter().partition(|(name, _)| REQUIRED_FIELDS.contains(&name.as_str()));
             for (name, value) in optional {
                 fields.insert(name.clone(), value);

@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use model::metrics::FIRST_TOKEN_MS;
+use model::kind::Kind;
+use model::metrics::Metric;
 use model::record::{Record, Role};
 use model::sleep_log::SleepLog;
 use rusqlite::config::DbConfig;
@@ -222,10 +223,10 @@ impl Database {
             record.status.name(),
             record.started_at.0,
             number(record.duration_ms),
-            record.metrics.get(FIRST_TOKEN_MS).and_then(|wait| wait.as_u64()).map(number),
+            record.metrics.count(Metric::FirstTokenMs).map(number),
             record.process.as_ref().and_then(|process| process.exit_code),
             imported,
-            record.details.get("cancelled").is_some_and(|cancelled| cancelled == true),
+            record.details.cancelled,
             record.to_json(),
         ])?;
         Ok(added == 1)
@@ -242,7 +243,7 @@ impl Database {
                     attempt.reason.name(),
                     attempt.started_at.0,
                     attempt.ended_at(),
-                    attempt.tokens.filter(|_| record.kind == "llm").unwrap_or(0).min(u32::MAX.into()) as i64,
+                    attempt.tokens.filter(|_| record.kind == Kind::LLM).unwrap_or(0).min(u32::MAX.into()) as i64,
                     attempt.retry_after_ms.map(|wait| wait as i64),
                 ],
             )?;

@@ -20,6 +20,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
+use model::kind::Kind;
 use model::record::Record;
 use model::sleep_log::SleepLog;
 use model::time;
@@ -231,7 +232,7 @@ impl Store {
         let unstored: HashMap<_, _> = journalled.iter().chain(&pending).map(|record| (&record.id, record)).collect();
         let ask = || self.database()?.tokens_spent(provider, since, unstored.keys().copied());
         let stored = if self.is_unused() { None } else { self.or_warn(ask()) };
-        let attempts = unstored.values().filter(|record| record.kind == "llm").flat_map(|record| &record.attempts);
+        let attempts = unstored.values().filter(|record| record.kind == Kind::LLM).flat_map(|record| &record.attempts);
         let recent =
             attempts.filter(|attempt| attempt.provider.as_deref() == Some(provider) && attempt.started_at.0 >= since);
         recent.filter_map(|attempt| attempt.tokens).fold(stored.unwrap_or(0), u64::saturating_add)

@@ -49,9 +49,9 @@ impl Args {
         let config = shared.load_config()?;
         let mut planner = shared
             .planner(&config, Overrides { limits: self.limits.clone(), provider: self.provider.clone(), size: None })?;
-        let chain = planner
-            .call_chain()
-            .map_err(|finding| anyhow::anyhow!("{}\n{}", finding.summary, finding.advice.unwrap_or_default()))?;
+        let chain = planner.call_chain().map_err(|finding| {
+            anyhow::anyhow!("{}\n{}", finding.summary, finding.advice.clone().unwrap_or_default())
+        })?;
         let out = absolute(&self.out);
         let units = unit::list(&self.files, &out)?;
         fs::create_dir_all(&out).with_context(|| format!("cannot create {}", out.display()))?;

@@ -7,7 +7,8 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
+use model::limits::Limits;
 use model::record::Record;
 use model::time;
 use probes::llm::Endpoint;
@@ -16,7 +17,7 @@ use serde_json::Value;
 use warden::environment::absolute;
 use warden::{files, sys};
 
-use crate::plan::{Chain, Limits, Plan};
+use crate::plan::{Chain, Plan};
 
 const REQUEST: &str = "request.json";
 const ERROR: &str = "error";
@@ -91,11 +92,14 @@ impl Unit<'_> {
     /// `required`, nobody else's reply counts.
     pub fn plan(&self, chain: &Chain, required: Option<&Author>) -> Option<Plan> {
         let mut plan = self.plan_request(chain, required).transpose()?.unwrap_or_else(|error| {
-            let finding = Finding::config(format!("{}: {error:#}", self.input.display()))
+            let finding = Failure::config(format!("{}: {error:#}", self.input.display()))
                 .advise("Fix the file, and run the same command again.");
-            Plan { exclusive: false, ..Plan::new("call", "call", Err(finding), Limits::once(time::HOUR)) }
+            Plan {
+                exclusive: false,
+                ..Plan::new("call", model::kind::Kind::CALL, Err(finding), Limits::once(time::HOUR))
+            }
         });
-        plan.details.insert("unit".into(), self.input.to_string_lossy().into());
+        plan.details.unit = Some(self.input.to_string_lossy().into());
         Some(plan)
     }
 
@@ -158,7 +162,7 @@ impl Unit<'_> {
 }
 
 pub fn name_in(record: &Record) -> &str {
-    record.details.get("unit").and_then(Value::as_str).unwrap_or_default()
+    record.details.unit.as_deref().unwrap_or_default()
 }
 
 fn unless_missing(error: io::Error) -> io::Result<()> {

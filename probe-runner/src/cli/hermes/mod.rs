@@ -9,12 +9,12 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use hermes::triage::Report;
 use hermes::{Route, Settings};
-use model::finding::Finding;
+use model::finding::{Failure, Finding};
 use model::provider::size::Size;
 use model::provider::{Key, Provider};
 use model::reason::Status;
 use model::values::parse_limit;
-use probes::hermes_cron::{ANSWER, Question};
+use probes::hermes_cron::Question;
 use serde::de::DeserializeOwned;
 
 use super::Shared;
@@ -90,8 +90,7 @@ fn triage(since: Duration, shared: &Shared) -> Result<u8> {
 }
 
 pub async fn ask<T: DeserializeOwned>(supervisor: &Supervisor, inquiry: &Work) -> Result<T, Finding> {
-    let mut seen = supervisor.errand(inquiry, READ_LIMIT).await;
-    seen.details.remove(ANSWER).and_then(|answer| serde_json::from_value(answer).ok()).ok_or(seen.finding)
+    Ok(serde_json::from_value(supervisor.ask(inquiry, READ_LIMIT).await?).expect("we wrote it"))
 }
 
 impl ProbeFlags {
@@ -119,7 +118,7 @@ fn probe_as_cron(planner: &mut Planner, provider: &Provider) -> Plan {
 }
 
 fn probe_route(planner: &mut Planner, settings: &Settings, route: &Route) -> Result<Plan, String> {
-    let provider = settings.resolve(route).map_err(|finding| finding.summary)?;
+    let provider = settings.resolve(route).map_err(|failure| failure.to_string())?;
     let provider =
         provider.ok_or_else(|| format!("Hermes has no provider `{}`", route.provider.as_deref().unwrap_or("auto")))?;
     if let Key::Variables(names) = &provider.key

@@ -166,7 +166,7 @@ impl Args {
                     obstacle = match (obstacle.or(interrupted), plan) {
                         (None, Some(Ok(plan))) => self.provider_obstacle(supervisor, plan, &mut waited).await,
                         (None, Some(Err(why))) => {
-                            Some(Finding::config(format!("{why}; --skip-probe re-runs it untested")))
+                            Some(Finding::new(Reason::Config, format!("{why}; --skip-probe re-runs it untested")))
                         }
                         (obstacle, _) => obstacle,
                     };
@@ -208,7 +208,7 @@ impl Args {
         let left = self
             .wait
             .map(|limit| limit.saturating_sub(*waited))
-            .filter(|left| !left.is_zero() && !gates::is_hopeless(reason));
+            .filter(|left| !left.is_zero() && !reason.needs_a_person());
         let passed = match left {
             Some(limit) if !reason.opens_gates() => {
                 let every = self.every.unwrap_or(Patience::usual_pause(limit));
@@ -291,7 +291,9 @@ async fn follow(
                         }
                         return true;
                     }
-                    (None, Err(error)) if last_read.elapsed() > PICKUP_LIMIT => Finding::config(format!("{error:#}")),
+                    (None, Err(error)) if last_read.elapsed() > PICKUP_LIMIT => {
+                        Finding::new(Reason::Config, format!("{error:#}"))
+                    }
                     (None, Ok(_)) if queued_at.elapsed() > PICKUP_LIMIT => {
                         Finding::new(Reason::Stale, "the scheduler has not picked it up; it stays due")
                     }

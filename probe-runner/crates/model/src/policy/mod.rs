@@ -1,10 +1,14 @@
 //! Each decision is a pure function of what was seen and a time.
 
+pub mod advice;
 pub mod alerts;
 pub mod breaker;
 pub mod retention;
+pub mod retry;
 pub mod schedule;
 pub mod summary;
+pub mod tried;
+pub mod verdict;
 pub mod waves;
 
 #[cfg(test)]

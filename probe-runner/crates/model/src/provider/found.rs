@@ -27,7 +27,7 @@ pub enum Key {
     Variables(Vec<String>),
     File(PathBuf),
     Found {
-        value: String,
+        value: crate::secret::Secret,
         source: String,
     },
 }

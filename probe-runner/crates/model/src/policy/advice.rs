@@ -1,13 +1,13 @@
 //! The next step for each reason, where the probe had nothing more exact to say.
 
-use model::reason::Reason;
+use crate::reason::Reason;
 
-pub fn for_reason(reason: Reason, kind: &str) -> Option<&'static str> {
+pub fn for_reason(reason: Reason, kind: &crate::kind::Kind) -> Option<&'static str> {
     use Reason::*;
-    let is_provider = matches!(kind, "llm" | "call");
+    let is_provider = matches!(kind.name(), "llm" | "call");
     Some(match reason {
         Ok | Interrupted | Overlap | Blocked | Lost | Unfamiliar(_) => return None,
-        _ if kind == "wechat-ban" && matches!(reason, Deadline | Slept | ProbeError | Config) => {
+        _ if kind.name() == "wechat-ban" && matches!(reason, Deadline | Slept | ProbeError | Config) => {
             "Keep the job paused: nothing is known about a ban."
         }
         Fallback => "The first provider did not serve. Probe it by itself to see why.",
@@ -21,7 +21,7 @@ pub fn for_reason(reason: Reason, kind: &str) -> Option<&'static str> {
         }
         Deadline => "It was killed at its deadline. Find what it was waiting for, or give it longer.",
         Stuck => "It is alive but doing nothing. Look at its log, then restart it.",
-        ExitCode if kind == "job" => "Read the job's own output for the cause.",
+        ExitCode if kind.name() == "job" => "Read the job's own output for the cause.",
         ExitCode => "Read its output for the cause.",
         Signal => "Something else killed it, or it crashed. KILL often means that memory ran out.",
         Connect => "Check the address, that the server is up, and whether a proxy is needed.",

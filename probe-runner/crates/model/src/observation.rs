@@ -1,0 +1,41 @@
+//! An observation is all that one attempt saw.
+
+use crate::details::Details;
+use crate::finding::{Failure, Finding};
+use crate::metrics::Metrics;
+use crate::reason::Reason;
+use crate::record::{Output, Process};
+
+#[derive(Clone, Debug)]
+pub struct Observation {
+    pub finding: Finding,
+    pub metrics: Metrics,
+    pub details: Details,
+    /// There is none if nothing was started.
+    pub process: Option<Process>,
+    pub output: Output,
+}
+
+impl Observation {
+    pub fn reason(&self) -> Reason {
+        self.finding.reason
+    }
+}
+
+impl From<Finding> for Observation {
+    fn from(finding: Finding) -> Self {
+        Self {
+            finding,
+            metrics: Metrics::default(),
+            details: Details::default(),
+            process: None,
+            output: Output::default(),
+        }
+    }
+}
+
+impl From<Failure> for Observation {
+    fn from(failure: Failure) -> Self {
+        Finding::from(failure).into()
+    }
+}
