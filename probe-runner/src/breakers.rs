@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use model::policy::breaker::{Breaker, Rules, Sample, Signal, Transition, provider_breaker};
+use model::policy::breaker::{Breaker, Effect, Rules, Sample, Transition, provider_breaker};
 use model::provider::DEFAULT_PROVIDER_COOLDOWN;
 use model::record::{Attempt, Record, Role};
 use model::time::{self, Millis};
@@ -59,7 +59,7 @@ impl Circuit {
     pub fn evaluate(&self, database: &Database) -> Result<(Option<Breaker>, Breaker, Vec<Transition>)> {
         let stored = database.breaker(&self.name)?;
         let mut breaker = stored.clone().unwrap_or_default();
-        let window = time::span(self.rules.window);
+        let window = time::millis(self.rules.window);
         let samples = match &stored {
             _ if !self.is_job() => self.samples(database, breaker.seen, Millis::MIN)?,
             // A breaker added to a job with a long history starts from the present window.
@@ -86,8 +86,8 @@ impl Circuit {
         let mut attempts: Vec<_> = unfinished.flat_map(|record| &record.attempts).filter(is_ours).collect();
         attempts.sort_by_key(|attempt| attempt.ended_at());
         let sample = |(attempt, position): (&Attempt, i64)| {
-            let signal = Signal::of_request(attempt.reason, attempt.retry_after_ms.map(Duration::from_millis));
-            Sample { position, started: attempt.started_at.0, at: attempt.ended_at(), reason: attempt.reason, signal }
+            let effect = Effect::of_request(attempt.reason, attempt.retry_after_ms.map(Duration::from_millis));
+            Sample { position, started: attempt.started_at.0, at: attempt.ended_at(), reason: attempt.reason, effect }
         };
         breaker.advance(&self.rules, &attempts.into_iter().zip(breaker.seen + 1..).map(sample).collect::<Vec<_>>());
     }
@@ -105,7 +105,7 @@ impl Circuit {
 
     /// The results that count now.
     pub fn window(&self, database: &Database, breaker: &Breaker) -> Result<Vec<Sample>> {
-        self.samples(database, breaker.window_after, clock::now() - time::span(self.rules.window))
+        self.samples(database, breaker.window_after, clock::now() - time::millis(self.rules.window))
     }
 
     fn samples(&self, database: &Database, after: i64, since: Millis) -> Result<Vec<Sample>> {
@@ -113,7 +113,7 @@ impl Circuit {
         let sample = |JobRun { position, started_at, ended_at, reason, exit_code }| {
             let ignored =
                 reason == model::reason::Reason::ExitCode && exit_code.is_some_and(|code| ignored.contains(&code));
-            Sample { position, started: started_at, at: ended_at, reason, signal: Signal::of_job(reason, ignored) }
+            Sample { position, started: started_at, at: ended_at, reason, effect: Effect::of_job(reason, ignored) }
         };
         Ok(database.job_runs(&self.name, after, since)?.into_iter().map(sample).collect())
     }

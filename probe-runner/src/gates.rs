@@ -2,13 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use model::finding::{Failure, Finding};
+use model::finding::Failure;
 use model::policy::breaker::{Admission, Breaker, provider_breaker};
 use model::reason::Reason;
 use model::record::Record;
 use model::text::human;
 use model::time;
-use probes::wechat;
 use store::{Claim, Filter, Store};
 use warden::clock;
 
@@ -129,13 +128,14 @@ pub async fn check<'a>(supervisor: &Supervisor, plans: impl IntoIterator<Item = 
 }
 
 fn recent_wechat_result(store: &Store, plan: &Plan) -> Option<Record> {
-    let since = Some(clock::now() - time::span(WECHAT_INTERVAL)).filter(|_| plan.kind == wechat::KIND)?;
+    let since = Some(clock::now() - time::millis(WECHAT_INTERVAL))
+        .filter(|_| plan.kind == probes::kinds::wechat_ban::ask::KIND)?;
     let recent = store.consult(|database| {
         database.records(&Filter { probe: Some(&plan.name), since: Some(since), ..Filter::default() })
     })?;
-    let planned = wechat::Evidence::of(&plan.details);
+    let planned = probes::kinds::wechat_ban::ask::Evidence::of(&plan.details);
     recent.into_iter().find(|record| {
-        let own = wechat::Evidence::of(&record.details);
+        let own = probes::kinds::wechat_ban::ask::Evidence::of(&record.details);
         (record.reason == Reason::Lost || own.ret.is_some() || own.requested)
             && (planned.container.is_none()
                 || own.container.is_none()

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use anyhow::Result;
-use model::policy::breaker::{Admission, Signal};
+use model::policy::breaker::{Admission, Effect};
 use model::reason::{Reason, Status};
 use model::record::Record;
 use model::time::{self, Time};
@@ -152,11 +152,11 @@ fn breaker_state(circuit: &Circuit, database: &Database, is_running: bool) -> Re
     let breaker = circuit.refresh(database)?;
     let (mut successes, mut failures, mut to_fix) = (0, 0, BTreeMap::new());
     for sample in circuit.window(database, &breaker)? {
-        match sample.signal {
-            Signal::Success => successes += 1,
-            Signal::Failure | Signal::Pause(_) => failures += 1,
-            Signal::Neutral if sample.reason.turned_away() => {}
-            Signal::Neutral => *to_fix.entry(sample.reason).or_default() += 1,
+        match sample.effect {
+            Effect::Success => successes += 1,
+            Effect::Failure | Effect::Pause(_) => failures += 1,
+            Effect::Neutral if sample.reason.turned_away() => {}
+            Effect::Neutral => *to_fix.entry(sample.reason).or_default() += 1,
         }
     }
     let (state, left) = match breaker.admission(clock::now()) {

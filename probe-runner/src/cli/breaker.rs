@@ -146,7 +146,7 @@ impl Reset {
         }
         if self.cleanup_tasks {
             let count =
-                database.cancel_failures(self.which.name.as_deref(), now - time::span(time::DAY), self.dry_run)?;
+                database.cancel_failures(self.which.name.as_deref(), now - time::millis(time::DAY), self.dry_run)?;
             text += &format!("{} older than 24 hours {would}marked as cancelled\n", human::plural(count, "failed run"));
             lines.push(json!({ "cancelled": count, "dry_run": self.dry_run }));
         }

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use model::checklist::Line;
-use model::finding::{Failure, Finding};
+use model::checklist::CheckLine;
+use model::finding::Failure;
 use model::reason::Status;
 use model::text::escape::plain;
 use model::text::human;
@@ -60,12 +60,12 @@ impl Args {
         ensure!(!self.notify || !config.notify.is_empty(), "there is no [[notify]] {}", config.searched());
         let counts =
             format!("{}, {}", human::plural(config.probes.len(), "probe"), human::plural(config.jobs.len(), "job"));
-        lines.push(Line::check(true, "configuration", format!("{} ({counts})", config.path.display())));
+        lines.push(CheckLine::check(true, "configuration", format!("{} ({counts})", config.path.display())));
         lines.push(state_line(&shared.state_folder()));
         lines.extend(
             require_file("env_file", planner.variables.file.as_deref())
                 .err()
-                .map(|missing| Line::new(Status::Unknown, "variables", missing.summary.clone())),
+                .map(|missing| CheckLine::new(Status::Unknown, "variables", missing.summary.clone())),
         );
         lines.extend(planner.plan_all(&config.probes).iter().map(probe_line));
         let needs = config.jobs.values().flat_map(|job| &job.needs).map(|need| need.get_ref());
@@ -74,7 +74,7 @@ impl Args {
             lines.extend(
                 Circuit::of_job(name, breaker, &config)
                     .err()
-                    .map(|error| Line::new(Status::Unknown, format!("job {name}"), error.to_string())),
+                    .map(|error| CheckLine::new(Status::Unknown, format!("job {name}"), error.to_string())),
             );
         }
         let notifier = Notifier::prepare(
@@ -92,7 +92,7 @@ impl Args {
             supervisor::supervise(setup, async |supervisor| {
                 for channel in &notifier.channels {
                     let sent = channel.send_test(supervisor).await;
-                    lines.push(Line::check(
+                    lines.push(CheckLine::check(
                         sent.is_ok(),
                         format!("test to {}", channel.label),
                         sent.err().unwrap_or("delivered".into()),
@@ -104,31 +104,32 @@ impl Args {
     }
 }
 
-pub fn mistake_lines(mistakes: &[String]) -> Vec<Line> {
+pub fn mistake_lines(mistakes: &[String]) -> Vec<CheckLine> {
     let line = |mistake: &String| {
         let mut lines = mistake.lines();
-        Line::new(Status::Unknown, "configuration", lines.next().unwrap_or_default()).advise(lines.next())
+        CheckLine::new(Status::Unknown, "configuration", lines.next().unwrap_or_default()).advise(lines.next())
     };
     mistakes.iter().map(line).collect()
 }
 
-fn state_line(folder: &Path) -> Line {
+fn state_line(folder: &Path) -> CheckLine {
     let nearest = folder.ancestors().find(|path| path.exists());
     match nearest.filter(|path| path.is_dir() && nix::unistd::access(*path, nix::unistd::AccessFlags::W_OK).is_ok()) {
-        Some(_) => Line::check(true, "state folder", folder.display().to_string()),
-        None => Line::new(Status::Unknown, "state folder", format!("{} cannot be written", folder.display())),
+        Some(_) => CheckLine::check(true, "state folder", folder.display().to_string()),
+        None => CheckLine::new(Status::Unknown, "state folder", format!("{} cannot be written", folder.display())),
     }
 }
 
-fn probe_line(plan: &Plan) -> Line {
+fn probe_line(plan: &Plan) -> CheckLine {
     let described: Vec<_> = plan.targets.iter().map(describe).collect();
     let facts = described.iter().flat_map(|(facts, _)| facts).map(|(name, value)| format!("{name} {value}"));
     match described.iter().find_map(|(_, mistake)| mistake.as_ref()) {
-        Some(mistake) => {
-            Line::new(Status::Unknown, format!("probe {}", plan.name), &mistake.summary).advise(mistake.advice.as_ref())
+        Some(mistake) => CheckLine::new(Status::Unknown, format!("probe {}", plan.name), &mistake.summary)
+            .advise(mistake.advice.as_ref()),
+        None if let Some(doubt) = &plan.doubt => {
+            CheckLine::new(Status::Degraded, format!("probe {}", plan.name), doubt)
         }
-        None if let Some(doubt) = &plan.doubt => Line::new(Status::Degraded, format!("probe {}", plan.name), doubt),
-        None => Line::check(
+        None => CheckLine::check(
             true,
             format!("probe {}", plan.name),
             [plan.kind.to_string()].into_iter().chain(facts).collect::<Vec<_>>().join(", "),
@@ -136,10 +137,10 @@ fn probe_line(plan: &Plan) -> Line {
     }
 }
 
-pub fn notification_lines(notifier: &Notifier) -> Vec<Line> {
+pub fn notification_lines(notifier: &Notifier) -> Vec<CheckLine> {
     let line = |label: String, found: Result<String, Failure>| match found {
-        Ok(detail) => Line::check(true, label, detail),
-        Err(mistake) => Line::new(Status::Unknown, label, mistake.summary.clone()).advise(mistake.advice.clone()),
+        Ok(detail) => CheckLine::check(true, label, detail),
+        Err(mistake) => CheckLine::new(Status::Unknown, label, mistake.summary.clone()).advise(mistake.advice.clone()),
     };
     // The address is a secret, host and all.
     let route_to = |to: &net::Destination| format!("{}, proxy {}", to.url.scheme(), to.display_proxy());
@@ -227,7 +228,7 @@ fn program(launch: &Launch) -> Result<String, Failure> {
 }
 
 /// Runs this same check with what cron provides, and compares.
-fn differences_under_cron(here: &[Line], shared: &Shared) -> Result<Vec<Line>> {
+fn differences_under_cron(here: &[CheckLine], shared: &Shared) -> Result<Vec<CheckLine>> {
     let (path, _) = shared.config_path();
     let mut bare = Command::new(sys::own_executable()?);
     bare.env_clear()
@@ -240,11 +241,11 @@ fn differences_under_cron(here: &[Line], shared: &Shared) -> Result<Vec<Line>> {
         bare.args(shared.state_dir.iter().flat_map(|_| ["--state-dir".into(), shared.state_folder()])).output()?;
     let mut report: serde_json::Value = serde_json::from_slice(&output.stdout)
         .with_context(|| format!("under cron: {}", String::from_utf8_lossy(&output.stderr)))?;
-    let there: Vec<Line> = serde_json::from_value(report["checks"].take())?;
+    let there: Vec<CheckLine> = serde_json::from_value(report["checks"].take())?;
     let here: std::collections::HashSet<_> = here.iter().map(|line| (&line.check, &line.detail)).collect();
     let differs = there.into_iter().filter(|line| !here.contains(&(&line.check, &line.detail)));
     let mut lines: Vec<_> = differs
-        .map(|line| Line {
+        .map(|line| CheckLine {
             check: format!("under cron, {}", line.check),
             status: line.status.max(Some(Status::Degraded)),
             ..line
@@ -257,11 +258,11 @@ fn differences_under_cron(here: &[Line], shared: &Shared) -> Result<Vec<Line>> {
         } else {
             "PROBE_RUNNER_CONFIG"
         };
-        lines.push(Line::note("under cron, configuration", format!("{variable} is not set there. {advice}")));
+        lines.push(CheckLine::note("under cron, configuration", format!("{variable} is not set there. {advice}")));
     }
     let is_same = lines.iter().all(|line| line.status.is_none());
     lines.extend(is_same.then(|| {
-        Line::check(
+        CheckLine::check(
             true,
             "under cron",
             format!("programs, keys, proxies and Docker are the same with PATH={CRON_PATH}"),

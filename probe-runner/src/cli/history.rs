@@ -57,7 +57,7 @@ pub struct ShowArgs {
 }
 
 fn parse_since(text: &str) -> Result<Millis, String> {
-    let ago = |period| clock::now() - time::span(period);
+    let ago = |period| clock::now() - time::millis(period);
     clock::parse(text).map_or_else(
         || parse_duration(text).map(ago).map_err(|error| format!("{error}, or a date such as 2027-01-02")),
         Ok,

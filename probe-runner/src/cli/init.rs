@@ -10,8 +10,8 @@ use anyhow::{Context, Result, ensure};
 use model::name::check_name;
 use model::provider::known::PROVIDERS;
 use model::reason::Reason;
+use probes::docker;
 use probes::net::proxy;
-use probes::{docker, wechat};
 use warden::environment::home;
 
 use super::Shared;
@@ -164,7 +164,7 @@ fn has_wechat_container(planner: &Planner, shared: &Shared) -> Result<bool> {
     let command = vec!["true".to_owned()];
     let spec = docker::Spec {
         engine: planner.engine(),
-        container: wechat::DEFAULT_CONTAINER.into(),
+        container: probes::kinds::wechat_ban::ask::DEFAULT_CONTAINER.into(),
         command,
         stdin_file: None,
         user: None,

@@ -19,9 +19,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
-use model::policy::retention::{DEFAULT_RETENTION, Wish};
+use model::policy::retention::{DEFAULT_RETENTION, RetentionRequest};
 use model::reason::Status;
-use store::{Store, Wisher};
+use store::{RetentionSource, Store};
 use warden::environment::{absolute, xdg_folder};
 
 use crate::config::Config;
@@ -190,8 +190,8 @@ fn chosen_path(flag: Option<&PathBuf>, variable: &str) -> Option<PathBuf> {
 }
 
 /// A file whose top level is not understood asks for nothing.
-fn retention_wish(config: &Config) -> Option<Wish> {
-    config.top_level_mistake.is_none().then(|| Wish {
+fn retention_request(config: &Config) -> Option<RetentionRequest> {
+    config.top_level_mistake.is_none().then(|| RetentionRequest {
         owner: warden::id::stable_hash(&config.path.to_string_lossy()),
         retention: config.retention.map_or(DEFAULT_RETENTION, |retention| retention.0),
     })
@@ -244,15 +244,15 @@ impl Shared {
     }
 
     fn store(&self, config: &Config) -> Store {
-        Store::at(self.state_folder(), Wisher::Known(retention_wish(config)), Box::new(warn))
+        Store::at(self.state_folder(), RetentionSource::Known(retention_request(config)), Box::new(warn))
     }
 
     fn store_without_config(&self) -> Store {
         let (path, chosen) = self.config_path();
         // A pipe would keep the database waiting.
         let is_pipe = path.metadata().is_ok_and(|metadata| !metadata.is_file());
-        let read = move || if is_pipe { None } else { retention_wish(&Config::load(path.clone(), chosen)) };
-        Store::at(self.state_folder(), Wisher::Unread(Box::new(read)), Box::new(warn))
+        let read = move || if is_pipe { None } else { retention_request(&Config::load(path.clone(), chosen)) };
+        Store::at(self.state_folder(), RetentionSource::Unread(Box::new(read)), Box::new(warn))
     }
 
     /// For a command that has no record in which to say that nothing can be planned.

@@ -8,7 +8,7 @@ use model::expect::{Expect, Pattern};
 use model::provider::size::Size;
 use model::text::suggest::{closest, did_you_mean};
 use model::values::{CommandLine, Limit, Span};
-use probes::heartbeat::TimeFrom;
+use probes::kinds::heartbeat::signals::TimeFrom;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use toml::Spanned;

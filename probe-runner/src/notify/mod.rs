@@ -13,7 +13,6 @@ use model::reason::{Class, Reason};
 use model::record::Record;
 use model::redact::Redactor;
 use model::time;
-use probes::http;
 use probes::net::Destination;
 use store::{Database, Store};
 use warden::clock;
@@ -299,6 +298,12 @@ fn without_address(text: &str, destination: &Destination) -> String {
 }
 
 fn request(destination: Destination, method: &str, body: String) -> Work {
-    BuiltIn::Http(http::Spec { destination, method: method.to_owned(), body, statuses: Vec::new(), patterns: None })
-        .into()
+    BuiltIn::Http(probes::kinds::http::fetch::Spec {
+        destination,
+        method: method.to_owned(),
+        body,
+        statuses: Vec::new(),
+        patterns: None,
+    })
+    .into()
 }

@@ -1,13 +1,13 @@
 //! The lines of `preflight` and `check`.
 
-use model::checklist::Line;
+use model::checklist::CheckLine;
 use model::reason::Status;
 use model::text::escape::plain;
 
 use super::{Format, Palette, print, print_json};
 
 /// Prints the lines, then the conclusion that fits: for all holding, or not. Returns the worst status.
-pub fn show(lines: &[Line], conclusions: [&str; 2], format: Format) -> anyhow::Result<Status> {
+pub fn show(lines: &[CheckLine], conclusions: [&str; 2], format: Format) -> anyhow::Result<Status> {
     let status = lines.iter().filter_map(|line| line.status).max().unwrap_or(Status::Ok);
     let (conclusion, palette) = (conclusions[usize::from(status != Status::Ok)], Palette::for_stdout());
     if format == Format::Json {

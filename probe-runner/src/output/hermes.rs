@@ -1,6 +1,6 @@
 //! The triage report.
 
-use hermes::triage::Report;
+use hermes::triage::Triage;
 use model::reason::Status;
 use model::text::escape::plain;
 use model::text::human;
@@ -12,7 +12,7 @@ use super::table::{self, Cell};
 
 const LONGEST_EVIDENCE: usize = 160;
 
-pub fn triage(report: &Report, palette: Palette) -> String {
+pub fn triage(report: &Triage, palette: Palette) -> String {
     let verdict = match report.problems.len() {
         0 => palette.status(Status::Ok, "No problems"),
         count => palette.status(Status::Failing, human::plural(count, "problem")),

@@ -66,7 +66,7 @@ fn headline(record: &Record, palette: Palette) -> String {
 
 fn evidence(record: &Record, palette: Palette, output_lines: usize) -> String {
     let mut text = format!("\n  {}\n", plain(&record.summary));
-    if record.kind == probes::wechat::KIND {
+    if record.kind == probes::kinds::wechat_ban::ask::KIND {
         text += &wechat_lines(record);
     }
     if record.attempts.len() > 1 || record.attempts.iter().any(|attempt| attempt.provider.is_some()) {
@@ -102,7 +102,7 @@ fn evidence(record: &Record, palette: Palette, output_lines: usize) -> String {
 
 /// Scripts grep for these, so they start their lines. A code of 0 that is not a pass gets both.
 fn wechat_lines(record: &Record) -> String {
-    match probes::wechat::Evidence::of(&record.details).ret {
+    match probes::kinds::wechat_ban::ask::Evidence::of(&record.details).ret {
         Some(0) if !record.reason.succeeded() => format!("RET=0\nERROR={}\n", record.reason),
         Some(ret) => format!("RET={ret}\n"),
         None => format!("ERROR={}\n", record.reason),

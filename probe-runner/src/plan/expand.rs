@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use model::finding::{Failure, Finding};
+use model::finding::Failure;
 use model::redact::find;
 use model::variables::{Reference, Variables};
 use serde_json::Value;

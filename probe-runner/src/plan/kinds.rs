@@ -5,13 +5,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use model::details::Details;
-use model::finding::{Failure, Finding};
+use model::finding::Failure;
 use model::limits::Limits;
 use model::redact::find;
 use model::time::{DAY, HOUR};
 use model::values::CommandLine;
-use probes::hermes_cron::{Inquiry, Question};
-use probes::{docker, heartbeat, http, wechat};
+use probes::docker;
+use probes::kinds::hermes_cron::{Inquiry, Question};
 use warden::environment::expand_home;
 use warden::sys::{Launch, Placement};
 
@@ -142,12 +142,19 @@ impl Planner<'_> {
     }
 
     fn wechat_ban(&mut self, settings: &config::WechatBan) -> Result<Work, Failure> {
-        let spec = wechat::Spec {
+        let spec = probes::kinds::wechat_ban::ask::Spec {
             engine: self.engine(),
-            container: container_name(settings.container.as_deref().unwrap_or(wechat::DEFAULT_CONTAINER))?,
+            container: container_name(
+                settings.container.as_deref().unwrap_or(probes::kinds::wechat_ban::ask::DEFAULT_CONTAINER),
+            )?,
             fakeid: settings.fakeid.clone(),
             python: settings.python.clone(),
-            base_url: self.url("base_url", settings.base_url.as_deref().unwrap_or(wechat::DEFAULT_BASE_URL))?.into(),
+            base_url: self
+                .url(
+                    "base_url",
+                    settings.base_url.as_deref().unwrap_or(probes::kinds::wechat_ban::ask::DEFAULT_BASE_URL),
+                )?
+                .into(),
         };
         Ok(BuiltIn::WechatBan(spec).into())
     }
@@ -156,7 +163,7 @@ impl Planner<'_> {
         let url = self.url("url", &settings.url)?;
         let ca_file =
             self.overrides.provider.ca_file.clone().or(settings.ca_file.as_ref().map(|path| self.config.resolve(path)));
-        let spec = http::Spec {
+        let spec = probes::kinds::http::fetch::Spec {
             destination: self.destination(url, &settings.headers, proxy, ca_file, None)?,
             method: settings
                 .method
@@ -179,13 +186,13 @@ impl Planner<'_> {
         ] {
             refuse_variables(key, &path.map(|path| path.to_string_lossy()).unwrap_or_default())?;
         }
-        let spec = heartbeat::Spec {
+        let spec = probes::kinds::heartbeat::signals::Spec {
             file: self.config.resolve(&settings.file),
             max_age: settings.max_age.map_or(2 * HOUR, |age| age.0),
             time_from: settings.time_from,
             output: settings.output.as_ref().map(|pattern| match pattern.strip_prefix("~") {
-                Ok(rest) => heartbeat::pattern_under(&warden::environment::home(), rest),
-                Err(_) => heartbeat::pattern_under(self.config.folder(), pattern),
+                Ok(rest) => probes::kinds::heartbeat::signals::pattern_under(&warden::environment::home(), rest),
+                Err(_) => probes::kinds::heartbeat::signals::pattern_under(self.config.folder(), pattern),
             }),
             output_max_age: settings.output_max_age.map(|age| age.0),
             sleep_log: Default::default(),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use model::finding::{Failure, Finding};
+use model::finding::Failure;
 use model::kind::Kind;
 use model::limits::{AttemptClock, Limits};
 use model::provider::size::{self, Size};
@@ -87,8 +87,9 @@ impl Planner<'_> {
         limits.attempt_timeout = limits.attempt_timeout.or((default < limits.timeout).then_some(default));
         let code_words = settings.code_words.unwrap_or(CODE_WORDS);
         let target = |link: Link| {
-            let work =
-                link.endpoint.map(|endpoint| BuiltIn::Llm(llm::probe::Spec { endpoint, chars, code_words }).into());
+            let work = link
+                .endpoint
+                .map(|endpoint| BuiltIn::Llm(probes::kinds::llm::probe::Spec { endpoint, chars, code_words }).into());
             Target { work, provider: Some(ProviderUse { breaker_cooldown: None, ..link.provider }) }.resized(chars)
         };
         let targets: Vec<_> = links.into_iter().map(target).collect();

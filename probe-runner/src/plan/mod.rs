@@ -14,7 +14,7 @@ use anyhow::Result;
 use hermes::Home;
 use model::details::Details;
 use model::expect::Expect;
-use model::finding::{Failure, Finding};
+use model::finding::Failure;
 use model::kind::Kind;
 use model::limits::Limits;
 use model::provider::Api;

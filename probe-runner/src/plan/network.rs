@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use model::finding::{Failure, Finding};
+use model::finding::Failure;
 use model::redact::find;
 use model::variables::Variables;
 use probes::net::{Destination, proxy};

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use model::finding::{Failure, Finding};
-use model::provider::{Key, Provider, ProviderSettings, known};
+use model::finding::Failure;
+use model::provider::{KeySource, Provider, ProviderSettings, known};
 use model::text::suggest::did_you_mean;
 use model::variables::Variables;
 use warden::environment::expand_home;
@@ -50,7 +50,7 @@ impl Planner<'_> {
         settings.model = flags.model.or(own_model).or(settings.model.take());
         settings.api = flags.api.or(settings.api);
         settings.ca_file = flags.ca_file.map(|path| expand_home(&path)).or(settings.ca_file.take());
-        provider.key = flags.api_key_env.map_or(provider.key, |name| Key::Variables(vec![name]));
+        provider.key = flags.api_key_env.map_or(provider.key, |name| KeySource::Variables(vec![name]));
         Ok(provider)
     }
 
@@ -122,8 +122,8 @@ impl Planner<'_> {
                 .ok_or_else(|| Failure::config(format!("the provider `{name}` needs a base_url")))?,
         };
         provider.key = match (&settings.api_key_env, &settings.api_key_file) {
-            (Some(variable), _) => Key::Variables(vec![variable.clone()]),
-            (None, Some(path)) => Key::File(self.config.resolve(path)),
+            (Some(variable), _) => KeySource::Variables(vec![variable.clone()]),
+            (None, Some(path)) => KeySource::File(self.config.resolve(path)),
             (None, None) => provider.key,
         };
         let found = provider.settings;
@@ -141,9 +141,9 @@ impl Planner<'_> {
     pub fn key_of(&mut self, provider: &Provider) -> Result<Option<model::secret::Secret>, Failure> {
         self.redactor.extend(provider.variables.iter().flat_map(Variables::secrets));
         let key = match &provider.key {
-            Key::None => return Ok(None),
-            Key::Found { value, .. } => value.expose().to_owned(),
-            Key::File(path) => {
+            KeySource::None => return Ok(None),
+            KeySource::Found { value, .. } => value.expose().to_owned(),
+            KeySource::File(path) => {
                 let wait = self.pipes_due.saturating_duration_since(Instant::now()).max(SHORTEST_PIPE_WAIT);
                 let read = || {
                     files::read_text_within(path, 64 << 10, wait)
@@ -151,11 +151,11 @@ impl Planner<'_> {
                 };
                 self.key_files.entry(path.clone()).or_insert_with(read).clone()?
             }
-            Key::Variables(names) if names.iter().any(|name| !is_variable_name(name)) => {
+            KeySource::Variables(names) if names.iter().any(|name| !is_variable_name(name)) => {
                 names.iter().for_each(|name| self.redactor.add(name));
                 return Err(Failure::config("api_key_env takes the name of a variable, not the key itself"));
             }
-            Key::Variables(names) => {
+            KeySource::Variables(names) => {
                 let own = |name: &String| provider.variables.as_ref()?.in_file(name).map(str::to_owned);
                 let value = names.iter().find_map(|name| own(name).or_else(|| self.variables.get(name)));
                 value

@@ -19,9 +19,8 @@ use model::record::{Cleanup, Output, Process};
 use model::redact::Redactor;
 use model::text::human;
 use nix::libc::SIGTERM;
-use probes::heartbeat;
-use probes::hermes_cron::Inquiry;
-use probes::observe::{RemoteProcess, Update};
+use probes::kinds::hermes_cron::Inquiry;
+use probes::reporter::{RemoteProcess, Update};
 use serde_json::Value;
 use store::Store;
 use tokio::io::AsyncWriteExt;
@@ -207,7 +206,7 @@ fn prepare(trial: &Trial, store: &Store, redactor: &Redactor) -> io::Result<(Tas
         }
         Work::BuiltIn(task) => {
             let mut task = (**task).clone();
-            if let BuiltIn::Heartbeat(heartbeat::Spec { sleep_log, .. }, _)
+            if let BuiltIn::Heartbeat(probes::kinds::heartbeat::signals::Spec { sleep_log, .. }, _)
             | BuiltIn::Hermes(Inquiry { sleep_log, .. }) = &mut task
             {
                 *sleep_log = store.sleep_log();

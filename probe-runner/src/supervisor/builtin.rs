@@ -8,22 +8,22 @@ use std::time::Duration;
 use model::expect::Pattern;
 use model::finding::{Failure, Finding};
 use probes::docker::{self, Allowance};
-use probes::heartbeat::{self, process};
-use probes::observe::Update;
-use probes::{Reporter, http, llm, wechat};
+use probes::kinds::heartbeat::process;
+use probes::llm;
+use probes::reporter::{Reporter, Update};
 use serde::{Deserialize, Serialize};
 
 pub const BUILT_IN_ARGUMENT: &str = "__probe";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum BuiltIn {
-    Llm(llm::probe::Spec),
+    Llm(probes::kinds::llm::probe::Spec),
     Call(llm::call::Spec),
-    Http(http::Spec),
+    Http(probes::kinds::http::fetch::Spec),
     DockerExec(docker::Spec),
-    WechatBan(wechat::Spec),
-    Heartbeat(heartbeat::Spec, Option<Owner>),
-    Hermes(probes::hermes_cron::Inquiry),
+    WechatBan(probes::kinds::wechat_ban::ask::Spec),
+    Heartbeat(probes::kinds::heartbeat::signals::Spec, Option<Owner>),
+    Hermes(probes::kinds::hermes_cron::Inquiry),
 }
 
 /// How to tell whether a heartbeat's job is alive.
@@ -62,14 +62,14 @@ impl Assignment {
     async fn run(&self, reporter: &Reporter) -> Result<Finding, Failure> {
         let allowance = Allowance { timeout: self.timeout, kill_after: self.kill_after };
         match &self.task {
-            BuiltIn::Llm(spec) => llm::probe::run(spec, reporter).await,
+            BuiltIn::Llm(spec) => probes::kinds::llm::probe::run(spec, reporter).await,
             BuiltIn::Call(spec) => llm::call::run(spec, reporter).await,
-            BuiltIn::Http(spec) => http::run(spec, reporter).await,
+            BuiltIn::Http(spec) => probes::kinds::http::fetch::run(spec, reporter).await,
             BuiltIn::DockerExec(spec) => docker::run(spec, allowance, reporter).await,
-            BuiltIn::WechatBan(spec) => wechat::run(spec, allowance, reporter).await,
+            BuiltIn::WechatBan(spec) => probes::kinds::wechat_ban::ask::run(spec, allowance, reporter).await,
             BuiltIn::Heartbeat(spec, owner) => {
                 reporter.phase(model::phase::Phase::LookingForProcess);
-                heartbeat::run(spec, owner.as_ref().map(Owner::look), reporter)
+                probes::kinds::heartbeat::signals::run(spec, owner.as_ref().map(Owner::look), reporter)
             }
             BuiltIn::Hermes(inquiry) => inquiry.run(reporter),
         }
@@ -83,7 +83,7 @@ impl Owner {
                 process::matching(&pattern.parse::<Pattern>().map_err(|error| Failure::config(error.to_string()))?.0)
             }
             Self::PidFile(path) => process::in_pid_file(path),
-            Self::HermesJob(home, job) => probes::hermes_cron::liveness(home, job),
+            Self::HermesJob(home, job) => probes::kinds::hermes_cron::liveness(home, job),
         }
     }
 }

@@ -15,7 +15,6 @@ use model::reason::Reason;
 use model::record::{Attempt, Record, Role};
 use model::text::human;
 use model::time::Time;
-use serde_json::Value;
 use store::Claim;
 use tokio::sync::Notify;
 use warden::timer::sleep_until;

@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
 use bollard::{API_DEFAULT_VERSION, Docker};
-use model::finding::{Failure, Finding};
+use model::finding::Failure;
 use model::phase::Phase;
 use model::reason::Reason;
 use model::text::errors;
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use warden::files;
 
-use crate::Reporter;
+use crate::reporter::Reporter;
 
 /// Longer than any run: the warden holds the real deadline.
 const CLIENT_TIMEOUT_SECONDS: u64 = 365 * 86_400;

@@ -25,8 +25,7 @@ use warden::container::sweep::{MARK_VARIABLE, SWEEP, SWEEP_FUNCTIONS, Swept, new
 use warden::files;
 
 use self::trailer::{Cause, Splitter, Trailer};
-use crate::Reporter;
-use crate::observe::{RemoteProcess, Update};
+use crate::reporter::{RemoteProcess, Reporter, Update};
 
 /// The script is not an argument, where a `pgrep -f` in the command would match its words.
 const RUN_GUARD: &str = "eval \"$PROBE_RUNNER_GUARD\"";

@@ -16,8 +16,7 @@ use super::Endpoint;
 use super::exchange::{Answer, exchange};
 use super::reply::{Reply, ToolCall};
 use super::truncation::TextSize;
-use crate::Reporter;
-use crate::observe::Update;
+use crate::reporter::{Reporter, Update};
 
 pub const LARGEST_INPUT: u64 = 32 * files::MIB;
 /// Local servers take a word such as "ollama" for a key, and an answer may use that word.
@@ -54,7 +53,7 @@ pub struct Author {
 
 /// Where a reply came from.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Source {
+pub struct Provenance {
     #[serde(flatten)]
     pub author: Author,
     /// The answer stopped at its output cap.
@@ -125,7 +124,7 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
     if let Some(thinking) = presumed_thinking {
         write(&spec.thinking, thinking)?;
     }
-    let source = Source { author: spec.author.clone(), capped: reply.hit_output_cap() };
+    let source = Provenance { author: spec.author.clone(), capped: reply.hit_output_cap() };
     write(&spec.source, &serde_json::to_string(&source).expect("a source is plain data"))?;
     write(&spec.reply, text)?;
     reporter.evidence("capped", reply.hit_output_cap());

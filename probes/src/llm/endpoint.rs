@@ -40,7 +40,7 @@ impl Endpoint {
     }
 
     /// No temperature is sent: some models refuse any but their own.
-    pub(super) fn body_for(&self, prompt: String, output_cap: Option<u32>) -> Map<String, Value> {
+    pub(crate) fn body_for(&self, prompt: String, output_cap: Option<u32>) -> Map<String, Value> {
         let mut messages = json!([{ "role": "user" }]);
         messages[0]["content"] = prompt.into();
         let (input, cap) = match self.api {

@@ -13,9 +13,8 @@ use serde_json::{Map, Value};
 
 use super::reply::Reply;
 use super::{Endpoint, failure, sse};
-use crate::Reporter;
 use crate::net::{self, Body};
-use crate::observe::Update;
+use crate::reporter::{Reporter, Update};
 
 /// For one event, one whole reply, or the text gathered from a stream.
 const LARGEST_REPLY: usize = 4 << 20;

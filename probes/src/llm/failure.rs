@@ -5,7 +5,7 @@ use std::time::Duration;
 use hyper::HeaderMap;
 use jiff::Timestamp;
 use model::classify::{Complaint, LONGEST_STATED_WAIT, classify, until};
-use model::finding::{Failure, Finding};
+use model::finding::Failure;
 use serde_json::Value;
 
 /// Fields that describe an error. Others may echo the request, whose words must not decide the verdict.

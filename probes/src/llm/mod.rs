@@ -2,12 +2,10 @@
 
 pub mod call;
 mod endpoint;
-mod exchange;
+pub(crate) mod exchange;
 mod failure;
-pub mod probe;
-mod prompt;
-mod reply;
+pub(crate) mod reply;
 mod sse;
-mod truncation;
+pub(crate) mod truncation;
 
 pub use endpoint::Endpoint;

@@ -1,6 +1,6 @@
 //! Gathers a reply from any wire, streamed or whole, into one shape that is judged once.
 
-use model::finding::{Failure, Finding};
+use model::finding::Failure;
 use model::provider::Api;
 use model::reason::Reason;
 use serde::Serialize;

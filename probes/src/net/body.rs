@@ -8,7 +8,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
 use hyper::body::{Body as _, Bytes, Incoming};
 use hyper::header::{CONTENT_ENCODING, HeaderMap, TRANSFER_ENCODING};
-use model::finding::{Failure, Finding};
+use model::finding::Failure;
 use model::reason::Reason;
 use tokio::io::AsyncRead;
 use tokio_util::io::{ReaderStream, StreamReader};

@@ -11,7 +11,7 @@ use hyper::Uri;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::rt::TokioIo;
-use model::finding::{Failure, Finding};
+use model::finding::Failure;
 use model::phase::Phase;
 use model::reason::Reason;
 use model::text::errors;
@@ -20,7 +20,7 @@ use tower_service::Service;
 use url::Url;
 
 use super::{Destination, proxy, tls};
-use crate::Reporter;
+use crate::reporter::Reporter;
 
 const SOCKS_PORT: u16 = 1080;
 

@@ -17,7 +17,7 @@ use hyper::client::conn::http1;
 use hyper::header::{self, HeaderName, HeaderValue};
 use hyper::{Request, Response};
 use hyper_util::rt::TokioIo;
-use model::finding::{Failure, Finding};
+use model::finding::Failure;
 use model::phase::Phase;
 use model::reason::Reason;
 use model::secret::Secret;
@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
 use self::early_close::HearsOut;
-use crate::Reporter;
+use crate::reporter::Reporter;
 
 pub use self::body::Body;
 

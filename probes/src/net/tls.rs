@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use model::finding::{Failure, Finding};
+use model::finding::Failure;
 use model::metrics::Metric;
 use model::phase::Phase;
 use model::reason::Reason;
@@ -14,7 +14,7 @@ use url::Url;
 
 use super::connect::Stream;
 use super::{Destination, trust};
-use crate::Reporter;
+use crate::reporter::Reporter;
 
 pub async fn secure(
     stream: Box<dyn Stream>,

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::Settings;
-use crate::jobs::Job;
+use crate::jobs::CronJob;
 use crate::providers::Route;
 use crate::settings::seconds;
 
@@ -24,7 +24,7 @@ pub struct Flaw {
 }
 
 /// Every provider that this home defines, has a key for, or points a job or a fallback at.
-pub fn providers(settings: &Settings, jobs: &[Job]) -> Vec<Provider> {
+pub fn providers(settings: &Settings, jobs: &[CronJob]) -> Vec<Provider> {
     let named = |name: String| settings.resolve(&Route { provider: Some(name), ..Route::default() });
     let used = routes(settings, jobs).into_iter().map(|route| settings.resolve(&route));
     let fallbacks = settings.fallback_entries().into_iter().map(|(_, entry)| settings.fallback(&entry));
@@ -35,7 +35,7 @@ pub fn providers(settings: &Settings, jobs: &[Job]) -> Vec<Provider> {
     found.filter(|provider| seen.insert((provider.name.clone(), provider.settings.model.clone()))).collect()
 }
 
-pub fn flaws(settings: &Settings, jobs: &[Job]) -> Vec<Flaw> {
+pub fn flaws(settings: &Settings, jobs: &[CronJob]) -> Vec<Flaw> {
     let mut flaws = fallback_flaws(settings);
     lists_saved_as_strings(&settings.config, "", &mut flaws);
     flaws.extend(ignored_settings(settings));
@@ -43,7 +43,7 @@ pub fn flaws(settings: &Settings, jobs: &[Job]) -> Vec<Flaw> {
     flaws
 }
 
-fn routes(settings: &Settings, jobs: &[Job]) -> Vec<Route> {
+fn routes(settings: &Settings, jobs: &[CronJob]) -> Vec<Route> {
     let of_jobs: BTreeSet<_> = jobs.iter().filter(|job| !job.is_script()).map(|job| settings.route_of(job)).collect();
     [Route { base_url: None, ..settings.default_route() }].into_iter().chain(of_jobs).collect()
 }
@@ -140,7 +140,7 @@ fn ignored_settings(settings: &Settings) -> Vec<Flaw> {
 }
 
 /// A hang raises no error, so the fallback fires only if the request times out before the watchdog does.
-fn late_timeouts(settings: &Settings, jobs: &[Job]) -> Vec<Flaw> {
+fn late_timeouts(settings: &Settings, jobs: &[CronJob]) -> Vec<Flaw> {
     let (watchdog, mut seen) = (settings.watchdog(), BTreeSet::new());
     let flaw = |route: Route| {
         let id = run_time_id(settings, &route.provider?);

@@ -19,13 +19,13 @@ const FILE: &str = "cron/jobs.json";
 const LOCK_LIMIT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug)]
-pub struct Job {
+pub struct CronJob {
     pub id: String,
     pub name: String,
     pub fields: Value,
 }
 
-impl Job {
+impl CronJob {
     fn of(fields: &Value) -> Option<Self> {
         let id = text(&fields["id"]).or(text(&fields["job_id"]))?;
         Some(Self { name: text(&fields["name"]).unwrap_or(id.clone()), id, fields: fields.clone() })
@@ -50,16 +50,16 @@ impl Job {
     }
 }
 
-pub fn read(home: &Home) -> Result<Vec<Job>> {
+pub fn read(home: &Home) -> Result<Vec<CronJob>> {
     read_folder(&home.folder()?)
 }
 
-pub(super) fn read_folder(folder: &Path) -> Result<Vec<Job>> {
+pub(super) fn read_folder(folder: &Path) -> Result<Vec<CronJob>> {
     Ok(Document::read(folder.join(FILE))?.jobs())
 }
 
 /// By id, else by name in any case, as Hermes does.
-pub fn matching<'a>(jobs: &'a [Job], wanted: &str) -> Result<Option<&'a Job>> {
+pub fn matching<'a>(jobs: &'a [CronJob], wanted: &str) -> Result<Option<&'a CronJob>> {
     let named: Vec<_> = jobs.iter().filter(|job| job.name.to_lowercase() == wanted.to_lowercase()).collect();
     match (jobs.iter().find(|job| job.id == wanted), &named[..]) {
         (None, [_, _, ..]) => bail!(
@@ -70,14 +70,14 @@ pub fn matching<'a>(jobs: &'a [Job], wanted: &str) -> Result<Option<&'a Job>> {
     }
 }
 
-pub fn find<'a>(jobs: &'a [Job], wanted: &str) -> Result<&'a Job> {
+pub fn find<'a>(jobs: &'a [CronJob], wanted: &str) -> Result<&'a CronJob> {
     matching(jobs, wanted)?.ok_or_else(|| {
         anyhow!("Hermes has no job `{wanted}`{}", did_you_mean(wanted, jobs.iter().map(|job| job.name.as_str())))
     })
 }
 
 /// The jobs named, or all of them if none is.
-pub fn select<'a>(jobs: &'a [Job], wanted: &[String]) -> Result<Vec<&'a Job>> {
+pub fn select<'a>(jobs: &'a [CronJob], wanted: &[String]) -> Result<Vec<&'a CronJob>> {
     let ids = wanted.iter().map(|wanted| Ok(&find(jobs, wanted)?.id)).collect::<Result<Vec<_>>>()?;
     Ok(jobs.iter().filter(|job| wanted.is_empty() || ids.contains(&&job.id)).collect())
 }
@@ -104,8 +104,8 @@ impl Document {
         Ok(Self { path, text, value })
     }
 
-    pub fn jobs(&self) -> Vec<Job> {
-        self.value.get("jobs").unwrap_or(&self.value).as_array().into_iter().flatten().filter_map(Job::of).collect()
+    pub fn jobs(&self) -> Vec<CronJob> {
+        self.value.get("jobs").unwrap_or(&self.value).as_array().into_iter().flatten().filter_map(CronJob::of).collect()
     }
 
     pub fn set(&mut self, id: &str, field: &str, value: Value) {

@@ -12,7 +12,7 @@ use warden::clock;
 use warden::sys::{self, Pid};
 
 use crate::Home;
-use crate::jobs::Job;
+use crate::jobs::CronJob;
 
 /// Hermes keeps 1,000.
 const MOST_RUNS: usize = 200_000;
@@ -20,7 +20,7 @@ const MOST_RUNS: usize = 200_000;
 const START_TOLERANCE: u64 = if sys::IS_MACOS { 201 } else { 1 };
 
 #[derive(Clone, Debug)]
-pub struct Run {
+pub struct Execution {
     pub id: String,
     pub job_id: String,
     pub status: String,
@@ -36,13 +36,13 @@ pub struct Run {
 #[derive(Default)]
 pub struct Ledger {
     /// Oldest first.
-    pub runs: Vec<Run>,
+    pub runs: Vec<Execution>,
     pub notes: Vec<String>,
 }
 
-impl Run {
+impl Execution {
     /// A job's last run as the job itself remembers it, for when busier jobs have pushed it out of the ledger.
-    fn last_of(job: &Job) -> Option<Self> {
+    fn last_of(job: &CronJob) -> Option<Self> {
         let (at, failed) = (job.time("last_run_at")?, job.fields["last_status"].as_str()? == "error");
         let on_clock = job.fields["last_run_at"].as_str()?.parse::<DateTime>().ok();
         Some(Self {
@@ -74,7 +74,7 @@ impl Run {
     }
 }
 
-pub fn read(home: &Home, jobs: &[Job]) -> Result<Ledger> {
+pub fn read(home: &Home, jobs: &[CronJob]) -> Result<Ledger> {
     let path = home.file("cron/executions.db")?;
     if !path.exists() && jobs.iter().all(|job| job.fields["last_run_at"].is_null()) {
         return Ok(Ledger {
@@ -88,8 +88,10 @@ pub fn read(home: &Home, jobs: &[Job]) -> Result<Ledger> {
         let (before, ledger) = (changed_at(), query(&path));
         if changed_at() == before {
             let mut ledger = ledger.with_context(|| format!("cannot read Hermes's ledger {}", path.display()))?;
-            let evicted =
-                jobs.iter().filter(|job| ledger.runs.iter().all(|run| run.job_id != job.id)).filter_map(Run::last_of);
+            let evicted = jobs
+                .iter()
+                .filter(|job| ledger.runs.iter().all(|run| run.job_id != job.id))
+                .filter_map(Execution::last_of);
             ledger.runs.splice(..0, evicted.collect::<Vec<_>>());
             return Ok(ledger);
         }
@@ -115,10 +117,10 @@ fn query(path: &Path) -> Result<Ledger> {
     let version: i64 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
     let sql = "SELECT id, job_id, status, pid, process_started_at, coalesce(started_at, claimed_at), finished_at, error FROM executions ORDER BY rowid DESC";
     let mut statement = connection.prepare(sql).context("it may be from a version of Hermes that we do not know")?;
-    let runs = statement.query_and_then([], |row| -> Result<Run> {
+    let runs = statement.query_and_then([], |row| -> Result<Execution> {
         let (started, finished): (String, Option<String>) = (row.get(5)?, row.get(6)?);
         let on_clock = |stamp: &str| stamp.trim_end_matches('Z').parse::<DateTime>().ok();
-        Ok(Run {
+        Ok(Execution {
             id: row.get(0)?,
             job_id: row.get(1)?,
             status: row.get(2)?,

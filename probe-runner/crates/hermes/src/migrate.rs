@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use warden::files;
 
 use crate::Settings;
-use crate::jobs::{self, Job};
+use crate::jobs::{self, CronJob};
 use crate::providers::Route;
 
 const FIELDS: [&str; 3] = ["provider", "model", "base_url"];
@@ -38,13 +38,13 @@ pub struct NotMoved {
     pub why: String,
 }
 
-fn pin_of(job: &Job) -> Value {
+fn pin_of(job: &CronJob) -> Value {
     FIELDS.iter().map(|field| (*field, job.fields[field].clone())).collect()
 }
 
 impl Migration {
     /// The base URL is cleared, so that each job follows the new provider's own and none keeps the old one's.
-    pub fn plan(settings: &Settings, jobs: &[&Job], from: &str, to: &str, model: &str, pin: bool) -> Self {
+    pub fn plan(settings: &Settings, jobs: &[&CronJob], from: &str, to: &str, model: &str, pin: bool) -> Self {
         let (mut migration, from) = (Self::default(), settings.canonical(from));
         let after = json!({ "provider": to, "model": model, "base_url": null });
         for job in jobs {
@@ -76,7 +76,7 @@ impl Migration {
     }
 
     /// The reverse of the last migration, for the jobs that nobody has moved since.
-    pub fn undo(settings: &Settings, jobs: &[Job]) -> Result<Self> {
+    pub fn undo(settings: &Settings, jobs: &[CronJob]) -> Result<Self> {
         let path = saved(settings, &["undo"]).pop().context("there is no migration to undo")?;
         let mut migration = Self::default();
         for Change { id, job, before, after } in read_changes(&path)? {
@@ -93,7 +93,7 @@ impl Migration {
     pub fn apply(&self, settings: &Settings) -> Result<PathBuf> {
         let backup = settings.folder.join(BACKUPS).join(format!("{}.jobs.json", warden::id::new()));
         let record = backup.with_extension(if self.undoes.is_some() { "restored" } else { "undo" });
-        let all_are = |jobs: Vec<Job>, side: fn(&Change) -> &Value| {
+        let all_are = |jobs: Vec<CronJob>, side: fn(&Change) -> &Value| {
             self.changes.iter().all(|change| jobs.iter().any(|job| job.id == change.id && pin_of(job) == *side(change)))
         };
         jobs::edit(settings, |document| {

@@ -8,13 +8,13 @@ use model::finding::Finding;
 use model::reason::Reason;
 use warden::files;
 
-use crate::jobs::Job;
-use crate::ledger::Run;
+use crate::jobs::CronJob;
+use crate::ledger::Execution;
 
 const SCRIPT_ERROR: &str = "\n## Script Error\n";
 
 /// Files are named for the second in which the run finished, and carry no run id.
-pub fn file_of(folder: &Path, run: &Run) -> Option<PathBuf> {
+pub fn file_of(folder: &Path, run: &Execution) -> Option<PathBuf> {
     let (started, finished) = run.on_clock?;
     let name = |time: jiff::civil::DateTime| time.strftime("%Y-%m-%d_%H-%M-%S.md").to_string();
     let during = name(started)..=name(finished.checked_add(SignedDuration::from_secs(1)).ok()?);
@@ -27,7 +27,7 @@ pub fn file_of(folder: &Path, run: &Run) -> Option<PathBuf> {
 }
 
 /// Why this completed run was a false success, if it was.
-pub fn false_success(path: &Path, job: Option<&Job>, expect: Option<&Expect>) -> Option<Finding> {
+pub fn false_success(path: &Path, job: Option<&CronJob>, expect: Option<&Expect>) -> Option<Finding> {
     match files::require_regular(path).and_then(|()| files::read_bytes(path, 64 * files::MIB)) {
         Ok(bytes) => {
             judge(&String::from_utf8_lossy(&bytes), job.is_none_or(|job| !job.fields["script"].is_null()), expect)

@@ -2,11 +2,11 @@
 
 use model::finding::Failure;
 use model::provider::known::{self, Known};
-use model::provider::{Api, Key, Provider, ProviderSettings};
+use model::provider::{Api, KeySource, Provider, ProviderSettings};
 use model::secret::Secret;
 use serde_json::Value;
 
-use crate::jobs::Job;
+use crate::jobs::CronJob;
 use crate::settings::text;
 use crate::{Home, Settings, unreadable};
 
@@ -86,7 +86,7 @@ impl Settings {
         }
     }
 
-    pub fn route_of(&self, job: &Job) -> Route {
+    pub fn route_of(&self, job: &CronJob) -> Route {
         let (pin, default) = (Route::of(&job.fields), self.default_route());
         Route {
             provider: pin.provider.or(default.provider),
@@ -236,14 +236,14 @@ impl Settings {
 
     pub fn has_key(&self, provider: &Provider) -> bool {
         match &provider.key {
-            Key::Variables(names) => self.variable_key(names).is_some(),
-            Key::None => provider
+            KeySource::Variables(names) => self.variable_key(names).is_some(),
+            KeySource::None => provider
                 .settings
                 .base_url
                 .as_deref()
                 .and_then(|address| model::address::parse(address).ok())
                 .is_some_and(|url| model::address::is_loopback(&url)),
-            Key::File(_) | Key::Found { .. } => true,
+            KeySource::File(_) | KeySource::Found { .. } => true,
         }
     }
 
@@ -267,7 +267,7 @@ impl Settings {
         let by_vendor = || {
             vendor_variable
                 .filter(|variable| self.variable_key(&[variable]).is_some())
-                .map(|variable| Key::Variables(vec![variable]))
+                .map(|variable| KeySource::Variables(vec![variable]))
         };
         let is_listed = self.config["custom_providers"].as_array().is_some_and(|listed| listed.contains(entry));
         let key =
@@ -286,20 +286,20 @@ impl Settings {
         Ok(Provider { name, settings, key: key.unwrap_or_default(), ..Provider::default() })
     }
 
-    fn entry_key(&self, entry: &Value, inline_first: bool) -> Option<Key> {
+    fn entry_key(&self, entry: &Value, inline_first: bool) -> Option<KeySource> {
         let inline = text(&entry["api_key"]).filter(|key| is_usable(key));
         // An unset `${VAR}` is left as written.
         let unset = inline.as_deref().and_then(|key| key.strip_prefix("${")?.strip_suffix('}')).map(str::to_owned);
         let inline = inline
             .filter(|_| unset.is_none())
-            .map(|value| Key::Found { value: Secret::new(value), source: "api_key in config.yaml".into() });
+            .map(|value| KeySource::Found { value: Secret::new(value), source: "api_key in config.yaml".into() });
         let variable = text(&entry["key_env"]).or(text(&entry["api_key_env"])).or(unset);
         let variable_wins = !inline_first && variable.as_ref().is_some_and(|name| self.variable_key(&[name]).is_some());
-        inline.filter(|_| !variable_wins).or(variable.map(|name| Key::Variables(vec![name])))
+        inline.filter(|_| !variable_wins).or(variable.map(|name| KeySource::Variables(vec![name])))
     }
 
     /// Hermes copies keys from `.env` and `config.yaml` into its pool; there the originals are the fresher.
-    fn pooled_key(&self, id: &str) -> Option<Key> {
+    fn pooled_key(&self, id: &str) -> Option<KeySource> {
         let added_by_hand = self.pool[id]
             .as_array()?
             .iter()
@@ -307,7 +307,7 @@ impl Settings {
         let first = added_by_hand
             .filter(|entry| entry["auth_type"] != "oauth")
             .min_by_key(|entry| entry["priority"].as_i64())?;
-        Some(Key::Found { value: Secret::new(text(&first["access_token"])?), source: "auth.json".into() })
+        Some(KeySource::Found { value: Secret::new(text(&first["access_token"])?), source: "auth.json".into() })
     }
 
     fn variable_key(&self, names: &[impl AsRef<str>]) -> Option<String> {

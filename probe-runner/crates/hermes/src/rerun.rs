@@ -7,11 +7,11 @@ use anyhow::Result;
 use model::finding::Finding;
 use model::reason::Reason;
 
-use crate::jobs::{self, Job};
+use crate::jobs::{self, CronJob};
 use crate::{Snapshot, State};
 
 /// The failure that makes this job worth running again, or why it is to be skipped.
-pub fn eligibility(snapshot: &Snapshot, job: &Job, any_failure: bool) -> Result<Finding, String> {
+pub fn eligibility(snapshot: &Snapshot, job: &CronJob, any_failure: bool) -> Result<Finding, String> {
     use Reason::{Connect, Deadline, Empty, Overloaded, RateLimit, ServerError, Zombie};
     let runs = snapshot.runs_of(&job.id);
     let live = runs.iter().find(|run| run.is_live());
@@ -39,17 +39,17 @@ pub fn eligibility(snapshot: &Snapshot, job: &Job, any_failure: bool) -> Result<
 }
 
 pub struct Queued {
-    pub job: Job,
+    pub job: CronJob,
     pub earlier_runs: HashSet<String>,
 }
 
-pub type Skipped = Vec<(Job, String)>;
+pub type Skipped = Vec<(CronJob, String)>;
 
 /// Marks the jobs as due, after checking each again under Hermes's lock.
 pub fn queue(
     home: &crate::Home,
     look: impl Fn() -> Result<Snapshot>,
-    batch: &[&Job],
+    batch: &[&CronJob],
     any_failure: bool,
 ) -> Result<(Vec<Queued>, Skipped)> {
     jobs::edit(&crate::Settings::load(home)?, |document| {

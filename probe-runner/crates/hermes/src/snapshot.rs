@@ -13,8 +13,8 @@ use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access};
 use warden::{clock, files};
 
-use crate::jobs::{self, Job};
-use crate::ledger::{self, Run};
+use crate::jobs::{self, CronJob};
+use crate::ledger::{self, Execution};
 use crate::log::{self, Call};
 use crate::migrate::{self, Change};
 use crate::{Home, JobRules, Route, Settings, errors, outputs};
@@ -26,9 +26,9 @@ const WATCHDOG_SLACK: Duration = Duration::from_secs(120);
 
 pub struct Snapshot {
     pub settings: Settings,
-    pub jobs: Vec<Job>,
+    pub jobs: Vec<CronJob>,
     /// Each job's runs, oldest first, by job id.
-    pub runs: BTreeMap<String, Vec<Run>>,
+    pub runs: BTreeMap<String, Vec<Execution>>,
     pub notes: Vec<String>,
     pub since: Millis,
     pub now: Millis,
@@ -61,7 +61,7 @@ impl Snapshot {
         require_readable(&settings.folder, &jobs)?;
         let ledger = ledger::read(home, &jobs)?;
         let now = clock::now();
-        let since = now - time::span(period);
+        let since = now - time::millis(period);
         let earliest = ledger
             .runs
             .iter()
@@ -89,24 +89,24 @@ impl Snapshot {
         Self { since, ..self }
     }
 
-    pub fn job(&self, id: &str) -> Option<&Job> {
+    pub fn job(&self, id: &str) -> Option<&CronJob> {
         self.jobs.iter().find(|job| job.id == id)
     }
 
-    pub fn successor_of(&self, job: &Job) -> Option<&String> {
+    pub fn successor_of(&self, job: &CronJob) -> Option<&String> {
         self.rules_of(job)?.superseded_by.as_ref()
     }
 
-    fn rules_of(&self, job: &Job) -> Option<&JobRules> {
+    fn rules_of(&self, job: &CronJob) -> Option<&JobRules> {
         self.rules.get(&job.name).or(self.rules.get(&job.id))
     }
 
-    pub fn runs_of(&self, id: &str) -> &[Run] {
+    pub fn runs_of(&self, id: &str) -> &[Execution] {
         self.runs.get(id).map_or(&[], Vec::as_slice)
     }
 
     /// By the ledger alone.
-    pub fn recorded_state(&self, run: &Run) -> State {
+    pub fn recorded_state(&self, run: &Execution) -> State {
         let failed = |reason, summary: String, is_provider| State::Failed {
             finding: Finding::new(reason, summary),
             is_provider,
@@ -114,7 +114,7 @@ impl Snapshot {
         match run.status.as_str() {
             "completed" => State::Completed,
             "failed" => {
-                let cause = errors::cause(&run.error, self.job(&run.job_id).is_some_and(Job::is_script));
+                let cause = errors::cause(&run.error, self.job(&run.job_id).is_some_and(CronJob::is_script));
                 failed(cause.reason, run.error.clone(), cause.is_provider)
             }
             "unknown" => {
@@ -144,7 +144,7 @@ impl Snapshot {
     }
 
     /// By the ledger and, for a completed run, its output file.
-    pub fn state(&self, run: &Run) -> State {
+    pub fn state(&self, run: &Execution) -> State {
         let (state, job) = (self.recorded_state(run), self.job(&run.job_id));
         let Some(path) =
             matches!(state, State::Completed).then(|| outputs::file_of(&self.settings.folder, run)).flatten()
@@ -157,18 +157,18 @@ impl Snapshot {
     }
 
     /// Whether its latest run, or any in the period, did anything but complete.
-    pub fn has_had_trouble(&self, job: &Job) -> bool {
+    pub fn has_had_trouble(&self, job: &CronJob) -> bool {
         let runs = self.runs_of(&job.id);
         runs.iter().any(|run| run.status != "completed" && run.started >= self.since)
             || runs.last().is_some_and(|run| !matches!(self.state(run), State::Completed))
     }
 
-    pub fn has_output(&self, run: &Run) -> bool {
+    pub fn has_output(&self, run: &Execution) -> bool {
         outputs::file_of(&self.settings.folder, run).is_some()
     }
 
     /// A living owner proves little: the gateway can be well while the job's thread is stuck.
-    fn progress(&self, run: &Run) -> State {
+    fn progress(&self, run: &Execution) -> State {
         let job = self.job(&run.job_id);
         let calls: Vec<_> = self.calls_during(run).filter(|call| call.succeeded).collect();
         let idle_limit =
@@ -190,7 +190,7 @@ impl Snapshot {
     }
 
     /// The provider that the log names for this run, else the one that its job had at the time.
-    pub fn provider_of(&self, run: &Run) -> Option<String> {
+    pub fn provider_of(&self, run: &Execution) -> Option<String> {
         let logged = self.calls_during(run).find(|call| call.provider.is_some()).and_then(|call| {
             match call.provider.as_deref()? {
                 "custom" => self.settings.custom_at(call.base_url.as_deref()?),
@@ -214,7 +214,7 @@ impl Snapshot {
         self.sleep_log.awake_between(time, self.now)
     }
 
-    fn calls_during(&self, run: &Run) -> impl Iterator<Item = &Call> {
+    fn calls_during(&self, run: &Execution) -> impl Iterator<Item = &Call> {
         let calls = self.calls.get(&run.job_id).map_or(&[][..], Vec::as_slice);
         let end = run.finished.unwrap_or(Millis::MAX);
         calls[calls.partition_point(|call| call.at < run.started)..].iter().take_while(move |call| call.at <= end)
@@ -223,7 +223,7 @@ impl Snapshot {
 
 /// These may be absent. If they are there and closed to us, reading on would take that for a run with no trouble, or
 /// with no progress.
-fn require_readable(folder: &std::path::Path, jobs: &[Job]) -> Result<()> {
+fn require_readable(folder: &std::path::Path, jobs: &[CronJob]) -> Result<()> {
     let fixed = ["cron/ticker_heartbeat", "cron/ticker_last_success", "logs/agent.log"].map(str::to_owned);
     let outputs = jobs.iter().map(|job| format!("cron/output/{}/.", job.id));
     for path in fixed.into_iter().chain(outputs).map(|name| folder.join(name)) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
-use model::checklist::Line;
+use model::checklist::CheckLine;
 use model::finding::Finding;
 use model::policy::waves;
 use model::reason::{Class, Reason};
@@ -14,8 +14,8 @@ use model::time::{self, Millis, Time};
 use serde::{Deserialize, Serialize};
 use warden::clock;
 
-use crate::jobs::{self, Job};
-use crate::ledger::Run;
+use crate::jobs::{self, CronJob};
+use crate::ledger::Execution;
 use crate::snapshot::TICKER_STALE;
 use crate::{Snapshot, State, rerun};
 
@@ -24,7 +24,7 @@ const SLOT_GRACE: Duration = Duration::from_secs(300);
 const SCHEDULER: &str = "(scheduler)";
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Report {
+pub struct Triage {
     pub home: String,
     pub since: Time,
     pub jobs: usize,
@@ -79,7 +79,7 @@ pub struct Step {
 }
 
 impl Problem {
-    fn new(job: Option<&Job>, fallback_name: &str, finding: Finding, at: Millis) -> Self {
+    fn new(job: Option<&CronJob>, fallback_name: &str, finding: Finding, at: Millis) -> Self {
         Self {
             job: job.map_or(fallback_name, |job| &job.name).to_owned(),
             job_id: job.map(|job| job.id.clone()),
@@ -88,20 +88,20 @@ impl Problem {
             at: Time(at),
             provider: None,
             summary: finding.summary,
-            paused: job.is_some_and(Job::is_paused),
+            paused: job.is_some_and(CronJob::is_paused),
             rerunnable: false,
         }
     }
 }
 
-pub fn report(snapshot: &Snapshot) -> Report {
+pub fn report(snapshot: &Snapshot) -> Triage {
     let home = snapshot.settings.folder.display().to_string();
-    let mut report = Report {
+    let mut report = Triage {
         home,
         since: Time(snapshot.since),
         jobs: snapshot.jobs.len(),
         notes: snapshot.notes.clone(),
-        ..Report::default()
+        ..Triage::default()
     };
     let (mut by_provider, mut script_runs) = (BTreeMap::<String, Vec<(Millis, &str)>>::new(), Vec::new());
     for (id, runs) in &snapshot.runs {
@@ -147,7 +147,7 @@ pub fn report(snapshot: &Snapshot) -> Report {
     }
     for (provider, failures) in by_provider {
         report.waves.extend(waves::find(failures).into_iter().map(|waves::Wave { jobs, failures, from, to }| {
-            let around = from.0 - time::span(SLOT_GRACE * 3)..=to.0 + time::span(SLOT_GRACE * 3);
+            let around = from.0 - time::millis(SLOT_GRACE * 3)..=to.0 + time::millis(SLOT_GRACE * 3);
             let mut meanwhile = script_runs.iter().filter(|(at, _)| around.contains(at)).peekable();
             let scripts_stayed_green = meanwhile.peek().is_some() && meanwhile.all(|(_, completed)| *completed);
             Wave {
@@ -167,11 +167,11 @@ pub fn report(snapshot: &Snapshot) -> Report {
     report
 }
 
-fn add_schedule_problems(snapshot: &Snapshot, report: &mut Report) {
+fn add_schedule_problems(snapshot: &Snapshot, report: &mut Triage) {
     let active: Vec<_> = snapshot.jobs.iter().filter(|job| !job.is_paused()).collect();
     let mut stalled = |reason, what: &str, age: Duration| {
         let finding = Finding::new(reason, format!("the scheduler's ticker {what} {} ago", human::duration(age)));
-        report.problems.push(Problem::new(None, SCHEDULER, finding, snapshot.now - time::span(age)));
+        report.problems.push(Problem::new(None, SCHEDULER, finding, snapshot.now - time::millis(age)));
     };
     match ["ticker_heartbeat", "ticker_last_success"].map(|file| snapshot.ticker_age(file)) {
         _ if active.is_empty() => {}
@@ -245,7 +245,7 @@ fn next_step(snapshot: &Snapshot, problems: &[Problem]) -> Option<Step> {
     }
 }
 
-impl Report {
+impl Triage {
     /// Only these fields quote Hermes. The names, times and reasons are our own data.
     pub fn redacted(mut self, redactor: &Redactor) -> Self {
         let summaries = self.problems.iter_mut().map(|problem| &mut problem.summary);
@@ -257,17 +257,18 @@ impl Report {
 }
 
 /// For `preflight`. `None` if Hermes has no such job.
-pub fn checklist(snapshot: &Snapshot, name: &str) -> Result<Option<Vec<Line>>> {
+pub fn checklist(snapshot: &Snapshot, name: &str) -> Result<Option<Vec<CheckLine>>> {
     let Some(job) = jobs::matching(&snapshot.jobs, name)? else { return Ok(None) };
     let state = job.fields["state"].as_str().unwrap_or("scheduled");
     let why_paused = job.fields["paused_reason"].as_str().map(|reason| format!(" ({reason})")).unwrap_or_default();
-    let mut lines = vec![Line::check(state != "error", "Hermes job", format!("{} is {state}{why_paused}", job.id))];
+    let mut lines =
+        vec![CheckLine::check(state != "error", "Hermes job", format!("{} is {state}{why_paused}", job.id))];
     if let Some(script) = job.fields["script"].as_str() {
         let path = snapshot.settings.folder.join("scripts").join(script);
-        lines.push(Line::check(path.is_file(), "script exists", path.display().to_string()));
+        lines.push(CheckLine::check(path.is_file(), "script exists", path.display().to_string()));
     }
     let runs = snapshot.runs_of(&job.id);
-    let when = |run: &Run| clock::ago(run.finished.unwrap_or(run.started));
+    let when = |run: &Execution| clock::ago(run.finished.unwrap_or(run.started));
     let stuck = runs
         .iter()
         .enumerate()
@@ -279,19 +280,20 @@ pub fn checklist(snapshot: &Snapshot, name: &str) -> Result<Option<Vec<Line>>> {
                 None
             }
         });
-    lines.push(Line::check(stuck.is_none(), "no Hermes run is stuck", stuck.unwrap_or_default()));
+    lines.push(CheckLine::check(stuck.is_none(), "no Hermes run is stuck", stuck.unwrap_or_default()));
     // The last result is why the job was paused, so it informs and does not forbid.
     let mut ended =
         runs.iter().rev().filter(|run| !run.is_unfinished()).take(5).map(|run| (run, snapshot.state(run))).peekable();
     lines.extend(
         ended
             .next_if(|(_, state)| matches!(state, State::Completed))
-            .map(|(run, _)| Line::note("last Hermes run", format!("completed {}", when(run)))),
+            .map(|(run, _)| CheckLine::note("last Hermes run", format!("completed {}", when(run)))),
     );
     lines.extend(ended.filter_map(|(run, state)| match state {
-        State::Failed { finding, .. } => {
-            Some(Line::note("Hermes run failed", format!("{}: {}: {}", when(run), finding.reason, finding.summary)))
-        }
+        State::Failed { finding, .. } => Some(CheckLine::note(
+            "Hermes run failed",
+            format!("{}: {}: {}", when(run), finding.reason, finding.summary),
+        )),
         _ => None,
     }));
     Ok(Some(lines))

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::reason::Status;
 
 #[derive(Serialize, Deserialize)]
-pub struct Line {
+pub struct CheckLine {
     pub check: String,
     /// Null for a note, which does not count.
     pub status: Option<Status>,
@@ -13,7 +13,7 @@ pub struct Line {
     pub advice: Option<String>,
 }
 
-impl Line {
+impl CheckLine {
     pub fn new(status: Status, check: impl Into<String>, detail: impl Into<String>) -> Self {
         Self { check: check.into(), status: Some(status), detail: detail.into(), advice: None }
     }

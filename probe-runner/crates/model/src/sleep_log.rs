@@ -55,8 +55,9 @@ impl SleepLog {
         if let Some(exact) = exact {
             (vague.to, vague.slept) = (exact.from, vague.slept - exact.slept);
         }
-        self.sleeps
-            .extend([vague].into_iter().chain(exact).filter(|sleep| sleep.slept >= crate::time::span(SHORTEST_SLEEP)));
+        self.sleeps.extend(
+            [vague].into_iter().chain(exact).filter(|sleep| sleep.slept >= crate::time::millis(SHORTEST_SLEEP)),
+        );
         self.sleeps.drain(..self.sleeps.len().saturating_sub(MOST_SLEEPS));
     }
 

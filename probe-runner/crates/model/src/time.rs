@@ -9,7 +9,7 @@ pub type Millis = i64;
 pub const HOUR: Duration = Duration::from_secs(3600);
 pub const DAY: Duration = Duration::from_secs(86_400);
 
-pub fn span(duration: Duration) -> Millis {
+pub fn millis(duration: Duration) -> Millis {
     duration.as_millis().min(i64::MAX as u128 / 4) as i64
 }
 

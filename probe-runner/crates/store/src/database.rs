@@ -18,7 +18,7 @@ use rusqlite::{Connection, ErrorCode, Row, Transaction, TransactionBehavior, par
 use warden::files::{Identity, identity_at};
 
 use crate::log_damage::has_lost_commits;
-use crate::pruning::Wisher;
+use crate::pruning::RetentionSource;
 
 pub const FILE: &str = "history.db";
 /// Each takes the store from the version before it. A released one is never edited.
@@ -157,14 +157,14 @@ impl Database {
     }
 
     /// Adds runs that happened here, and drops those that have passed the retention.
-    pub(super) fn add<'a>(&self, records: impl Iterator<Item = &'a Record>, wisher: &Wisher) -> Result<()> {
+    pub(super) fn add<'a>(&self, records: impl Iterator<Item = &'a Record>, source: &RetentionSource) -> Result<()> {
         let transaction = self.begin()?;
         for record in records {
             if self.insert(record, false)? {
                 self.insert_requests(record)?;
             }
         }
-        self.age(wisher)?;
+        self.age(source)?;
         let mut sleep_log = self.sleep_log()?;
         if warden::clock::update_sleep_log(&mut sleep_log) {
             self.set_state("setting", "naps", Some(&sleep_log))?;
@@ -173,7 +173,11 @@ impl Database {
     }
 
     /// Restores records, and returns how many were new. They move no breaker and send no alert.
-    pub(super) fn import(&self, records: impl Iterator<Item = Result<Record>>, wisher: &Wisher) -> Result<usize> {
+    pub(super) fn import(
+        &self,
+        records: impl Iterator<Item = Result<Record>>,
+        source: &RetentionSource,
+    ) -> Result<usize> {
         let (mut records, mut added) = (records.peekable(), 0);
         while records.peek().is_some() {
             // Read outside the transaction, which leaves other writers their turn.
@@ -183,7 +187,7 @@ impl Database {
             for record in &batch {
                 added += usize::from(self.insert(record, true)?);
             }
-            self.age(wisher)?;
+            self.age(source)?;
             transaction.commit()?;
             self.checkpoint();
         }

@@ -33,14 +33,14 @@ use crate::locks::Locks;
 pub use crate::database::Database;
 pub use crate::locks::Claim;
 pub use crate::policy_state::{BreakerEvent, JobRun};
-pub use crate::pruning::Wisher;
+pub use crate::pruning::RetentionSource;
 pub use crate::queries::Filter;
 
 pub struct Store {
     folder: PathBuf,
     /// False under `--no-record`, when nothing in the folder is created or changed.
     recording: bool,
-    retention: Wisher,
+    retention: RetentionSource,
     journal: RefCell<Option<Journal>>,
     locks: Locks,
     database: RefCell<Option<Rc<Database>>>,
@@ -73,7 +73,7 @@ enum Trouble {
 
 impl Store {
     /// Touches nothing yet.
-    pub fn at(folder: PathBuf, retention: Wisher, on_warning: OnWarning) -> Self {
+    pub fn at(folder: PathBuf, retention: RetentionSource, on_warning: OnWarning) -> Self {
         Self {
             on_warning,
             locks: Locks::new(folder.join("locks")),
@@ -227,7 +227,7 @@ impl Store {
     pub fn tokens_spent(&self, provider: &str) -> u64 {
         // Journals first: a record that moves in between is then seen twice, which ids sort out, instead of never.
         let journalled = journal::all(&self.journals());
-        let since = clock::now() - time::span(time::DAY);
+        let since = clock::now() - time::millis(time::DAY);
         let pending = self.pending.borrow().clone();
         let unstored: HashMap<_, _> = journalled.iter().chain(&pending).map(|record| (&record.id, record)).collect();
         let ask = || self.database()?.tokens_spent(provider, since, unstored.keys().copied());

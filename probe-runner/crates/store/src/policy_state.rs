@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use model::policy::breaker::{Breaker, Sample, Signal, Transition};
+use model::policy::breaker::{Breaker, Effect, Sample, Transition};
 use model::reason::Reason;
 use model::time::{Millis, Time};
 use rusqlite::{OptionalExtension, Params, Row, params};
@@ -124,7 +124,7 @@ impl Database {
                 started: row.get(4)?,
                 at: row.get(1)?,
                 reason,
-                signal: Signal::of_request(reason, wait),
+                effect: Effect::of_request(reason, wait),
             })
         })
     }

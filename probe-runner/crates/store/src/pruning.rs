@@ -1,7 +1,7 @@
 //! Deleting what has passed its retention. The rules are in `policy::retention`.
 
 use anyhow::Result;
-use model::policy::retention::{Ageing, Expired, Positions, Wish};
+use model::policy::retention::{Ageing, Expired, Positions, RetentionRequest};
 use warden::clock;
 
 use crate::Database;
@@ -10,23 +10,23 @@ use crate::Database;
 const MOST_PRUNED: usize = 5000;
 
 /// Where a run gets the retention that it asks for. With none, as when the file is not understood, it deletes nothing.
-pub enum Wisher {
-    Known(Option<Wish>),
+pub enum RetentionSource {
+    Known(Option<RetentionRequest>),
     /// The run has had no need of the configuration, which is read only as often as the store ages.
-    Unread(Box<dyn Fn() -> Option<Wish>>),
+    Unread(Box<dyn Fn() -> Option<RetentionRequest>>),
 }
 
 impl Database {
     /// It must be called in a transaction.
-    pub(super) fn age(&self, wisher: &Wisher) -> Result<()> {
+    pub(super) fn age(&self, source: &RetentionSource) -> Result<()> {
         let stored: Ageing = self.state("setting", "ageing")?.unwrap_or_default();
         let mut ageing = stored.clone();
         let now = clock::now();
         let is_due = ageing.is_due(now);
-        let wish = match wisher {
-            Wisher::Known(wish) => *wish,
-            Wisher::Unread(read) if is_due || ageing.is_behind || !ageing.has_heard_unread => read(),
-            Wisher::Unread(_) => None,
+        let wish = match source {
+            RetentionSource::Known(wish) => *wish,
+            RetentionSource::Unread(read) if is_due || ageing.is_behind || !ageing.has_heard_unread => read(),
+            RetentionSource::Unread(_) => None,
         };
         if let Some(wish) = wish {
             ageing.claim(wish);
@@ -34,7 +34,7 @@ impl Database {
         if is_due {
             ageing.advance(now, self.last_positions()?);
         }
-        ageing.has_heard_unread = matches!(wisher, Wisher::Unread(_)) || (ageing.has_heard_unread && !is_due);
+        ageing.has_heard_unread = matches!(source, RetentionSource::Unread(_)) || (ageing.has_heard_unread && !is_due);
         if wish.is_some() && (is_due || ageing.is_behind) {
             ageing.is_behind = ageing.expired().map_or(Ok(false), |expired| self.delete(&expired))?;
         }

@@ -44,8 +44,8 @@ pub fn has_slept_since_boot() -> bool {
 pub fn update_sleep_log(log: &mut SleepLog) -> bool {
     let reading = ClockReading {
         at: now(),
-        awake: model::time::span(sys::time_awake()),
-        asleep: model::time::span(sys::time_asleep()),
+        awake: model::time::millis(sys::time_awake()),
+        asleep: model::time::millis(sys::time_asleep()),
     };
     let last_sleep = sys::last_sleep().map(|(from, to)| (from.as_millisecond(), to.as_millisecond()));
     log.update(reading, last_sleep)

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::sys::{self, Kernel, Pid, Process, ProcessTable};
+use crate::sys::{self, Kernel, Pid, ProcessEntry, ProcessTable};
 
 /// The process that a task starts with, and a process group that is the task's alone if it exists at all.
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ enum Tracking {
     /// Orphans become the watcher's children, so the family is all its descendants apart from those below `spared`.
     Adopting { spared: Vec<Pid> },
     /// Orphans go elsewhere, so the family is the leader's group and session, and every descendant seen so far.
-    Watching { seen: Vec<Process> },
+    Watching { seen: Vec<ProcessEntry> },
 }
 
 impl Family<'static> {
@@ -50,7 +50,7 @@ impl<'a> Family<'a> {
     }
 
     /// Zombies are included: each still holds the id of its group.
-    pub fn members(&mut self) -> Vec<Process> {
+    pub fn members(&mut self) -> Vec<ProcessEntry> {
         let Tracking::Watching { seen } = &self.tracking else { return self.look(Vec::new()) };
         // No kernel lists a session, so only this asks about every process.
         let mut sessions: HashSet<Pid> =
@@ -61,7 +61,7 @@ impl<'a> Family<'a> {
         self.look(in_sessions)
     }
 
-    fn look(&mut self, mut waiting: Vec<Pid>) -> Vec<Process> {
+    fn look(&mut self, mut waiting: Vec<Pid>) -> Vec<ProcessEntry> {
         let table = self.table;
         let own_session = table.session_of(self.watcher);
         let mut groups = HashSet::new();
@@ -97,11 +97,11 @@ impl<'a> Family<'a> {
 
     /// Sends each signal once to each of these members. Where a whole group is the family's, the group gets it,
     /// because no fork can slip past a group signal.
-    pub fn signal(&self, members: &[Process], signals: &[i32]) {
+    pub fn signal(&self, members: &[ProcessEntry], signals: &[i32]) {
         let own_session = self.table.session_of(self.watcher);
         let founders: HashSet<Pid> =
             members.iter().map(|process| process.pid).chain(self.ids.iter().copied()).collect();
-        let target = |process: &Process| {
+        let target = |process: &ProcessEntry| {
             let is_own_group = Some(process.session) != own_session || founders.contains(&process.group);
             if is_own_group { -process.group.as_raw() } else { process.pid.as_raw() }
         };
@@ -129,7 +129,7 @@ impl<'a> Family<'a> {
 }
 
 /// A process that has become another user's no longer shows its start time.
-fn is_still(earlier: &Process, table: &dyn ProcessTable) -> bool {
+fn is_still(earlier: &ProcessEntry, table: &dyn ProcessTable) -> bool {
     table.process(earlier.pid).is_some_and(|now| now.started.is_none() || now.started == earlier.started)
 }
 

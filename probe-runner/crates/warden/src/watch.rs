@@ -8,7 +8,7 @@ use nix::unistd::getsid;
 use crate::container::client_command::{self, Client};
 use crate::family::{Family, Head};
 use crate::serve::Warden;
-use crate::sys::{self, End, Kernel, Pid, Placement, Process, ProcessTable, Reaped};
+use crate::sys::{self, End, Kernel, Pid, Placement, ProcessEntry, ProcessTable, Reaped};
 use crate::task::{DEFAULT_KILL_AFTER, Intent, Leftovers, Order, Outcome, REAP_LIMIT, Reach, Report, Stop, Task};
 
 /// A process that ends this soon after its leader, such as a `tee` that is flushing, has not leaked.
@@ -137,7 +137,7 @@ impl<'a> Watch<'a> {
 
     /// A second signal would hurry a process that is already stopping. A shell's background jobs ignore the
     /// terminal's signals, so those tell nobody.
-    fn was_told(&self, process: &Process) -> bool {
+    fn was_told(&self, process: &ProcessEntry) -> bool {
         match self.told {
             None | Some((nix::libc::SIGINT | nix::libc::SIGQUIT, _)) => false,
             Some((_, reach)) => self.reaches(reach, process),
@@ -145,7 +145,7 @@ impl<'a> Watch<'a> {
     }
 
     /// It counts at least one, since a chain of short-lived processes can slip between looks.
-    fn count_leftovers(&mut self, leftovers: &[Process]) {
+    fn count_leftovers(&mut self, leftovers: &[ProcessEntry]) {
         let living = leftovers.iter().filter(|process| !process.zombie).count() as u32;
         self.ending.outcome.leaked = self.ending.outcome.leaked.max(living).max(1);
     }
@@ -236,7 +236,7 @@ impl<'a> Watch<'a> {
     }
 
     /// A stopped process does not act on a signal until it is continued.
-    fn send(&self, hearers: &[Process], signal: i32, reach: Reach) {
+    fn send(&self, hearers: &[ProcessEntry], signal: i32, reach: Reach) {
         if reach != Reach::Leader && !hearers.is_empty() {
             self.family.signal(hearers, &[signal, SIGCONT]);
         } else if !self.has_ended() {
@@ -245,7 +245,7 @@ impl<'a> Watch<'a> {
         }
     }
 
-    fn end(&mut self, victims: &[Process], signal: i32) {
+    fn end(&mut self, victims: &[ProcessEntry], signal: i32) {
         self.note_victims(victims);
         let (spared, _) = if self.spares_some() { self.spared_and_doomed() } else { Default::default() };
         if spared.iter().all(|kept| victims.iter().all(|victim| victim.group != kept.group)) {
@@ -258,7 +258,7 @@ impl<'a> Watch<'a> {
         }
     }
 
-    fn reaches(&self, reach: Reach, process: &Process) -> bool {
+    fn reaches(&self, reach: Reach, process: &ProcessEntry) -> bool {
         match reach {
             Reach::Leader => process.pid == self.leader,
             Reach::Group => {
@@ -270,7 +270,7 @@ impl<'a> Watch<'a> {
     }
 
     /// This must come before the signal, while their command lines can still be read.
-    fn note_victims(&mut self, victims: &[Process]) {
+    fn note_victims(&mut self, victims: &[ProcessEntry]) {
         for victim in victims.iter().filter(|victim| !victim.zombie) {
             if victim.pid != self.leader {
                 self.ending.outcome.killed.add(&victim.name);
@@ -307,7 +307,7 @@ impl<'a> Watch<'a> {
         }
     }
 
-    fn is_daemon(&self, process: &Process) -> bool {
+    fn is_daemon(&self, process: &ProcessEntry) -> bool {
         process.session != self.leader && Ok(process.session) != getsid(None)
     }
 
@@ -319,7 +319,7 @@ impl<'a> Watch<'a> {
         }
     }
 
-    fn spared_and_doomed(&mut self) -> (Vec<Process>, Vec<Process>) {
+    fn spared_and_doomed(&mut self) -> (Vec<ProcessEntry>, Vec<ProcessEntry>) {
         let members = self.family.members();
         if !self.spares_some() {
             return (Vec::new(), members);
@@ -334,7 +334,7 @@ impl<'a> Watch<'a> {
         })
     }
 
-    fn doomed(&mut self) -> Vec<Process> {
+    fn doomed(&mut self) -> Vec<ProcessEntry> {
         self.spared_and_doomed().1
     }
 

@@ -7,12 +7,12 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use model::finding::{Failure, Finding};
+use model::finding::Failure;
 use model::limits::Limits;
 use model::record::Record;
 use model::time;
 use probes::llm::Endpoint;
-use probes::llm::call::{self, Author, LARGEST_INPUT, Request, Source, Spec};
+use probes::llm::call::{self, Author, LARGEST_INPUT, Provenance, Request, Spec};
 use serde_json::Value;
 use warden::environment::absolute;
 use warden::{files, sys};
@@ -84,7 +84,7 @@ impl Unit<'_> {
         self.file(REPLY).with_added_extension(PREVIOUS)
     }
 
-    pub fn source(&self) -> Option<Source> {
+    pub fn source(&self) -> Option<Provenance> {
         serde_json::from_slice(&files::read_bytes(&self.file(SOURCE), files::MIB).ok()?).ok()
     }
 

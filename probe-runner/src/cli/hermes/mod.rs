@@ -7,14 +7,14 @@ mod rerun;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use hermes::triage::Report;
+use hermes::triage::Triage;
 use hermes::{Route, Settings};
-use model::finding::{Failure, Finding};
+use model::finding::Finding;
 use model::provider::size::Size;
-use model::provider::{Key, Provider};
+use model::provider::{KeySource, Provider};
 use model::reason::Status;
 use model::values::parse_limit;
-use probes::hermes_cron::Question;
+use probes::kinds::hermes_cron::Question;
 use serde::de::DeserializeOwned;
 
 use super::Shared;
@@ -79,7 +79,7 @@ fn triage(since: Duration, shared: &Shared) -> Result<u8> {
     let mut planner = shared.planner(&config, Overrides::default())?;
     let (work, mut setup) = (planner.ask_hermes(Question::Triage(since)), shared.setup(&planner, 1));
     setup.store = setup.store.without_recording();
-    let report: Report = supervisor::supervise(setup, async |supervisor| ask(supervisor, &work).await)?
+    let report: Triage = supervisor::supervise(setup, async |supervisor| ask(supervisor, &work).await)?
         .map_err(|failure| anyhow!(failure.summary))?;
     if shared.is_json() {
         output::print_json(&report)
@@ -121,7 +121,7 @@ fn probe_route(planner: &mut Planner, settings: &Settings, route: &Route) -> Res
     let provider = settings.resolve(route).map_err(|failure| failure.to_string())?;
     let provider =
         provider.ok_or_else(|| format!("Hermes has no provider `{}`", route.provider.as_deref().unwrap_or("auto")))?;
-    if let Key::Variables(names) = &provider.key
+    if let KeySource::Variables(names) = &provider.key
         && settings.has_key(&provider)
         && names.iter().all(|name| settings.variables.in_file(name).is_none())
     {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use hermes::jobs::{self, Job};
+use hermes::jobs::{self, CronJob};
 use hermes::rerun::{self, Queued};
 use hermes::{Route, Snapshot, State, TICKER_STALE};
 use model::finding::Finding;
@@ -69,7 +69,7 @@ struct Account<'a> {
 }
 
 impl Account<'_> {
-    fn line(&self, job: &Job, action: &str, status: Option<Status>, reason: Option<Reason>, summary: &str) {
+    fn line(&self, job: &CronJob, action: &str, status: Option<Status>, reason: Option<Reason>, summary: &str) {
         let (summary, palette) = (self.redactor.line(summary), Palette::for_stdout());
         let label = status.map_or(palette.dim(format_args!("{action:<9}")), |status| {
             palette.status(status, format_args!("{action:<9}"))
@@ -85,13 +85,13 @@ impl Account<'_> {
         });
     }
 
-    fn result(&mut self, job: &Job, action: &str, finding: &Finding) {
+    fn result(&mut self, job: &CronJob, action: &str, finding: &Finding) {
         self.worst = self.worst.max(finding.reason.status());
         self.completed += usize::from(finding.reason.succeeded());
         self.line(job, action, Some(finding.reason.status()), Some(finding.reason), &finding.summary);
     }
 
-    fn skip(&mut self, job: &Job, why: &str) {
+    fn skip(&mut self, job: &CronJob, why: &str) {
         self.worst = self.worst.max(self.skipped);
         self.line(job, "skip", None, None, why);
     }
@@ -114,7 +114,7 @@ impl Args {
         let mut account =
             Account { shared, redactor: planner.redactor.clone(), worst: Status::Ok, completed: 0, skipped };
         // Script jobs have no route.
-        let mut by_route = BTreeMap::<Option<Route>, Vec<&Job>>::new();
+        let mut by_route = BTreeMap::<Option<Route>, Vec<&CronJob>>::new();
         for job in jobs::select(&snapshot.jobs, &self.jobs)? {
             match rerun::eligibility(&snapshot, job, self.any_failure) {
                 Ok(failure) => {
@@ -177,7 +177,7 @@ impl Args {
                     let (queued, skipped) = rerun::queue(&home, look, batch, self.any_failure)?;
                     skipped.iter().for_each(|(job, why)| account.skip(job, why));
                     say(format_args!("{} due now; Hermes looks once a minute", human::plural(queued.len(), "job")));
-                    let ended = |job: &Job, finding: Finding| {
+                    let ended = |job: &CronJob, finding: Finding| {
                         account.result(
                             job,
                             if finding.reason.succeeded() {
@@ -256,7 +256,7 @@ async fn follow(
     supervisor: &Supervisor,
     look: impl Fn() -> Result<Snapshot>,
     mut waiting: Vec<Queued>,
-    mut ended: impl FnMut(&Job, Finding),
+    mut ended: impl FnMut(&CronJob, Finding),
 ) {
     let (queued_at, mut started) = (Instant::now(), HashSet::new());
     let mut last_read = queued_at;

@@ -56,8 +56,8 @@ pub struct Incident {
 impl Digest {
     pub fn read(database: &Database, period: Duration) -> Result<Self> {
         let (to, zone) = (clock::now(), jiff::tz::TimeZone::system());
-        let since = to - time::span(period);
-        let from = database.first_start(since)?.unwrap_or(since).min(to - time::span(time::HOUR));
+        let since = to - time::millis(period);
+        let from = database.first_start(since)?.unwrap_or(since).min(to - time::millis(time::HOUR));
         let (mut tally, mut tracks, mut incidents) = (Tally::default(), BTreeMap::<String, Track>::new(), Vec::new());
         let (mut failures_by_day, mut troubled, mut troubled_runs) = (BTreeMap::<_, [usize; 24]>::new(), Vec::new(), 0);
         database.each_brief(&Filter { since: Some(since), ..Filter::default() }, |run| {

@@ -45,7 +45,7 @@ pub fn due(
         _ if bad == 0 => Some(Notice::Recovery),
         None => Some(Notice::Alert),
         // The distance counts both ways, so that a clock set back cannot silence reminders.
-        Some(told_at) => (!rules.remind.is_zero() && now.abs_diff(told_at) >= time::span(rules.remind) as u64)
+        Some(told_at) => (!rules.remind.is_zero() && now.abs_diff(told_at) >= time::millis(rules.remind) as u64)
             .then_some(Notice::Reminder),
     };
     Some((outage, notice))

@@ -28,7 +28,7 @@ impl Rules {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Signal {
+pub enum Effect {
     Success,
     Failure,
     /// The provider asked for this long a pause.
@@ -37,7 +37,7 @@ pub enum Signal {
     Neutral,
 }
 
-impl Signal {
+impl Effect {
     pub fn of_job(reason: Reason, ignored_exit: bool) -> Self {
         match reason {
             _ if reason.succeeded() => Self::Success,
@@ -63,7 +63,7 @@ pub struct Sample {
     /// When it ended.
     pub at: Millis,
     pub reason: Reason,
-    pub signal: Signal,
+    pub effect: Effect,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -109,27 +109,28 @@ impl Breaker {
             self.seen = self.seen.max(sample.position);
             // A request that was already on its way when the breaker opened proves no recovery.
             let sent_just_before = |open: &Open| {
-                (open.from - time::span(time::HOUR)..open.from).contains(&sample.started) && sample.started < sample.at
+                (open.from - time::millis(time::HOUR)..open.from).contains(&sample.started)
+                    && sample.started < sample.at
             };
-            if sample.signal == Signal::Neutral
-                || (sample.signal == Signal::Success && self.open.as_ref().is_some_and(sent_just_before))
+            if sample.effect == Effect::Neutral
+                || (sample.effect == Effect::Success && self.open.as_ref().is_some_and(sent_just_before))
             {
                 continue;
             }
             window.push_back(sample);
-            failures += usize::from(sample.signal != Signal::Success);
+            failures += usize::from(sample.effect != Effect::Success);
             while let Some(old) =
-                window.pop_front_if(|old| old.at.abs_diff(sample.at) > time::span(rules.window) as u64)
+                window.pop_front_if(|old| old.at.abs_diff(sample.at) > time::millis(rules.window) as u64)
             {
-                failures -= usize::from(old.signal != Signal::Success);
+                failures -= usize::from(old.effect != Effect::Success);
             }
             if !is_new {
                 continue;
             }
-            self.streak = if sample.signal == Signal::Success { 0 } else { self.streak + 1 };
+            self.streak = if sample.effect == Effect::Success { 0 } else { self.streak + 1 };
             let (runs, reason) = (window.len(), sample.reason);
-            let (pause, cause) = match sample.signal {
-                Signal::Success if self.open.is_some() => {
+            let (pause, cause) = match sample.effect {
+                Effect::Success if self.open.is_some() => {
                     transitions.push(Transition {
                         at: sample.at,
                         event: "recovered",
@@ -139,8 +140,8 @@ impl Breaker {
                     (window, failures) = (VecDeque::new(), 0);
                     continue;
                 }
-                Signal::Pause(pause) => (pause, format!("the provider said {reason}")),
-                Signal::Failure if self.open.is_some() => (rules.cooldown, format!("still failing ({reason})")),
+                Effect::Pause(pause) => (pause, format!("the provider said {reason}")),
+                Effect::Failure if self.open.is_some() => (rules.cooldown, format!("still failing ({reason})")),
                 _ if rules.consecutive.is_some_and(|most| self.streak >= most) => {
                     (rules.cooldown, format!("{} in a row ({reason})", human::plural(self.streak as usize, "failure")))
                 }
@@ -161,7 +162,7 @@ impl Breaker {
             self.since = self.since.filter(|_| self.open.is_some()).or(Some(sample.at));
             self.open = Some(Open {
                 from: sample.at,
-                until: sample.at + time::span(pause.max(left.unwrap_or_default())),
+                until: sample.at + time::millis(pause.max(left.unwrap_or_default())),
                 cause,
             });
         }
@@ -210,7 +211,7 @@ mod tests {
                 started: position * MINUTE,
                 at: position * MINUTE,
                 reason,
-                signal: Signal::of_job(reason, false),
+                effect: Effect::of_job(reason, false),
             }
         };
         let mut breaker = Breaker::default();
@@ -243,7 +244,7 @@ mod tests {
             started,
             at,
             reason,
-            signal: Signal::of_request(reason, None),
+            effect: Effect::of_request(reason, None),
         };
         let (mut breaker, rules) = (Breaker::default(), Rules::for_provider(Duration::ZERO));
         breaker.advance(&rules, &[sample(1, 500, 510, Reason::RateLimit), sample(2, 0, 3000, Reason::Ok)]);

@@ -19,7 +19,7 @@ const MARKS: Millis = 64;
 
 /// What one configuration asks for.
 #[derive(Clone, Copy)]
-pub struct Wish {
+pub struct RetentionRequest {
     /// It stands for the configuration's path.
     pub owner: u64,
     pub retention: Duration,
@@ -76,12 +76,12 @@ struct Mark {
 }
 
 impl Ageing {
-    pub fn claim(&mut self, wish: Wish) {
-        let retention = time::span(wish.retention);
+    pub fn claim(&mut self, wish: RetentionRequest) {
+        let retention = time::millis(wish.retention);
         let age = self.present.age;
         self.claims.retain(|claim| claim.until_age >= age);
         for earlier in self.claims.iter_mut().filter(|claim| claim.owner == Some(wish.owner)) {
-            earlier.until_age = earlier.until_age.min(age + time::span(SECOND_THOUGHTS));
+            earlier.until_age = earlier.until_age.min(age + time::millis(SECOND_THOUGHTS));
         }
         match self.claims.iter_mut().find(|claim| claim.retention == retention) {
             Some(same) => {
@@ -94,12 +94,12 @@ impl Ageing {
 
     /// Whether enough time has passed to `advance`.
     pub fn is_due(&self, now: Millis) -> bool {
-        let interval = (self.retention() / MARKS).min(time::span(HOUR));
+        let interval = (self.retention() / MARKS).min(time::millis(HOUR));
         self.present.clock.is_none_or(|last| (now - last).abs() >= interval)
     }
 
     pub fn advance(&mut self, now: Millis, positions: Positions) {
-        let longest = time::span(LONGEST_STEP);
+        let longest = time::millis(LONGEST_STEP);
         // A clock that is set right again takes back what its jump had added.
         let step = self.present.clock.map_or(0, |last| (now - last).clamp(-longest, longest));
         let reading = Reading { age: self.present.age + step, clock: Some(now) };
@@ -123,7 +123,7 @@ impl Ageing {
 
     fn retention(&self) -> Millis {
         let standing = self.claims.iter().filter(|claim| claim.until_age >= self.confirmed.age);
-        standing.map(|claim| claim.retention).max().unwrap_or(time::span(DEFAULT_RETENTION))
+        standing.map(|claim| claim.retention).max().unwrap_or(time::millis(DEFAULT_RETENTION))
     }
 }
 
@@ -151,7 +151,7 @@ mod tests {
         fn run(&mut self, day: i64, wish: Option<(u64, u32)>) {
             self.import(day);
             if let Some((owner, days)) = wish {
-                self.ageing.claim(Wish { owner, retention: DAY * days });
+                self.ageing.claim(RetentionRequest { owner, retention: DAY * days });
             }
             if self.ageing.is_due(day * DAY_MS) {
                 self.ageing.advance(day * DAY_MS, Positions { record: self.stored, ..Positions::default() });

@@ -5,7 +5,7 @@ use std::time::Duration;
 use fastrand::Rng;
 
 use super::alerts::{self, Notice, Outage};
-use super::breaker::{Admission, Breaker, Rules, Sample, Signal};
+use super::breaker::{Admission, Breaker, Effect, Rules, Sample};
 use crate::reason::Reason;
 use crate::time::{self, Millis};
 
@@ -63,7 +63,7 @@ impl World {
                 started: self.now,
                 at: self.now,
                 reason,
-                signal: Signal::of_job(reason, false),
+                effect: Effect::of_job(reason, false),
             });
             self.results.push((reason, self.now));
             // A killed run decides nothing; the next caller finds its record.

@@ -12,7 +12,7 @@ pub struct Provider {
     pub name: String,
     /// With `base_url` filled in and paths resolved. Its own key settings are replaced by `key`.
     pub settings: ProviderSettings,
-    pub key: Key,
+    pub key: KeySource,
     pub known: Option<&'static Known>,
     pub fallbacks: Vec<Provider>,
     /// Hermes's own `.env`, for a provider found there.
@@ -20,7 +20,7 @@ pub struct Provider {
 }
 
 #[derive(Clone, Default)]
-pub enum Key {
+pub enum KeySource {
     #[default]
     None,
     /// The first of these that is set.
@@ -32,7 +32,7 @@ pub enum Key {
     },
 }
 
-impl Key {
+impl KeySource {
     pub fn source(&self) -> String {
         match self {
             Self::None => "none".to_owned(),
@@ -47,7 +47,7 @@ impl Provider {
     pub fn known(known: &'static Known) -> Self {
         let settings = ProviderSettings { base_url: Some(known.base_url.to_owned()), ..ProviderSettings::default() };
         let names: Vec<_> = known.key_variables.iter().map(|name| (*name).to_owned()).collect();
-        let key = if names.is_empty() { Key::None } else { Key::Variables(names) };
+        let key = if names.is_empty() { KeySource::None } else { KeySource::Variables(names) };
         Self { name: known.names[0].to_owned(), settings, key, known: Some(known), ..Self::default() }
     }
 

@@ -7,5 +7,5 @@ mod settings;
 pub mod size;
 
 pub use self::api::Api;
-pub use self::found::{Key, Provider};
+pub use self::found::{KeySource, Provider};
 pub use self::settings::{DEFAULT_PROVIDER_COOLDOWN, DEFAULT_TOKENS_PER_DAY, ProviderSettings};

@@ -3,12 +3,12 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-use super::{Pid, Process, ProcessTable, Withheld};
+use super::{Pid, ProcessEntry, ProcessTable, Withheld};
 
 pub const LAUNCHD: i32 = 1;
 
 struct Entry {
-    process: Process,
+    process: ProcessEntry,
     command_line: Vec<String>,
     is_another_users: bool,
 }
@@ -36,7 +36,7 @@ impl FakeXnu {
         let inherited = entries.get(&parent).map(|entry| (entry.process.group, entry.process.session));
         let (group, session) = inherited.unwrap_or((Pid::from_raw(0), Pid::from_raw(0)));
         let command_line: Vec<_> = command_line.split(' ').map(str::to_owned).collect();
-        let process = Process {
+        let process = ProcessEntry {
             pid: Pid::from_raw(pid),
             parent: Pid::from_raw(parent),
             group,
@@ -78,7 +78,7 @@ impl FakeXnu {
         change(self.entries.borrow_mut().get_mut(&pid).expect("the test made this process"));
     }
 
-    fn select(&self, is_wanted: impl Fn(&Process) -> bool) -> Vec<Pid> {
+    fn select(&self, is_wanted: impl Fn(&ProcessEntry) -> bool) -> Vec<Pid> {
         let entries = self.entries.borrow();
         entries
             .values()
@@ -90,7 +90,7 @@ impl FakeXnu {
 }
 
 impl ProcessTable for FakeXnu {
-    fn process(&self, pid: Pid) -> Option<Process> {
+    fn process(&self, pid: Pid) -> Option<ProcessEntry> {
         self.reads.set(self.reads.get() + 1);
         assert!(self.reads.get() < 100_000, "the table is being read without end");
         Some(self.entries.borrow().get(&pid.as_raw())?.process.clone())

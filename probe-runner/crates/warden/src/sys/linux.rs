@@ -16,7 +16,7 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::CertificateDer;
 
 use super::descriptors::{close_listed, numbered_entries};
-use super::{Kernel, Pid, Process, ProcessTable, SystemProxy, Withheld};
+use super::{Kernel, Pid, ProcessEntry, ProcessTable, SystemProxy, Withheld};
 use crate::files;
 
 pub const IS_MACOS: bool = false;
@@ -34,7 +34,7 @@ pub fn own_executable() -> io::Result<OsString> {
 }
 
 impl ProcessTable for Kernel {
-    fn process(&self, pid: Pid) -> Option<Process> {
+    fn process(&self, pid: Pid) -> Option<ProcessEntry> {
         let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
         // The name between the parentheses may hold any bytes.
         let (head, tail) = stat.split_at(memchr::memrchr(b')', &stat)?);
@@ -44,7 +44,7 @@ impl ProcessTable for Kernel {
         let started = Some(fields.get(19)?.parse().ok()?);
         // A process whose first thread has exited shows as a zombie while its other threads run.
         let zombie = matches!(fields[0], "Z" | "X") && matches!(fields[17], "0" | "1");
-        Some(Process { pid, parent: id(1)?, group: id(2)?, session: id(3)?, name, started, zombie })
+        Some(ProcessEntry { pid, parent: id(1)?, group: id(2)?, session: id(3)?, name, started, zombie })
     }
 
     fn pids(&self) -> Vec<Pid> {

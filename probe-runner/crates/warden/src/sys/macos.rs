@@ -16,7 +16,7 @@ use system_configuration::core_foundation::number::CFNumber;
 use system_configuration::core_foundation::string::CFString;
 use system_configuration::dynamic_store::SCDynamicStoreBuilder;
 
-use super::{Kernel, Pid, Process, ProcessTable, SystemProxy, Withheld};
+use super::{Kernel, Pid, ProcessEntry, ProcessTable, SystemProxy, Withheld};
 
 pub const IS_MACOS: bool = true;
 pub(super) const DESCRIPTOR_FOLDER: &str = "/dev/fd";
@@ -33,11 +33,11 @@ pub fn own_executable() -> io::Result<OsString> {
 }
 
 impl ProcessTable for Kernel {
-    fn process(&self, pid: Pid) -> Option<Process> {
+    fn process(&self, pid: Pid) -> Option<ProcessEntry> {
         let brief: libc::proc_bsdshortinfo = ask(pid, libc::PROC_PIDT_SHORTBSDINFO)?;
         let full: Option<libc::proc_bsdinfo> = ask(pid, libc::PROC_PIDTBSDINFO);
         let name: Vec<u8> = brief.pbsi_comm.iter().map(|byte| *byte as u8).take_while(|byte| *byte != 0).collect();
-        Some(Process {
+        Some(ProcessEntry {
             pid,
             parent: Pid::from_raw(brief.pbsi_ppid as i32),
             group: Pid::from_raw(brief.pbsi_pgid as i32),

@@ -28,7 +28,7 @@ pub use signals::{
     signal_name, signal_number, was_ignored,
 };
 pub use spawn::{EmptyGroup, End, Launch, Placement, Reaped, fork_into, reap};
-pub use table::{Kernel, Process, ProcessTable, Withheld};
+pub use table::{Kernel, ProcessEntry, ProcessTable, Withheld};
 
 fn read_clock(clock: nix::time::ClockId) -> std::time::Duration {
     clock.now().map(Into::into).unwrap_or_default()

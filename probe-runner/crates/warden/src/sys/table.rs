@@ -4,7 +4,7 @@ use super::Pid;
 
 /// One look at a process.
 #[derive(Clone, Debug)]
-pub struct Process {
+pub struct ProcessEntry {
     pub pid: Pid,
     pub parent: Pid,
     pub group: Pid,
@@ -23,7 +23,7 @@ pub struct Withheld;
 
 pub trait ProcessTable {
     /// `None` if it has gone or is hidden. On macOS a zombie has gone.
-    fn process(&self, pid: Pid) -> Option<Process>;
+    fn process(&self, pid: Pid) -> Option<ProcessEntry>;
     fn pids(&self) -> Vec<Pid>;
     fn children(&self, parent: Pid) -> Vec<Pid>;
     fn in_group(&self, group: Pid) -> Vec<Pid>;

@@ -4,10 +4,10 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use model::finding::{Failure, Finding};
+use model::finding::Failure;
 use warden::files;
 
-use super::LONGEST_LEAD;
+use super::time::LONGEST_LEAD;
 
 #[derive(Default)]
 pub struct Survey {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use hermes::triage::{self, Report};
+use hermes::triage::{self, Triage};
 use hermes::{Home, JobRules, Snapshot, jobs, ledger};
 use model::finding::{Failure, Finding};
 use model::phase::Phase;
@@ -14,9 +14,8 @@ use model::text::human;
 use model::time;
 use serde::{Deserialize, Serialize};
 
-use crate::Reporter;
-use crate::heartbeat::process::Liveness;
-use crate::observe::Update;
+use super::heartbeat::process::Liveness;
+use crate::reporter::{Reporter, Update};
 
 /// In the record of the `hermes-cron` probe.
 const MOST_RECORDED: usize = 20;
@@ -93,7 +92,7 @@ fn unreadable(error: anyhow::Error) -> Failure {
 }
 
 /// The whole report as one probe result.
-fn verdict(report: &Report, reporter: &Reporter) -> Finding {
+fn verdict(report: &Triage, reporter: &Reporter) -> Finding {
     reporter.metric("problems", report.problems.len());
     reporter.metric("waves", report.waves.len());
     reporter.evidence("problems", serde_json::json!(report.problems[..report.problems.len().min(MOST_RECORDED)]));

@@ -1,9 +1,5 @@
 //! The `heartbeat` probe: three signals tell a healthy job from a stuck one and a dead one.
 
-mod output;
-pub mod process;
-pub mod time;
-
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -19,11 +15,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use warden::files;
 
-use self::process::Liveness;
-use crate::Reporter;
-
-/// Clocks on a shared folder differ by less than this. More suggests a wrong zone.
-const LONGEST_LEAD: Duration = Duration::from_secs(300);
+use super::output;
+use super::process::Liveness;
+use super::time::{self, LONGEST_LEAD};
+use crate::reporter::Reporter;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

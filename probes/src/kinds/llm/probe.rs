@@ -6,12 +6,12 @@ use model::text::human;
 use serde::{Deserialize, Serialize};
 use warden::id;
 
-use super::Endpoint;
-use super::exchange::{Answer, exchange};
 use super::prompt::Prompt;
-use super::reply::Reply;
-use super::truncation::is_at_window;
-use crate::Reporter;
+use crate::llm::Endpoint;
+use crate::llm::exchange::{Answer, exchange};
+use crate::llm::reply::Reply;
+use crate::llm::truncation::is_at_window;
+use crate::reporter::Reporter;
 
 /// Enough for three code words. A reasoning model may spend it all on thought, which shows health just as well.
 pub const OUTPUT_CAP: u32 = 128;

@@ -8,9 +8,8 @@ use model::reason::Reason;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::Reporter;
 use crate::docker::{self, Allowance};
-use crate::observe::Update;
+use crate::reporter::{Reporter, Update};
 
 pub const DEFAULT_CONTAINER: &str = "we-mp-rss";
 pub const DEFAULT_BASE_URL: &str = "https://mp.weixin.qq.com";

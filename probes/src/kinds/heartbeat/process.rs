@@ -4,12 +4,12 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
-use model::finding::{Failure, Finding};
+use model::finding::Failure;
 use model::reason::Reason;
 use regex::bytes::Regex;
 use warden::files;
 use warden::liveness::is_running;
-use warden::sys::{self, Kernel, Pid, Process, ProcessTable};
+use warden::sys::{self, Kernel, Pid, ProcessEntry, ProcessTable};
 
 /// Allows for a clock that was adjusted since the pid file was written.
 const CLOCK_SLACK: Duration = Duration::from_secs(60);
@@ -54,8 +54,8 @@ fn matching_in(table: &dyn ProcessTable, own: Pid, pattern: &Regex) -> Result<Li
 }
 
 /// A process and its ancestors. On macOS they end in pid 0, which is its own parent.
-fn lineage(table: &dyn ProcessTable, pid: Pid) -> Vec<Process> {
-    let parent_of = |process: &Process| table.process(process.parent).filter(|parent| parent.pid != process.pid);
+fn lineage(table: &dyn ProcessTable, pid: Pid) -> Vec<ProcessEntry> {
+    let parent_of = |process: &ProcessEntry| table.process(process.parent).filter(|parent| parent.pid != process.pid);
     std::iter::successors(table.process(pid), parent_of).collect()
 }
 
@@ -65,7 +65,7 @@ fn runs_us(line: &[String]) -> bool {
 }
 
 /// As `tee inbox.log` does in `probe-runner run inbox | tee inbox.log`: the shell forks it next, into the same group.
-fn follows_in_pipeline(process: &Process, earlier: &Process) -> bool {
+fn follows_in_pipeline(process: &ProcessEntry, earlier: &ProcessEntry) -> bool {
     (process.parent, process.group) == (earlier.parent, earlier.group)
         && process.pid > earlier.pid
         && process.started.zip(earlier.started).is_some_and(|(own, other)| own.abs_diff(other) <= PIPELINE_START)

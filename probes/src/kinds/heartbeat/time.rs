@@ -90,6 +90,9 @@ fn offset_named(zone: &str) -> Option<Offset> {
     Offset::from_seconds((hhmm / 100 * 3600 + hhmm % 100 * 60) * if zone.starts_with('-') { -1 } else { 1 }).ok()
 }
 
+/// Clocks on a shared folder differ by less than this. More suggests a wrong zone.
+pub const LONGEST_LEAD: std::time::Duration = std::time::Duration::from_secs(300);
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

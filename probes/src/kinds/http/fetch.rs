@@ -11,9 +11,9 @@ use model::reason::Reason;
 use model::text::human;
 use serde::{Deserialize, Serialize};
 
-use crate::Reporter;
 use crate::net::charset::{ContentType, Transcoder};
 use crate::net::{self, Body, Destination};
+use crate::reporter::Reporter;
 
 /// The body of a failure is only evidence, and not worth the deadline.
 const ERROR_BODY_LIMIT: Duration = Duration::from_millis(500);

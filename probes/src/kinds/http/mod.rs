@@ -1,0 +1,3 @@
+//! The `http` kind asks an address.
+
+pub mod fetch;

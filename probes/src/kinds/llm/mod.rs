@@ -1,0 +1,4 @@
+//! The `llm` kind asks a provider.
+
+pub mod probe;
+mod prompt;

@@ -1,0 +1,3 @@
+//! The `wechat-ban` kind asks WeChat.
+
+pub mod ask;
