@@ -21,10 +21,18 @@ pub struct Circuit {
 
 /// Every job with a `breaker` table, and every provider and model that has had a request.
 pub fn all(config: &Config, database: &Database) -> Result<Vec<Circuit>> {
-    let jobs = config.jobs.iter().filter_map(|(name, job)| Some(Circuit::of_job(name, job.breaker.as_ref()?, config)));
+    let jobs = config
+        .jobs
+        .iter()
+        .filter_map(|(name, job)| Some(Circuit::of_job(name, job.breaker.as_ref()?, config)));
     let providers = database.provider_breakers()?.into_iter().map(|name| {
-        let configured = name.split_once('/').and_then(|(provider, _)| config.providers.get(provider)?.cooldown);
-        Ok(Circuit::of_provider(name, configured.map_or(DEFAULT_PROVIDER_COOLDOWN, |cooldown| cooldown.0)))
+        let configured = name
+            .split_once('/')
+            .and_then(|(provider, _)| config.providers.get(provider)?.cooldown);
+        Ok(Circuit::of_provider(
+            name,
+            configured.map_or(DEFAULT_PROVIDER_COOLDOWN, |cooldown| cooldown.0),
+        ))
     });
     jobs.chain(providers).collect()
 }
@@ -39,7 +47,11 @@ impl Circuit {
     }
 
     pub fn of_provider(name: String, cooldown: Duration) -> Self {
-        Self { name, rules: Rules::for_provider(cooldown), ignored_exits: None }
+        Self {
+            name,
+            rules: Rules::for_provider(cooldown),
+            ignored_exits: None,
+        }
     }
 
     pub fn is_job(&self) -> bool {
@@ -56,7 +68,10 @@ impl Circuit {
     }
 
     /// The stored breaker, the current one, and the transitions between them.
-    pub fn evaluate(&self, database: &Database) -> Result<(Option<Breaker>, Breaker, Vec<Transition>)> {
+    pub fn evaluate(
+        &self,
+        database: &Database,
+    ) -> Result<(Option<Breaker>, Breaker, Vec<Transition>)> {
         let stored = database.breaker(&self.name)?;
         let mut breaker = stored.clone().unwrap_or_default();
         let window = time::millis(self.rules.window);
@@ -74,7 +89,11 @@ impl Circuit {
     }
 
     /// Folds in the finished attempts of runs that are still going, which may be minutes from their record.
-    pub fn anticipate<'a>(&self, breaker: &mut Breaker, unfinished: impl Iterator<Item = &'a Record>) {
+    pub fn anticipate<'a>(
+        &self,
+        breaker: &mut Breaker,
+        unfinished: impl Iterator<Item = &'a Record>,
+    ) {
         let is_ours = |attempt: &&Attempt| {
             attempt.role == Role::Main
                 && attempt
@@ -83,20 +102,43 @@ impl Circuit {
                     .zip(attempt.model.as_ref())
                     .is_some_and(|(provider, model)| provider_breaker(provider, model) == self.name)
         };
-        let mut attempts: Vec<_> = unfinished.flat_map(|record| &record.attempts).filter(is_ours).collect();
+        let mut attempts: Vec<_> = unfinished
+            .flat_map(|record| &record.attempts)
+            .filter(is_ours)
+            .collect();
         attempts.sort_by_key(|attempt| attempt.ended_at());
         let sample = |(attempt, position): (&Attempt, i64)| {
-            let effect = Effect::of_request(attempt.reason, attempt.retry_after_ms.map(Duration::from_millis));
-            Sample { position, started: attempt.started_at.0, at: attempt.ended_at(), reason: attempt.reason, effect }
+            let effect = Effect::of_request(
+                attempt.reason,
+                attempt.retry_after_ms.map(Duration::from_millis),
+            );
+            Sample {
+                position,
+                started: attempt.started_at.0,
+                at: attempt.ended_at(),
+                reason: attempt.reason,
+                effect,
+            }
         };
-        breaker.advance(&self.rules, &attempts.into_iter().zip(breaker.seen + 1..).map(sample).collect::<Vec<_>>());
+        breaker.advance(
+            &self.rules,
+            &attempts
+                .into_iter()
+                .zip(breaker.seen + 1..)
+                .map(sample)
+                .collect::<Vec<_>>(),
+        );
     }
 
     pub fn reset(&self, database: &Database, detail: &str) -> Result<()> {
         loop {
             let (stored, mut breaker, mut transitions) = self.evaluate(database)?;
             breaker.close(clock::now());
-            transitions.push(Transition { at: clock::now(), event: "reset", detail: detail.to_owned() });
+            transitions.push(Transition {
+                at: clock::now(),
+                event: "reset",
+                detail: detail.to_owned(),
+            });
             if database.replace_breaker(&self.name, stored.as_ref(), &breaker, &transitions)? {
                 return Ok(());
             }
@@ -105,21 +147,48 @@ impl Circuit {
 
     /// The results that count now.
     pub fn window(&self, database: &Database, breaker: &Breaker) -> Result<Vec<Sample>> {
-        self.samples(database, breaker.window_after, clock::now() - time::millis(self.rules.window))
+        self.samples(
+            database,
+            breaker.window_after,
+            clock::now() - time::millis(self.rules.window),
+        )
     }
 
     fn samples(&self, database: &Database, after: i64, since: Millis) -> Result<Vec<Sample>> {
-        let Some(ignored) = &self.ignored_exits else { return database.requests(&self.name, after, since) };
-        let sample = |JobRun { position, started_at, ended_at, reason, exit_code }| {
-            let ignored =
-                reason == model::reason::Reason::ExitCode && exit_code.is_some_and(|code| ignored.contains(&code));
-            Sample { position, started: started_at, at: ended_at, reason, effect: Effect::of_job(reason, ignored) }
+        let Some(ignored) = &self.ignored_exits else {
+            return database.requests(&self.name, after, since);
         };
-        Ok(database.job_runs(&self.name, after, since)?.into_iter().map(sample).collect())
+        let sample = |JobRun {
+                          position,
+                          started_at,
+                          ended_at,
+                          reason,
+                          exit_code,
+                      }| {
+            let ignored = reason == model::reason::Reason::ExitCode
+                && exit_code.is_some_and(|code| ignored.contains(&code));
+            Sample {
+                position,
+                started: started_at,
+                at: ended_at,
+                reason,
+                effect: Effect::of_job(reason, ignored),
+            }
+        };
+        Ok(database
+            .job_runs(&self.name, after, since)?
+            .into_iter()
+            .map(sample)
+            .collect())
     }
 }
 
 pub fn reset_advice(name: &str, force: bool) -> String {
-    let words = ["probe-runner", "breaker", "reset", name].into_iter().chain(force.then_some("--force"));
-    format!("Once the cause is fixed: {}", model::text::escape::shell_line(words))
+    let words = ["probe-runner", "breaker", "reset", name]
+        .into_iter()
+        .chain(force.then_some("--force"));
+    format!(
+        "Once the cause is fixed: {}",
+        model::text::escape::shell_line(words)
+    )
 }

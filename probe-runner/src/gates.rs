@@ -29,7 +29,9 @@ pub async fn admit_request<'a, T>(
     run_id: &str,
     journal: impl FnOnce() -> T,
 ) -> Result<(T, Option<Claim<'a>>), Failure> {
-    let Some(provider) = provider else { return Ok((journal(), None)) };
+    let Some(provider) = provider else {
+        return Ok((journal(), None));
+    };
     let trial = provider
         .breaker_cooldown
         .map(|cooldown| pass_provider_breaker(store, provider, cooldown, run_id))
@@ -70,11 +72,16 @@ fn pass_provider_breaker<'a>(
 ) -> Result<Option<Claim<'a>>, Failure> {
     let circuit = Circuit::of_provider(provider_breaker(&provider.name, &provider.model), cooldown);
     let admission = || {
-        let mut breaker = store.consult(|database| circuit.refresh(database)).unwrap_or_default();
+        let mut breaker = store
+            .consult(|database| circuit.refresh(database))
+            .unwrap_or_default();
         // This run's own failures are the call policy's to judge.
         circuit.anticipate(
             &mut breaker,
-            store.in_flight().iter().filter(|run| run.reason == Reason::Lost && run.id != run_id),
+            store
+                .in_flight()
+                .iter()
+                .filter(|run| run.reason == Reason::Lost && run.id != run_id),
         );
         open_breaker(&circuit, &breaker).map_or(Ok(breaker.admission(clock::now())), Err)
     };
@@ -82,7 +89,13 @@ fn pass_provider_breaker<'a>(
         return Ok(None);
     }
     let busy = || {
-        Failure::new(Reason::Blocked, format!("the breaker of {} is open, and another call is trying it", circuit.name))
+        Failure::new(
+            Reason::Blocked,
+            format!(
+                "the breaker of {} is open, and another call is trying it",
+                circuit.name
+            ),
+        )
     };
     let claim = store.claim(Some(&circuit.name)).ok_or_else(busy)?;
     // A trial may have ended between the first look and the claim.
@@ -91,9 +104,16 @@ fn pass_provider_breaker<'a>(
 
 /// Why nothing may pass this breaker now, if so.
 pub fn open_breaker(circuit: &Circuit, breaker: &Breaker) -> Option<Failure> {
-    let (Admission::Wait(left), Some(open)) = (breaker.admission(clock::now()), &breaker.open) else { return None };
-    let summary =
-        format!("the breaker of {} is open for another {}: {}", circuit.name, human::duration(left), open.cause);
+    let (Admission::Wait(left), Some(open)) = (breaker.admission(clock::now()), &breaker.open)
+    else {
+        return None;
+    };
+    let summary = format!(
+        "the breaker of {} is open for another {}: {}",
+        circuit.name,
+        human::duration(left),
+        open.cause
+    );
     Some(Failure::new(Reason::Blocked, summary).advise(reset_advice(&circuit.name, true)))
 }
 
@@ -107,7 +127,10 @@ pub struct Checked {
 impl Checked {
     pub fn describe(&self) -> String {
         let age = if self.reused {
-            format!(" (last result, from {})", clock::ago(self.record.started_at.0))
+            format!(
+                " (last result, from {})",
+                clock::ago(self.record.started_at.0)
+            )
         } else {
             String::new()
         };
@@ -115,15 +138,30 @@ impl Checked {
     }
 }
 
-pub async fn check<'a>(supervisor: &Supervisor, plans: impl IntoIterator<Item = &'a Plan>) -> Vec<Checked> {
+pub async fn check<'a>(
+    supervisor: &Supervisor,
+    plans: impl IntoIterator<Item = &'a Plan>,
+) -> Vec<Checked> {
     let (mut checked, mut due) = (Vec::new(), Vec::new());
     for plan in plans {
         match recent_wechat_result(&supervisor.store, plan) {
-            Some(record) => checked.push(Checked { record, reused: true }),
+            Some(record) => checked.push(Checked {
+                record,
+                reused: true,
+            }),
             None => due.push(plan),
         }
     }
-    checked.extend(supervisor.collect(due).await.into_iter().map(|record| Checked { record, reused: false }));
+    checked.extend(
+        supervisor
+            .collect(due)
+            .await
+            .into_iter()
+            .map(|record| Checked {
+                record,
+                reused: false,
+            }),
+    );
     checked
 }
 
@@ -131,7 +169,11 @@ fn recent_wechat_result(store: &Store, plan: &Plan) -> Option<Record> {
     let since = Some(clock::now() - time::millis(WECHAT_INTERVAL))
         .filter(|_| plan.kind == probes::kinds::wechat_ban::ask::KIND)?;
     let recent = store.consult(|database| {
-        database.records(&Filter { probe: Some(&plan.name), since: Some(since), ..Filter::default() })
+        database.records(&Filter {
+            probe: Some(&plan.name),
+            since: Some(since),
+            ..Filter::default()
+        })
     })?;
     let planned = probes::kinds::wechat_ban::ask::Evidence::of(&plan.details);
     recent.into_iter().find(|record| {
@@ -139,7 +181,8 @@ fn recent_wechat_result(store: &Store, plan: &Plan) -> Option<Record> {
         (record.reason == Reason::Lost || own.ret.is_some() || own.requested)
             && (planned.container.is_none()
                 || own.container.is_none()
-                || (own.container, own.base_url) == (planned.container.clone(), planned.base_url.clone()))
+                || (own.container, own.base_url)
+                    == (planned.container.clone(), planned.base_url.clone()))
             && record.started_at.0 <= clock::now()
     })
 }
@@ -158,7 +201,9 @@ impl Patience {
 
     /// How long a look that starts as the time runs out may take, given how long the one before it took.
     fn last_look(&self, previous_look: Duration) -> Duration {
-        (self.limit / 10).max(previous_look * 2).clamp(SHORTEST_LAST_LOOK, LONGEST_LAST_LOOK)
+        (self.limit / 10)
+            .max(previous_look * 2)
+            .clamp(SHORTEST_LAST_LOOK, LONGEST_LAST_LOOK)
     }
 }
 
@@ -177,15 +222,36 @@ pub async fn wait(
     patience: &Patience,
     mut seen: impl FnMut(&Checked, u32, u32),
 ) -> Waited {
-    let needed = |plan: &Plan| patience.passes.unwrap_or(if plan.kind == model::kind::Kind::LLM { 2 } else { 1 });
+    let needed = |plan: &Plan| {
+        patience
+            .passes
+            .unwrap_or(if plan.kind == model::kind::Kind::LLM {
+                2
+            } else {
+                1
+            })
+    };
     let expires = Instant::now() + patience.limit;
-    let mut waiting: Vec<_> = plans.iter().map(|plan| Streak { plan, passes: 0, last_id: String::new() }).collect();
+    let mut waiting: Vec<_> = plans
+        .iter()
+        .map(|plan| Streak {
+            plan,
+            passes: 0,
+            last_id: String::new(),
+        })
+        .collect();
     let mut cut_off = expires;
     loop {
         let started = Instant::now();
-        let look = check(supervisor, waiting.iter().map(|streak| streak.plan).collect::<Vec<_>>());
+        let look = check(
+            supervisor,
+            waiting.iter().map(|streak| streak.plan).collect::<Vec<_>>(),
+        );
         for checked in supervisor.interrupts.raising_at(cut_off, look).await {
-            let Some(streak) = waiting.iter_mut().find(|streak| streak.plan.name == checked.record.probe) else {
+            let Some(streak) = waiting
+                .iter_mut()
+                .find(|streak| streak.plan.name == checked.record.probe)
+            else {
                 continue;
             };
             streak.count(&checked.record);
@@ -222,7 +288,11 @@ struct Streak<'a> {
 impl Streak<'_> {
     fn count(&mut self, record: &Record) {
         if self.last_id != record.id && record.reason != Reason::Overlap {
-            self.passes = if record.reason.opens_gates() { self.passes + 1 } else { 0 };
+            self.passes = if record.reason.opens_gates() {
+                self.passes + 1
+            } else {
+                0
+            };
             self.last_id.clone_from(&record.id);
         }
     }

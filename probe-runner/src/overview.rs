@@ -65,30 +65,66 @@ pub struct BreakerState {
 impl ProbeState {
     /// An old result says nothing about now.
     pub fn status(&self) -> Option<Status> {
-        if self.overdue { Some(Status::Unknown) } else { self.latest.as_ref().map(|record| record.status) }
+        if self.overdue {
+            Some(Status::Unknown)
+        } else {
+            self.latest.as_ref().map(|record| record.status)
+        }
     }
 }
 
 impl Overview {
     /// Of the probes and jobs in `only`, or of all.
     pub fn read(config: &Config, store: &Store, only: &[String]) -> Result<Self> {
-        let (database, sleep_log, now, running) = (store.read()?, store.sleep_log(), clock::now(), running(store));
-        let probes = config.probes.iter().map(|probe| (probe.name.clone(), probe.common.every));
-        let intervals: HashMap<_, _> =
-            probes.chain(config.jobs.iter().map(|(name, job)| (name.clone(), job.every))).collect();
-        let known: BTreeSet<_> =
-            database.probes()?.into_iter().chain(intervals.keys().chain(running.keys()).cloned()).collect();
+        let (database, sleep_log, now, running) = (
+            store.read()?,
+            store.sleep_log(),
+            clock::now(),
+            running(store),
+        );
+        let probes = config
+            .probes
+            .iter()
+            .map(|probe| (probe.name.clone(), probe.common.every));
+        let intervals: HashMap<_, _> = probes
+            .chain(
+                config
+                    .jobs
+                    .iter()
+                    .map(|(name, job)| (name.clone(), job.every)),
+            )
+            .collect();
+        let known: BTreeSet<_> = database
+            .probes()?
+            .into_iter()
+            .chain(intervals.keys().chain(running.keys()).cloned())
+            .collect();
         if let Some(unknown) = only.iter().find(|name| !known.contains(*name)) {
-            anyhow::bail!("nothing named `{unknown}` is recorded, or configured {}", config.searched());
+            anyhow::bail!(
+                "nothing named `{unknown}` is recorded, or configured {}",
+                config.searched()
+            );
         }
         let state = |name: String| {
             let (latest, mut recent) = (database.latest(&name, now)?, Vec::new());
-            database.each_brief(&Filter { probe: Some(&name), limit: RECENT_RESULTS, ..Filter::default() }, |run| {
-                recent.insert(0, run.reason.status())
-            })?;
-            let quiet = latest.as_ref().map_or(Duration::MAX, |record| sleep_log.awake_between(record.ended_at(), now));
-            let overdue = intervals.get(&name).copied().flatten().is_some_and(|every| quiet > every.0 * 2);
-            let in_use = intervals.contains_key(&name) || (quiet < RETIRED_AFTER && !config.is_one_off(&name));
+            database.each_brief(
+                &Filter {
+                    probe: Some(&name),
+                    limit: RECENT_RESULTS,
+                    ..Filter::default()
+                },
+                |run| recent.insert(0, run.reason.status()),
+            )?;
+            let quiet = latest.as_ref().map_or(Duration::MAX, |record| {
+                sleep_log.awake_between(record.ended_at(), now)
+            });
+            let overdue = intervals
+                .get(&name)
+                .copied()
+                .flatten()
+                .is_some_and(|every| quiet > every.0 * 2);
+            let in_use = intervals.contains_key(&name)
+                || (quiet < RETIRED_AFTER && !config.is_one_off(&name));
             Ok(ProbeState {
                 counts: in_use || !only.is_empty(),
                 running_since: running.get(&name).map(|record| record.started_at),
@@ -121,11 +157,22 @@ pub fn running(store: &Store) -> HashMap<String, Record> {
         .collect()
 }
 
-fn spending(config: &Config, store: &Store, database: &Database, probes: &[ProbeState]) -> Result<Vec<Spending>> {
+fn spending(
+    config: &Config,
+    store: &Store,
+    database: &Database,
+    probes: &[ProbeState],
+) -> Result<Vec<Spending>> {
     let names = database.provider_breakers()?;
-    let providers: BTreeSet<_> = names.iter().filter_map(|name| Some(name.split_once('/')?.0)).collect();
+    let providers: BTreeSet<_> = names
+        .iter()
+        .filter_map(|name| Some(name.split_once('/')?.0))
+        .collect();
     let spending = providers.into_iter().map(|provider| {
-        let attempts = probes.iter().flat_map(|probe| &probe.latest).flat_map(|record| &record.attempts);
+        let attempts = probes
+            .iter()
+            .flat_map(|probe| &probe.latest)
+            .flat_map(|record| &record.attempts);
         let last_applied = attempts
             .filter(|attempt| attempt.provider.as_deref() == Some(provider))
             .find_map(|attempt| attempt.tokens_per_day);
@@ -135,9 +182,15 @@ fn spending(config: &Config, store: &Store, database: &Database, probes: &[Probe
             .and_then(|settings| settings.tokens_per_day)
             .map(|count| count.0)
             .or(last_applied);
-        Spending { provider: provider.to_owned(), tokens_24h: store.tokens_spent(provider), tokens_per_day }
+        Spending {
+            provider: provider.to_owned(),
+            tokens_24h: store.tokens_spent(provider),
+            tokens_per_day,
+        }
     });
-    Ok(spending.filter(|spending| spending.tokens_24h > 0).collect())
+    Ok(spending
+        .filter(|spending| spending.tokens_24h > 0)
+        .collect())
 }
 
 pub fn breaker_states(config: &Config, store: &Store) -> Result<Vec<BreakerState>> {

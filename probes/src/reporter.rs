@@ -44,7 +44,10 @@ pub struct Reporter {
 
 impl Reporter {
     pub fn new(supervisor: UnixStream) -> Self {
-        Self { supervisor, unsent: RefCell::default() }
+        Self {
+            supervisor,
+            unsent: RefCell::default(),
+        }
     }
 
     /// Sends the update now, after those that are queued.

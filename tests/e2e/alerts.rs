@@ -9,15 +9,24 @@ const PROBES: &str = "probes.a = { kind = 'command', cwd = '~', command = 'test 
                       probes.b = { kind = 'command', cwd = '~', command = 'test ! -e down' }\n";
 
 fn notifying(server: &Simulator, keys: &str) -> Sandbox {
-    let mut sandbox = Sandbox::with_config(&format!("{PROBES}[[notify]]\nwebhook = '${{ALERT_URL}}'\n{keys}"));
-    sandbox.set("ALERT_URL", format!("{}/hook-secret-path", server.base_url()));
+    let mut sandbox = Sandbox::with_config(&format!(
+        "{PROBES}[[notify]]\nwebhook = '${{ALERT_URL}}'\n{keys}"
+    ));
+    sandbox.set(
+        "ALERT_URL",
+        format!("{}/hook-secret-path", server.base_url()),
+    );
     sandbox
 }
 
 /// One run for each letter: `x` while down, `.` while up.
 fn play(sandbox: &Sandbox, line: &str, runs: &str) -> Vec<Finished> {
     let run = |state| {
-        sandbox.sh(if state == 'x' { "touch down" } else { "rm -f down" });
+        sandbox.sh(if state == 'x' {
+            "touch down"
+        } else {
+            "rm -f down"
+        });
         sandbox.run(line)
     };
     runs.chars().map(run).collect()
@@ -28,7 +37,11 @@ fn events(server: &Simulator) -> Vec<String> {
         .requests()
         .iter()
         .map(|request| {
-            format!("{} {}", text(&request.json["event"]), column(&request.json["probes"], "probe").join("+"))
+            format!(
+                "{} {}",
+                text(&request.json["event"]),
+                column(&request.json["probes"], "probe").join("+")
+            )
         })
         .collect()
 }
@@ -47,7 +60,10 @@ fn a_lasting_outage_reminds_and_a_lasting_unknown_or_job_alerts_too() {
     play(&sandbox, "run large-context", "...");
     play(&sandbox, "timeout --name job 5 false", "..");
     play(&sandbox, "run -- false", "..");
-    assert_eq!(events(&server), ["alert large-context", "reminder large-context", "alert job"]);
+    assert_eq!(
+        events(&server),
+        ["alert large-context", "reminder large-context", "alert job"]
+    );
 }
 
 #[test]
@@ -68,7 +84,10 @@ fn an_undelivered_alert_is_sent_again() {
 #[test]
 fn a_hung_webhook_changes_no_verdict_and_is_bounded() {
     let server = serve(|_| Reply::default().hang());
-    let sandbox = notifying(&server, "after = 1\n[[notify]]\ncommand = 'trap \"\" TERM; sleep 60'\nafter = 1");
+    let sandbox = notifying(
+        &server,
+        "after = 1\n[[notify]]\ncommand = 'trap \"\" TERM; sleep 60'\nafter = 1",
+    );
     play(&sandbox, "run a", "x")
         .remove(0)
         .exits(2)
@@ -80,12 +99,24 @@ fn a_hung_webhook_changes_no_verdict_and_is_bounded() {
 
 #[test]
 fn concurrent_runs_do_not_repeat_an_alert_and_a_command_gets_json() {
-    let sandbox = Sandbox::with_config(&format!("{PROBES}[[notify]]\ncommand = '(cat; echo) >> ~/alerts'\nafter = 1"));
+    let sandbox = Sandbox::with_config(&format!(
+        "{PROBES}[[notify]]\ncommand = '(cat; echo) >> ~/alerts'\nafter = 1"
+    ));
     sandbox.sh("touch down; for probe in a b a b; do \"$PR\" run $probe & done; wait");
-    let alerts: Vec<Value> = sandbox.read("alerts").lines().map(|line| line.parse().unwrap()).collect();
-    let mut told: Vec<_> = alerts.iter().flat_map(|alert| column(&alert["probes"], "probe")).collect();
+    let alerts: Vec<Value> = sandbox
+        .read("alerts")
+        .lines()
+        .map(|line| line.parse().unwrap())
+        .collect();
+    let mut told: Vec<_> = alerts
+        .iter()
+        .flat_map(|alert| column(&alert["probes"], "probe"))
+        .collect();
     told.sort_unstable();
-    assert_eq!((told, &alerts[0]["probes"][0]["record"]["reason"]), (vec!["a", "b"], &json!("exit-code")));
+    assert_eq!(
+        (told, &alerts[0]["probes"][0]["record"]["reason"]),
+        (vec!["a", "b"], &json!("exit-code"))
+    );
 }
 
 #[test]
@@ -97,21 +128,36 @@ fn each_service_gets_its_own_payload() {
         ("telegram", "/text", ("/chat_id", json!("42"))),
     ] {
         let server = serve(|_| Reply::json(200, json!({"code": 0, "errcode": 0, "ok": true})));
-        let sandbox = notifying(&server, &format!("format = '{format}'\nchat_id = '42'\nafter = 1"));
-        sandbox.run("run --name '<!channel>' -- false").exits(2).never_says("warning");
+        let sandbox = notifying(
+            &server,
+            &format!("format = '{format}'\nchat_id = '42'\nafter = 1"),
+        );
+        sandbox
+            .run("run --name '<!channel>' -- false")
+            .exits(2)
+            .never_says("warning");
         let body = &server.requests()[0].json;
         assert_eq!(body.pointer(constant.0), Some(&constant.1));
-        assert_eq!(text(body.pointer(pointer).unwrap()).contains("<!channel>"), format == "telegram");
+        assert_eq!(
+            text(body.pointer(pointer).unwrap()).contains("<!channel>"),
+            format == "telegram"
+        );
     }
     let server = serve(|_| Reply::whole(200, &[], ""));
-    notifying(&server, "format = 'ntfy'").run("check --notify").exits(0).says("delivered");
+    notifying(&server, "format = 'ntfy'")
+        .run("check --notify")
+        .exits(0)
+        .says("delivered");
     assert!(server.requests()[0].body.contains("\nThis is a test"));
 }
 
 #[test]
 fn on_change_says_nothing_except_for_the_alert_and_the_recovery() {
     let printed = play(&Sandbox::with_config(PROBES), "run a --on-change", ".xxx..");
-    let first_words: Vec<_> = printed.iter().map(|run| run.stdout.split(' ').next().unwrap()).collect();
+    let first_words: Vec<_> = printed
+        .iter()
+        .map(|run| run.stdout.split(' ').next().unwrap())
+        .collect();
     assert_eq!(first_words, ["", "", "FAILING", "", "RECOVERED", ""]);
 }
 
@@ -124,9 +170,19 @@ fn dead_man_monitors_are_pinged() {
     ));
     play(&sandbox, "run a", ".x");
     play(&sandbox, "timeout --name j 5 false", ".");
-    let paths: Vec<_> =
-        server.requests().iter().map(|request| request.path.split("&ping").next().unwrap().to_owned()).collect();
-    assert_eq!(paths, ["/uuid", "/uuid/fail", "/api/push/t?status=down&msg=exit-code"]);
+    let paths: Vec<_> = server
+        .requests()
+        .iter()
+        .map(|request| request.path.split("&ping").next().unwrap().to_owned())
+        .collect();
+    assert_eq!(
+        paths,
+        [
+            "/uuid",
+            "/uuid/fail",
+            "/api/push/t?status=down&msg=exit-code"
+        ]
+    );
 }
 
 #[test]
@@ -139,7 +195,13 @@ fn runs_that_are_killed_are_told_of_by_the_next_run_of_anything() {
         drop(running);
         std::fs::remove_file(sandbox.path("ready")).unwrap();
     }
-    crate::history::import(&sandbox, [past_run("imported", "deadline", 1), past_run("imported", "deadline", 2)]);
+    crate::history::import(
+        &sandbox,
+        [
+            past_run("imported", "deadline", 1),
+            past_run("imported", "deadline", 2),
+        ],
+    );
     play(&sandbox, "run a", "..");
     assert_eq!(events(&server), ["alert doomed"]);
 }

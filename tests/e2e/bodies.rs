@@ -10,20 +10,32 @@ const GZIP: &str = "1f8b0800000000000203730d0af20fb25248c92fcf0300f357b1300b0000
 const DEFLATE: &str = "789c730d0af20fb25248c92fcf03001403039d";
 const BROTLI: &str = "0b05804552524f523a20646f776e03";
 const ZSTD: &str = "28b52ffd200b5900004552524f523a20646f776e";
-const DEFLATE_THEN_GZIP: &str = "1f8b0800000000000203ab9853cccbf5897f5390c749fdf3cc0c22cccc73018c2f080413000000";
+const DEFLATE_THEN_GZIP: &str =
+    "1f8b0800000000000203ab9853cccbf5897f5390c749fdf3cc0c22cccc73018c2f080413000000";
 /// This is "错误" in GBK.
 const GBK: &[u8] = b"\xb4\xed\xce\xf3";
 
 fn bytes(hex: &str) -> Vec<u8> {
-    (0..hex.len()).step_by(2).map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap()).collect()
+    (0..hex.len())
+        .step_by(2)
+        .map(|at| u8::from_str_radix(&hex[at..at + 2], 16).unwrap())
+        .collect()
 }
 
 #[track_caller]
-fn assert_judged(header: (&'static str, &'static str), body: &[u8], settings: &str, reason: &str) -> Value {
+fn assert_judged(
+    header: (&'static str, &'static str),
+    body: &[u8],
+    settings: &str,
+    reason: &str,
+) -> Value {
     let body = body.to_vec();
     let server = serve(move |_| Reply::head(200, &[header]).send(body.clone()));
-    Sandbox::with_config(&format!("[probes.p]\nkind = 'http'\nurl = '{}'\n{settings}", server.base_url()))
-        .expect("run p", reason)
+    Sandbox::with_config(&format!(
+        "[probes.p]\nkind = 'http'\nurl = '{}'\n{settings}",
+        server.base_url()
+    ))
+    .expect("run p", reason)
 }
 
 #[test]
@@ -37,11 +49,21 @@ fn a_compressed_body_is_decoded() {
         (("content-encoding", "zstd"), ZSTD),
         (("content-encoding", "deflate, gzip"), DEFLATE_THEN_GZIP),
     ] {
-        let record = assert_judged(header, &bytes(body), "expect.not_matches = '^ERROR'", "expectation");
+        let record = assert_judged(
+            header,
+            &bytes(body),
+            "expect.not_matches = '^ERROR'",
+            "expectation",
+        );
         assert_eq!(record["output"]["stdout"], "ERROR: down", "{header:?}");
     }
     let twice = bytes(&GZIP.repeat(2));
-    assert_judged(("content-encoding", "gzip"), &twice, "expect.matches = 'downERROR'", "ok");
+    assert_judged(
+        ("content-encoding", "gzip"),
+        &twice,
+        "expect.matches = 'downERROR'",
+        "ok",
+    );
 }
 
 #[test]
@@ -52,28 +74,50 @@ fn a_body_that_cannot_be_decoded_is_never_ok_under_a_pattern() {
         (("content-encoding", "gzip"), b"not gzip at all"),
         (("content-encoding", "compress"), &gzip),
         (("content-encoding", "gzip, gzip, gzip, gzip, gzip"), &gzip),
-        (("content-type", "text/plain; charset=cp037"), b"\xc5\xd9\xd9\xd6\xd9"),
+        (
+            ("content-type", "text/plain; charset=cp037"),
+            b"\xc5\xd9\xd9\xd6\xd9",
+        ),
         (("content-type", "text/plain"), GBK),
     ] {
-        assert_judged(header, body, "expect.not_matches = 'ERROR|错误'", "protocol");
+        assert_judged(
+            header,
+            body,
+            "expect.not_matches = 'ERROR|错误'",
+            "protocol",
+        );
         assert_judged(header, body, "", "ok");
     }
 }
 
 #[test]
 fn patterns_see_text_in_the_declared_charset() {
-    let utf16: Vec<u8> = "\u{feff}错误".encode_utf16().flat_map(u16::to_be_bytes).collect();
+    let utf16: Vec<u8> = "\u{feff}错误"
+        .encode_utf16()
+        .flat_map(u16::to_be_bytes)
+        .collect();
     for (content_type, body) in [
         ("text/plain; charset=gbk", GBK.to_vec()),
         ("application/json;Charset=\"GB2312\"", GBK.to_vec()),
         ("text/html", [b"<html><meta charset='gbk'>", GBK].concat()),
-        ("application/rss+xml", [b"<?xml version='1.0' encoding='GB18030'?>", GBK].concat()),
+        (
+            "application/rss+xml",
+            [b"<?xml version='1.0' encoding='GB18030'?>", GBK].concat(),
+        ),
         ("text/plain; charset=cp936", GBK.to_vec()),
         ("text/plain; charset=utf8mb4", "错误".into()),
-        ("text/html", "<!-- <meta charset=latin1> --><meta charset=utf-8>错误".into()),
+        (
+            "text/html",
+            "<!-- <meta charset=latin1> --><meta charset=utf-8>错误".into(),
+        ),
         ("text/plain", utf16),
     ] {
-        assert_judged(("content-type", content_type), &body, "expect.not_matches = '错误'", "expectation");
+        assert_judged(
+            ("content-type", content_type),
+            &body,
+            "expect.not_matches = '错误'",
+            "expectation",
+        );
     }
 }
 
@@ -81,13 +125,23 @@ fn patterns_see_text_in_the_declared_charset() {
 fn nothing_is_ruled_out_of_a_body_that_is_not_text() {
     let utf16: Vec<u8> = "ERROR".encode_utf16().flat_map(u16::to_le_bytes).collect();
     for body in [bytes(GZIP), utf16] {
-        assert_judged(("content-type", "text/plain; charset=utf-8"), &body, "expect.not_matches = 'ERROR'", "protocol");
+        assert_judged(
+            ("content-type", "text/plain; charset=utf-8"),
+            &body,
+            "expect.not_matches = 'ERROR'",
+            "protocol",
+        );
     }
 }
 
 #[test]
 fn ascii_and_bytes_are_still_found_in_a_binary_body() {
-    assert_judged(("content-type", "image/png"), b"\x89PNG\xff", r"expect.matches = '^(?-u:\x89)PNG'", "ok");
+    assert_judged(
+        ("content-type", "image/png"),
+        b"\x89PNG\xff",
+        r"expect.matches = '^(?-u:\x89)PNG'",
+        "ok",
+    );
 }
 
 #[test]

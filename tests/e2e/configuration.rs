@@ -6,17 +6,45 @@ use crate::support::*;
 fn mistakes_show_their_line_and_cause() {
     for (text, line, cause) in [
         ("retension = '1d'", 1, "did you mean `retention`"),
-        ("[probes.a]\nkind = 'command'\ncommand = 'true'\ntimout = '1s'", 4, "did you mean `timeout`"),
-        ("[probes.a]\nkind = 'command'\ncommand = 'true'\nurl = 'x'", 4, "unknown key `url`"),
+        (
+            "[probes.a]\nkind = 'command'\ncommand = 'true'\ntimout = '1s'",
+            4,
+            "did you mean `timeout`",
+        ),
+        (
+            "[probes.a]\nkind = 'command'\ncommand = 'true'\nurl = 'x'",
+            4,
+            "unknown key `url`",
+        ),
         ("[probes.a]\nkind = 'comand'", 2, "did you mean `command`"),
         ("\n[probes.a]\ncommand = 'true'", 2, "needs a kind"),
         ("[probes.a]\nkind = 'http'", 1, "missing key `url`"),
-        ("[probes.a]\nkind = 'llm'\ntimeout = 90", 3, "needs quotes and a unit"),
+        (
+            "[probes.a]\nkind = 'llm'\ntimeout = 90",
+            3,
+            "needs quotes and a unit",
+        ),
         ("[probes.a]\nkind = 'llm'\nsize = 'huge'", 3, "80k chars"),
-        ("[probes.a]\nkind = 'command'\ncommand = 'true'\nexpect.matches = '('", 4, "unclosed group"),
-        ("[probes.a]\nkind = 'command'\ncommand = 'true'\nexpect.min = { 'n=' = 1 }", 4, "needs a group"),
-        ("[providers.a]\nfallback = ['b']\n[providers.b]\nbase_url = 'http://b'", 2, "has no model"),
-        ("[jobs.j]\nneeds = ['wechat-bam']", 2, "did you mean `wechat-ban`"),
+        (
+            "[probes.a]\nkind = 'command'\ncommand = 'true'\nexpect.matches = '('",
+            4,
+            "unclosed group",
+        ),
+        (
+            "[probes.a]\nkind = 'command'\ncommand = 'true'\nexpect.min = { 'n=' = 1 }",
+            4,
+            "needs a group",
+        ),
+        (
+            "[providers.a]\nfallback = ['b']\n[providers.b]\nbase_url = 'http://b'",
+            2,
+            "has no model",
+        ),
+        (
+            "[jobs.j]\nneeds = ['wechat-bam']",
+            2,
+            "did you mean `wechat-ban`",
+        ),
         ("[jobs.j]\nbreaker.threshold = 30", 1, "fraction"),
         ("[[notify]]\nafter = 1", 1, "needs a webhook or a command"),
         ("a = 1\nb = \"", 2, "string"),
@@ -46,11 +74,17 @@ fn the_file_is_found_in_order_and_never_in_the_working_directory() {
     sandbox.write("xdg/probe-runner/config.toml", named("xdg"));
     sandbox.set("XDG_CONFIG_HOME", sandbox.path("xdg").display());
     sandbox.run("run --all").says("xdg");
-    sandbox.set("PROBE_RUNNER_CONFIG", sandbox.write("variable.toml", named("variable")).display());
+    sandbox.set(
+        "PROBE_RUNNER_CONFIG",
+        sandbox.write("variable.toml", named("variable")).display(),
+    );
     sandbox.run("run --all").says("variable");
     sandbox.run("run --all --config config.toml").says("cwd");
     sandbox.run("run -- true").exits(0);
-    sandbox.run("run --config missing.toml -- true").exits(3).says("missing.toml");
+    sandbox
+        .run("run --config missing.toml -- true")
+        .exits(3)
+        .says("missing.toml");
 }
 
 #[test]
@@ -58,11 +92,18 @@ fn the_environment_wins_over_the_env_file_which_is_not_exported() {
     let mut sandbox = Sandbox::with_config(
         "env_file = 'keys.env'\nprobes.p = { kind = 'command', command = 'echo $X \"[$OTHER_KEY]\" && cat keys.env', env.X = '${STAGE} ${REGION}' }",
     );
-    sandbox.write(".config/probe-runner/keys.env", "STAGE=file\nREGION=${STAGE}-1\nOTHER_KEY=another-secret");
+    sandbox.write(
+        ".config/probe-runner/keys.env",
+        "STAGE=file\nREGION=${STAGE}-1\nOTHER_KEY=another-secret",
+    );
     let first_line = |sandbox: &Sandbox| {
         let record = sandbox.expect("run p", "ok");
         assert_mentions(&record["output"]["stdout"], "OTHER_KEY=[redacted]");
-        text(&record["output"]["stdout"]).lines().next().unwrap().to_owned()
+        text(&record["output"]["stdout"])
+            .lines()
+            .next()
+            .unwrap()
+            .to_owned()
     };
     assert_eq!(first_line(&sandbox), "file file-1 []");
     sandbox.set("STAGE", "shell");
@@ -82,7 +123,10 @@ fn variables_are_filled_into_bodies() {
     sandbox.set("P", "say \"hi\"");
     sandbox.run("run json form large-context --jobs 1").exits(0);
     let requests = server.requests();
-    assert_eq!(requests[0].json, serde_json::json!({"p": "say \"hi\"", "n": 7, "t": "${P}"}));
+    assert_eq!(
+        requests[0].json,
+        serde_json::json!({"p": "say \"hi\"", "n": 7, "t": "${P}"})
+    );
     assert_eq!(requests[1].body, "p=say \"hi\"");
     assert_eq!(requests[2].json["user"], "say \"hi\"");
     sandbox.expect("run unset", "config");
@@ -98,11 +142,16 @@ fn check_points_a_variable_in_a_command_to_env() {
         ("['sh', '-ec', 'echo ${HOME}']", false),
         ("['echo', '${Status}']", false),
     ] {
-        let sandbox =
-            Sandbox::with_config(&format!("env_file = '~/e'\n[probes.p]\nkind = 'command'\ncommand = {command}"));
+        let sandbox = Sandbox::with_config(&format!(
+            "env_file = '~/e'\n[probes.p]\nkind = 'command'\ncommand = {command}"
+        ));
         sandbox.write("e", "TOKEN=made-up-token");
         let checked = sandbox.run("check").exits(is_doubtful.into());
-        assert_eq!(checked.stdout.contains("env.TOKEN = "), is_doubtful, "{checked:?}");
+        assert_eq!(
+            checked.stdout.contains("env.TOKEN = "),
+            is_doubtful,
+            "{checked:?}"
+        );
     }
 }
 
@@ -113,7 +162,10 @@ fn files_work_as_editors_save_them() {
     let encodings = [false, true].map(|wide| {
         move |text: &str| -> Vec<u8> {
             if wide {
-                as_windows(text).encode_utf16().flat_map(u16::to_le_bytes).collect()
+                as_windows(text)
+                    .encode_utf16()
+                    .flat_map(u16::to_le_bytes)
+                    .collect()
             } else {
                 as_windows(text).into()
             }
@@ -138,10 +190,21 @@ fn files_work_as_editors_save_them() {
         sandbox.write("我的 配置/my keys.env", save("K=sk-one\n# 注释"));
         sandbox.write("我的 配置/k.txt", save("sk-one"));
         sandbox.write("past.jsonl", save(&past_run("旧", "ok", 5)));
-        sandbox.run("run --all --config '我的 配置/c.toml'").exits(0).says("探针 a");
-        sandbox.run("history --import past.jsonl").exits(0).says("Imported 1");
+        sandbox
+            .run("run --all --config '我的 配置/c.toml'")
+            .exits(0)
+            .says("探针 a");
+        sandbox
+            .run("history --import past.jsonl")
+            .exits(0)
+            .says("Imported 1");
     }
-    assert!(server.requests().iter().all(|request| request.header("authorization") == Some("Bearer sk-one")));
+    assert!(
+        server
+            .requests()
+            .iter()
+            .all(|request| request.header("authorization") == Some("Bearer sk-one"))
+    );
 }
 
 #[test]
@@ -163,33 +226,54 @@ sys.exit(code)",
             "providers.p = { base_url = 'http://127.0.0.1:1', model = 'm', api_key_file = '/dev/zero' }",
             "run large-context",
         ),
-        ("probes.p = { kind = 'heartbeat', file = '/dev/zero' }", "run p"),
+        (
+            "probes.p = { kind = 'heartbeat', file = '/dev/zero' }",
+            "run p",
+        ),
         ("", "history --import /dev/zero"),
     ] {
         sandbox.configure(configuration);
-        let finished = sandbox.sh(&format!("python3 peak.py \"$PR\" {line}")).exits(3).says("the limit of");
-        assert!(sandbox.read("peak").parse::<u64>().unwrap() < 200 << 20, "{finished:?}");
+        let finished = sandbox
+            .sh(&format!("python3 peak.py \"$PR\" {line}"))
+            .exits(3)
+            .says("the limit of");
+        assert!(
+            sandbox.read("peak").parse::<u64>().unwrap() < 200 << 20,
+            "{finished:?}"
+        );
     }
-    sandbox.run("run large-context --size 999M").exits(3).says("between 1 and");
+    sandbox
+        .run("run large-context --size 999M")
+        .exits(3)
+        .says("between 1 and");
 }
 
 #[test]
 fn secrets_stay_out_of_mistakes_and_out_of_other_probes_output() {
-    for line in ["headers = 'Authorization: Bearer sk-abcdef'", "api_key_env = sk-abcdef"] {
+    for line in [
+        "headers = 'Authorization: Bearer sk-abcdef'",
+        "api_key_env = sk-abcdef",
+    ] {
         Sandbox::with_config(&format!("[providers.p]\n{line}"))
             .run("check")
             .exits(3)
             .says("line 2")
             .never_says("sk-abc");
     }
-    let mut sandbox = Sandbox::with_config("env_file = 'missing.env'\nproviders.p.api_key_env = 'K'");
+    let mut sandbox =
+        Sandbox::with_config("env_file = 'missing.env'\nproviders.p.api_key_env = 'K'");
     sandbox.set("K", "sk-abcdef");
-    sandbox.run("run -- sh -c 'echo $K; exit 1'").exits(2).says("missing.env does not exist").never_says("sk-abc");
+    sandbox
+        .run("run -- sh -c 'echo $K; exit 1'")
+        .exits(2)
+        .says("missing.env does not exist")
+        .never_says("sk-abc");
 }
 
 #[test]
 fn a_run_cannot_borrow_a_configured_name() {
-    let sandbox = Sandbox::with_config("probes.a = { kind = 'command', command = 'false' }\njobs.j = {}");
+    let sandbox =
+        Sandbox::with_config("probes.a = { kind = 'command', command = 'false' }\njobs.j = {}");
     ["a", "j", "wechat-ban"]
         .into_iter()
         .for_each(|name| _ = sandbox.run(&format!("run --name {name} -- true")).exits(3));

@@ -29,21 +29,29 @@ fn a_daemon_outlives_its_job_without_the_callers_pipe_and_may_still_write() {
     for redirection in ["", "2>&1", "5>&1"] {
         let sandbox = sandbox();
         // This returns only once both of our pipes have closed.
-        let finished = sandbox.sh(&format!("\"$PR\" timeout 30 python3 start.py 0.2 {redirection}")).exits(0);
+        let finished = sandbox
+            .sh(&format!(
+                "\"$PR\" timeout 30 python3 start.py 0.2 {redirection}"
+            ))
+            .exits(0);
         assert_eq!([finished.stdout, finished.stderr], ["started\n", ""]);
         let record = &sandbox.history()[0];
         assert_eq!(record["reason"], "ok");
         assert_mentions(&record["summary"], "left running: ");
         sandbox.write("go", "");
         sandbox.await_file("wrote");
-        wait_until("our helper to end with the daemon", || sandbox.is_deserted());
+        wait_until("our helper to end with the daemon", || {
+            sandbox.is_deserted()
+        });
     }
 }
 
 #[test]
 fn a_daemon_does_not_hold_a_pipe_that_is_neither_stdout_nor_stderr() {
     let sandbox = sandbox();
-    sandbox.sh("\"$PR\" timeout 30 python3 start.py 0.2 5>&1 >/dev/null").exits(0);
+    sandbox
+        .sh("\"$PR\" timeout 30 python3 start.py 0.2 5>&1 >/dev/null")
+        .exits(0);
     sandbox.write("go", "");
     sandbox.await_file("wrote");
 }
@@ -65,7 +73,10 @@ while not os.path.exists('go'):
 helper.stdin.write(b'alive')
 open('heard', 'wb').write(helper.stdout.read(5))";
     sandbox.write("master.py", starts);
-    sandbox.run("timeout 30 python3 master.py").exits(0).says("killed 1 leftover process: sleep");
+    sandbox
+        .run("timeout 30 python3 master.py")
+        .exits(0)
+        .says("killed 1 leftover process: sleep");
     sandbox.write("go", "");
     wait_until("the rest to end", || sandbox.is_deserted());
     assert_eq!(sandbox.read("heard"), "alive");
@@ -75,7 +86,9 @@ open('heard', 'wb').write(helper.stdout.read(5))";
 fn a_daemon_survives_the_alert_that_follows_its_job() {
     let sandbox = sandbox();
     sandbox.configure("notify = [{ command = 'cat > ~/alert', after = 1 }]");
-    sandbox.run("timeout --name job 30 sh -c 'python3 start.py 0.2; exit 1'").exits(1);
+    sandbox
+        .run("timeout --name job 30 sh -c 'python3 start.py 0.2; exit 1'")
+        .exits(1);
     assert!(sandbox.path("alert").exists());
     sandbox.write("go", "");
     sandbox.await_file("wrote");
@@ -84,7 +97,10 @@ fn a_daemon_survives_the_alert_that_follows_its_job() {
 #[test]
 fn a_leftover_beside_a_daemon_is_still_killed() {
     let sandbox = sandbox();
-    sandbox.run("timeout 30 sh -c 'tail -f start.py >/dev/null & python3 start.py 0.2'").exits(0).says("process: tail");
+    sandbox
+        .run("timeout 30 sh -c 'tail -f start.py >/dev/null & python3 start.py 0.2'")
+        .exits(0)
+        .says("process: tail");
     assert_eq!(sandbox.reasons(), ["leaked"]);
     sandbox.write("go", "");
     sandbox.await_file("wrote");
@@ -95,8 +111,14 @@ fn a_leftover_beside_a_daemon_is_still_killed() {
 #[cfg(target_os = "linux")]
 fn the_pipe_that_cron_gives_as_stdin_does_not_make_a_leftover_a_helper() {
     let sandbox = sandbox();
-    sandbox.write("job.sh", "exec 3<&0; tail -f start.py <&3 & python3 start.py 0.2");
-    sandbox.sh(": | \"$PR\" timeout 30 sh job.sh").exits(0).says("process: tail");
+    sandbox.write(
+        "job.sh",
+        "exec 3<&0; tail -f start.py <&3 & python3 start.py 0.2",
+    );
+    sandbox
+        .sh(": | \"$PR\" timeout 30 sh job.sh")
+        .exits(0)
+        .says("process: tail");
     sandbox.write("go", "");
     wait_until("the rest to end", || sandbox.is_deserted());
 }
@@ -104,8 +126,16 @@ fn the_pipe_that_cron_gives_as_stdin_does_not_make_a_leftover_a_helper() {
 #[test]
 fn a_deadline_a_probe_and_the_option_kill_a_daemon_and_name_it() {
     for (line, code, message) in [
-        ("timeout 2 python3 start.py 60", 124, "daemons that it had started: "),
-        ("timeout --kill-leftovers 30 python3 start.py 0.2", 0, "leftover process"),
+        (
+            "timeout 2 python3 start.py 60",
+            124,
+            "daemons that it had started: ",
+        ),
+        (
+            "timeout --kill-leftovers 30 python3 start.py 0.2",
+            0,
+            "leftover process",
+        ),
         ("run -- python3 start.py 0.2", 1, "behind ("),
     ] {
         let sandbox = sandbox();
@@ -128,7 +158,11 @@ fn orphans_that_come_to_us_are_reaped() {
     sandbox.await_file("ready");
     sandbox.write("end", "");
     let orphan = Pid::from_raw(sandbox.read("pid").trim().parse().unwrap());
-    wait_for(std::time::Duration::from_secs(10), "it to be reaped", || Kernel.process(orphan).is_none());
+    wait_for(
+        std::time::Duration::from_secs(10),
+        "it to be reaped",
+        || Kernel.process(orphan).is_none(),
+    );
     sandbox.write("go", "");
     running.finish().exits(0);
 }

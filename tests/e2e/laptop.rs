@@ -13,8 +13,15 @@ pub fn sleepy(configuration: &str) -> Sandbox {
 
 #[test]
 fn sleep_excuses_a_hang_but_not_a_real_answer_and_uses_no_deadline() {
-    for (script, reason) in [("sleep 60", "slept"), ("exit 1", "exit-code"), ("sleep 0.1", "ok")] {
-        sleepy("").expect(&format!("run --timeout 1s -- sh -c 'touch slept; {script}'"), reason);
+    for (script, reason) in [
+        ("sleep 60", "slept"),
+        ("exit 1", "exit-code"),
+        ("sleep 0.1", "ok"),
+    ] {
+        sleepy("").expect(
+            &format!("run --timeout 1s -- sh -c 'touch slept; {script}'"),
+            reason,
+        );
     }
 }
 

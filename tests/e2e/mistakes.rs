@@ -2,8 +2,7 @@
 
 use crate::support::*;
 
-const SOUND: &str =
-    "[probes.good]\nkind = 'command'\ncommand = 'true'\ntags = ['smoke']\n[jobs.sync]\nneeds = ['good']\n";
+const SOUND: &str = "[probes.good]\nkind = 'command'\ncommand = 'true'\ntags = ['smoke']\n[jobs.sync]\nneeds = ['good']\n";
 
 #[test]
 fn a_mistake_in_one_table_leaves_the_others_running() {
@@ -22,7 +21,11 @@ fn a_mistake_in_one_table_leaves_the_others_running() {
     ] {
         for configuration in [format!("{SOUND}{table}\n"), format!("{table}\n{SOUND}")] {
             let sandbox = Sandbox::with_config(&configuration);
-            sandbox.run("timeout --name sync 5 echo ran").exits(0).says("ran").says("config.toml, line");
+            sandbox
+                .run("timeout --name sync 5 echo ran")
+                .exits(0)
+                .says("ran")
+                .says("config.toml, line");
             sandbox.run("run good").exits(0);
             sandbox.run("status").exits(0).says("sync");
             assert_eq!(sandbox.reasons(), ["ok"; 3], "{table}");
@@ -34,23 +37,70 @@ fn a_mistake_in_one_table_leaves_the_others_running() {
 #[test]
 fn what_a_mistake_disables_is_recorded_and_told() {
     for (configuration, line, code) in [
-        ("[probes.it]\nkind = 'command'\ncomand = 'true'", "run it", 3),
-        ("[probes.it]\nkind = 'command'\ncomand = 'true'", "run --all", 3),
-        ("[probes.it]\nkind = 'command'\ncommand = 'true'\ntag = ['smoke']", "run --tag smoke", 3),
-        ("[probes.it]\nkind = 'llm'\n[providers.p]\nmodle = 'm'", "run it", 3),
-        ("[jobs.it]\nneed = ['x']", "timeout --name it 5 touch ran", 125),
-        ("[probes.x]\nkind = 'llm'\njobs.it]\nsuperseded_by = 'x'", "timeout --name it 5 touch ran", 125),
-        ("[tasks.it]\nsuperseded_by = 'x'", "timeout --name it 5 touch ran", 125),
-        ("[[jobs]]\nname = 'it'", "timeout --name it 5 touch ran", 125),
-        ("[probes.it]\nkind = 'command'\ncommand = 'true'\nlabels = ['smoke']", "run --tag smoke", 3),
-        ("[job.it]\nsuperseded_by = 'x'", "timeout --name it 5 touch ran", 125),
-        ("prxy = 'none'\n[probes.it]\nkind = 'command'\ncommand = 'touch ~/ran'", "run it", 3),
+        (
+            "[probes.it]\nkind = 'command'\ncomand = 'true'",
+            "run it",
+            3,
+        ),
+        (
+            "[probes.it]\nkind = 'command'\ncomand = 'true'",
+            "run --all",
+            3,
+        ),
+        (
+            "[probes.it]\nkind = 'command'\ncommand = 'true'\ntag = ['smoke']",
+            "run --tag smoke",
+            3,
+        ),
+        (
+            "[probes.it]\nkind = 'llm'\n[providers.p]\nmodle = 'm'",
+            "run it",
+            3,
+        ),
+        (
+            "[jobs.it]\nneed = ['x']",
+            "timeout --name it 5 touch ran",
+            125,
+        ),
+        (
+            "[probes.x]\nkind = 'llm'\njobs.it]\nsuperseded_by = 'x'",
+            "timeout --name it 5 touch ran",
+            125,
+        ),
+        (
+            "[tasks.it]\nsuperseded_by = 'x'",
+            "timeout --name it 5 touch ran",
+            125,
+        ),
+        (
+            "[[jobs]]\nname = 'it'",
+            "timeout --name it 5 touch ran",
+            125,
+        ),
+        (
+            "[probes.it]\nkind = 'command'\ncommand = 'true'\nlabels = ['smoke']",
+            "run --tag smoke",
+            3,
+        ),
+        (
+            "[job.it]\nsuperseded_by = 'x'",
+            "timeout --name it 5 touch ran",
+            125,
+        ),
+        (
+            "prxy = 'none'\n[probes.it]\nkind = 'command'\ncommand = 'touch ~/ran'",
+            "run it",
+            3,
+        ),
     ] {
-        let sandbox =
-            Sandbox::with_config(&format!("{configuration}\n[[notify]]\ncommand = 'cat > ~/alert'\nafter = 1"));
+        let sandbox = Sandbox::with_config(&format!(
+            "{configuration}\n[[notify]]\ncommand = 'cat > ~/alert'\nafter = 1"
+        ));
         sandbox.run(line).exits(code);
         assert_eq!(sandbox.reasons(), ["config"], "{configuration}");
-        assert!(sandbox.read("alert").contains("config.toml, line") && !sandbox.path("ran").exists());
+        assert!(
+            sandbox.read("alert").contains("config.toml, line") && !sandbox.path("ran").exists()
+        );
     }
 }
 
@@ -69,7 +119,10 @@ fn a_mistake_at_the_top_level_stops_no_job() {
     for configuration in ["retension = '1d'", "env_file = '~/unclosed'"] {
         let sandbox = Sandbox::with_config(configuration);
         sandbox.write("unclosed", "A='");
-        sandbox.run("timeout --name sync 5 true").exits(0).says("warning");
+        sandbox
+            .run("timeout --name sync 5 true")
+            .exits(0)
+            .says("warning");
     }
 }
 
@@ -77,7 +130,10 @@ fn a_mistake_at_the_top_level_stops_no_job() {
 fn a_hermes_job_whose_table_has_a_mistake_is_not_passed() {
     let (sandbox, server) = (Sandbox::new(), serve(simulator::by_model));
     crate::hermes::furnish(&sandbox, &server);
-    sandbox.write(".hermes/cron/jobs.json", r#"{"jobs": [{"id": "a1", "name": "digest"}]}"#);
+    sandbox.write(
+        ".hermes/cron/jobs.json",
+        r#"{"jobs": [{"id": "a1", "name": "digest"}]}"#,
+    );
     sandbox.configure("jobs.other.expct.matches = 'Done'");
     sandbox.expect("run hermes-cron", "ok");
     sandbox.configure("jobs.digest.expct.matches = 'Done'");
@@ -101,10 +157,20 @@ fn a_mistake_shows_its_key_and_place_but_never_a_value() {
     ] {
         let sandbox = Sandbox::with_config(&format!("[[notify]]\n{line}\n"));
         for command in ["check", "status"] {
-            sandbox.run(command).says(key).says("line 2").never_says("SECRET");
+            sandbox
+                .run(command)
+                .says(key)
+                .says("line 2")
+                .never_says("SECRET");
         }
     }
-    for line in ["kind = 'SECRET'", "kind = 'command'\ncommand = 'true'\nexpect.not_matches = 'SECRET('"] {
-        Sandbox::with_config(&format!("[probes.p]\n{line}")).run("run p").exits(3).never_says("SECRET");
+    for line in [
+        "kind = 'SECRET'",
+        "kind = 'command'\ncommand = 'true'\nexpect.not_matches = 'SECRET('",
+    ] {
+        Sandbox::with_config(&format!("[probes.p]\n{line}"))
+            .run("run p")
+            .exits(3)
+            .never_says("SECRET");
     }
 }

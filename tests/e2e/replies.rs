@@ -14,8 +14,12 @@ fn reply(case: &Value, request: &Request) -> Reply {
         return Reply::stream().send(parts.iter().map(text).collect::<String>());
     }
     let headers = case["headers"].as_object().into_iter().flatten();
-    let headers: Vec<_> = headers.map(|(name, value)| (name.as_str(), text(value))).collect();
-    let body = case["body"].as_str().map_or(case["body"].to_string(), str::to_owned);
+    let headers: Vec<_> = headers
+        .map(|(name, value)| (name.as_str(), text(value)))
+        .collect();
+    let body = case["body"]
+        .as_str()
+        .map_or(case["body"].to_string(), str::to_owned);
     Reply::whole(case["status"].as_u64().unwrap() as u16, &headers, body)
 }
 
@@ -31,8 +35,10 @@ fn each_reply_gets_a_right_reason() {
         let api = case["api"].as_str().unwrap_or("chat");
         let record = sandbox.record(&format!("{} --api {api} --no-record", probe(&server, "m")));
         if !case["want"].as_array().unwrap().contains(&record["reason"]) {
-            wrong
-                .push(format!("{} is {}, not {}: {}", case["name"], record["reason"], case["want"], record["summary"]));
+            wrong.push(format!(
+                "{} is {}, not {}: {}",
+                case["name"], record["reason"], case["want"], record["summary"]
+            ));
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
@@ -41,8 +47,12 @@ fn each_reply_gets_a_right_reason() {
 #[test]
 fn a_refusal_in_unknown_words_is_too_large_if_a_small_request_passes() {
     let server = serve(|request| match text(&request.json["model"]) {
-        "firewalled" if request.body.len() > 30_000 => Reply::whole(403, &[], "<html>Request blocked</html>"),
-        "picky" if request.body.len() > 30_000 => wire::error(400, "That length is not supported by this model"),
+        "firewalled" if request.body.len() > 30_000 => {
+            Reply::whole(403, &[], "<html>Request blocked</html>")
+        }
+        "picky" if request.body.len() > 30_000 => {
+            wire::error(400, "That length is not supported by this model")
+        }
         "broken" => wire::error(400, "Eingabe ungültig (E17)"),
         _ => wire::healthy(request),
     });
@@ -50,9 +60,18 @@ fn a_refusal_in_unknown_words_is_too_large_if_a_small_request_passes() {
     for model in ["picky", "firewalled"] {
         let record = sandbox.expect(&probe(&server, model), "too-large");
         assert_eq!(column(&record["attempts"], "reason"), ["too-large", "ok"]);
-        let record = sandbox.expect(&format!("{} --find-limit", probe(&server, model)), "too-large");
-        assert!((20_000..30_000).contains(&record["metrics"]["limit_chars"].as_u64().unwrap()), "{record:#}");
+        let record = sandbox.expect(
+            &format!("{} --find-limit", probe(&server, model)),
+            "too-large",
+        );
+        assert!(
+            (20_000..30_000).contains(&record["metrics"]["limit_chars"].as_u64().unwrap()),
+            "{record:#}"
+        );
     }
     sandbox.expect(&probe(&server, "broken"), "config");
-    sandbox.expect(&format!("{} --find-limit", probe(&server, "broken")), "config");
+    sandbox.expect(
+        &format!("{} --find-limit", probe(&server, "broken")),
+        "config",
+    );
 }

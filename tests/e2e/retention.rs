@@ -7,17 +7,26 @@ use crate::support::*;
 
 fn with_days_of_history(configuration: &str, days: i64) -> Sandbox {
     let sandbox = sleepy(configuration);
-    import(&sandbox, (1..=days).map(|day| past_run("old", "ok", day * 1440)));
+    import(
+        &sandbox,
+        (1..=days).map(|day| past_run("old", "ok", day * 1440)),
+    );
     sandbox
 }
 
 fn old_records(sandbox: &Sandbox) -> usize {
-    sandbox.history().iter().filter(|record| record["probe"] == "old").count()
+    sandbox
+        .history()
+        .iter()
+        .filter(|record| record["probe"] == "old")
+        .count()
 }
 
 fn run_daily(sandbox: &Sandbox, days: std::ops::Range<u32>, line: &str) {
     for day in days {
-        sandbox.sh(&format!("DAYS_AHEAD={day} \"$PR\" {line}")).exits(0);
+        sandbox
+            .sh(&format!("DAYS_AHEAD={day} \"$PR\" {line}"))
+            .exits(0);
     }
 }
 
@@ -52,7 +61,11 @@ fn records_do_go_once_they_have_been_kept_for_the_retention() {
     let sandbox = with_days_of_history("retention = '3d'", 10);
     run_daily(&sandbox, 0..10, "run -- true");
     assert_eq!(old_records(&sandbox), 0);
-    assert!((4..=6).contains(&sandbox.history().len()), "{:?}", sandbox.reasons());
+    assert!(
+        (4..=6).contains(&sandbox.history().len()),
+        "{:?}",
+        sandbox.reasons()
+    );
 }
 
 #[test]

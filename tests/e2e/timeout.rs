@@ -2,7 +2,11 @@
 
 use crate::support::*;
 
-const GNU: &str = if warden::sys::IS_MACOS { "gtimeout" } else { "timeout" };
+const GNU: &str = if warden::sys::IS_MACOS {
+    "gtimeout"
+} else {
+    "timeout"
+};
 
 fn sandbox() -> Sandbox {
     let mut sandbox = Sandbox::new();
@@ -15,11 +19,20 @@ fn assert_like_gnu(scripts: &[&str]) {
     let sandbox = sandbox();
     sandbox.script("no-shebang", "echo ran $1");
     sandbox.write("not-executable", "");
-    sandbox.sh(&format!("{GNU} --version")).says("GNU coreutils");
+    sandbox
+        .sh(&format!("{GNU} --version"))
+        .says("GNU coreutils");
     for script in scripts {
-        let [gnu, ours] = [GNU, "\"$PR\" timeout"]
-            .map(|tool| sandbox.sh(&format!("{}; echo \"exit $?\"", script.replace("T ", &format!("{tool} ")))));
-        assert_eq!(gnu.bytes, ours.bytes, "{script}\nGNU: {gnu:?}\nours: {ours:?}");
+        let [gnu, ours] = [GNU, "\"$PR\" timeout"].map(|tool| {
+            sandbox.sh(&format!(
+                "{}; echo \"exit $?\"",
+                script.replace("T ", &format!("{tool} "))
+            ))
+        });
+        assert_eq!(
+            gnu.bytes, ours.bytes,
+            "{script}\nGNU: {gnu:?}\nours: {ours:?}"
+        );
     }
 }
 
@@ -125,7 +138,9 @@ fn a_slow_or_departing_reader_gets_what_it_would_from_gnu() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_quiet_job_hears_that_its_reader_has_gone() {
-    assert_like_gnu(&["echo READY >log; { T 20 tail -f log; echo $? >code; } | grep -q READY; cat code"]);
+    assert_like_gnu(&[
+        "echo READY >log; { T 20 tail -f log; echo $? >code; } | grep -q READY; cat code",
+    ]);
 }
 
 #[test]
@@ -135,7 +150,10 @@ fn a_finished_jobs_output_is_delivered_or_the_exit_is_not_zero() {
             "{{ \"$PR\" timeout --preserve-status 1 head -c {bytes} /dev/zero; echo $? >&2; }} | {{ sleep {late}; wc -c; }}"
         ));
         let is_whole = finished.stdout.trim() == bytes.to_string();
-        assert!(is_whole || !finished.stderr.ends_with("\n0\n") && finished.stderr != "0\n", "{finished:?}");
+        assert!(
+            is_whole || !finished.stderr.ends_with("\n0\n") && finished.stderr != "0\n",
+            "{finished:?}"
+        );
     }
 }
 
@@ -147,7 +165,11 @@ fn output_for_which_there_is_no_room_is_never_a_success() {
     warden::sys::grow_pipe(&writer, 1 << 20);
     writer.write_all(&vec![0; 1 << 20]).unwrap();
     let sandbox = sandbox();
-    let running = sandbox.spawn(sandbox.command("timeout --preserve-status 0.5 echo done").stdout(writer));
+    let running = sandbox.spawn(
+        sandbox
+            .command("timeout --preserve-status 0.5 echo done")
+            .stdout(writer),
+    );
     running.finish().exits(124).says("dropped");
 }
 
@@ -161,9 +183,14 @@ fn a_signal_that_the_job_handles_is_passed_on_and_ends_nothing() {
     );
     let running = sandbox.start("timeout --name job 1h sh job.sh");
     sandbox.await_file("ready");
-    for (earlier, signal) in [SIGHUP, SIGUSR1, SIGUSR2, SIGVTALRM].into_iter().enumerate() {
+    for (earlier, signal) in [SIGHUP, SIGUSR1, SIGUSR2, SIGVTALRM]
+        .into_iter()
+        .enumerate()
+    {
         running.signal(signal);
-        wait_until("the job to hear it", || sandbox.read("heard").lines().count() > earlier);
+        wait_until("the job to hear it", || {
+            sandbox.read("heard").lines().count() > earlier
+        });
     }
     sandbox.write("go", "");
     running.finish().exits(3);
@@ -174,11 +201,18 @@ fn a_signal_that_the_job_handles_is_passed_on_and_ends_nothing() {
 #[test]
 fn only_the_deadline_or_an_option_starts_the_timer_for_kill() {
     use nix::libc::{SIGHUP, SIGKILL, SIGTERM};
-    let cases = [("", SIGHUP, 0), ("", SIGTERM, 0), ("-k 0.2", SIGTERM, -SIGKILL)];
+    let cases = [
+        ("", SIGHUP, 0),
+        ("", SIGTERM, 0),
+        ("-k 0.2", SIGTERM, -SIGKILL),
+    ];
     // The default delay is 10 s, so the job drains for longer than that.
     let started = cases.map(|(options, signal, code)| {
         let sandbox = sandbox();
-        sandbox.write("job.sh", "trap 'sleep 11; exit 0' HUP TERM; touch ready; while :; do sleep 0.02; done");
+        sandbox.write(
+            "job.sh",
+            "trap 'sleep 11; exit 0' HUP TERM; touch ready; while :; do sleep 0.02; done",
+        );
         let running = sandbox.start(&format!("timeout {options} 1h sh job.sh"));
         sandbox.await_file("ready");
         running.signal(signal);
@@ -213,20 +247,35 @@ sys.exit(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
 "#;
     sandbox.write("drive.py", drive);
     for tool in [GNU, "\"$PR\" timeout"] {
-        sandbox.sh(&format!("python3 drive.py {tool} 20 sh job.sh")).exits(9);
+        sandbox
+            .sh(&format!("python3 drive.py {tool} 20 sh job.sh"))
+            .exits(9);
     }
 }
 
 #[test]
 fn kill_follows_term_after_ten_seconds_by_default() {
-    let finished = sandbox().run("timeout -v 0.5 sh -c 'trap \"\" TERM; sleep 60'").exits(137).bounded_by(10_500);
-    assert!(finished.says("sending signal TERM").says("sending signal KILL").took.as_secs() >= 10);
+    let finished = sandbox()
+        .run("timeout -v 0.5 sh -c 'trap \"\" TERM; sleep 60'")
+        .exits(137)
+        .bounded_by(10_500);
+    assert!(
+        finished
+            .says("sending signal TERM")
+            .says("sending signal KILL")
+            .took
+            .as_secs()
+            >= 10
+    );
 }
 
 #[test]
 fn leftovers_are_killed_and_reported_unless_kept() {
     let sandbox = sandbox();
-    sandbox.run("timeout 30 sh -c 'sleep 60 &'").exits(0).says("killed 1 leftover process: sleep");
+    sandbox
+        .run("timeout 30 sh -c 'sleep 60 &'")
+        .exits(0)
+        .says("killed 1 leftover process: sleep");
     sandbox.assert_deserted();
     sandbox.sh("\"$PR\" timeout --keep-leftovers 30 sh -c '(until [ -e go ]; do sleep 0.02; done; echo later) &' && touch go").exits(0).says("later");
     assert_eq!(sandbox.reasons(), ["leaked", "ok"]);
@@ -238,30 +287,55 @@ fn runs_are_recorded_without_arguments_or_output() {
     sandbox.run("timeout 5 echo private-argument").exits(0);
     sandbox.configure("");
     let record = &sandbox.history()[0];
-    assert_eq!([&record["kind"], &record["reason"], &record["details"]["program"]], ["job", "ok", "echo"]);
+    assert_eq!(
+        [
+            &record["kind"],
+            &record["reason"],
+            &record["details"]["program"]
+        ],
+        ["job", "ok", "echo"]
+    );
     assert!(!sandbox.has_stored("private-argument"));
 }
 
 #[test]
 fn a_named_job_does_not_overlap_itself() {
     let sandbox = sandbox();
-    let first = sandbox.start("timeout --name sync 30 sh -c 'touch ready; until [ -e go ]; do sleep 0.02; done'");
+    let first = sandbox
+        .start("timeout --name sync 30 sh -c 'touch ready; until [ -e go ]; do sleep 0.02; done'");
     sandbox.await_file("ready");
-    assert_eq!(sandbox.run("timeout --name sync 30 touch ran").exits(125).stderr.lines().count(), 1);
+    assert_eq!(
+        sandbox
+            .run("timeout --name sync 30 touch ran")
+            .exits(125)
+            .stderr
+            .lines()
+            .count(),
+        1
+    );
     sandbox.run("timeout --name other 30 true").exits(0);
     sandbox.run("status sync").says("running");
     sandbox.write("go", "");
     first.finish().exits(0);
     assert!(!sandbox.path("ran").exists());
-    assert_eq!(sandbox.run("status sync --format json").exits(0).json()["reason"], "ok");
+    assert_eq!(
+        sandbox.run("status sync --format json").exits(0).json()["reason"],
+        "ok"
+    );
 }
 
 #[test]
 fn a_child_that_is_cleaning_up_keeps_the_chosen_grace() {
     let sandbox = sandbox();
-    sandbox.write("child.sh", "trap 'sleep 1.5; echo tidy; exit' TERM HUP; while :; do sleep 0.05; done");
+    sandbox.write(
+        "child.sh",
+        "trap 'sleep 1.5; echo tidy; exit' TERM HUP; while :; do sleep 0.05; done",
+    );
     for options in ["-k 0", "-s HUP -k 30"] {
-        sandbox.run(&format!("timeout {options} 1 sh -c 'sh child.sh; :'")).exits(124).says("tidy");
+        sandbox
+            .run(&format!("timeout {options} 1 sh -c 'sh child.sh; :'"))
+            .exits(124)
+            .says("tidy");
     }
 }
 
@@ -278,6 +352,9 @@ fn an_alarm_is_the_deadline() {
 #[test]
 fn output_that_could_not_be_written_is_not_a_success() {
     let sandbox = Sandbox::with_config("jobs.j.expect.matches = 'Done'");
-    sandbox.sh("\"$PR\" timeout --name j 5 echo Done >/dev/full").exits(125).says("No space left");
+    sandbox
+        .sh("\"$PR\" timeout --name j 5 echo Done >/dev/full")
+        .exits(125)
+        .says("No space left");
     assert_eq!(sandbox.reasons(), ["probe-error"]);
 }

@@ -8,14 +8,24 @@ use simulator::{Reply, wire};
 use crate::llm::probe;
 use crate::support::*;
 
-const USAGE: &str = "data: {\"choices\":[],\"usage\":{\"prompt_tokens\":100,\"completion_tokens\":9}}\n\n";
+const USAGE: &str =
+    "data: {\"choices\":[],\"usage\":{\"prompt_tokens\":100,\"completion_tokens\":9}}\n\n";
 const DONE: &str = "data: [DONE]\n\n";
 
 #[track_caller]
-fn assert_reason(api: &str, reason: &str, reply: impl Fn() -> Reply + Send + Sync + 'static) -> Value {
+fn assert_reason(
+    api: &str,
+    reason: &str,
+    reply: impl Fn() -> Reply + Send + Sync + 'static,
+) -> Value {
     let server = serve(move |_| reply());
-    Sandbox::with_config("probes.large-context.code_words = 0")
-        .expect(&format!("{} --api {api} --size 400 --no-record --timeout 20s", probe(&server, "m")), reason)
+    Sandbox::with_config("probes.large-context.code_words = 0").expect(
+        &format!(
+            "{} --api {api} --size 400 --no-record --timeout 20s",
+            probe(&server, "m")
+        ),
+        reason,
+    )
 }
 
 fn delta(delta: Value, finish: Option<&str>) -> String {
@@ -33,13 +43,24 @@ fn assert_streams(api: &str, cases: Vec<(&str, String)>) {
 fn every_wire_passes_streamed_and_whole() {
     let (mut sandbox, server) = (Sandbox::new(), serve(simulator::by_model));
     sandbox.set("KEY", "sk-test");
-    for (api, stream) in ["chat", "messages", "responses"].into_iter().flat_map(|api| [(api, ""), (api, "--no-stream")])
+    for (api, stream) in ["chat", "messages", "responses"]
+        .into_iter()
+        .flat_map(|api| [(api, ""), (api, "--no-stream")])
     {
-        let record = sandbox.expect(&format!("{} --api {api} {stream} --api-key-env KEY", probe(&server, "m")), "ok");
+        let record = sandbox.expect(
+            &format!(
+                "{} --api {api} {stream} --api-key-env KEY",
+                probe(&server, "m")
+            ),
+            "ok",
+        );
         assert_eq!(record["metrics"]["code_words"], 3);
         let request = server.requests().pop().unwrap();
         assert_eq!(
-            (request.json["stream"] == true, request.header("x-api-key").is_some()),
+            (
+                request.json["stream"] == true,
+                request.header("x-api-key").is_some()
+            ),
             (stream.is_empty(), api == "messages")
         );
     }
@@ -47,11 +68,15 @@ fn every_wire_passes_streamed_and_whole() {
 
 #[test]
 fn errors_are_classified_on_the_body_before_the_status() {
-    let coded = |code: &str, message: &str| json!({"error": {"code": code, "message": message}}).to_string();
-    let typed =
-        |kind: &str, message: &str| json!({"type": "error", "error": {"type": kind, "message": message}}).to_string();
-    let minimax =
-        |code: u32| json!({"choices": null, "base_resp": {"status_code": code, "status_msg": "no"}}).to_string();
+    let coded = |code: &str, message: &str| {
+        json!({"error": {"code": code, "message": message}}).to_string()
+    };
+    let typed = |kind: &str, message: &str| {
+        json!({"type": "error", "error": {"type": kind, "message": message}}).to_string()
+    };
+    let minimax = |code: u32| {
+        json!({"choices": null, "base_resp": {"status_code": code, "status_msg": "no"}}).to_string()
+    };
     #[rustfmt::skip]
     let cases = [
         (401, coded("AuthenticationError", ""), "auth"), (403, coded("AccessDenied", ""), "auth"), (403, coded("AccountOverdueError", ""), "quota"),
@@ -86,20 +111,44 @@ fn errors_are_classified_on_the_body_before_the_status() {
 
 #[test]
 fn chat_streams() {
-    let (hello, stop) = (delta(json!({"content": "hello"}), None), delta(json!({}), Some("stop")));
+    let (hello, stop) = (
+        delta(json!({"content": "hello"}), None),
+        delta(json!({}), Some("stop")),
+    );
     let ending = |finish| format!("{hello}{}{USAGE}{DONE}", delta(json!({}), Some(finish)));
     assert_streams(
         "chat",
         vec![
             ("ok", format!(": keep-alive\n\n{hello}{stop}{stop}{USAGE}")),
-            ("ok", format!("{hello}{USAGE}{DONE}data: {{\"cost\":1}}\n\n")),
-            ("ok", format!("{hello}{stop}{USAGE}{DONE}").replace("\n\n", "\n")),
             (
                 "ok",
-                format!("{}{USAGE}{DONE}", delta(json!({"content": "", "reasoning_content": "hm"}), Some("length"))),
+                format!("{hello}{USAGE}{DONE}data: {{\"cost\":1}}\n\n"),
             ),
-            ("ok", format!("{}{USAGE}{DONE}", delta(json!({"reasoning": "hm"}), Some("length")))),
-            ("ok", format!("{}{USAGE}{DONE}", delta(json!({}), Some("length")))),
+            (
+                "ok",
+                format!("{hello}{stop}{USAGE}{DONE}").replace("\n\n", "\n"),
+            ),
+            (
+                "ok",
+                format!(
+                    "{}{USAGE}{DONE}",
+                    delta(
+                        json!({"content": "", "reasoning_content": "hm"}),
+                        Some("length")
+                    )
+                ),
+            ),
+            (
+                "ok",
+                format!(
+                    "{}{USAGE}{DONE}",
+                    delta(json!({"reasoning": "hm"}), Some("length"))
+                ),
+            ),
+            (
+                "ok",
+                format!("{}{USAGE}{DONE}", delta(json!({}), Some("length"))),
+            ),
             (
                 "ok",
                 format!(
@@ -108,8 +157,20 @@ fn chat_streams() {
                     delta(json!({"content": "nk>hm"}), None)
                 ),
             ),
-            ("unverified", format!("{}{stop}{DONE}", delta(json!({"content": "[Error] upstream failed"}), None))),
-            ("empty", format!("{}{stop}{USAGE}{DONE}", delta(json!({"role": "assistant", "content": null}), None))),
+            (
+                "unverified",
+                format!(
+                    "{}{stop}{DONE}",
+                    delta(json!({"content": "[Error] upstream failed"}), None)
+                ),
+            ),
+            (
+                "empty",
+                format!(
+                    "{}{stop}{USAGE}{DONE}",
+                    delta(json!({"role": "assistant", "content": null}), None)
+                ),
+            ),
             ("cut", hello.clone()),
             ("cut", format!("{hello}data: {{\"choi")),
             ("cut", ": keep-alive\n\n".to_owned()),
@@ -120,7 +181,10 @@ fn chat_streams() {
                 "ok",
                 format!(
                     "data: keep-alive\n\n{}{USAGE}{DONE}",
-                    delta(json!({"reasoning_content": "", "reasoning": "hm"}), Some("null"))
+                    delta(
+                        json!({"reasoning_content": "", "reasoning": "hm"}),
+                        Some("null")
+                    )
                 ),
             ),
             (
@@ -149,7 +213,8 @@ fn messages_and_responses_streams() {
             json!({"type": "message_stop"}),
         ])
     };
-    let overloaded = json!({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}});
+    let overloaded =
+        json!({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}});
     assert_streams(
         "messages",
         vec![
@@ -158,7 +223,10 @@ fn messages_and_responses_streams() {
             ("too-large", ends("model_context_window_exceeded")),
             ("cut", events(&[start.clone(), thought.clone()])),
             ("overloaded", wire::event(&overloaded)),
-            ("overloaded", events(&[start.clone(), thought.clone(), overloaded])),
+            (
+                "overloaded",
+                events(&[start.clone(), thought.clone(), overloaded]),
+            ),
         ],
     );
     let usage = json!({"input_tokens": 100, "output_tokens": 128, "output_tokens_details": {"reasoning_tokens": 128}});
@@ -172,9 +240,22 @@ fn messages_and_responses_streams() {
         vec![
             ("ok", incomplete("max_output_tokens")),
             ("refused", incomplete("content_filter")),
-            ("cut", wire::event(&json!({"type": "response.output_text.delta", "delta": "hi"}))),
-            ("rate-limit", wire::event(&json!({"type": "error", "code": "rate_limit_exceeded", "message": "later"}))),
-            ("too-large", wire::event(&json!({"type": "error", "error": {"code": "context_length_exceeded"}}))),
+            (
+                "cut",
+                wire::event(&json!({"type": "response.output_text.delta", "delta": "hi"})),
+            ),
+            (
+                "rate-limit",
+                wire::event(
+                    &json!({"type": "error", "code": "rate_limit_exceeded", "message": "later"}),
+                ),
+            ),
+            (
+                "too-large",
+                wire::event(
+                    &json!({"type": "error", "error": {"code": "context_length_exceeded"}}),
+                ),
+            ),
             (
                 "server-error",
                 wire::event(
@@ -192,20 +273,35 @@ fn broken_endless_and_lingering_replies() {
         Reply::head(200, &[("transfer-encoding", "chunked")]).send(format!("ffff\r\n{}", hello()))
     });
     assert_reason("chat", "cut", Reply::default);
-    assert_reason("chat", "protocol", || Reply::default().send("SSH-2.0-OpenSSH\r\n"));
+    assert_reason("chat", "protocol", || {
+        Reply::default().send("SSH-2.0-OpenSSH\r\n")
+    });
     assert_mentions(
-        &assert_reason("chat", "protocol", move || Reply::stream().repeat(hello(), Duration::ZERO))["summary"],
+        &assert_reason("chat", "protocol", move || {
+            Reply::stream().repeat(hello(), Duration::ZERO)
+        })["summary"],
         "limit of 4 MiB",
     );
-    assert_reason("chat", "protocol", || Reply::stream().send("data: ").repeat(vec![b'x'; 1 << 16], Duration::ZERO));
-    assert_reason("chat", "ok", move || Reply::stream().send(hello() + USAGE + &delta(json!({}), Some("stop"))).hang());
+    assert_reason("chat", "protocol", || {
+        Reply::stream()
+            .send("data: ")
+            .repeat(vec![b'x'; 1 << 16], Duration::ZERO)
+    });
+    assert_reason("chat", "ok", move || {
+        Reply::stream()
+            .send(hello() + USAGE + &delta(json!({}), Some("stop")))
+            .hang()
+    });
     assert_reason("chat", "auth", || Reply::head(401, &[]).hang());
 }
 
 #[test]
 fn a_refused_optional_field_is_adapted_once() {
     let server = serve(|request| {
-        match ["max_tokens", "stream_options"].into_iter().find(|field| request.json.get(field).is_some()) {
+        match ["max_tokens", "stream_options"]
+            .into_iter()
+            .find(|field| request.json.get(field).is_some())
+        {
             Some(field) => wire::error(400, &format!("Unsupported parameter: '{field}'")),
             None if request.json["model"] == "picky" => {
                 wire::error(400, "Unsupported parameter: 'max_completion_tokens'")
@@ -226,10 +322,15 @@ fn a_refused_optional_field_is_adapted_once() {
 fn a_redirect_never_carries_the_key_to_another_host() {
     let other = serve(simulator::by_model);
     let elsewhere = other.base_url();
-    let server = serve(move |request| match (text(&request.json["model"]), request.path.starts_with("/moved")) {
-        (_, true) => wire::healthy(request),
-        ("near", _) => Reply::whole(308, &[("location", "/moved/chat/completions")], ""),
-        _ => Reply::whole(307, &[("location", &elsewhere)], ""),
+    let server = serve(move |request| {
+        match (
+            text(&request.json["model"]),
+            request.path.starts_with("/moved"),
+        ) {
+            (_, true) => wire::healthy(request),
+            ("near", _) => Reply::whole(308, &[("location", "/moved/chat/completions")], ""),
+            _ => Reply::whole(307, &[("location", &elsewhere)], ""),
+        }
     });
     Sandbox::new().expect(&probe(&server, "near"), "ok");
     Sandbox::new().expect(&probe(&server, "far"), "config");

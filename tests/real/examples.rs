@@ -5,12 +5,25 @@ use crate::support::*;
 use crate::tool;
 
 fn python(sandbox: &Sandbox, script: &str) -> Finished {
-    sandbox.spawn(sandbox.program(tool("lint/bin/python")).args(["-c", script, ROOT])).finish().exits(0)
+    sandbox
+        .spawn(
+            sandbox
+                .program(tool("lint/bin/python"))
+                .args(["-c", script, ROOT]),
+        )
+        .finish()
+        .exits(0)
 }
 
 fn with_binary_on_path() -> Sandbox {
     let mut sandbox = Sandbox::new();
-    sandbox.set("PATH", format!("{}:/usr/bin:/bin", sandbox.binary.parent().unwrap().display()));
+    sandbox.set(
+        "PATH",
+        format!(
+            "{}:/usr/bin:/bin",
+            sandbox.binary.parent().unwrap().display()
+        ),
+    );
     sandbox
 }
 
@@ -22,13 +35,20 @@ settings, job = yaml.safe_load_all(open(sys.argv[1] + '/examples/kubernetes-cron
 open('config.toml', 'w').write(settings['data']['config.toml'].replace('my-service.default.svc:8080', '127.0.0.1:1'))
 print(job['spec']['jobTemplate']['spec']['template']['spec']['containers'][0]['args'][0])";
     let script = python(&sandbox, extract).stdout;
-    let _gateway =
-        service(&sandbox, "prometheus-pushgateway", "--web.listen-address=127.0.0.1:19091 --persistence.file=");
+    let _gateway = service(
+        &sandbox,
+        "prometheus-pushgateway",
+        "--web.listen-address=127.0.0.1:19091 --persistence.file=",
+    );
     await_page(&sandbox, "http://127.0.0.1:19091/-/ready", "OK");
     sandbox.set("PROBE_RUNNER_CONFIG", "config.toml");
     sandbox.set("PUSHGATEWAY", "http://127.0.0.1:19091");
     sandbox.sh(&script).exits(0);
-    await_page(&sandbox, "http://127.0.0.1:19091/metrics", r#"probe_runner_status\{.*probe="api"\} 2"#);
+    await_page(
+        &sandbox,
+        "http://127.0.0.1:19091/metrics",
+        r#"probe_runner_status\{.*probe="api"\} 2"#,
+    );
 }
 
 #[test]
@@ -51,7 +71,10 @@ print(next(step['run'] for step in steps if step.get('name') == 'Probe'))";
 #[test]
 fn the_schemas_accept_the_examples_and_real_records_and_refuse_mistakes() {
     let (sandbox, server) = (Sandbox::new(), serve(simulator::by_model));
-    sandbox.run(&format!("run large-context --base-url {} --model http-500 --retries 0", server.base_url()));
+    sandbox.run(&format!(
+        "run large-context --base-url {} --model http-500 --retries 0",
+        server.base_url()
+    ));
     sandbox.sh("\"$PR\" timeout 0 true; \"$PR\" run -- nothing; \"$PR\" history --format json > records; for of in config record; do \"$PR\" schema $of > $of; done");
     let validate = "import glob, json, sys, tomllib, jsonschema
 config, record = (jsonschema.Draft202012Validator(json.load(open(name))) for name in ('config', 'record'))

@@ -13,12 +13,15 @@ probes.fine = { kind = "command", command = "true", every = "1h" }
 
 fn with_results() -> Sandbox {
     let server = serve(simulator::by_model);
-    let provider =
-        format!("providers.p = {{ base_url = '{}', model = 'm' }}\nprobes.llm.kind = 'llm'", server.base_url());
-    let hostile =
-        "kind = 'command'\ncommand = 'echo \"<img src=x onerror=alert(1)><script>console.log(1)</script>\"; exit 1'";
+    let provider = format!(
+        "providers.p = {{ base_url = '{}', model = 'm' }}\nprobes.llm.kind = 'llm'",
+        server.base_url()
+    );
+    let hostile = "kind = 'command'\ncommand = 'echo \"<img src=x onerror=alert(1)><script>console.log(1)</script>\"; exit 1'";
     let sandbox = Sandbox::with_config(&format!("{provider}{PROBES}{hostile}"));
-    sandbox.run("run --all --output prometheus=run.prom").exits(2);
+    sandbox
+        .run("run --all --output prometheus=run.prom")
+        .exits(2);
     sandbox
 }
 
@@ -34,7 +37,10 @@ pub fn service(sandbox: &Sandbox, program: &str, arguments: &str) -> Running {
 
 pub fn await_page(sandbox: &Sandbox, url: &str, pattern: &str) {
     wait_for(Duration::from_secs(90), pattern, || {
-        sandbox.run(&format!("run --no-record --url {url} --expect '{pattern}'")).code == 0
+        sandbox
+            .run(&format!("run --no-record --url {url} --expect '{pattern}'"))
+            .code
+            == 0
     });
 }
 
@@ -42,9 +48,12 @@ pub fn await_page(sandbox: &Sandbox, url: &str, pattern: &str) {
 fn prometheus_scrapes_the_metrics_and_fires_the_rule() {
     let (sandbox, promtool) = (with_results(), tool("monitoring/usr/bin/promtool"));
     let rules = format!("{ROOT}/examples/prometheus-rules.yml");
-    sandbox.sh("mkdir textfile; \"$PR\" status --format prometheus --out textfile/probes.prom").exits(0);
+    sandbox
+        .sh("mkdir textfile; \"$PR\" status --format prometheus --out textfile/probes.prom")
+        .exits(0);
     sandbox.sh(&format!("P='{}'; $P check metrics < run.prom && $P check metrics < textfile/probes.prom && $P check rules '{rules}'", promtool.display())).exits(0);
-    let scraping = "scrape_configs: [{job_name: node, static_configs: [{targets: ['127.0.0.1:19100']}]}]";
+    let scraping =
+        "scrape_configs: [{job_name: node, static_configs: [{targets: ['127.0.0.1:19100']}]}]";
     sandbox.write(
         "prometheus.yml",
         format!("global: {{scrape_interval: 1s, evaluation_interval: 1s}}\nrule_files: ['{rules}']\n{scraping}"),
@@ -72,14 +81,23 @@ fn systemd_accepts_the_printed_and_the_example_units() {
     sandbox.write(
         "100% $odd \"folder/c.toml",
         ["1h", "6h", "1d", "7d"]
-            .map(|every| format!("probes.{every} = {{ kind = 'command', command = 'true', every = '{every}' }}\n"))
+            .map(|every| {
+                format!(
+                    "probes.{every} = {{ kind = 'command', command = 'true', every = '{every}' }}\n"
+                )
+            })
             .concat(),
     );
-    sandbox.run("schedule --for systemd --out units --config '100% $odd \"folder/c.toml'").exits(0);
+    sandbox
+        .run("schedule --for systemd --out units --config '100% $odd \"folder/c.toml'")
+        .exits(0);
     sandbox
         .sh(&format!("cp '{ROOT}'/examples/systemd/* units && sed -i \"s|%h/.cargo/bin/probe-runner|$PR|\" units/*"))
         .exits(0);
-    sandbox.sh("cd units && systemd-analyze verify ./*").exits(0).says_nothing();
+    sandbox
+        .sh("cd units && systemd-analyze verify ./*")
+        .exits(0)
+        .says_nothing();
 }
 
 #[test]

@@ -4,7 +4,11 @@ use crate::docker::{Container, docker};
 use crate::support::*;
 
 fn start() -> (Container, Sandbox) {
-    let container = Container::start(&[], "probe-runner-test-rss", &["python3", "/app/mock_wechat.py"]);
+    let container = Container::start(
+        &[],
+        "probe-runner-test-rss",
+        &["python3", "/app/mock_wechat.py"],
+    );
     wait_until("the mock", || container.has("/tmp/requests"));
     let sandbox = Sandbox::with_config(&format!(
         "probes.wechat-ban = {{ container = '{}', base_url = 'http://127.0.0.1:8000' }}\njobs.discover.needs = ['wechat-ban']",
@@ -30,11 +34,31 @@ fn every_reply_has_its_line_and_the_login_stays_inside() {
         ("--fakeid 64004", 3, "RET=64004", "probe-error"),
         ("--fakeid html", 2, "ERROR=protocol", "protocol"),
         ("--fakeid no-ret", 2, "ERROR=protocol", "protocol"),
-        ("--fakeid hang --timeout 3s", 2, "ERROR=deadline", "deadline"),
-        ("--base-url http://127.0.0.1:1", 2, "ERROR=connect", "connect"),
+        (
+            "--fakeid hang --timeout 3s",
+            2,
+            "ERROR=deadline",
+            "deadline",
+        ),
+        (
+            "--base-url http://127.0.0.1:1",
+            2,
+            "ERROR=connect",
+            "connect",
+        ),
         ("--base-url https://localhost:8443", 2, "ERROR=tls", "tls"),
-        ("--python /usr/bin/python3", 3, "ERROR=probe-error", "probe-error"),
-        ("--container no-such-container", 2, "ERROR=container-down", "container-down"),
+        (
+            "--python /usr/bin/python3",
+            3,
+            "ERROR=probe-error",
+            "probe-error",
+        ),
+        (
+            "--container no-such-container",
+            2,
+            "ERROR=container-down",
+            "container-down",
+        ),
     ] {
         sandbox
             .run(&format!("wechat-ban -v {flags}"))
@@ -47,8 +71,15 @@ fn every_reply_has_its_line_and_the_login_stays_inside() {
         container.assert_idle();
     }
     docker(&["exec", &container.0, "sh", "-c", ": > /app/data/wx.lic"]);
-    sandbox.run("wechat-ban").exits(3).says("ERROR=session-expired").says("cookie alone proves nothing");
-    assert!(requests(&container).starts_with("MzA0MTUyNjM3OA== 1\n") && requests(&container).lines().count() == 10);
+    sandbox
+        .run("wechat-ban")
+        .exits(3)
+        .says("ERROR=session-expired")
+        .says("cookie alone proves nothing");
+    assert!(
+        requests(&container).starts_with("MzA0MTUyNjM3OA== 1\n")
+            && requests(&container).lines().count() == 10
+    );
     assert!(!sandbox.has_stored("1907315522") && !sandbox.has_stored("COOKIESECRET"));
 }
 
@@ -56,7 +87,10 @@ fn every_reply_has_its_line_and_the_login_stays_inside() {
 fn gates_ask_at_most_once_in_thirty_minutes() {
     let (container, sandbox) = start();
     sandbox.run("wechat-ban --fakeid 200013").exits(2);
-    sandbox.run("wait wechat-ban --for 1s --every 100ms").exits(2).says("banned (last result, from");
+    sandbox
+        .run("wait wechat-ban --for 1s --every 100ms")
+        .exits(2)
+        .says("banned (last result, from");
     sandbox.run("preflight discover").exits(2);
     sandbox.run("timeout --name discover 5 true").exits(125);
     assert_eq!(requests(&container).lines().count(), 1);

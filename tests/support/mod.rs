@@ -56,9 +56,17 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn new() -> Self {
         // Short, for socket paths; with a space and another script, as real homes have.
-        let home =
-            tempfile::Builder::new().prefix("pr 测").tempdir_in(Path::new("/tmp").canonicalize().unwrap()).unwrap();
-        Self { home, binary: BINARY.into(), user: None, env: Vec::new(), limit: OUTER_LIMIT }
+        let home = tempfile::Builder::new()
+            .prefix("pr 测")
+            .tempdir_in(Path::new("/tmp").canonicalize().unwrap())
+            .unwrap();
+        Self {
+            home,
+            binary: BINARY.into(),
+            user: None,
+            env: Vec::new(),
+            limit: OUTER_LIMIT,
+        }
     }
 
     pub fn with_config(text: &str) -> Self {
@@ -84,7 +92,12 @@ impl Sandbox {
         // Not `fs::copy`: another test's fork would hold the file open for writing.
         assert!(
             fs::hard_link(program, &copy).is_ok()
-                || Command::new("cp").arg(program).arg(&copy).status().unwrap().success()
+                || Command::new("cp")
+                    .arg(program)
+                    .arg(&copy)
+                    .status()
+                    .unwrap()
+                    .success()
         );
         copy
     }
@@ -134,9 +147,17 @@ impl Sandbox {
             .env("PATH", "/usr/bin:/bin")
             .env("TZ", "UTC")
             .env("SANDBOX", self.mark());
-        command.envs(self.env.clone()).current_dir(self.home()).process_group(0);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        self.user.into_iter().for_each(|user| _ = command.uid(user).gid(user));
+        command
+            .envs(self.env.clone())
+            .current_dir(self.home())
+            .process_group(0);
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        self.user
+            .into_iter()
+            .for_each(|user| _ = command.uid(user).gid(user));
         command
     }
 
@@ -157,7 +178,12 @@ impl Sandbox {
     pub fn spawn(&self, command: &mut Command) -> Running {
         let mut child = command.spawn().unwrap();
         let streams = [drain(child.stdout.take()), drain(child.stderr.take())];
-        Running { child, streams, started: Instant::now(), limit: self.limit }
+        Running {
+            child,
+            streams,
+            started: Instant::now(),
+            limit: self.limit,
+        }
     }
 
     pub fn start(&self, line: &str) -> Running {
@@ -177,8 +203,14 @@ impl Sandbox {
     pub fn record(&self, line: &str) -> Value {
         let finished = self.run(&format!("--format json {line}"));
         let record = finished.json();
-        let code = ["ok", "degraded", "failing", "unknown"].iter().position(|status| record["status"] == *status);
-        assert_eq!(code.map(|code| code as i32), Some(finished.code), "{finished:?}");
+        let code = ["ok", "degraded", "failing", "unknown"]
+            .iter()
+            .position(|status| record["status"] == *status);
+        assert_eq!(
+            code.map(|code| code as i32),
+            Some(finished.code),
+            "{finished:?}"
+        );
         record
     }
 
@@ -191,33 +223,58 @@ impl Sandbox {
 
     /// Newest first.
     pub fn history(&self) -> Vec<Value> {
-        self.run("history --limit 0 --format json").exits(0).json_lines()
+        self.run("history --limit 0 --format json")
+            .exits(0)
+            .json_lines()
     }
 
     pub fn reasons(&self) -> Vec<String> {
-        self.history().iter().rev().map(|record| text(&record["reason"]).to_owned()).collect()
+        self.history()
+            .iter()
+            .rev()
+            .map(|record| text(&record["reason"]).to_owned())
+            .collect()
     }
 
     /// The pid and command line of every living process that was started from this sandbox.
     pub fn processes(&self) -> Vec<(i32, String)> {
         let is_living = |pid: &Pid| Kernel.process(*pid).is_some_and(|process| !process.zombie);
-        let describe = |pid: Pid| (pid.as_raw(), Kernel.command_line(pid).unwrap_or_default().join(" "));
-        self.marked_pids().into_iter().filter(is_living).map(describe).collect()
+        let describe = |pid: Pid| {
+            (
+                pid.as_raw(),
+                Kernel.command_line(pid).unwrap_or_default().join(" "),
+            )
+        };
+        self.marked_pids()
+            .into_iter()
+            .filter(is_living)
+            .map(describe)
+            .collect()
     }
 
     #[cfg(target_os = "linux")]
     fn marked_pids(&self) -> Vec<Pid> {
         let mark = format!("SANDBOX={}", self.mark());
         let environment = |pid: &Pid| fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        Kernel.pids().into_iter().filter(|pid| String::from_utf8_lossy(&environment(pid)).contains(&mark)).collect()
+        Kernel
+            .pids()
+            .into_iter()
+            .filter(|pid| String::from_utf8_lossy(&environment(pid)).contains(&mark))
+            .collect()
     }
 
     /// macOS hides the environment of its own programs, so there the working directory is the mark.
     #[cfg(target_os = "macos")]
     fn marked_pids(&self) -> Vec<Pid> {
-        let listing =
-            Command::new("/usr/sbin/lsof").args(["-t", "-a", "-d", "cwd", "+D"]).arg(self.home()).output().unwrap();
-        String::from_utf8_lossy(&listing.stdout).lines().map(|pid| Pid::from_raw(pid.parse().unwrap())).collect()
+        let listing = Command::new("/usr/sbin/lsof")
+            .args(["-t", "-a", "-d", "cwd", "+D"])
+            .arg(self.home())
+            .output()
+            .unwrap();
+        String::from_utf8_lossy(&listing.stdout)
+            .lines()
+            .map(|pid| Pid::from_raw(pid.parse().unwrap()))
+            .collect()
     }
 
     /// Ends what a test left on purpose, and gives the command lines.
@@ -231,7 +288,10 @@ impl Sandbox {
 
     /// Every actor holds a lock on `alive`, which shows even those too short-lived for a listing.
     pub fn is_deserted(&self) -> bool {
-        File::open(self.path("alive")).ok().is_none_or(|file| file.try_lock().is_ok()) && self.processes().is_empty()
+        File::open(self.path("alive"))
+            .ok()
+            .is_none_or(|file| file.try_lock().is_ok())
+            && self.processes().is_empty()
     }
 
     #[track_caller]
@@ -246,11 +306,21 @@ impl Sandbox {
 
     /// Whether any file in the state folder holds this text.
     pub fn has_stored(&self, needle: &str) -> bool {
-        self.spawn(self.program("grep").args(["-rqaF", "--", needle]).arg(self.state())).finish().code == 0
+        self.spawn(
+            self.program("grep")
+                .args(["-rqaF", "--", needle])
+                .arg(self.state()),
+        )
+        .finish()
+        .code
+            == 0
     }
 
     fn mark(&self) -> String {
-        format!("{:x}", warden::id::stable_hash(&self.home().to_string_lossy()))
+        format!(
+            "{:x}",
+            warden::id::stable_hash(&self.home().to_string_lossy())
+        )
     }
 }
 
@@ -273,12 +343,20 @@ impl Running {
     /// Waits for the exit and for the end of both pipes.
     #[track_caller]
     pub fn finish(mut self) -> Finished {
-        let status = self.child.wait_timeout(self.limit).unwrap().expect("it outlived the test's own clock");
+        let status = self
+            .child
+            .wait_timeout(self.limit)
+            .unwrap()
+            .expect("it outlived the test's own clock");
         let [bytes, stderr] = [0, 1].map(|stream| {
-            self.streams[stream].recv_timeout(Duration::from_secs(15)).expect("something still holds the pipe")
+            self.streams[stream]
+                .recv_timeout(Duration::from_secs(15))
+                .expect("something still holds the pipe")
         });
-        let (stdout, stderr) =
-            (String::from_utf8_lossy(&bytes).into_owned(), String::from_utf8_lossy(&stderr).into_owned());
+        let (stdout, stderr) = (
+            String::from_utf8_lossy(&bytes).into_owned(),
+            String::from_utf8_lossy(&stderr).into_owned(),
+        );
         Finished {
             code: status.code().unwrap_or_else(|| -status.signal().unwrap()),
             stdout,
@@ -325,13 +403,19 @@ impl Finished {
     /// On either stream.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no {text:?} in {self:?}");
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no {text:?} in {self:?}"
+        );
         self
     }
 
     #[track_caller]
     pub fn never_says(self, text: &str) -> Self {
-        assert!(!self.stdout.contains(text) && !self.stderr.contains(text), "{text:?} in {self:?}");
+        assert!(
+            !self.stdout.contains(text) && !self.stderr.contains(text),
+            "{text:?} in {self:?}"
+        );
         self
     }
 
@@ -344,7 +428,10 @@ impl Finished {
     /// Within the promised bound for a run whose timeout and kill delay add up to `milliseconds`.
     #[track_caller]
     pub fn bounded_by(self, milliseconds: u64) -> Self {
-        assert!(self.took <= Duration::from_millis(milliseconds) + PROMISED_SLACK, "{self:?}");
+        assert!(
+            self.took <= Duration::from_millis(milliseconds) + PROMISED_SLACK,
+            "{self:?}"
+        );
         self
     }
 
@@ -354,7 +441,10 @@ impl Finished {
     }
 
     pub fn json_lines(&self) -> Vec<Value> {
-        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.stdout
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 }
 
@@ -362,7 +452,9 @@ fn drain(stream: Option<impl Read + Send + 'static>) -> mpsc::Receiver<Vec<u8>> 
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || {
         let mut bytes = Vec::new();
-        stream.into_iter().for_each(|mut stream| _ = stream.read_to_end(&mut bytes));
+        stream
+            .into_iter()
+            .for_each(|mut stream| _ = stream.read_to_end(&mut bytes));
         let _ = sender.send(bytes);
     });
     receiver
@@ -395,7 +487,9 @@ pub fn is_root() -> bool {
 
 #[track_caller]
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is not text"))
 }
 
 #[track_caller]
@@ -405,7 +499,12 @@ pub fn assert_mentions(value: &Value, part: &str) {
 
 /// One field of each item.
 pub fn column<'a>(items: &'a Value, field: &str) -> Vec<&'a str> {
-    items.as_array().unwrap().iter().map(|item| text(&item[field])).collect()
+    items
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| text(&item[field]))
+        .collect()
 }
 
 pub fn minutes_ago(minutes: i64) -> jiff::Timestamp {

@@ -33,7 +33,9 @@ enum Action {
     #[command(after_help = "Example:\n  probe-runner breaker log nightly-sync")]
     Log(Which),
     /// Close the breakers whose cooldown is over
-    #[command(after_help = "Example:\n  probe-runner breaker reset nightly-sync --force --reason 'disk replaced'")]
+    #[command(
+        after_help = "Example:\n  probe-runner breaker reset nightly-sync --force --reason 'disk replaced'"
+    )]
     Reset(Reset),
 }
 
@@ -63,18 +65,24 @@ struct Reset {
 
 impl Which {
     fn includes(&self, breaker: &str) -> bool {
-        self.name.as_deref().is_none_or(|name| breaker == name || breaker.split('/').next() == Some(name))
+        self.name
+            .as_deref()
+            .is_none_or(|name| breaker == name || breaker.split('/').next() == Some(name))
     }
 
     fn circuits(&self, config: &Config, store: &Store) -> Result<Vec<Circuit>> {
-        let (chosen, others): (Vec<_>, Vec<_>) =
-            breakers::all(config, &*store.read()?)?.into_iter().partition(|circuit| self.includes(&circuit.name));
+        let (chosen, others): (Vec<_>, Vec<_>) = breakers::all(config, &*store.read()?)?
+            .into_iter()
+            .partition(|circuit| self.includes(&circuit.name));
         let name = self.name.as_deref().filter(|_| chosen.is_empty());
         ensure!(
             name.is_none(),
             "there is no breaker `{}`{}",
             name.unwrap_or_default(),
-            did_you_mean(name.unwrap_or_default(), others.iter().map(|circuit| circuit.name.as_str()))
+            did_you_mean(
+                name.unwrap_or_default(),
+                others.iter().map(|circuit| circuit.name.as_str())
+            )
         );
         Ok(chosen)
     }
@@ -93,7 +101,11 @@ impl Args {
                 let none = "No breakers: no job has a `breaker` table, and no provider has had a request.\n";
                 (
                     states.iter().map(|state| json!(state)).collect(),
-                    if states.is_empty() { none.to_owned() } else { status::breakers(&states, palette) },
+                    if states.is_empty() {
+                        none.to_owned()
+                    } else {
+                        status::breakers(&states, palette)
+                    },
                 )
             }
             Action::Log(which) => {
@@ -101,7 +113,13 @@ impl Args {
                 let mut events = store.read()?.breaker_events()?;
                 events.retain(|event| which.includes(&event.breaker));
                 let rows = events.iter().map(|event| {
-                    [&clock::local_text(event.at.0), &event.breaker, &event.event, &event.detail].map(Into::into)
+                    [
+                        &clock::local_text(event.at.0),
+                        &event.breaker,
+                        &event.event,
+                        &event.detail,
+                    ]
+                    .map(Into::into)
                 });
                 (
                     events.iter().map(|event| json!(event)).collect(),
@@ -109,47 +127,83 @@ impl Args {
                 )
             }
         };
-        output::print(if shared.is_json() { lines.iter().map(|line| format!("{line}\n")).collect() } else { text })?;
+        output::print(if shared.is_json() {
+            lines.iter().map(|line| format!("{line}\n")).collect()
+        } else {
+            text
+        })?;
         Ok(0)
     }
 }
 
 impl Reset {
     fn run(&self, config: &Config, store: &Store) -> Result<(Vec<serde_json::Value>, String)> {
-        let (database, now, mut lines, mut text) = (store.read()?, clock::now(), Vec::new(), String::new());
+        let (database, now, mut lines, mut text) =
+            (store.read()?, clock::now(), Vec::new(), String::new());
         let would = if self.dry_run { "would be " } else { "" };
         // A probe with no breaker still has failures to clean up.
-        let has_history =
-            self.cleanup_tasks && database.probes()?.iter().any(|probe| self.which.name.as_ref() == Some(probe));
-        for circuit in
-            self.which.circuits(config, store).or_else(|error| if has_history { Ok(Vec::new()) } else { Err(error) })?
-        {
+        let has_history = self.cleanup_tasks
+            && database
+                .probes()?
+                .iter()
+                .any(|probe| self.which.name.as_ref() == Some(probe));
+        for circuit in self.which.circuits(config, store).or_else(|error| {
+            if has_history {
+                Ok(Vec::new())
+            } else {
+                Err(error)
+            }
+        })? {
             let (is_reset, why) = match circuit.evaluate(&database)?.1.admission(now) {
                 Admission::Closed => (false, "it is closed".to_owned()),
                 Admission::Trial => (true, "its cooldown was over".to_owned()),
-                Admission::Wait(left) if self.force => {
-                    (true, format!("forced, with {} of cooldown left", human::duration(left)))
-                }
-                Admission::Wait(left) => {
-                    (false, format!("{} of its cooldown is left; --force clears it", human::duration(left)))
-                }
+                Admission::Wait(left) if self.force => (
+                    true,
+                    format!("forced, with {} of cooldown left", human::duration(left)),
+                ),
+                Admission::Wait(left) => (
+                    false,
+                    format!(
+                        "{} of its cooldown is left; --force clears it",
+                        human::duration(left)
+                    ),
+                ),
             };
             if is_reset && !self.dry_run {
                 circuit.reset(
                     &database,
-                    &self.reason.as_ref().map_or(why.clone(), |reason| format!("{reason} ({why})")),
+                    &self
+                        .reason
+                        .as_ref()
+                        .map_or(why.clone(), |reason| format!("{reason} ({why})")),
                 )?;
             }
-            text +=
-                &format!("{}: {would}{}: {why}\n", plain(&circuit.name), if is_reset { "reset" } else { "skipped" });
+            text += &format!(
+                "{}: {would}{}: {why}\n",
+                plain(&circuit.name),
+                if is_reset { "reset" } else { "skipped" }
+            );
             lines.push(json!({ "name": circuit.name, "reset": is_reset, "why": why, "dry_run": self.dry_run }));
         }
         if self.cleanup_tasks {
-            let count =
-                database.cancel_failures(self.which.name.as_deref(), now - time::millis(time::DAY), self.dry_run)?;
-            text += &format!("{} older than 24 hours {would}marked as cancelled\n", human::plural(count, "failed run"));
+            let count = database.cancel_failures(
+                self.which.name.as_deref(),
+                now - time::millis(time::DAY),
+                self.dry_run,
+            )?;
+            text += &format!(
+                "{} older than 24 hours {would}marked as cancelled\n",
+                human::plural(count, "failed run")
+            );
             lines.push(json!({ "cancelled": count, "dry_run": self.dry_run }));
         }
-        Ok((lines, if text.is_empty() { "There is no breaker to reset.\n".to_owned() } else { text }))
+        Ok((
+            lines,
+            if text.is_empty() {
+                "There is no breaker to reset.\n".to_owned()
+            } else {
+                text
+            },
+        ))
     }
 }

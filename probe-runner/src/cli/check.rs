@@ -24,8 +24,7 @@ use crate::supervisor::builtin::BuiltIn;
 
 const CONCLUSIONS: [&str; 2] = ["The set-up is valid.", "The set-up needs attention."];
 const CRON_PATH: &str = "/usr/bin:/bin";
-const SHELL_WORDS: &str =
-    ". case cd command eval exec exit export for if kill read set source trap type ulimit umask unset until wait while";
+const SHELL_WORDS: &str = ". case cd command eval exec exit export for if kill read set source trap type ulimit umask unset until wait while";
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -57,32 +56,63 @@ impl Args {
         if !lines.is_empty() {
             return Ok(checklist::show(&lines, CONCLUSIONS, shared.format)?.exit_code());
         }
-        ensure!(!self.notify || !config.notify.is_empty(), "there is no [[notify]] {}", config.searched());
-        let counts =
-            format!("{}, {}", human::plural(config.probes.len(), "probe"), human::plural(config.jobs.len(), "job"));
-        lines.push(CheckLine::check(true, "configuration", format!("{} ({counts})", config.path.display())));
+        ensure!(
+            !self.notify || !config.notify.is_empty(),
+            "there is no [[notify]] {}",
+            config.searched()
+        );
+        let counts = format!(
+            "{}, {}",
+            human::plural(config.probes.len(), "probe"),
+            human::plural(config.jobs.len(), "job")
+        );
+        lines.push(CheckLine::check(
+            true,
+            "configuration",
+            format!("{} ({counts})", config.path.display()),
+        ));
         lines.push(state_line(&shared.state_folder()));
         lines.extend(
             require_file("env_file", planner.variables.file.as_deref())
                 .err()
-                .map(|missing| CheckLine::new(Status::Unknown, "variables", missing.summary.clone())),
+                .map(|missing| {
+                    CheckLine::new(Status::Unknown, "variables", missing.summary.clone())
+                }),
         );
         lines.extend(planner.plan_all(&config.probes).iter().map(probe_line));
-        let needs = config.jobs.values().flat_map(|job| &job.needs).map(|need| need.get_ref());
-        lines.extend(planner.plan_gates(needs.filter(|need| !config.defines(need)))?.iter().map(probe_line));
-        for (name, breaker) in config.jobs.iter().filter_map(|(name, job)| Some((name, job.breaker.as_ref()?))) {
-            lines.extend(
-                Circuit::of_job(name, breaker, &config)
-                    .err()
-                    .map(|error| CheckLine::new(Status::Unknown, format!("job {name}"), error.to_string())),
-            );
+        let needs = config
+            .jobs
+            .values()
+            .flat_map(|job| &job.needs)
+            .map(|need| need.get_ref());
+        lines.extend(
+            planner
+                .plan_gates(needs.filter(|need| !config.defines(need)))?
+                .iter()
+                .map(probe_line),
+        );
+        for (name, breaker) in config
+            .jobs
+            .iter()
+            .filter_map(|(name, job)| Some((name, job.breaker.as_ref()?)))
+        {
+            lines.extend(Circuit::of_job(name, breaker, &config).err().map(|error| {
+                CheckLine::new(Status::Unknown, format!("job {name}"), error.to_string())
+            }));
         }
         let notifier = Notifier::prepare(
             &mut planner,
-            config.probes.iter().map(|probe| &probe.name).chain(config.jobs.keys()).map(String::as_str),
+            config
+                .probes
+                .iter()
+                .map(|probe| &probe.name)
+                .chain(config.jobs.keys())
+                .map(String::as_str),
         );
         lines.extend(notification_lines(&notifier));
-        lines.iter_mut().for_each(|line| line.detail = planner.redactor.text(&line.detail));
+        lines
+            .iter_mut()
+            .for_each(|line| line.detail = planner.redactor.text(&line.detail));
         if self.cron {
             lines.extend(differences_under_cron(&lines, shared)?);
         }
@@ -107,32 +137,54 @@ impl Args {
 pub fn mistake_lines(mistakes: &[String]) -> Vec<CheckLine> {
     let line = |mistake: &String| {
         let mut lines = mistake.lines();
-        CheckLine::new(Status::Unknown, "configuration", lines.next().unwrap_or_default()).advise(lines.next())
+        CheckLine::new(
+            Status::Unknown,
+            "configuration",
+            lines.next().unwrap_or_default(),
+        )
+        .advise(lines.next())
     };
     mistakes.iter().map(line).collect()
 }
 
 fn state_line(folder: &Path) -> CheckLine {
     let nearest = folder.ancestors().find(|path| path.exists());
-    match nearest.filter(|path| path.is_dir() && nix::unistd::access(*path, nix::unistd::AccessFlags::W_OK).is_ok()) {
+    match nearest.filter(|path| {
+        path.is_dir() && nix::unistd::access(*path, nix::unistd::AccessFlags::W_OK).is_ok()
+    }) {
         Some(_) => CheckLine::check(true, "state folder", folder.display().to_string()),
-        None => CheckLine::new(Status::Unknown, "state folder", format!("{} cannot be written", folder.display())),
+        None => CheckLine::new(
+            Status::Unknown,
+            "state folder",
+            format!("{} cannot be written", folder.display()),
+        ),
     }
 }
 
 fn probe_line(plan: &Plan) -> CheckLine {
     let described: Vec<_> = plan.targets.iter().map(describe).collect();
-    let facts = described.iter().flat_map(|(facts, _)| facts).map(|(name, value)| format!("{name} {value}"));
+    let facts = described
+        .iter()
+        .flat_map(|(facts, _)| facts)
+        .map(|(name, value)| format!("{name} {value}"));
     match described.iter().find_map(|(_, mistake)| mistake.as_ref()) {
-        Some(mistake) => CheckLine::new(Status::Unknown, format!("probe {}", plan.name), &mistake.summary)
-            .advise(mistake.advice.as_ref()),
+        Some(mistake) => CheckLine::new(
+            Status::Unknown,
+            format!("probe {}", plan.name),
+            &mistake.summary,
+        )
+        .advise(mistake.advice.as_ref()),
         None if let Some(doubt) = &plan.doubt => {
             CheckLine::new(Status::Degraded, format!("probe {}", plan.name), doubt)
         }
         None => CheckLine::check(
             true,
             format!("probe {}", plan.name),
-            [plan.kind.to_string()].into_iter().chain(facts).collect::<Vec<_>>().join(", "),
+            [plan.kind.to_string()]
+                .into_iter()
+                .chain(facts)
+                .collect::<Vec<_>>()
+                .join(", "),
         ),
     }
 }
@@ -140,67 +192,95 @@ fn probe_line(plan: &Plan) -> CheckLine {
 pub fn notification_lines(notifier: &Notifier) -> Vec<CheckLine> {
     let line = |label: String, found: Result<String, Failure>| match found {
         Ok(detail) => CheckLine::check(true, label, detail),
-        Err(mistake) => CheckLine::new(Status::Unknown, label, mistake.summary.clone()).advise(mistake.advice.clone()),
+        Err(mistake) => CheckLine::new(Status::Unknown, label, mistake.summary.clone())
+            .advise(mistake.advice.clone()),
     };
     // The address is a secret, host and all.
-    let route_to = |to: &net::Destination| format!("{}, proxy {}", to.url.scheme(), to.display_proxy());
+    let route_to =
+        |to: &net::Destination| format!("{}, proxy {}", to.url.scheme(), to.display_proxy());
     let channels = notifier.channels.iter().map(|channel| {
         let detail = |route: &Route| match route {
             Route::Command(launch) => program(launch),
             Route::Webhook { destination, .. } => Ok(route_to(destination)),
         };
-        line(channel.label.clone(), channel.route.as_ref().map_err(Clone::clone).and_then(detail))
+        line(
+            channel.label.clone(),
+            channel
+                .route
+                .as_ref()
+                .map_err(Clone::clone)
+                .and_then(detail),
+        )
     });
     channels
-        .chain(
-            notifier
-                .pings
-                .iter()
-                .map(|(name, to)| line(format!("ping_url of {name}"), to.as_ref().map(route_to).map_err(Clone::clone))),
-        )
+        .chain(notifier.pings.iter().map(|(name, to)| {
+            line(
+                format!("ping_url of {name}"),
+                to.as_ref().map(route_to).map_err(Clone::clone),
+            )
+        }))
         .collect()
 }
 
 /// What a target depends on in its surroundings, and why it cannot run, if it cannot.
 fn describe(target: &Target) -> (Facts, Option<Failure>) {
-    let mut facts = target.provider.as_ref().map(|provider| provider.facts.clone()).unwrap_or_default();
+    let mut facts = target
+        .provider
+        .as_ref()
+        .map(|provider| provider.facts.clone())
+        .unwrap_or_default();
     let engine = |choice: &probes::docker::engine::Choice, container: &str| {
         let address = choice.address().map_err(Failure::config)?;
-        require_file("Docker's socket", address.strip_prefix("unix://").map(Path::new))?;
-        Ok(vec![("container", container.to_owned()), ("engine", address)])
+        require_file(
+            "Docker's socket",
+            address.strip_prefix("unix://").map(Path::new),
+        )?;
+        Ok(vec![
+            ("container", container.to_owned()),
+            ("engine", address),
+        ])
     };
-    let more = target.work.as_ref().map_err(Clone::clone).and_then(|work| match work {
-        Work::Command { launch, .. } => Ok(vec![("program", program(launch)?)]),
-        Work::BuiltIn(task) => match &**task {
-            BuiltIn::Http(spec) => require_file("ca_file", spec.destination.ca_file.as_deref()).map(|()| {
-                vec![
-                    ("url", model::address::display(&spec.destination.url)),
-                    ("proxy", spec.destination.display_proxy()),
-                ]
-            }),
-            BuiltIn::DockerExec(spec) => {
-                require_file("stdin_file", spec.stdin_file.as_deref()).and(engine(&spec.engine, &spec.container))
-            }
-            BuiltIn::WechatBan(spec) => engine(&spec.engine, &spec.container),
-            BuiltIn::Heartbeat(spec, _) => Ok(vec![("file", spec.file.display().to_string())]),
-            BuiltIn::Hermes(inquiry) => inquiry
-                .home
-                .folder()
-                .map(|home| vec![("home", home.display().to_string())])
-                .map_err(|error| Failure::config(error.to_string())),
-            BuiltIn::Llm(spec) => {
-                require_file("ca_file", spec.endpoint.destination.ca_file.as_deref()).map(|()| Vec::new())
-            }
-            BuiltIn::Call(_) => Ok(Vec::new()),
-        },
-    });
+    let more = target
+        .work
+        .as_ref()
+        .map_err(Clone::clone)
+        .and_then(|work| match work {
+            Work::Command { launch, .. } => Ok(vec![("program", program(launch)?)]),
+            Work::BuiltIn(task) => match &**task {
+                BuiltIn::Http(spec) => require_file("ca_file", spec.destination.ca_file.as_deref())
+                    .map(|()| {
+                        vec![
+                            ("url", model::address::display(&spec.destination.url)),
+                            ("proxy", spec.destination.display_proxy()),
+                        ]
+                    }),
+                BuiltIn::DockerExec(spec) => require_file("stdin_file", spec.stdin_file.as_deref())
+                    .and(engine(&spec.engine, &spec.container)),
+                BuiltIn::WechatBan(spec) => engine(&spec.engine, &spec.container),
+                BuiltIn::Heartbeat(spec, _) => Ok(vec![("file", spec.file.display().to_string())]),
+                BuiltIn::Hermes(inquiry) => inquiry
+                    .home
+                    .folder()
+                    .map(|home| vec![("home", home.display().to_string())])
+                    .map_err(|error| Failure::config(error.to_string())),
+                BuiltIn::Llm(spec) => {
+                    require_file("ca_file", spec.endpoint.destination.ca_file.as_deref())
+                        .map(|()| Vec::new())
+                }
+                BuiltIn::Call(_) => Ok(Vec::new()),
+            },
+        });
     let mistake = more.map(|more| facts.extend(more)).err();
     (facts, mistake)
 }
 
 fn require_file(what: &str, path: Option<&Path>) -> Result<(), Failure> {
-    path.filter(|path| !path.exists())
-        .map_or(Ok(()), |path| Err(Failure::config(format!("{what} {} does not exist", path.display()))))
+    path.filter(|path| !path.exists()).map_or(Ok(()), |path| {
+        Err(Failure::config(format!(
+            "{what} {} does not exist",
+            path.display()
+        )))
+    })
 }
 
 /// Where a command's program is. For a shell line, that is its first word, if the word is plainly a program's name.
@@ -211,19 +291,28 @@ fn program(launch: &Launch) -> Result<String, Failure> {
         .filter(|_| launch.program == "sh" && launch.arguments[1] == "-c")
         .and_then(|script| script.to_str());
     let is_program = |word: &&str| {
-        word.chars().all(|letter| letter.is_alphanumeric() || "/._-".contains(letter))
+        word.chars()
+            .all(|letter| letter.is_alphanumeric() || "/._-".contains(letter))
             && !SHELL_WORDS.split(' ').any(|own| own == *word)
     };
-    let first = script.and_then(|script| script.split_whitespace().next()).filter(is_program);
-    let launch = Launch { program: first.map_or(launch.program.clone(), Into::into), ..launch.clone() };
+    let first = script
+        .and_then(|script| script.split_whitespace().next())
+        .filter(is_program);
+    let launch = Launch {
+        program: first.map_or(launch.program.clone(), Into::into),
+        ..launch.clone()
+    };
     let path = launch
         .locate()
         .ok()
         .map(|path| launch.cwd.clone().unwrap_or_default().join(path))
         .filter(|path| path.is_file());
     path.map(|path| path.display().to_string()).ok_or_else(|| {
-        Failure::config(format!("the program {} was not found", launch.program.display()))
-            .advise("Give its full path, or set PATH in the probe's `env`.")
+        Failure::config(format!(
+            "the program {} was not found",
+            launch.program.display()
+        ))
+        .advise("Give its full path, or set PATH in the probe's `env`.")
     })
 }
 
@@ -236,14 +325,27 @@ fn differences_under_cron(here: &[CheckLine], shared: &Shared) -> Result<Vec<Che
         .env("PATH", CRON_PATH)
         .env("SHELL", "/bin/sh")
         .stdin(Stdio::null());
-    bare.args(["check", "--format", "json", "--config"]).arg(&path).args(shared.hermes.home().flags);
-    let output =
-        bare.args(shared.state_dir.iter().flat_map(|_| ["--state-dir".into(), shared.state_folder()])).output()?;
+    bare.args(["check", "--format", "json", "--config"])
+        .arg(&path)
+        .args(shared.hermes.home().flags);
+    let output = bare
+        .args(
+            shared
+                .state_dir
+                .iter()
+                .flat_map(|_| ["--state-dir".into(), shared.state_folder()]),
+        )
+        .output()?;
     let mut report: serde_json::Value = serde_json::from_slice(&output.stdout)
         .with_context(|| format!("under cron: {}", String::from_utf8_lossy(&output.stderr)))?;
     let there: Vec<CheckLine> = serde_json::from_value(report["checks"].take())?;
-    let here: std::collections::HashSet<_> = here.iter().map(|line| (&line.check, &line.detail)).collect();
-    let differs = there.into_iter().filter(|line| !here.contains(&(&line.check, &line.detail)));
+    let here: std::collections::HashSet<_> = here
+        .iter()
+        .map(|line| (&line.check, &line.detail))
+        .collect();
+    let differs = there
+        .into_iter()
+        .filter(|line| !here.contains(&(&line.check, &line.detail)));
     let mut lines: Vec<_> = differs
         .map(|line| CheckLine {
             check: format!("under cron, {}", line.check),
@@ -251,14 +353,19 @@ fn differences_under_cron(here: &[CheckLine], shared: &Shared) -> Result<Vec<Che
             ..line
         })
         .collect();
-    if shared.config.is_none() && path != warden::environment::home().join(".config/probe-runner/config.toml") {
+    if shared.config.is_none()
+        && path != warden::environment::home().join(".config/probe-runner/config.toml")
+    {
         let advice = "Pass --config in the crontab, as `probe-runner schedule` does.";
         let variable = if path.starts_with(xdg_folder("XDG_CONFIG_HOME", ".config")) {
             "XDG_CONFIG_HOME"
         } else {
             "PROBE_RUNNER_CONFIG"
         };
-        lines.push(CheckLine::note("under cron, configuration", format!("{variable} is not set there. {advice}")));
+        lines.push(CheckLine::note(
+            "under cron, configuration",
+            format!("{variable} is not set there. {advice}"),
+        ));
     }
     let is_same = lines.iter().all(|line| line.status.is_none());
     lines.extend(is_same.then(|| {
@@ -272,17 +379,26 @@ fn differences_under_cron(here: &[CheckLine], shared: &Shared) -> Result<Vec<Che
 }
 
 pub fn dry_run(plans: &[Plan], planner: &Planner, shared: &Shared) -> Result<u8> {
-    let (mut text, mut status, store) = (String::new(), Status::Ok, shared.store(planner.config).without_recording());
+    let (mut text, mut status, store) = (
+        String::new(),
+        Status::Ok,
+        shared.store(planner.config).without_recording(),
+    );
     for plan in plans {
         for (index, target) in plan.targets.iter().enumerate() {
             let (mut facts, mistake) = describe(target);
-            let mistake = mistake.or_else(|| crate::gates::over_ceiling(&store, target.provider.as_ref()?));
+            let mistake =
+                mistake.or_else(|| crate::gates::over_ceiling(&store, target.provider.as_ref()?));
             facts.extend(target.provider.iter().flat_map(|provider| {
                 let ceiling = provider.tokens_per_day.map_or("none".into(), human::count);
                 [
                     (
                         "tokens",
-                        format!("about {} ({} chars)", provider.tokens(), plan.prompt_chars.unwrap_or_default()),
+                        format!(
+                            "about {} ({} chars)",
+                            provider.tokens(),
+                            plan.prompt_chars.unwrap_or_default()
+                        ),
                     ),
                     ("tokens_per_day", ceiling),
                 ]
@@ -290,7 +406,11 @@ pub fn dry_run(plans: &[Plan], planner: &Planner, shared: &Shared) -> Result<u8>
             facts.extend(
                 [("timeout", human::duration(plan.limits.timeout))]
                     .into_iter()
-                    .chain(plan.limits.attempt_timeout.map(|limit| ("attempt_timeout", human::duration(limit)))),
+                    .chain(
+                        plan.limits
+                            .attempt_timeout
+                            .map(|limit| ("attempt_timeout", human::duration(limit))),
+                    ),
             );
             facts.push(("retries", plan.limits.retries.to_string()));
             facts.extend(plan.note.clone().map(|note| ("note", note)));
@@ -302,10 +422,15 @@ pub fn dry_run(plans: &[Plan], planner: &Planner, shared: &Shared) -> Result<u8>
                         .chain(mistake.advice.clone().map(|advice| ("advice", advice))),
                 );
             }
-            facts.iter_mut().for_each(|(_, value)| *value = planner.redactor.text(value));
+            facts
+                .iter_mut()
+                .for_each(|(_, value)| *value = planner.redactor.text(value));
             if shared.is_json() {
-                let mut line = json!({ "probe": plan.name, "kind": plan.kind, "fallback": index > 0 });
-                facts.into_iter().for_each(|(name, value)| line[name] = value.into());
+                let mut line =
+                    json!({ "probe": plan.name, "kind": plan.kind, "fallback": index > 0 });
+                facts
+                    .into_iter()
+                    .for_each(|(name, value)| line[name] = value.into());
                 text += &format!("{line}\n");
             } else {
                 text += &format!(

@@ -16,14 +16,26 @@ use crate::supervisor::{self, Setup};
 
 /// A story, the probe that tells it, and how it must end.
 const SCENES: [(&str, &str, Reason); 4] = [
-    ("A healthy provider reads all 80,000 characters.", "large-context", Reason::Ok),
+    (
+        "A healthy provider reads all 80,000 characters.",
+        "large-context",
+        Reason::Ok,
+    ),
     (
         "This one answers small requests, and sends only keep-alives for large ones.",
         "large-context-in-a-wave",
         Reason::Deadline,
     ),
-    ("A process tree ignores TERM and holds the pipe.", "stuck-tree", Reason::Deadline),
-    ("A job exits 0 having fetched nothing.", "collector", Reason::Expectation),
+    (
+        "A process tree ignores TERM and holds the pipe.",
+        "stuck-tree",
+        Reason::Deadline,
+    ),
+    (
+        "A job exits 0 having fetched nothing.",
+        "collector",
+        Reason::Expectation,
+    ),
 ];
 const CONFIGURATION: &str = r#"
 providers.simulated = { base_url = "BASE_URL", model = "healthy" }
@@ -52,16 +64,33 @@ pub struct Args {
 impl Args {
     pub fn run(self, shared: &Shared) -> Result<u8> {
         if let Some(port) = self.serve {
-            let pem = self.tls.map(|path| files::read_text(&path, files::MIB)).transpose()?;
+            let pem = self
+                .tls
+                .map(|path| files::read_text(&path, files::MIB))
+                .transpose()?;
             let server = Simulator::bind(port, pem.as_deref(), simulator::by_model)?;
-            output::print(server.base_url().replacen("http", if pem.is_some() { "https" } else { "http" }, 1) + "\n")?;
-            output::say(format_args!("a SIMULATED provider; its models are {}", simulator::MODELS));
+            output::print(
+                server
+                    .base_url()
+                    .replacen("http", if pem.is_some() { "https" } else { "http" }, 1)
+                    + "\n",
+            )?;
+            output::say(format_args!(
+                "a SIMULATED provider; its models are {}",
+                simulator::MODELS
+            ));
             loop {
                 std::thread::park();
             }
         }
         let palette = Palette::for_stdout();
-        let tell = |text: String| if shared.is_json() { Ok(true) } else { output::print(text) };
+        let tell = |text: String| {
+            if shared.is_json() {
+                Ok(true)
+            } else {
+                output::print(text)
+            }
+        };
         let setup = Setup {
             store: shared.store(&Config::default()).without_recording(),
             redactor: Default::default(),
@@ -71,7 +100,10 @@ impl Args {
         // The simulator has threads, so it starts after the wardens are forked.
         supervisor::supervise(setup, async |supervisor| {
             let server = Simulator::bind(0, None, simulator::by_model)?;
-            let config = Config::parse(&CONFIGURATION.replace("BASE_URL", &server.base_url()), "/demo.toml".into());
+            let config = Config::parse(
+                &CONFIGURATION.replace("BASE_URL", &server.base_url()),
+                "/demo.toml".into(),
+            );
             let mut planner = shared.planner(&config, Overrides::default())?;
             tell(format!(
                 "The probes are real. The provider is SIMULATED, at {}. Nothing is recorded.\n",
@@ -79,9 +111,14 @@ impl Args {
             ))?;
             for (story, name, ending) in SCENES {
                 tell(format!("\n{}\n", palette.dim(format_args!("# {story}"))))?;
-                let records = supervisor.collect([&planner.plan(&config.probe(name)?)]).await;
+                let records = supervisor
+                    .collect([&planner.plan(&config.probe(name)?)])
+                    .await;
                 output::print(shared.format.render(&records, palette))?;
-                let is_clean = records[0].process.as_ref().is_some_and(|process| process.cleanup == Cleanup::Confirmed);
+                let is_clean = records[0]
+                    .process
+                    .as_ref()
+                    .is_some_and(|process| process.cleanup == Cleanup::Confirmed);
                 ensure!(
                     records[0].reason == ending && is_clean,
                     "the demo stopped: this should have ended in `{ending}`, with nothing left running"

@@ -59,7 +59,11 @@ pub struct ShowArgs {
 fn parse_since(text: &str) -> Result<Millis, String> {
     let ago = |period| clock::now() - time::millis(period);
     clock::parse(text).map_or_else(
-        || parse_duration(text).map(ago).map_err(|error| format!("{error}, or a date such as 2027-01-02")),
+        || {
+            parse_duration(text)
+                .map(ago)
+                .map_err(|error| format!("{error}, or a date such as 2027-01-02"))
+        },
         Ok,
     )
 }
@@ -71,9 +75,18 @@ impl Args {
         if let Some(path) = &self.import {
             return import(path, &store, shared);
         }
-        let limit = self.limit.unwrap_or(if self.summary { 0 } else { DEFAULT_LIMIT });
-        let (database, filter) =
-            (store.read()?, Filter { probe: self.name.as_deref(), since: self.since, statuses: &self.status, limit });
+        let limit = self
+            .limit
+            .unwrap_or(if self.summary { 0 } else { DEFAULT_LIMIT });
+        let (database, filter) = (
+            store.read()?,
+            Filter {
+                probe: self.name.as_deref(),
+                since: self.since,
+                statuses: &self.status,
+                limit,
+            },
+        );
         match (self.summary, shared.is_json()) {
             (true, is_json) => {
                 let mut tally = Tally::default();
@@ -89,7 +102,11 @@ impl Args {
                 let mut batch = String::new();
                 database.each_json(&filter, |json| {
                     batch.extend([json, "\n"]);
-                    if batch.len() < BATCH_BYTES { Ok(true) } else { output::print(std::mem::take(&mut batch)) }
+                    if batch.len() < BATCH_BYTES {
+                        Ok(true)
+                    } else {
+                        output::print(std::mem::take(&mut batch))
+                    }
                 })?;
                 output::print(batch)?;
             }
@@ -115,7 +132,9 @@ fn import(path: &Path, store: &Store, shared: &Shared) -> Result<u8> {
     let source: Box<dyn Read> = if path == "-" {
         Box::new(std::io::stdin())
     } else {
-        Box::new(std::fs::File::open(path).with_context(|| format!("cannot read {}", path.display()))?)
+        Box::new(
+            std::fs::File::open(path).with_context(|| format!("cannot read {}", path.display()))?,
+        )
     };
     let mut reader = BufReader::with_capacity(BATCH_BYTES, files::decoding(source));
     let mut line = String::new();
@@ -125,9 +144,17 @@ fn import(path: &Path, store: &Store, shared: &Shared) -> Result<u8> {
         loop {
             line.clear();
             number += 1;
-            match reader.by_ref().take(LONGEST_LINE).read_line(&mut line).with_context(|| format!("line {number}"))? {
+            match reader
+                .by_ref()
+                .take(LONGEST_LINE)
+                .read_line(&mut line)
+                .with_context(|| format!("line {number}"))?
+            {
                 0 => return Ok(None),
-                length => ensure!((length as u64) < LONGEST_LINE, "line {number} is longer than the limit of 1 MiB"),
+                length => ensure!(
+                    (length as u64) < LONGEST_LINE,
+                    "line {number} is longer than the limit of 1 MiB"
+                ),
             }
             if !line.trim().is_empty() {
                 let record = parse_record(&line).with_context(|| format!("line {number}"))?;
@@ -138,14 +165,22 @@ fn import(path: &Path, store: &Store, shared: &Shared) -> Result<u8> {
     };
     // Checked whole before any is stored, and without holding the database while a pipe is read.
     let mut spool = BufWriter::new(tempfile::tempfile_in(store.folder())?);
-    while let Some(record) = next().with_context(|| format!("nothing was imported from {}", path.display()))? {
+    while let Some(record) =
+        next().with_context(|| format!("nothing was imported from {}", path.display()))?
+    {
         writeln!(spool, "{}", record.to_json())?;
     }
     let mut spool = spool.into_inner()?;
     spool.rewind()?;
-    let added = store.import(BufReader::new(spool).lines().map(|line| Ok(serde_json::from_str(&line?)?)))?;
+    let added = store.import(
+        BufReader::new(spool)
+            .lines()
+            .map(|line| Ok(serde_json::from_str(&line?)?)),
+    )?;
     match shared.is_json() {
-        true => output::print_json(&serde_json::json!({ "imported": added, "skipped": total - added })),
+        true => {
+            output::print_json(&serde_json::json!({ "imported": added, "skipped": total - added }))
+        }
         false => output::print(format!(
             "Imported {}; skipped {} already here.\n",
             human::plural(added, "record"),
@@ -166,13 +201,23 @@ fn parse_record(line: &str) -> Result<Record> {
             error.to_string().replace(" at line 1 column", " at column")
         )
     })?;
-    ensure!(record.schema == SCHEMA, "its schema is {}, and this probe-runner reads {SCHEMA}", record.schema);
+    ensure!(
+        record.schema == SCHEMA,
+        "its schema is {}, and this probe-runner reads {SCHEMA}",
+        record.schema
+    );
     ensure!(!record.id.is_empty(), "its id is empty");
     check_name(&record.probe).map_err(anyhow::Error::msg)?;
     if let Reason::Unfamiliar(_) = record.reason {
         // A later version's backup says what its reason means, and a slip of the hand does not.
-        let has_status = serde_json::from_str::<serde_json::Value>(line)?.get("status").is_some();
-        ensure!(has_status, "its reason `{}` is not one that we know, and it has no status", record.reason);
+        let has_status = serde_json::from_str::<serde_json::Value>(line)?
+            .get("status")
+            .is_some();
+        ensure!(
+            has_status,
+            "its reason `{}` is not one that we know, and it has no status",
+            record.reason
+        );
     } else {
         record.set_reason(record.reason);
     }
@@ -195,7 +240,10 @@ impl ShowArgs {
             self.id
         );
         let Some(record) = by_name.or(found.pop()) else {
-            bail!("no record has the id or name `{}`; see `probe-runner history`", self.id)
+            bail!(
+                "no record has the id or name `{}`; see `probe-runner history`",
+                self.id
+            )
         };
         output::print(if shared.is_json() {
             record.to_json() + "\n"

@@ -71,11 +71,19 @@ impl Args {
         }
         let write = || {
             path.parent().into_iter().try_for_each(fs::create_dir_all)?;
-            File::options().write(true).create_new(true).mode(0o600).open(&path)?.write_all(text.as_bytes())
+            File::options()
+                .write(true)
+                .create_new(true)
+                .mode(0o600)
+                .open(&path)?
+                .write_all(text.as_bytes())
         };
         write().with_context(|| format!("cannot write {}", path.display()))?;
-        let found =
-            if found.is_empty() { "nothing to probe, so it holds examples".to_owned() } else { found.join(", ") };
+        let found = if found.is_empty() {
+            "nothing to probe, so it holds examples".to_owned()
+        } else {
+            found.join(", ")
+        };
         output::print(format!(
             "Wrote {}\nFound: {}\nNext: probe-runner run --all, then probe-runner schedule\n",
             path.display(),
@@ -87,18 +95,23 @@ impl Args {
 
 /// The configuration, and what was found for it.
 fn compose(planner: &Planner, shared: &Shared) -> Result<(String, Vec<String>)> {
-    let (mut text, mut found) =
-        ("# probe-runner. After a change, run `probe-runner check --cron`.\n".to_owned(), Vec::new());
+    let (mut text, mut found) = (
+        "# probe-runner. After a change, run `probe-runner check --cron`.\n".to_owned(),
+        Vec::new(),
+    );
     let hermes = planner.hermes.folder().ok();
     text += &match hermes.as_ref().map(|home| home.join(".env")).filter(|file| file.is_file()) {
         Some(file) => format!("\n# Keys are looked up here, since cron does not read your shell's profile.\nenv_file = {}\n", quoted_path(&file)),
         None => "\n# Cron does not read your shell's profile, so keep keys in a file of NAME=value lines.\n# env_file = \".env\"\n".to_owned(),
     };
-    if let Some((variable, address)) =
-        proxy::VARIABLES[..6].iter().find_map(|name| Some((name, proxy::parse(&planner.variables.get(name)?).ok()?)))
+    if let Some((variable, address)) = proxy::VARIABLES[..6]
+        .iter()
+        .find_map(|name| Some((name, proxy::parse(&planner.variables.get(name)?).ok()?)))
     {
         found.push("a proxy".to_owned());
-        let has_exceptions = proxy::VARIABLES[6..].iter().any(|name| planner.variables.get(name).is_some());
+        let has_exceptions = proxy::VARIABLES[6..]
+            .iter()
+            .any(|name| planner.variables.get(name).is_some());
         text += &match proxy::credentials(&address) {
             None if has_exceptions => format!(
                 "\n# Cron sees neither {variable} nor no_proxy, so put both in the env_file.\nproxy = \"env\"\n"
@@ -113,15 +126,27 @@ fn compose(planner: &Planner, shared: &Shared) -> Result<(String, Vec<String>)> 
         };
     }
 
-    let has_provider = planner.hermes.provider(None).is_ok_and(|provider| provider.is_some());
+    let has_provider = planner
+        .hermes
+        .provider(None)
+        .is_ok_and(|provider| provider.is_some());
     let keyed: Vec<_> = PROVIDERS
         .iter()
         .filter_map(|known| {
-            Some((known.names[0], known.key_variables.iter().find(|name| planner.variables.get(name).is_some())?))
+            Some((
+                known.names[0],
+                known
+                    .key_variables
+                    .iter()
+                    .find(|name| planner.variables.get(name).is_some())?,
+            ))
         })
         .collect();
     found.extend(
-        hermes.iter().map(|_| "Hermes".to_owned()).chain(keyed.iter().map(|(_, variable)| (**variable).to_owned())),
+        hermes
+            .iter()
+            .map(|_| "Hermes".to_owned())
+            .chain(keyed.iter().map(|(_, variable)| (**variable).to_owned())),
     );
     if has_provider {
         text += "\n# Hermes's own provider, model and key, at the size that its jobs send. Some coding plans forbid other clients.\n";
@@ -129,9 +154,13 @@ fn compose(planner: &Planner, shared: &Shared) -> Result<(String, Vec<String>)> 
     } else if let Some((first, _)) = keyed.first() {
         text += "\n# These keys are set. Name a model and remove the leading marks.\n";
         keyed.iter().for_each(|(name, variable)| {
-            text += &format!("# [providers.{name}]\n# model = \"MODEL\"\n# api_key_env = \"{variable}\"\n#\n")
+            text += &format!(
+                "# [providers.{name}]\n# model = \"MODEL\"\n# api_key_env = \"{variable}\"\n#\n"
+            )
         });
-        text += &format!("# [probes.large-context]\n# kind = \"llm\"\n# provider = \"{first}\"\n# every = \"1h\"\n");
+        text += &format!(
+            "# [probes.large-context]\n# kind = \"llm\"\n# provider = \"{first}\"\n# every = \"1h\"\n"
+        );
     } else {
         text += ANY_PROVIDER;
     }
@@ -143,12 +172,24 @@ fn compose(planner: &Planner, shared: &Shared) -> Result<(String, Vec<String>)> 
         text += "\n# Each run is one request to WeChat, so run it by hand or as a job's `needs` rather than often.\n";
         text += "[probes.wechat-ban]\nkind = \"wechat-ban\"\ncontainer = \"we-mp-rss\"\nevery = \"24h\"\n";
     }
-    let entries =
-        HEARTBEAT_FOLDERS.iter().flat_map(|folder| fs::read_dir(home().join(folder)).into_iter().flatten().flatten());
-    let files = entries.filter_map(|entry| {
-        Some((format!("{}-heartbeat", entry.file_name().to_str()?.strip_suffix(".last-run")?), entry.path()))
+    let entries = HEARTBEAT_FOLDERS.iter().flat_map(|folder| {
+        fs::read_dir(home().join(folder))
+            .into_iter()
+            .flatten()
+            .flatten()
     });
-    for (name, path) in files.filter(|(name, _)| check_name(name).is_ok()).collect::<std::collections::BTreeMap<_, _>>()
+    let files = entries.filter_map(|entry| {
+        Some((
+            format!(
+                "{}-heartbeat",
+                entry.file_name().to_str()?.strip_suffix(".last-run")?
+            ),
+            entry.path(),
+        ))
+    });
+    for (name, path) in files
+        .filter(|(name, _)| check_name(name).is_ok())
+        .collect::<std::collections::BTreeMap<_, _>>()
     {
         text += &format!(
             "\n[probes.{}]\nkind = \"heartbeat\"\nfile = {}\nmax_age = \"2h\"    # a little over the job's interval\n",
@@ -174,10 +215,14 @@ fn has_wechat_container(planner: &Planner, shared: &Shared) -> Result<bool> {
     let mut setup = shared.setup(planner, 1);
     setup.store = setup.store.without_recording();
     let finding = supervisor::supervise(setup, async |supervisor| {
-        supervisor.errand(&BuiltIn::DockerExec(spec).into(), DOCKER_LIMIT).await.finding
+        supervisor
+            .errand(&BuiltIn::DockerExec(spec).into(), DOCKER_LIMIT)
+            .await
+            .finding
     })?;
     Ok(finding.reason.succeeded()
-        || (finding.reason == Reason::ContainerDown && finding.hint != Some(model::finding::Hint::NoSuchContainer)))
+        || (finding.reason == Reason::ContainerDown
+            && finding.hint != Some(model::finding::Hint::NoSuchContainer)))
 }
 
 fn quoted(text: &str) -> String {
@@ -185,5 +230,10 @@ fn quoted(text: &str) -> String {
 }
 
 fn quoted_path(path: &Path) -> String {
-    quoted(&path.strip_prefix(home()).map_or(path.to_owned(), |rest| Path::new("~").join(rest)).to_string_lossy())
+    quoted(
+        &path
+            .strip_prefix(home())
+            .map_or(path.to_owned(), |rest| Path::new("~").join(rest))
+            .to_string_lossy(),
+    )
 }

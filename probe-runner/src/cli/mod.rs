@@ -121,14 +121,22 @@ pub fn main() -> u8 {
         Err(error) => {
             let _ = error.print();
             // clap's own 2 would read as "failing".
-            return if error.use_stderr() { error_code(is_timeout_command()) } else { 0 };
+            return if error.use_stderr() {
+                error_code(is_timeout_command())
+            } else {
+                0
+            };
         }
     };
     let Cli { command, shared } = cli;
     let is_timeout = matches!(command, Command::Timeout(_));
     // For `timeout`, one -v is GNU's.
     if shared.verbose > u8::from(is_timeout) {
-        tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false).init();
+        tracing_subscriber::fmt()
+            .with_writer(std::io::stderr)
+            .with_target(false)
+            .log_internal_errors(false)
+            .init();
     }
     dispatch(command, &shared).unwrap_or_else(|error| {
         if shared.format == Format::Nagios {
@@ -148,7 +156,10 @@ fn dispatch(command: Command, shared: &Shared) -> Result<u8> {
         Command::Status(_) => shared.format.is_incremental() || shared.format == Format::Prometheus,
         _ => shared.format.is_incremental(),
     };
-    ensure!(has_format, "this command does not have that format: use text or json");
+    ensure!(
+        has_format,
+        "this command does not have that format: use text or json"
+    );
     match command {
         Command::Run(args) => args.run(shared),
         Command::WechatBan(args) => args.run(shared),
@@ -173,7 +184,11 @@ fn dispatch(command: Command, shared: &Shared) -> Result<u8> {
 }
 
 fn error_code(is_timeout: bool) -> u8 {
-    if is_timeout { timeout::OWN_FAILURE } else { Status::Unknown.exit_code() }
+    if is_timeout {
+        timeout::OWN_FAILURE
+    } else {
+        Status::Unknown.exit_code()
+    }
 }
 
 fn is_timeout_command() -> bool {
@@ -184,17 +199,25 @@ fn is_timeout_command() -> bool {
 }
 
 fn chosen_path(flag: Option<&PathBuf>, variable: &str) -> Option<PathBuf> {
-    let path =
-        flag.cloned().or_else(|| std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from))?;
+    let path = flag.cloned().or_else(|| {
+        std::env::var_os(variable)
+            .filter(|path| !path.is_empty())
+            .map(PathBuf::from)
+    })?;
     Some(absolute(&path))
 }
 
 /// A file whose top level is not understood asks for nothing.
 fn retention_request(config: &Config) -> Option<RetentionRequest> {
-    config.top_level_mistake.is_none().then(|| RetentionRequest {
-        owner: warden::id::stable_hash(&config.path.to_string_lossy()),
-        retention: config.retention.map_or(DEFAULT_RETENTION, |retention| retention.0),
-    })
+    config
+        .top_level_mistake
+        .is_none()
+        .then(|| RetentionRequest {
+            owner: warden::id::stable_hash(&config.path.to_string_lossy()),
+            retention: config
+                .retention
+                .map_or(DEFAULT_RETENTION, |retention| retention.0),
+        })
 }
 
 fn warn_of_mistakes(config: Config) -> Config {
@@ -202,7 +225,10 @@ fn warn_of_mistakes(config: Config) -> Config {
         say(format_args!("warning: {mistake}"));
     }
     if config.mistakes.len() > MOST_WARNINGS {
-        say(format_args!("warning: `probe-runner check` lists all {} mistakes", config.mistakes.len()));
+        say(format_args!(
+            "warning: `probe-runner check` lists all {} mistakes",
+            config.mistakes.len()
+        ));
     }
     config
 }
@@ -215,8 +241,14 @@ fn write_result(path: &std::path::Path, text: &str) -> Result<()> {
 impl Shared {
     /// And whether it was chosen by name.
     fn config_path(&self) -> (PathBuf, bool) {
-        let usual = || (xdg_folder("XDG_CONFIG_HOME", ".config").join("config.toml"), false);
-        chosen_path(self.config.as_ref(), "PROBE_RUNNER_CONFIG").map_or_else(usual, |path| (path, true))
+        let usual = || {
+            (
+                xdg_folder("XDG_CONFIG_HOME", ".config").join("config.toml"),
+                false,
+            )
+        };
+        chosen_path(self.config.as_ref(), "PROBE_RUNNER_CONFIG")
+            .map_or_else(usual, |path| (path, true))
     }
 
     /// For a command that can do nothing without the top level.
@@ -244,15 +276,29 @@ impl Shared {
     }
 
     fn store(&self, config: &Config) -> Store {
-        Store::at(self.state_folder(), RetentionSource::Known(retention_request(config)), Box::new(warn))
+        Store::at(
+            self.state_folder(),
+            RetentionSource::Known(retention_request(config)),
+            Box::new(warn),
+        )
     }
 
     fn store_without_config(&self) -> Store {
         let (path, chosen) = self.config_path();
         // A pipe would keep the database waiting.
         let is_pipe = path.metadata().is_ok_and(|metadata| !metadata.is_file());
-        let read = move || if is_pipe { None } else { retention_request(&Config::load(path.clone(), chosen)) };
-        Store::at(self.state_folder(), RetentionSource::Unread(Box::new(read)), Box::new(warn))
+        let read = move || {
+            if is_pipe {
+                None
+            } else {
+                retention_request(&Config::load(path.clone(), chosen))
+            }
+        };
+        Store::at(
+            self.state_folder(),
+            RetentionSource::Unread(Box::new(read)),
+            Box::new(warn),
+        )
     }
 
     /// For a command that has no record in which to say that nothing can be planned.
@@ -286,10 +332,20 @@ fn warn(problem: &dyn std::fmt::Display) {
 #[derive(Clone, Default, clap::Args)]
 struct HomeFlags {
     /// The Hermes home [default: $HERMES_HOME, else ~/.hermes]
-    #[arg(long, global = true, value_name = "DIR", help_heading = "Shared options")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "DIR",
+        help_heading = "Shared options"
+    )]
     hermes_home: Option<PathBuf>,
     /// A Hermes profile [default: the active one]
-    #[arg(long, global = true, value_name = "NAME", help_heading = "Shared options")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "NAME",
+        help_heading = "Shared options"
+    )]
     profile: Option<String>,
 }
 

@@ -127,7 +127,8 @@ fn parse_output(text: &str) -> Result<(Format, PathBuf), String> {
         .filter(|(_, path)| !path.is_empty())
         .ok_or("expected FORMAT=FILE, such as junit=smoke.xml")?;
     Ok((
-        Format::from_str(format, true).map_err(|_| "the format must be text, json, junit, nagios or prometheus")?,
+        Format::from_str(format, true)
+            .map_err(|_| "the format must be text, json, junit, nagios or prometheus")?,
         absolute(path.as_ref()),
     ))
 }
@@ -136,17 +137,36 @@ impl Args {
     pub fn run(self, shared: &Shared) -> Result<u8> {
         let config = shared.load_what_is_right();
         let is_configured = |name: &String| config.defines(name) || config.has_probe(name);
-        ensure!(!self.name.as_ref().is_some_and(is_configured), "that name is already taken {}", config.searched());
+        ensure!(
+            !self.name.as_ref().is_some_and(is_configured),
+            "that name is already taken {}",
+            config.searched()
+        );
         let is_unconfigured = self.url.is_some() || !self.command.is_empty();
-        let mut probes = if is_unconfigured { Vec::new() } else { self.select(&config)? };
+        let mut probes = if is_unconfigured {
+            Vec::new()
+        } else {
+            self.select(&config)?
+        };
         if let Some(line) = self.every {
-            self.keep_due(&mut probes, line, &shared.store(&config).without_recording());
+            self.keep_due(
+                &mut probes,
+                line,
+                &shared.store(&config).without_recording(),
+            );
             if probes.is_empty() {
                 return Ok(0);
             }
         }
-        let timeouts = probes.iter().map(|probe| probe.common.timeout.map_or(Duration::MAX, |limit| limit.0));
-        let mut planner = Planner::new(&config, shared.hermes.home(), self.overrides.clone(), timeouts.max());
+        let timeouts = probes
+            .iter()
+            .map(|probe| probe.common.timeout.map_or(Duration::MAX, |limit| limit.0));
+        let mut planner = Planner::new(
+            &config,
+            shared.hermes.home(),
+            self.overrides.clone(),
+            timeouts.max(),
+        );
         let mut plans = match self.unconfigured(&mut planner) {
             Some(plan) => vec![plan],
             None => planner.plan_all(&probes),
@@ -154,21 +174,38 @@ impl Args {
         let flags = &self.overrides.provider;
         let has_llm_flags = self.find_limit
             || self.overrides.size.is_some()
-            || [&flags.provider, &flags.base_url, &flags.model, &flags.api_key_env].iter().any(|flag| flag.is_some());
+            || [
+                &flags.provider,
+                &flags.base_url,
+                &flags.model,
+                &flags.api_key_env,
+            ]
+            .iter()
+            .any(|flag| flag.is_some());
         ensure!(
             !has_llm_flags || plans.iter().any(|plan| plan.kind == model::kind::Kind::LLM),
             "those options are for LLM probes, and none is selected"
         );
-        let searches = plans.iter_mut().filter(|plan| self.find_limit && plan.kind == model::kind::Kind::LLM);
+        let searches = plans
+            .iter_mut()
+            .filter(|plan| self.find_limit && plan.kind == model::kind::Kind::LLM);
         searches.for_each(|plan| plan.search_for_limit(self.overrides.limits.timeout.is_some()));
-        self.reporting.execute(shared, planner, &plans, self.jobs.into())
+        self.reporting
+            .execute(shared, planner, &plans, self.jobs.into())
     }
 
     fn unconfigured(&self, planner: &mut Planner) -> Option<Plan> {
-        let expect = Expect { matches: Several(self.expect.clone()), ..Expect::default() };
+        let expect = Expect {
+            matches: Several(self.expect.clone()),
+            ..Expect::default()
+        };
         let plan = match &self.url {
             Some(url) => {
-                let settings = config::Http { url: url.clone(), expect: expect.clone(), ..Default::default() };
+                let settings = config::Http {
+                    url: url.clone(),
+                    expect: expect.clone(),
+                    ..Default::default()
+                };
                 planner.plan(&Probe::new("url", Kind::Http(settings.into())))
             }
             None if self.command.is_empty() => return None,
@@ -186,35 +223,66 @@ impl Args {
         let lines = [&self.among[..], &[line]].concat();
         let now = clock::now();
         let since_last_start = |name: &str| {
-            let started = store.consult(|database| database.latest(name, now))??.started_at.0;
+            let started = store
+                .consult(|database| database.latest(name, now))??
+                .started_at
+                .0;
             (started <= now).then(|| time::between(started, now))
         };
         probes.retain(|probe| {
-            let every = probe.common.every.map_or(schedule::USUAL_INTERVAL, |every| every.0);
+            let every = probe
+                .common
+                .every
+                .map_or(schedule::USUAL_INTERVAL, |every| every.0);
             schedule::line_for(every, &lines) == Some(line)
                 && (every <= line || schedule::is_due(every, line, since_last_start(&probe.name)))
         });
     }
 
     fn select(&self, config: &Config) -> Result<Vec<Probe>> {
-        let wants_all = self.all || (self.every.is_some() && self.names.is_empty() && self.tag.is_empty());
+        let wants_all =
+            self.all || (self.every.is_some() && self.names.is_empty() && self.tag.is_empty());
         ensure!(
             !config.is_unreadable || (!wants_all && self.tag.is_empty()),
             "no probe can be read {}",
             config.searched()
         );
-        let tags = || config.probes.iter().flat_map(|probe| &probe.common.tags).map(String::as_str);
-        if let Some(unused) = self.tag.iter().find(|tag| !config.probes.iter().any(|probe| probe.may_have_tag(tag))) {
-            bail!("no probe has the tag `{unused}` {}{}", config.searched(), did_you_mean(unused, tags()));
+        let tags = || {
+            config
+                .probes
+                .iter()
+                .flat_map(|probe| &probe.common.tags)
+                .map(String::as_str)
+        };
+        if let Some(unused) = self
+            .tag
+            .iter()
+            .find(|tag| !config.probes.iter().any(|probe| probe.may_have_tag(tag)))
+        {
+            bail!(
+                "no probe has the tag `{unused}` {}{}",
+                config.searched(),
+                did_you_mean(unused, tags())
+            );
         }
 
         let named = self.names.iter().map(|name| config.probe(name));
-        let chosen =
-            config.probes.iter().filter(|probe| wants_all || self.tag.iter().any(|tag| probe.may_have_tag(tag)));
-        let (mut probes, mut seen) =
-            (named.chain(chosen.cloned().map(Ok)).collect::<Result<Vec<_>>>()?, HashSet::new());
+        let chosen = config
+            .probes
+            .iter()
+            .filter(|probe| wants_all || self.tag.iter().any(|tag| probe.may_have_tag(tag)));
+        let (mut probes, mut seen) = (
+            named
+                .chain(chosen.cloned().map(Ok))
+                .collect::<Result<Vec<_>>>()?,
+            HashSet::new(),
+        );
         probes.retain(|probe| seen.insert(probe.name.clone()));
-        ensure!(!probes.is_empty() || !wants_all, "no probe is configured {}", config.searched());
+        ensure!(
+            !probes.is_empty() || !wants_all,
+            "no probe is configured {}",
+            config.searched()
+        );
         ensure!(
             !probes.is_empty(),
             "say what to run: a NAME such as large-context, --all, --tag TAG, --url URL, or -- COMMAND"
@@ -226,8 +294,13 @@ impl Args {
 impl WechatArgs {
     pub fn run(self, shared: &Shared) -> Result<u8> {
         // The line that scripts grep for is there even when no probe could be planned.
-        self.probe(shared)
-            .inspect_err(|_| output::print_or_warn(if shared.format == Format::Text { "ERROR=config\n" } else { "" }))
+        self.probe(shared).inspect_err(|_| {
+            output::print_or_warn(if shared.format == Format::Text {
+                "ERROR=config\n"
+            } else {
+                ""
+            })
+        })
     }
 
     fn probe(self, shared: &Shared) -> Result<u8> {
@@ -245,8 +318,14 @@ impl WechatArgs {
             settings.python = flags.python.or(settings.python.take());
             settings.base_url = flags.base_url.or(settings.base_url.take());
         }
-        let limits = LimitFlags { timeout: self.timeout, ..LimitFlags::default() };
-        let overrides = Overrides { limits, ..Overrides::default() };
+        let limits = LimitFlags {
+            timeout: self.timeout,
+            ..LimitFlags::default()
+        };
+        let overrides = Overrides {
+            limits,
+            ..Overrides::default()
+        };
         let timeout = probe.common.timeout.map(|limit| limit.0);
         let mut planner = Planner::new(&config, shared.hermes.home(), overrides, timeout);
         let plan = planner.plan(&probe);
@@ -255,7 +334,13 @@ impl WechatArgs {
 }
 
 impl Reporting {
-    fn execute(&self, shared: &Shared, mut planner: Planner, plans: &[Plan], jobs: usize) -> Result<u8> {
+    fn execute(
+        &self,
+        shared: &Shared,
+        mut planner: Planner,
+        plans: &[Plan],
+        jobs: usize,
+    ) -> Result<u8> {
         if self.dry_run {
             return check::dry_run(plans, &planner, shared);
         }
@@ -265,8 +350,12 @@ impl Reporting {
             is_named || !self.on_change,
             "--on-change needs --name, to tell this probe's history from that of others"
         );
-        let notifier = is_named.then(|| Notifier::prepare(&mut planner, plans.iter().map(|plan| plan.name.as_str())));
-        let mut setup = Setup { slots: jobs.min(plans.len()), ..shared.setup(&planner, 0) };
+        let notifier = is_named
+            .then(|| Notifier::prepare(&mut planner, plans.iter().map(|plan| plan.name.as_str())));
+        let mut setup = Setup {
+            slots: jobs.min(plans.len()),
+            ..shared.setup(&planner, 0)
+        };
         if self.no_record {
             setup.store = setup.store.without_recording();
         }
@@ -275,8 +364,11 @@ impl Reporting {
         let is_wanted = |record: &Record| !self.quiet || record.status != Status::Ok;
         let (records, printer, written) = supervisor::supervise(setup, async |supervisor| {
             let (mut records, mut printer) = (Vec::new(), Printer::new(as_they_come));
-            let progress =
-                if self.quiet || self.on_change { ProgressLine::default() } else { ProgressLine::on_terminal() };
+            let progress = if self.quiet || self.on_change {
+                ProgressLine::default()
+            } else {
+                ProgressLine::on_terminal()
+            };
             let finished = |record: Record| {
                 if as_they_come && is_wanted(&record) {
                     printer.print(format.render(std::slice::from_ref(&record), palette));
@@ -285,7 +377,11 @@ impl Reporting {
             };
             supervisor.run_all(plans, progress, finished).await;
             supervisor.commit();
-            let order: HashMap<_, _> = plans.iter().zip(0..).map(|(plan, index)| (&plan.name, index)).collect();
+            let order: HashMap<_, _> = plans
+                .iter()
+                .zip(0..)
+                .map(|(plan, index)| (&plan.name, index))
+                .collect();
             records.sort_by_cached_key(|record| order[&record.probe]);
             let written = self.write_files(&records);
             if self.on_change {
@@ -306,7 +402,10 @@ impl Reporting {
         printer.finish();
         let mut status = worst(&records);
         if records.len() < plans.len() {
-            say(format_args!("interrupted: {} did not start", human::plural(plans.len() - records.len(), "probe")));
+            say(format_args!(
+                "interrupted: {} did not start",
+                human::plural(plans.len() - records.len(), "probe")
+            ));
             status = status.max(Status::Unknown);
         }
         let code = match (self.fail_on, status) {
@@ -322,15 +421,20 @@ impl Reporting {
 
     /// Tries them all, even if one fails.
     fn write_files(&self, records: &[Record]) -> Result<()> {
-        let write =
-            |(format, path): &(Format, PathBuf)| super::write_result(path, &format.render(records, Palette::NONE));
+        let write = |(format, path): &(Format, PathBuf)| {
+            super::write_result(path, &format.render(records, Palette::NONE))
+        };
         self.output.iter().map(write).fold(Ok(()), Result::and)
     }
 }
 
 fn show_changes(items: &[notify::Item], records: &[Record], format: Format) -> bool {
     let each = |item: &notify::Item| {
-        let headline = if format == Format::Text { item.headline() + "\n" } else { String::new() };
+        let headline = if format == Format::Text {
+            item.headline() + "\n"
+        } else {
+            String::new()
+        };
         headline + &format.render(std::slice::from_ref(&item.record), Palette::for_stdout())
     };
     output::print(if format.is_incremental() {

@@ -48,9 +48,19 @@ impl Args {
             Format::Json => status::json_lines(&overview),
             Format::Prometheus => status::metrics(&overview),
             _ if overview.probes.is_empty() => {
-                format!("Nothing is recorded yet in {}. Try `probe-runner run --help`.\n", store.folder().display())
+                format!(
+                    "Nothing is recorded yet in {}. Try `probe-runner run --help`.\n",
+                    store.folder().display()
+                )
             }
-            _ => status::text(&overview, if self.out.is_some() { Palette::NONE } else { Palette::for_stdout() }),
+            _ => status::text(
+                &overview,
+                if self.out.is_some() {
+                    Palette::NONE
+                } else {
+                    Palette::for_stdout()
+                },
+            ),
         };
         match &self.out {
             Some(path) => write_result(path, &text)?,
@@ -63,8 +73,13 @@ impl Args {
             .filter(|probe| probe.counts && shared.format != Format::Prometheus)
             .filter_map(|probe| probe.status());
         // With no configuration to go by, nothing can be called overdue.
-        let blindness = (config.is_unreadable && shared.format != Format::Prometheus).then_some(Status::Unknown);
-        Ok(statuses.chain(blindness).max().unwrap_or(Status::Ok).exit_code())
+        let blindness = (config.is_unreadable && shared.format != Format::Prometheus)
+            .then_some(Status::Unknown);
+        Ok(statuses
+            .chain(blindness)
+            .max()
+            .unwrap_or(Status::Ok)
+            .exit_code())
     }
 }
 
@@ -74,7 +89,10 @@ impl ReportArgs {
         let store = shared.store(&config);
         write_result(
             &self.out,
-            &report::render(&Overview::read(&config, &store, &[])?, &Digest::read(&*store.read()?, self.since)?),
+            &report::render(
+                &Overview::read(&config, &store, &[])?,
+                &Digest::read(&*store.read()?, self.since)?,
+            ),
         )?;
         if std::io::IsTerminal::is_terminal(&std::io::stderr()) {
             say(format_args!("wrote {}", self.out.display()));

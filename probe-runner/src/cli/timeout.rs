@@ -64,7 +64,11 @@ pub struct Args {
     #[arg(long, value_name = "JOB", value_parser = |name: &str| check_name(name).map(|()| name.to_owned()))]
     name: Option<String>,
     /// A number with an optional s, m, h or d (0 for no limit), then the command
-    #[arg(required = true, trailing_var_arg = true, value_name = "DURATION COMMAND")]
+    #[arg(
+        required = true,
+        trailing_var_arg = true,
+        value_name = "DURATION COMMAND"
+    )]
     words: Vec<OsString>,
 }
 
@@ -75,7 +79,15 @@ fn parse_duration(text: &str) -> Result<Duration, String> {
             let (digits, exponent) = hex.split_once(['p', 'P']).unwrap_or((hex, "0"));
             let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
             let mantissa = u128::from_str_radix(&format!("{whole}{fraction}"), 16).ok()? as f64;
-            Some(mantissa * 2f64.powi(exponent.parse::<i32>().ok()?.saturating_sub(4 * fraction.len() as i32)))
+            Some(
+                mantissa
+                    * 2f64.powi(
+                        exponent
+                            .parse::<i32>()
+                            .ok()?
+                            .saturating_sub(4 * fraction.len() as i32),
+                    ),
+            )
         }
         None => text.parse::<f64>().ok(),
     };
@@ -87,7 +99,9 @@ fn parse_duration(text: &str) -> Result<Duration, String> {
     };
     match number(text).or_else(scaled) {
         Some(0.0) => Ok(Duration::ZERO),
-        Some(seconds) if seconds > 0.0 => Ok(Duration::from_secs_f64(seconds.clamp(1e-9, LONGEST_SECONDS))),
+        Some(seconds) if seconds > 0.0 => Ok(Duration::from_secs_f64(
+            seconds.clamp(1e-9, LONGEST_SECONDS),
+        )),
         _ => Err(format!("invalid time interval '{text}'")),
     }
 }
@@ -103,54 +117,115 @@ struct Gates {
 
 impl Args {
     pub fn run(self, shared: &Shared) -> Result<u8> {
-        let timeout = parse_duration(&self.words[0].to_string_lossy()).map_err(|error| anyhow!(error))?;
-        ensure!(self.words.len() > 1, "missing the command to run; see `probe-runner timeout --help`");
+        let timeout =
+            parse_duration(&self.words[0].to_string_lossy()).map_err(|error| anyhow!(error))?;
+        ensure!(
+            self.words.len() > 1,
+            "missing the command to run; see `probe-runner timeout --help`"
+        );
         // With no name there is nothing to look up, and a mistake in the configuration cannot stop the job.
-        let config = if self.name.is_some() { shared.load_what_is_right() } else { Config::default() };
+        let config = if self.name.is_some() {
+            shared.load_what_is_right()
+        } else {
+            Config::default()
+        };
         let name = self.name.as_deref().unwrap_or("timeout");
-        ensure!(!config.has_probe(name), "`{name}` is a probe's name; probes and jobs share one set of names");
-        let JobSettings { needs, superseded_by, expect, breaker, .. } =
-            config.jobs.get(name).cloned().unwrap_or_default();
+        ensure!(
+            !config.has_probe(name),
+            "`{name}` is a probe's name; probes and jobs share one set of names"
+        );
+        let JobSettings {
+            needs,
+            superseded_by,
+            expect,
+            breaker,
+            ..
+        } = config.jobs.get(name).cloned().unwrap_or_default();
         let timeout = Some(timeout).filter(|limit| !limit.is_zero());
-        let mut planner = Planner::new(&config, shared.hermes.home(), Overrides::default(), timeout);
+        let mut planner =
+            Planner::new(&config, shared.hermes.home(), Overrides::default(), timeout);
         if let Some(failure) = &planner.variables.failure {
             say(format_args!("warning: {failure}"));
         }
         let needs = planner.plan_gates(needs.iter().map(|need| need.get_ref()))?;
-        let mut gates = Gates { mistake: config.job_mistake(name).cloned(), superseded_by, breaker: None, needs };
-        match breaker.map(|settings| Circuit::of_job(name, &settings, &config)).transpose() {
+        let mut gates = Gates {
+            mistake: config.job_mistake(name).cloned(),
+            superseded_by,
+            breaker: None,
+            needs,
+        };
+        match breaker
+            .map(|settings| Circuit::of_job(name, &settings, &config))
+            .transpose()
+        {
             Ok(circuit) => gates.breaker = circuit,
             Err(error) => gates.mistake = Some(error.to_string()),
         }
         let notifier = Notifier::prepare(&mut planner, [name]);
-        let Self { signal, kill_after, foreground, .. } = self;
+        let Self {
+            signal,
+            kill_after,
+            foreground,
+            ..
+        } = self;
         let leftovers = match (self.keep_leftovers, self.kill_leftovers) {
             (true, _) => Leftovers::Keep,
             (_, true) => Leftovers::Kill,
             _ => Leftovers::KeepDaemons,
         };
-        let job = Job { command: self.words[1..].to_vec(), timeout, signal, kill_after, foreground, leftovers, expect };
-        let program = Path::new(&job.command[0]).file_name().unwrap_or_default().to_string_lossy();
+        let job = Job {
+            command: self.words[1..].to_vec(),
+            timeout,
+            signal,
+            kill_after,
+            foreground,
+            leftovers,
+            expect,
+        };
+        let program = Path::new(&job.command[0])
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy();
         let signalled = |signal| {
             if shared.verbose > 0 {
-                say(format_args!("sending signal {} to command '{program}'", sys::signal_name(signal)));
+                say(format_args!(
+                    "sending signal {} to command '{program}'",
+                    sys::signal_name(signal)
+                ));
             }
         };
 
-        let store = if self.name.is_some() { shared.store(&config) } else { shared.store_without_config() };
+        let store = if self.name.is_some() {
+            shared.store(&config)
+        } else {
+            shared.store_without_config()
+        };
         let end = supervisor::supervise(
-            Setup { store, for_job: true, ..shared.setup(&planner, gates.needs.len()) },
+            Setup {
+                store,
+                for_job: true,
+                ..shared.setup(&planner, gates.needs.len())
+            },
             async |supervisor| {
                 let claim = supervisor.store.claim(self.name.as_deref());
                 let refusal = match claim {
-                    None => Some(Finding::new(Reason::Overlap, "an earlier run is still going")),
+                    None => Some(Finding::new(
+                        Reason::Overlap,
+                        "an earlier run is still going",
+                    )),
                     Some(_) => gates.refusal(supervisor).await,
                 };
                 let run = Run::begin(supervisor, name, model::kind::Kind::JOB);
-                run.record.borrow_mut().details.add_evidence("program", program.as_ref());
+                run.record
+                    .borrow_mut()
+                    .details
+                    .add_evidence("program", program.as_ref());
                 let (record, end) = match refusal {
                     Some(finding) => {
-                        say(format_args!("{name} was not started ({}): {}", finding.reason, finding.summary));
+                        say(format_args!(
+                            "{name} was not started ({}): {}",
+                            finding.reason, finding.summary
+                        ));
                         (run.refuse(finding), End::Exited(OWN_FAILURE.into()))
                     }
                     None => {
@@ -161,10 +236,11 @@ impl Args {
                 };
                 supervisor.commit();
                 // Under the claim, so that the next caller sees what this trial decided.
-                gates
-                    .breaker
-                    .iter()
-                    .for_each(|circuit| _ = supervisor.store.consult(|database| circuit.refresh(database)));
+                gates.breaker.iter().for_each(|circuit| {
+                    _ = supervisor
+                        .store
+                        .consult(|database| circuit.refresh(database))
+                });
                 drop(claim);
                 notifier.after(supervisor, &[record]).await;
                 end
@@ -181,25 +257,36 @@ impl Args {
 
     /// Says what the command's own output would not, and works out how we end.
     fn conclude(&self, record: &Record, outcome: &Outcome) -> End {
-        let claimed_success =
-            outcome.end == Some(End::Exited(0)) && matches!(record.reason, Reason::Expectation | Reason::ExitCode);
-        if outcome.not_started.is_some() || outcome.fault.is_some() || claimed_success || outcome.dropped_output {
+        let claimed_success = outcome.end == Some(End::Exited(0))
+            && matches!(record.reason, Reason::Expectation | Reason::ExitCode);
+        if outcome.not_started.is_some()
+            || outcome.fault.is_some()
+            || claimed_success
+            || outcome.dropped_output
+        {
             say(&record.summary);
         }
         tell_what_was_killed(outcome);
         let exit = |code: u8| End::Exited(code.into());
-        match (outcome.not_started, outcome.end.unwrap_or(End::Signalled(SIGKILL))) {
+        match (
+            outcome.not_started,
+            outcome.end.unwrap_or(End::Signalled(SIGKILL)),
+        ) {
             (Some(ENOENT), _) => exit(127),
             (Some(EAGAIN | ENOMEM), _) => exit(OWN_FAILURE),
             (Some(_), _) => exit(126),
             _ if outcome.fault.is_some() => exit(OWN_FAILURE),
-            (_, End::Signalled(signal)) if outcome.timed_out && (signal == SIGKILL || self.preserve_status) => {
+            (_, End::Signalled(signal))
+                if outcome.timed_out && (signal == SIGKILL || self.preserve_status) =>
+            {
                 exit(128 + signal as u8)
             }
             _ if outcome.timed_out && !self.preserve_status => exit(TIMED_OUT),
-            (_, End::Exited(0)) if outcome.dropped_output => {
-                exit(if outcome.timed_out { TIMED_OUT } else { OWN_FAILURE })
-            }
+            (_, End::Exited(0)) if outcome.dropped_output => exit(if outcome.timed_out {
+                TIMED_OUT
+            } else {
+                OWN_FAILURE
+            }),
             _ if claimed_success => exit(1),
             (_, end) => end,
         }
@@ -210,10 +297,18 @@ impl Args {
 fn tell_what_was_killed(outcome: &Outcome) {
     if outcome.leaked > 0 {
         let count = human::plural(outcome.leaked as usize, "leftover process");
-        let names = outcome.killed.list().map(|names| format!(": {names}")).unwrap_or_default();
-        say(format_args!("killed {count}{names} (--keep-leftovers leaves them)"));
+        let names = outcome
+            .killed
+            .list()
+            .map(|names| format!(": {names}"))
+            .unwrap_or_default();
+        say(format_args!(
+            "killed {count}{names} (--keep-leftovers leaves them)"
+        ));
     } else if let Some(names) = outcome.killed_daemons.list() {
-        say(format_args!("also killed the daemons that it had started: {names}"));
+        say(format_args!(
+            "also killed the daemons that it had started: {names}"
+        ));
     }
     if !outcome.clean && (outcome.end.is_some() || outcome.sent.is_some()) {
         say("cleanup unconfirmed: some of the command's processes may still be running");
@@ -227,11 +322,17 @@ impl Gates {
         }
         if let Some(successor) = &self.superseded_by {
             return Some(
-                Finding::new(Reason::Blocked, format!("superseded by {successor}")).advise("Take it off the schedule."),
+                Finding::new(Reason::Blocked, format!("superseded by {successor}"))
+                    .advise("Take it off the schedule."),
             );
         }
         let open = |circuit: &Circuit| {
-            gates::open_breaker(circuit, &supervisor.store.consult(|database| circuit.refresh(database))?)
+            gates::open_breaker(
+                circuit,
+                &supervisor
+                    .store
+                    .consult(|database| circuit.refresh(database))?,
+            )
         };
         if let Some(refusal) = self.breaker.as_ref().and_then(open) {
             return Some(refusal.into());
@@ -240,12 +341,18 @@ impl Gates {
             .await
             .into_iter()
             .find(|checked| !checked.record.reason.opens_gates());
-        let interrupted =
-            supervisor.interrupts.last().map(|_| Finding::new(Reason::Interrupted, "interrupted before it began"));
+        let interrupted = supervisor
+            .interrupts
+            .last()
+            .map(|_| Finding::new(Reason::Interrupted, "interrupted before it began"));
         interrupted.or(unmet.map(|checked| {
             Finding::new(
                 Reason::Blocked,
-                format!("it needs {}, whose result is {}", checked.record.probe, checked.describe()),
+                format!(
+                    "it needs {}, whose result is {}",
+                    checked.record.probe,
+                    checked.describe()
+                ),
             )
         }))
     }

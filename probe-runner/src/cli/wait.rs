@@ -42,7 +42,11 @@ impl Args {
         let mut planner = shared.planner(&config, self.overrides)?;
         let plans = planner.plan_gates(&self.names)?;
         let every = self.every.unwrap_or(Patience::usual_pause(self.limit));
-        let patience = Patience { limit: self.limit, every, passes: self.passes };
+        let patience = Patience {
+            limit: self.limit,
+            every,
+            passes: self.passes,
+        };
         let mut last = BTreeMap::new();
         let seen = |checked: &Checked, passes, needed| {
             show_progress(checked, passes, needed);
@@ -50,21 +54,33 @@ impl Args {
                 output::print_or_warn(checked.record.to_json() + "\n");
             }
             // A run that the end of the wait cut short says less than the one before it.
-            if checked.record.reason != Reason::Interrupted || !last.contains_key(&checked.record.probe) {
+            if checked.record.reason != Reason::Interrupted
+                || !last.contains_key(&checked.record.probe)
+            {
                 last.insert(checked.record.probe.clone(), checked.record.clone());
             }
         };
-        let waited = supervisor::supervise(shared.setup(&planner, plans.len()), async |supervisor| {
-            gates::wait(supervisor, &plans, &patience, seen).await
-        })?;
+        let waited =
+            supervisor::supervise(shared.setup(&planner, plans.len()), async |supervisor| {
+                gates::wait(supervisor, &plans, &patience, seen).await
+            })?;
         if !shared.is_json() {
-            output::print_or_warn(shared.format.render(&last.into_values().collect::<Vec<_>>(), Palette::for_stdout()));
+            output::print_or_warn(shared.format.render(
+                &last.into_values().collect::<Vec<_>>(),
+                Palette::for_stdout(),
+            ));
         }
         let (status, note) = match waited {
             Waited::Passed => (Status::Ok, "passed".to_owned()),
-            Waited::Expired => (Status::Failing, format!("not passing after {}", human::duration(self.limit))),
+            Waited::Expired => (
+                Status::Failing,
+                format!("not passing after {}", human::duration(self.limit)),
+            ),
             Waited::Interrupted => (Status::Unknown, "interrupted".to_owned()),
-            Waited::Hopeless(reason) => (reason.status(), format!("stopped, because waiting cannot fix `{reason}`")),
+            Waited::Hopeless(reason) => (
+                reason.status(),
+                format!("stopped, because waiting cannot fix `{reason}`"),
+            ),
         };
         say(note);
         Ok(status.exit_code())

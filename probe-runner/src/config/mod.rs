@@ -61,18 +61,37 @@ impl Config {
     pub fn load(path: PathBuf, chosen: bool) -> Self {
         match files::read_text(&path, LARGEST_FILE) {
             Ok(text) => Self::parse(&text, path),
-            Err(error) if error.kind() == ErrorKind::NotFound && !chosen => Self { path, ..Self::default() },
+            Err(error) if error.kind() == ErrorKind::NotFound && !chosen => Self {
+                path,
+                ..Self::default()
+            },
             Err(error) => {
-                let unreadable = Self::unreadable(format!("cannot read the configuration {}: {error}", path.display()));
-                Self { path, exists: true, ..unreadable }
+                let unreadable = Self::unreadable(format!(
+                    "cannot read the configuration {}: {error}",
+                    path.display()
+                ));
+                Self {
+                    path,
+                    exists: true,
+                    ..unreadable
+                }
             }
         }
     }
 
     pub fn parse(text: &str, path: PathBuf) -> Self {
         let config = tables::read(&Source::new(&path, text), text);
-        let text = if config.mistakes.is_empty() { String::new() } else { text.to_owned() };
-        Self { path: std::path::absolute(&path).unwrap_or(path), exists: true, text, ..config }
+        let text = if config.mistakes.is_empty() {
+            String::new()
+        } else {
+            text.to_owned()
+        };
+        Self {
+            path: std::path::absolute(&path).unwrap_or(path),
+            exists: true,
+            text,
+            ..config
+        }
     }
 
     fn unreadable(mistake: String) -> Self {
@@ -97,12 +116,18 @@ impl Config {
             };
             if path.try_exists().is_ok_and(|exists| !exists) {
                 // Work that needs no variable goes on, and work that does gets a record that says so.
-                crate::output::say(format_args!("warning: the env_file {} does not exist", path.display()));
+                crate::output::say(format_args!(
+                    "warning: the env_file {} does not exist",
+                    path.display()
+                ));
                 return environment::variables().expecting(path);
             }
-            environment::variables_with_file(&path, Precedence::Environment, limit).unwrap_or_else(|error| {
-                environment::variables().unreadable(path, model::text::errors::with_causes(&error))
-            })
+            environment::variables_with_file(&path, Precedence::Environment, limit).unwrap_or_else(
+                |error| {
+                    environment::variables()
+                        .unreadable(path, model::text::errors::with_causes(&error))
+                },
+            )
         })
     }
 
@@ -112,23 +137,30 @@ impl Config {
             return job.mistake.as_ref();
         }
         // The mistake may be in how its table begins, as in `[tasks.sync]`.
-        self.mistakes.first().filter(|_| self.is_unreadable || self.mentions(name))
+        self.mistakes
+            .first()
+            .filter(|_| self.is_unreadable || self.mentions(name))
     }
 
     fn mentions(&self, name: &str) -> bool {
         let is_in_name = |letter: char| letter.is_alphanumeric() || "-_/".contains(letter);
-        let mut lines = self.text.lines().filter(|line| !line.trim_start().starts_with('#'));
+        let mut lines = self
+            .text
+            .lines()
+            .filter(|line| !line.trim_start().starts_with('#'));
         lines.any(|line| {
             let mut places = line.match_indices(name);
             places.any(|(start, _)| {
-                !line[..start].ends_with(is_in_name) && !line[start + name.len()..].starts_with(is_in_name)
+                !line[..start].ends_with(is_in_name)
+                    && !line[start + name.len()..].starts_with(is_in_name)
             })
         })
     }
 
     /// Runs with no name of their own share these, so the last result under one says nothing about any one thing.
     pub fn is_one_off(&self, name: &str) -> bool {
-        (["command", "url", "timeout", "call"].contains(&name) || name.starts_with("hermes:")) && !self.defines(name)
+        (["command", "url", "timeout", "call"].contains(&name) || name.starts_with("hermes:"))
+            && !self.defines(name)
     }
 
     pub fn has_probe(&self, name: &str) -> bool {
@@ -140,8 +172,15 @@ impl Config {
     }
 
     fn configured(&self, name: &str) -> Option<&Probe> {
-        let index = || self.probes.iter().map(|probe| probe.name.clone()).zip(0..).collect();
-        self.probes.get(*self.positions.get_or_init(index).get(name)?)
+        let index = || {
+            self.probes
+                .iter()
+                .map(|probe| probe.name.clone())
+                .zip(0..)
+                .collect()
+        };
+        self.probes
+            .get(*self.positions.get_or_init(index).get(name)?)
     }
 
     pub fn folder(&self) -> &Path {
@@ -155,18 +194,41 @@ impl Config {
 
     /// A configured probe, else a built-in one.
     pub fn probe(&self, name: &str) -> Result<Probe> {
-        if let Some(mistake) = self.top_level_mistake.as_ref().filter(|_| self.is_unreadable) {
+        if let Some(mistake) = self
+            .top_level_mistake
+            .as_ref()
+            .filter(|_| self.is_unreadable)
+        {
             check_name(name).map_err(anyhow::Error::msg)?;
             return Ok(Probe::unknowable(name, mistake.clone()));
         }
-        self.configured(name).cloned().or_else(|| Probe::built_in(name)).ok_or_else(|| {
-            let names = self.probes.iter().map(|probe| probe.name.as_str()).chain(BUILT_IN.map(|(name, _)| name));
-            anyhow!("no probe is named `{name}` {}{}", self.searched(), did_you_mean(name, names))
-        })
+        self.configured(name)
+            .cloned()
+            .or_else(|| Probe::built_in(name))
+            .ok_or_else(|| {
+                let names = self
+                    .probes
+                    .iter()
+                    .map(|probe| probe.name.as_str())
+                    .chain(BUILT_IN.map(|(name, _)| name));
+                anyhow!(
+                    "no probe is named `{name}` {}{}",
+                    self.searched(),
+                    did_you_mean(name, names)
+                )
+            })
     }
 
     pub fn searched(&self) -> String {
-        format!("in {}{}", self.path.display(), if self.exists { "" } else { ", which does not exist" })
+        format!(
+            "in {}{}",
+            self.path.display(),
+            if self.exists {
+                ""
+            } else {
+                ", which does not exist"
+            }
+        )
     }
 }
 

@@ -18,8 +18,11 @@ use super::mistake::Mistake;
 use super::tables::{Table, deserializer, salvage};
 
 /// Probes that exist with no configuration, and their kinds.
-pub const BUILT_IN: [(&str, &str); 3] =
-    [("large-context", "llm"), ("wechat-ban", "wechat-ban"), ("hermes-cron", "hermes-cron")];
+pub const BUILT_IN: [(&str, &str); 3] = [
+    ("large-context", "llm"),
+    ("wechat-ban", "wechat-ban"),
+    ("hermes-cron", "hermes-cron"),
+];
 pub const MOST_RETRIES: u32 = 10;
 const UNKNOWN_KIND: &str = "unknown";
 const COMMON_KEYS: [&str; 10] = [
@@ -218,29 +221,56 @@ impl Llm {
 
 impl Probe {
     pub fn new(name: &str, kind: Kind) -> Self {
-        Self { name: name.to_owned(), common: Common::default(), kind }
+        Self {
+            name: name.to_owned(),
+            common: Common::default(),
+            kind,
+        }
     }
 
     pub fn may_have_tag(&self, tag: &str) -> bool {
-        let may_have_any = matches!(&self.kind, Kind::Disabled(disabled) if disabled.may_have_any_tag);
+        let may_have_any =
+            matches!(&self.kind, Kind::Disabled(disabled) if disabled.may_have_any_tag);
         may_have_any || self.common.tags.iter().any(|own| own == tag)
     }
 
     pub(super) fn built_in(name: &str) -> Option<Self> {
-        Some(Self::new(name, Kind::read(implied_kind(name)?, deserializer(0..0, DeTable::new()))?.ok()?))
+        Some(Self::new(
+            name,
+            Kind::read(implied_kind(name)?, deserializer(0..0, DeTable::new()))?.ok()?,
+        ))
     }
 
     /// For a name that an unreadable file may define.
     pub(super) fn unknowable(name: &str, mistake: String) -> Self {
         let kind = implied_kind(name).unwrap_or(UNKNOWN_KIND);
-        Self::new(name, Kind::Disabled(Disabled { kind, mistake, may_have_any_tag: true }.into()))
+        Self::new(
+            name,
+            Kind::Disabled(
+                Disabled {
+                    kind,
+                    mistake,
+                    may_have_any_tag: true,
+                }
+                .into(),
+            ),
+        )
     }
 
     pub(super) fn disabled(table: &Table, mistake: String) -> Self {
         let (mut common, _) = salvage::<Common>(table.keys.clone(), table.place.clone());
-        let written = table.keys.get("kind").and_then(|kind| kind.get_ref().as_str());
-        let known = Kind::NAMES.iter().copied().find(|kind| Some(*kind) == written);
-        let meant_tags = table.keys.keys().any(|key| closest(key.get_ref(), ["tags"]).is_some());
+        let written = table
+            .keys
+            .get("kind")
+            .and_then(|kind| kind.get_ref().as_str());
+        let known = Kind::NAMES
+            .iter()
+            .copied()
+            .find(|kind| Some(*kind) == written);
+        let meant_tags = table
+            .keys
+            .keys()
+            .any(|key| closest(key.get_ref(), ["tags"]).is_some());
         let disabled = Disabled {
             kind: known.or(implied_kind(&table.name)).unwrap_or(UNKNOWN_KIND),
             mistake,
@@ -248,10 +278,21 @@ impl Probe {
         };
         if common.tags.is_empty() {
             // They may be under another key, such as `labels`.
-            let lists = table.keys.values().filter_map(|value| value.get_ref().as_array());
-            common.tags = lists.flatten().filter_map(|item| item.get_ref().as_str()).map(str::to_owned).collect();
+            let lists = table
+                .keys
+                .values()
+                .filter_map(|value| value.get_ref().as_array());
+            common.tags = lists
+                .flatten()
+                .filter_map(|item| item.get_ref().as_str())
+                .map(str::to_owned)
+                .collect();
         }
-        Self { name: table.name.clone(), common, kind: Kind::Disabled(disabled.into()) }
+        Self {
+            name: table.name.clone(),
+            common,
+            kind: Kind::Disabled(disabled.into()),
+        }
     }
 
     pub(super) fn read(table: &Table) -> Result<Self, Mistake> {
@@ -261,21 +302,37 @@ impl Probe {
         let Table { name, place, .. } = table;
         let here = |message: String| Mistake::at(place.clone(), message);
         let mut own = table.keys.clone();
-        let common = COMMON_KEYS.iter().filter_map(|key| own.remove_entry(*key)).collect();
+        let common = COMMON_KEYS
+            .iter()
+            .filter_map(|key| own.remove_entry(*key))
+            .collect();
         let common = Common::deserialize(deserializer(place.clone(), common))?;
 
         let kinds = Kind::NAMES.join(", ");
         let written = own.remove("kind");
-        let kind = written.as_ref().map(|kind| kind.get_ref().as_str().unwrap_or_default()).or(implied_kind(name));
-        let kind = kind.ok_or_else(|| here(format!("the probe `{name}` needs a kind: one of {kinds}")))?;
+        let kind = written
+            .as_ref()
+            .map(|kind| kind.get_ref().as_str().unwrap_or_default())
+            .or(implied_kind(name));
+        let kind =
+            kind.ok_or_else(|| here(format!("the probe `{name}` needs a kind: one of {kinds}")))?;
         let Some(kind) = Kind::read(kind, deserializer(place.clone(), own)) else {
             let hint = did_you_mean(kind, Kind::NAMES.iter().copied());
             let place = written.as_ref().map_or(place.clone(), Spanned::span);
-            return Err(Mistake::at(place, format!("unknown kind: expected one of {kinds}{hint}")));
+            return Err(Mistake::at(
+                place,
+                format!("unknown kind: expected one of {kinds}{hint}"),
+            ));
         };
         let kind = kind.map_err(|error| Mistake::from(error).also_expecting(&COMMON_KEYS))?;
-        let probe = Self { name: name.clone(), common, kind };
-        probe.contradiction().map_or(Ok(probe), |message| Err(here(message.to_owned())))
+        let probe = Self {
+            name: name.clone(),
+            common,
+            kind,
+        };
+        probe
+            .contradiction()
+            .map_or(Ok(probe), |message| Err(here(message.to_owned())))
     }
 
     /// A setting that could not take effect, and would so give a false sense of safety.
@@ -299,10 +356,14 @@ impl Probe {
                 "output_max_age needs output"
             }
             Kind::Heartbeat(beat)
-                if [beat.process.is_some(), beat.pid_file.is_some(), beat.hermes_job.is_some()]
-                    .map(u8::from)
-                    .iter()
-                    .sum::<u8>()
+                if [
+                    beat.process.is_some(),
+                    beat.pid_file.is_some(),
+                    beat.hermes_job.is_some(),
+                ]
+                .map(u8::from)
+                .iter()
+                .sum::<u8>()
                     > 1 =>
             {
                 "set only one of process, pid_file and hermes_job"
@@ -313,16 +374,25 @@ impl Probe {
 }
 
 fn implied_kind(name: &str) -> Option<&'static str> {
-    BUILT_IN.into_iter().find(|(built_in, _)| *built_in == name).map(|(_, kind)| kind)
+    BUILT_IN
+        .into_iter()
+        .find(|(built_in, _)| *built_in == name)
+        .map(|(_, kind)| kind)
 }
 
 /// The schema of the `probes` table: for each kind, its own keys with the common ones.
 pub(super) fn schema(generator: &mut SchemaGenerator) -> Schema {
-    let common = Common::json_schema(generator).to_value()["properties"].as_object().cloned().unwrap_or_default();
+    let common = Common::json_schema(generator).to_value()["properties"]
+        .as_object()
+        .cloned()
+        .unwrap_or_default();
     let complete = |(kind, schema): (&str, Schema)| {
         let mut schema = schema.to_value();
         schema["properties"]["kind"] = serde_json::json!({ "const": kind });
-        schema["properties"].as_object_mut().into_iter().for_each(|own| own.extend(common.clone()));
+        schema["properties"]
+            .as_object_mut()
+            .into_iter()
+            .for_each(|own| own.extend(common.clone()));
         schema
     };
     let kinds: Vec<_> = Kind::schemas(generator).into_iter().map(complete).collect();

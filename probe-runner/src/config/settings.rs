@@ -19,7 +19,10 @@ use toml::Spanned;
 
 use super::mistake::Mistake;
 
-pub const DEFAULT_ALERT_RULES: alerts::Rules = alerts::Rules { after: 2, remind: HOUR.saturating_mul(6) };
+pub const DEFAULT_ALERT_RULES: alerts::Rules = alerts::Rules {
+    after: 2,
+    remind: HOUR.saturating_mul(6),
+};
 
 /// The configuration of probe-runner.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -126,15 +129,27 @@ impl JobBreaker {
             };
             text.map(number).transpose()
         };
-        let threshold = variable("AGENT_CIRCUIT_BREAKER_THRESHOLD", 0.0..=1.0, "a fraction such as 0.3")?;
-        let minutes = variable("AGENT_CIRCUIT_BREAKER_COOLDOWN", 0.0..=1e7, "a number of minutes")?;
+        let threshold = variable(
+            "AGENT_CIRCUIT_BREAKER_THRESHOLD",
+            0.0..=1.0,
+            "a fraction such as 0.3",
+        )?;
+        let minutes = variable(
+            "AGENT_CIRCUIT_BREAKER_COOLDOWN",
+            0.0..=1e7,
+            "a number of minutes",
+        )?;
         Ok(breaker::Rules {
-            rate: Some((self.threshold.or(threshold).unwrap_or(0.3), self.min_runs.map_or(10, Into::into))),
+            rate: Some((
+                self.threshold.or(threshold).unwrap_or(0.3),
+                self.min_runs.map_or(10, Into::into),
+            )),
             window: self.window.map_or(DAY, |window| window.0),
             consecutive: self.consecutive.map(Into::into),
-            cooldown: self
-                .cooldown
-                .map_or(Duration::from_secs_f64(minutes.unwrap_or(30.0) * 60.0), |cooldown| cooldown.0),
+            cooldown: self.cooldown.map_or(
+                Duration::from_secs_f64(minutes.unwrap_or(30.0) * 60.0),
+                |cooldown| cooldown.0,
+            ),
         })
     }
 }
@@ -142,32 +157,58 @@ impl JobBreaker {
 impl NotifySettings {
     pub fn rules(&self) -> alerts::Rules {
         alerts::Rules {
-            after: self.after.map_or(DEFAULT_ALERT_RULES.after, |after| after.get().into()),
-            remind: self.remind.map_or(DEFAULT_ALERT_RULES.remind, |remind| remind.0),
+            after: self
+                .after
+                .map_or(DEFAULT_ALERT_RULES.after, |after| after.get().into()),
+            remind: self
+                .remind
+                .map_or(DEFAULT_ALERT_RULES.remind, |remind| remind.0),
         }
     }
 
     pub(super) fn contradiction(&self, place: Range<usize>) -> Option<Mistake> {
         let has_one_route = self.webhook.is_some() != self.command.is_some();
-        (!has_one_route).then(|| Mistake::at(place, "[[notify]] needs a webhook or a command, and not both"))
+        (!has_one_route).then(|| {
+            Mistake::at(
+                place,
+                "[[notify]] needs a webhook or a command, and not both",
+            )
+        })
     }
 }
 
 impl JobSettings {
-    pub(super) fn contradiction(&self, name: &str, place: Range<usize>, probes: &HashSet<&str>) -> Option<Mistake> {
+    pub(super) fn contradiction(
+        &self,
+        name: &str,
+        place: Range<usize>,
+        probes: &HashSet<&str>,
+    ) -> Option<Mistake> {
         let threshold = self.breaker.as_ref().and_then(|breaker| breaker.threshold);
         if probes.contains(name) {
-            return Some(Mistake::at(place, "a probe has this name; probes and jobs share one set of names"));
+            return Some(Mistake::at(
+                place,
+                "a probe has this name; probes and jobs share one set of names",
+            ));
         }
         if !self.expect.status.0.is_empty() {
             return Some(Mistake::at(place, "expect.status is only for http probes"));
         }
         if threshold.is_some_and(|share| !(0.0..=1.0).contains(&share)) {
-            return Some(Mistake::at(place, "the breaker's threshold is a fraction, such as 0.3"));
+            return Some(Mistake::at(
+                place,
+                "the breaker's threshold is a fraction, such as 0.3",
+            ));
         }
-        let missing = self.needs.iter().find(|need| !probes.contains(need.get_ref().as_str()))?;
+        let missing = self
+            .needs
+            .iter()
+            .find(|need| !probes.contains(need.get_ref().as_str()))?;
         let hint = did_you_mean(missing.get_ref(), probes.iter().copied());
-        Some(Mistake::at(missing.span(), format!("no probe is named `{missing}`{hint}")))
+        Some(Mistake::at(
+            missing.span(),
+            format!("no probe is named `{missing}`{hint}"),
+        ))
     }
 }
 
@@ -178,7 +219,10 @@ pub(super) fn provider_contradiction(
     all: &BTreeMap<String, ProviderSettings>,
 ) -> Option<Mistake> {
     if settings.api_key_env.is_some() && settings.api_key_file.is_some() {
-        return Some(Mistake::at(place, "set api_key_env or api_key_file, not both"));
+        return Some(Mistake::at(
+            place,
+            "set api_key_env or api_key_file, not both",
+        ));
     }
     settings.fallback.iter().find_map(|next| {
         let message = match all.get(next.get_ref()) {
@@ -187,7 +231,11 @@ pub(super) fn provider_contradiction(
                 format!("the fallback `{next}` needs a [providers.{next}] table with a model{hint}")
             }
             Some(_) if next.get_ref() == name => "a provider cannot be its own fallback".to_owned(),
-            Some(ProviderSettings { model: None, mistake: None, .. }) => format!("the fallback `{next}` has no model"),
+            Some(ProviderSettings {
+                model: None,
+                mistake: None,
+                ..
+            }) => format!("the fallback `{next}` has no model"),
             Some(_) => return None,
         };
         Some(Mistake::at(next.span(), message))

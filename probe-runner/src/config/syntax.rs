@@ -27,13 +27,28 @@ pub fn repair(text: &str) -> Result<(String, Vec<Lost>), Mistake> {
     let mut text = text.to_owned();
     let mut lost = Vec::new();
     loop {
-        let Err(error) = DeTable::parse(&text) else { return Ok((text, lost)) };
+        let Err(error) = DeTable::parse(&text) else {
+            return Ok((text, lost));
+        };
         let mistake = Mistake::from(error);
-        let found = mistake.start().filter(|_| lost.len() < MOST_REPAIRS).and_then(|start| culprit(&text, start));
-        let Some((table, extent)) = found else { return Err(mistake) };
-        let blank = text[extent.clone()].bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }).collect::<String>();
+        let found = mistake
+            .start()
+            .filter(|_| lost.len() < MOST_REPAIRS)
+            .and_then(|start| culprit(&text, start));
+        let Some((table, extent)) = found else {
+            return Err(mistake);
+        };
+        let blank = text[extent.clone()]
+            .bytes()
+            .map(|byte| if byte == b'\n' { '\n' } else { ' ' })
+            .collect::<String>();
         text.replace_range(extent, &blank);
-        lost.push(Lost { section: table.section, name: table.name, header: table.line, mistake });
+        lost.push(Lost {
+            section: table.section,
+            name: table.name,
+            header: table.line,
+            mistake,
+        });
     }
 }
 
@@ -97,12 +112,25 @@ fn header(line: &str, extent: Range<usize>) -> Option<Header> {
     let Ok(root) = DeTable::parse(&text) else {
         // Its name probably needed quotes.
         let (section, name) = path.split_once('.').filter(|_| is_ours(path))?;
-        return Some(Header { section: section_meant_by(section), name: name.to_owned(), line: extent });
+        return Some(Header {
+            section: section_meant_by(section),
+            name: name.to_owned(),
+            line: extent,
+        });
     };
     let (section, inner) = root.into_inner().into_iter().next()?;
-    let DeValue::Table(inner) = inner.into_inner() else { return None };
-    let name = inner.into_iter().next().map(|(name, _)| name.into_inner().into_owned());
-    Some(Header { section: section_meant_by(section.get_ref()), name: name.unwrap_or_default(), line: extent })
+    let DeValue::Table(inner) = inner.into_inner() else {
+        return None;
+    };
+    let name = inner
+        .into_iter()
+        .next()
+        .map(|(name, _)| name.into_inner().into_owned());
+    Some(Header {
+        section: section_meant_by(section.get_ref()),
+        name: name.unwrap_or_default(),
+        line: extent,
+    })
 }
 
 fn section_meant_by(key: &str) -> String {

@@ -30,12 +30,20 @@ pub struct Table<'a> {
 
 pub fn read(source: &Source, text: &str) -> Config {
     if let Ok(root) = DeTable::parse(text) {
-        return Reader { source, mistakes: Vec::new() }.read(root.into_inner(), Vec::new());
+        return Reader {
+            source,
+            mistakes: Vec::new(),
+        }
+        .read(root.into_inner(), Vec::new());
     }
     match syntax::repair(text) {
         Ok((repaired, lost)) => {
             let root = DeTable::parse(&repaired).expect("it was repaired until it parsed");
-            Reader { source, mistakes: Vec::new() }.read(root.into_inner(), lost)
+            Reader {
+                source,
+                mistakes: Vec::new(),
+            }
+            .read(root.into_inner(), lost)
         }
         Err(mistake) => Config::unreadable(source.describe(&mistake)),
     }
@@ -63,11 +71,17 @@ impl Reader<'_> {
         };
         let (file, mistake) = salvage::<File>(top_level, 0..0);
         let top_level_mistake = self.note(mistake);
-        let probes: Vec<_> = section("probes").into_iter().map(|table| self.probe(table)).collect();
+        let probes: Vec<_> = section("probes")
+            .into_iter()
+            .map(|table| self.probe(table))
+            .collect();
         Config {
             providers: self.providers(section("providers")),
             jobs: self.jobs(section("jobs"), &probes),
-            notify: section("notify").into_iter().map(|table| self.channel(table)).collect(),
+            notify: section("notify")
+                .into_iter()
+                .map(|table| self.channel(table))
+                .collect(),
             probes,
             env_file: file.env_file,
             proxy: file.proxy,
@@ -91,14 +105,24 @@ impl Reader<'_> {
         for table in tables {
             let (settings, mistake) = salvage::<ProviderSettings>(table.keys, table.place.clone());
             let mistake = self.note(table.mistake.or(mistake));
-            providers.insert(table.name.clone(), ProviderSettings { mistake, ..settings });
+            providers.insert(
+                table.name.clone(),
+                ProviderSettings {
+                    mistake,
+                    ..settings
+                },
+            );
             places.push((table.name, table.place));
         }
         for (name, place) in places {
             let provider = &providers[&name];
             if provider.mistake.is_none() {
-                let mistake = self.note(super::settings::provider_contradiction(provider, &name, place, &providers));
-                providers.entry(name).and_modify(|provider| provider.mistake = mistake);
+                let mistake = self.note(super::settings::provider_contradiction(
+                    provider, &name, place, &providers,
+                ));
+                providers
+                    .entry(name)
+                    .and_modify(|provider| provider.mistake = mistake);
             }
         }
         providers
@@ -113,8 +137,10 @@ impl Reader<'_> {
         let mut jobs = BTreeMap::new();
         for table in tables {
             let (mut job, mistake) = salvage::<JobSettings>(table.keys, table.place.clone());
-            let mistake =
-                table.mistake.or(mistake).or_else(|| job.contradiction(&table.name, table.place, &probe_names));
+            let mistake = table
+                .mistake
+                .or(mistake)
+                .or_else(|| job.contradiction(&table.name, table.place, &probe_names));
             job.mistake = self.note(mistake);
             if job.mistake.is_some() {
                 job.needs.clear();
@@ -126,8 +152,14 @@ impl Reader<'_> {
 
     fn channel(&mut self, table: Table) -> NotifySettings {
         let (channel, mistake) = salvage::<NotifySettings>(table.keys, table.place.clone());
-        let mistake = table.mistake.or(mistake).or_else(|| channel.contradiction(table.place));
-        NotifySettings { mistake: self.note(mistake), ..channel }
+        let mistake = table
+            .mistake
+            .or(mistake)
+            .or_else(|| channel.contradiction(table.place));
+        NotifySettings {
+            mistake: self.note(mistake),
+            ..channel
+        }
     }
 
     fn note(&mut self, mistake: Option<Mistake>) -> Option<String> {
@@ -155,30 +187,53 @@ fn split(root: DeTable<'_>) -> (DeTable<'_>, BTreeMap<String, Vec<Table<'_>>>) {
                 table.mistake = Some(Mistake::at(table.place.clone(), &message));
             }
         }
-        sections.entry(section.to_owned()).or_default().extend(tables);
+        sections
+            .entry(section.to_owned())
+            .or_default()
+            .extend(tables);
     }
     (top_level, sections)
 }
 
-fn tables_in<'a>(section: &str, key: &Spanned<Cow<str>>, value: Spanned<DeValue<'a>>) -> Vec<Table<'a>> {
-    let form = if section == "notify" { "[[notify]]".to_owned() } else { format!("[{section}.NAME]") };
+fn tables_in<'a>(
+    section: &str,
+    key: &Spanned<Cow<str>>,
+    value: Spanned<DeValue<'a>>,
+) -> Vec<Table<'a>> {
+    let form = if section == "notify" {
+        "[[notify]]".to_owned()
+    } else {
+        format!("[{section}.NAME]")
+    };
     let misshapen = |name: &str, place: Range<usize>| Table {
         name: name.to_owned(),
-        mistake: Some(Mistake::at(place.clone(), format!("write each of these as {form}"))),
+        mistake: Some(Mistake::at(
+            place.clone(),
+            format!("write each of these as {form}"),
+        )),
         place,
         keys: DeTable::new(),
         is_lost: true,
     };
     let table = |name: &str, place: Range<usize>, value: DeValue<'a>| match value {
-        DeValue::Table(keys) => Table { name: name.to_owned(), place, keys, mistake: None, is_lost: false },
+        DeValue::Table(keys) => Table {
+            name: name.to_owned(),
+            place,
+            keys,
+            mistake: None,
+            is_lost: false,
+        },
         _ => misshapen(name, place),
     };
     match (section, value.into_inner()) {
-        ("notify", DeValue::Array(items)) => {
-            items.into_iter().map(|item| table("", item.span(), item.into_inner())).collect()
-        }
+        ("notify", DeValue::Array(items)) => items
+            .into_iter()
+            .map(|item| table("", item.span(), item.into_inner()))
+            .collect(),
         ("probes" | "providers" | "jobs", DeValue::Table(named)) => {
-            let tables = named.into_iter().map(|(name, value)| table(name.get_ref(), name.span(), value.into_inner()));
+            let tables = named
+                .into_iter()
+                .map(|(name, value)| table(name.get_ref(), name.span(), value.into_inner()));
             tables.map(with_usable_name).collect()
         }
         _ => vec![misshapen(section, key.span())],
@@ -189,27 +244,54 @@ fn tables_in<'a>(section: &str, key: &Spanned<Cow<str>>, value: Spanned<DeValue<
 fn with_usable_name(mut table: Table) -> Table {
     if let Err(message) = check_name(&table.name) {
         table.mistake = Some(Mistake::at(table.place.clone(), message));
-        let letters = table.name.chars().take(40).map(|letter| if letter.is_alphanumeric() { letter } else { '_' });
+        let letters = table.name.chars().take(40).map(|letter| {
+            if letter.is_alphanumeric() {
+                letter
+            } else {
+                '_'
+            }
+        });
         table.name = letters.chain(['_']).collect();
     }
     table
 }
 
 fn add_lost(tables: &mut Vec<Table>, lost: Lost) {
-    let table = Table { name: lost.name, place: lost.header, keys: DeTable::new(), mistake: None, is_lost: true };
-    let table = if lost.section == "notify" { table } else { with_usable_name(table) };
-    tables.push(Table { mistake: Some(lost.mistake), ..table });
+    let table = Table {
+        name: lost.name,
+        place: lost.header,
+        keys: DeTable::new(),
+        mistake: None,
+        is_lost: true,
+    };
+    let table = if lost.section == "notify" {
+        table
+    } else {
+        with_usable_name(table)
+    };
+    tables.push(Table {
+        mistake: Some(lost.mistake),
+        ..table
+    });
 }
 
 /// Reads settings whose keys are all optional. After a mistake, it gives those keys that are right, so that a
 /// disabled table still has its `every` and its `ping_url`.
-pub fn salvage<T: DeserializeOwned + Default>(keys: DeTable, place: Range<usize>) -> (T, Option<Mistake>) {
+pub fn salvage<T: DeserializeOwned + Default>(
+    keys: DeTable,
+    place: Range<usize>,
+) -> (T, Option<Mistake>) {
     let read = |keys: DeTable| T::deserialize(deserializer(place.clone(), keys));
     match read(keys.clone()) {
         Ok(settings) => (settings, None),
         Err(error) => {
-            let sound = keys.into_iter().filter(|entry| read([entry.clone()].into_iter().collect()).is_ok());
-            (read(sound.collect()).unwrap_or_default(), Some(error.into()))
+            let sound = keys
+                .into_iter()
+                .filter(|entry| read([entry.clone()].into_iter().collect()).is_ok());
+            (
+                read(sound.collect()).unwrap_or_default(),
+                Some(error.into()),
+            )
         }
     }
 }

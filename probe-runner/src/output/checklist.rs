@@ -8,11 +8,20 @@ use super::{Format, Palette, print, print_json};
 
 /// Prints the lines, then the conclusion that fits: for all holding, or not. Returns the worst status.
 pub fn show(lines: &[CheckLine], conclusions: [&str; 2], format: Format) -> anyhow::Result<Status> {
-    let status = lines.iter().filter_map(|line| line.status).max().unwrap_or(Status::Ok);
-    let (conclusion, palette) = (conclusions[usize::from(status != Status::Ok)], Palette::for_stdout());
+    let status = lines
+        .iter()
+        .filter_map(|line| line.status)
+        .max()
+        .unwrap_or(Status::Ok);
+    let (conclusion, palette) = (
+        conclusions[usize::from(status != Status::Ok)],
+        Palette::for_stdout(),
+    );
     if format == Format::Json {
-        return print_json(&serde_json::json!({ "status": status, "summary": conclusion, "checks": lines }))
-            .map(|_| status);
+        return print_json(
+            &serde_json::json!({ "status": status, "summary": conclusion, "checks": lines }),
+        )
+        .map(|_| status);
     }
     let mut text = String::new();
     for line in lines {
@@ -33,5 +42,9 @@ pub fn show(lines: &[CheckLine], conclusions: [&str; 2], format: Format) -> anyh
             .flat_map(|advice| advice.lines())
             .for_each(|advice| text += &format!("      {}\n", plain(advice)));
     }
-    print(format!("{text}\n{}\n", palette.status(status, plain(conclusion)))).map(|_| status)
+    print(format!(
+        "{text}\n{}\n",
+        palette.status(status, plain(conclusion))
+    ))
+    .map(|_| status)
 }

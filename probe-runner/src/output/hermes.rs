@@ -17,7 +17,10 @@ pub fn triage(report: &Triage, palette: Palette) -> String {
         0 => palette.status(Status::Ok, "No problems"),
         count => palette.status(Status::Failing, human::plural(count, "problem")),
     };
-    let (runs, jobs) = (human::plural(report.runs, "run"), human::plural(report.jobs, "job"));
+    let (runs, jobs) = (
+        human::plural(report.runs, "run"),
+        human::plural(report.jobs, "job"),
+    );
     let mut text = format!(
         "{verdict} in {runs} of {jobs} since {} ({})\n",
         clock::local_text(report.since.0),
@@ -37,21 +40,47 @@ pub fn triage(report: &Triage, palette: Palette) -> String {
     if !report.problems.is_empty() {
         let rows = report.problems.iter().map(|problem| {
             [
-                format!("{}{}", problem.job, if problem.paused { " (paused)" } else { "" }).into(),
-                Cell::coloured(Status::Failing, problem.class.map_or("-", |class| class.name())),
+                format!(
+                    "{}{}",
+                    problem.job,
+                    if problem.paused { " (paused)" } else { "" }
+                )
+                .into(),
+                Cell::coloured(
+                    Status::Failing,
+                    problem.class.map_or("-", |class| class.name()),
+                ),
                 problem.reason.name().into(),
                 clock::ago(problem.at.0).into(),
                 problem.provider.as_deref().unwrap_or("-").into(),
-                problem.summary.chars().take(LONGEST_EVIDENCE).collect::<String>().into(),
+                problem
+                    .summary
+                    .chars()
+                    .take(LONGEST_EVIDENCE)
+                    .collect::<String>()
+                    .into(),
             ]
         });
-        text +=
-            &format!("\n{}", table::render(["JOB", "CLASS", "REASON", "WHEN", "PROVIDER", "EVIDENCE"], rows, palette));
+        text += &format!(
+            "\n{}",
+            table::render(
+                ["JOB", "CLASS", "REASON", "WHEN", "PROVIDER", "EVIDENCE"],
+                rows,
+                palette
+            )
+        );
     }
     text += &by_hour(&report.failures_by_hour, palette);
-    let running = report.running.iter().map(|run| format!("Healthy: {} is {}", run.job, run.summary));
-    let cleared = (report.cleared > 0)
-        .then(|| format!("History: {} since cleared by a later run", human::plural(report.cleared, "failure")));
+    let running = report
+        .running
+        .iter()
+        .map(|run| format!("Healthy: {} is {}", run.job, run.summary));
+    let cleared = (report.cleared > 0).then(|| {
+        format!(
+            "History: {} since cleared by a later run",
+            human::plural(report.cleared, "failure")
+        )
+    });
     let asides: String = running
         .chain(cleared)
         .chain(report.notes.iter().map(|note| format!("Note: {note}")))
@@ -60,8 +89,11 @@ pub fn triage(report: &Triage, palette: Palette) -> String {
     if !asides.is_empty() {
         text += &format!("\n{asides}");
     }
-    text + &report
-        .next
-        .as_ref()
-        .map_or(String::new(), |step| format!("\n{}:\n  {}\n", step.why, palette.bold(plain(&step.command))))
+    text + &report.next.as_ref().map_or(String::new(), |step| {
+        format!(
+            "\n{}:\n  {}\n",
+            step.why,
+            palette.bold(plain(&step.command))
+        )
+    })
 }

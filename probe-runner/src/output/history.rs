@@ -14,7 +14,11 @@ const BAR_WIDTH: usize = 40;
 const MOST_WAVES: usize = 10;
 
 pub fn row(record: &Record) -> [Cell; 7] {
-    let cancelled = if record.details.cancelled { "(cancelled) " } else { "" };
+    let cancelled = if record.details.cancelled {
+        "(cancelled) "
+    } else {
+        ""
+    };
     [
         clock::local_text(record.started_at.0).into(),
         (&record.probe).into(),
@@ -27,7 +31,13 @@ pub fn row(record: &Record) -> [Cell; 7] {
 }
 
 pub fn list(rows: Vec<[Cell; 7]>, palette: Palette) -> String {
-    table::render(["STARTED", "PROBE", "STATUS", "REASON", "TOOK", "ID", "SUMMARY"], rows, palette)
+    table::render(
+        [
+            "STARTED", "PROBE", "STATUS", "REASON", "TOOK", "ID", "SUMMARY",
+        ],
+        rows,
+        palette,
+    )
 }
 
 pub fn summary(summary: &Summary, palette: Palette) -> String {
@@ -45,16 +55,30 @@ pub fn summary(summary: &Summary, palette: Palette) -> String {
         ]
     });
     let mut text = table::render(
-        ["PROBE", "RUNS", "SUCCESS", "FAILING", "UNKNOWN", "TOOK p50/p95/p99", "FIRST TOKEN p50/p95/p99"],
+        [
+            "PROBE",
+            "RUNS",
+            "SUCCESS",
+            "FAILING",
+            "UNKNOWN",
+            "TOOK p50/p95/p99",
+            "FIRST TOKEN p50/p95/p99",
+        ],
         rows,
         palette,
     );
     if !summary.causes.is_empty() {
-        let rows = summary
-            .causes
-            .iter()
-            .map(|cause| [cause.reason.name().into(), cause.failures.to_string().into(), names(&cause.probes).into()]);
-        text += &format!("\n{}", table::render(["CAUSE", "FAILURES", "PROBES"], rows, palette));
+        let rows = summary.causes.iter().map(|cause| {
+            [
+                cause.reason.name().into(),
+                cause.failures.to_string().into(),
+                names(&cause.probes).into(),
+            ]
+        });
+        text += &format!(
+            "\n{}",
+            table::render(["CAUSE", "FAILURES", "PROBES"], rows, palette)
+        );
         text += &by_hour(&summary.failures_by_hour, palette);
     }
     if !summary.waves.is_empty() {
@@ -63,10 +87,19 @@ pub fn summary(summary: &Summary, palette: Palette) -> String {
         } else {
             String::new()
         };
-        text += &format!("\n{}\n", palette.bold(format_args!("Waves (3 or more failing within 30 minutes){part}")));
+        text += &format!(
+            "\n{}\n",
+            palette.bold(format_args!(
+                "Waves (3 or more failing within 30 minutes){part}"
+            ))
+        );
     }
     for wave in &summary.waves[summary.waves.len().saturating_sub(MOST_WAVES)..] {
-        text += &format!("  {}  {}\n", period(wave.from, wave.to), plain(&names(&wave.jobs)));
+        text += &format!(
+            "  {}  {}\n",
+            period(wave.from, wave.to),
+            plain(&names(&wave.jobs))
+        );
     }
     text
 }
@@ -74,10 +107,25 @@ pub fn summary(summary: &Summary, palette: Palette) -> String {
 pub fn by_hour(failures: &[usize; 24], palette: Palette) -> String {
     let most = failures.iter().copied().max().unwrap_or(0).max(BAR_WIDTH);
     let bar = |(hour, count): (usize, &usize)| {
-        format!("  {hour:02}:00  {} {count}\n", "█".repeat((count * BAR_WIDTH).div_ceil(most)))
+        format!(
+            "  {hour:02}:00  {} {count}\n",
+            "█".repeat((count * BAR_WIDTH).div_ceil(most))
+        )
     };
-    let bars: String = failures.iter().enumerate().filter(|(_, count)| **count > 0).map(bar).collect();
-    if bars.is_empty() { bars } else { format!("\n{}\n{bars}", palette.bold("Failures by hour of day (local time)")) }
+    let bars: String = failures
+        .iter()
+        .enumerate()
+        .filter(|(_, count)| **count > 0)
+        .map(bar)
+        .collect();
+    if bars.is_empty() {
+        bars
+    } else {
+        format!(
+            "\n{}\n{bars}",
+            palette.bold("Failures by hour of day (local time)")
+        )
+    }
 }
 
 pub fn period(from: Time, to: Time) -> String {
@@ -85,13 +133,19 @@ pub fn period(from: Time, to: Time) -> String {
     format!(
         "{} to {}",
         from.strftime("%Y-%m-%d %H:%M"),
-        to.strftime(if from.date() == to.date() { "%H:%M" } else { "%Y-%m-%d %H:%M" })
+        to.strftime(if from.date() == to.date() {
+            "%H:%M"
+        } else {
+            "%Y-%m-%d %H:%M"
+        })
     )
 }
 
 /// Rounded down, so that 100% means no failure.
 pub fn percent(share: Option<f64>) -> String {
-    share.map_or("-".to_owned(), |share| format!("{}%", (share * 1000.0 + 1e-9).floor() / 10.0))
+    share.map_or("-".to_owned(), |share| {
+        format!("{}%", (share * 1000.0 + 1e-9).floor() / 10.0)
+    })
 }
 
 pub fn names<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
@@ -104,6 +158,7 @@ pub fn names<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
 }
 
 fn spread(percentiles: Option<Percentiles>) -> String {
-    percentiles
-        .map_or("-".to_owned(), |Percentiles { p50, p95, p99 }| [p50, p95, p99].map(human::milliseconds).join(" / "))
+    percentiles.map_or("-".to_owned(), |Percentiles { p50, p95, p99 }| {
+        [p50, p95, p99].map(human::milliseconds).join(" / ")
+    })
 }

@@ -8,8 +8,16 @@ use model::text::escape::{plain, plain_lines};
 use super::{Palette, text};
 
 pub fn render(records: &[Record]) -> String {
-    let count = |statuses: &[Status]| records.iter().filter(|record| statuses.contains(&record.status)).count();
-    let (failures, errors) = (count(&[Status::Failing, Status::Degraded]), count(&[Status::Unknown]));
+    let count = |statuses: &[Status]| {
+        records
+            .iter()
+            .filter(|record| statuses.contains(&record.status))
+            .count()
+    };
+    let (failures, errors) = (
+        count(&[Status::Failing, Status::Degraded]),
+        count(&[Status::Unknown]),
+    );
     let seconds = |milliseconds: u64| format!("{:.3}", milliseconds as f64 / 1000.0);
     let time = seconds(records.iter().map(|record| record.duration_ms).sum());
     let suites = html! {
@@ -30,5 +38,8 @@ pub fn render(records: &[Record]) -> String {
             }
         }
     };
-    format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}\n", suites.into_string())
+    format!(
+        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}\n",
+        suites.into_string()
+    )
 }

@@ -46,8 +46,14 @@ impl Format {
 
     pub fn render(self, records: &[Record], palette: Palette) -> String {
         match self {
-            Self::Text => records.iter().map(|record| text::result(record, palette)).collect(),
-            Self::Json => records.iter().map(|record| record.to_json() + "\n").collect(),
+            Self::Text => records
+                .iter()
+                .map(|record| text::result(record, palette))
+                .collect(),
+            Self::Json => records
+                .iter()
+                .map(|record| record.to_json() + "\n")
+                .collect(),
             Self::Junit => junit::render(records),
             Self::Nagios => nagios::render(records),
             Self::Prometheus => prometheus::render(records),
@@ -63,7 +69,8 @@ impl Palette {
 
     pub fn for_stdout() -> Self {
         static COLOUR: LazyLock<bool> = LazyLock::new(|| {
-            is_capable(&io::stdout()) && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+            is_capable(&io::stdout())
+                && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
         });
         Self(*COLOUR)
     }
@@ -87,7 +94,11 @@ impl Palette {
     }
 
     fn paint(self, style: Style, text: impl Display) -> String {
-        if self.0 { format!("{style}{text}{style:#}") } else { text.to_string() }
+        if self.0 {
+            format!("{style}{text}{style:#}")
+        } else {
+            text.to_string()
+        }
     }
 }
 
@@ -97,7 +108,10 @@ fn is_capable(stream: &impl IsTerminal) -> bool {
 
 /// Writes a result. False if the reader has gone, which is its right and no error.
 pub fn print(text: impl AsRef<str>) -> anyhow::Result<bool> {
-    match io::stdout().write_all(text.as_ref().as_bytes()).and_then(|()| io::stdout().flush()) {
+    match io::stdout()
+        .write_all(text.as_ref().as_bytes())
+        .and_then(|()| io::stdout().flush())
+    {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
         result => result.map(|()| true).context("cannot write the result"),
     }
@@ -117,10 +131,14 @@ pub fn print_or_warn(text: impl AsRef<str>) {
 /// A note on stderr. It never blocks for long, so a stalled reader cannot delay a deadline.
 pub fn say(note: impl Display) {
     if is_writable(io::stderr(), NOTE_PATIENCE_MS) {
-        let _ = io::stderr().write_all(format!("probe-runner: {}\n", plain_lines(&note.to_string())).as_bytes());
+        let _ = io::stderr()
+            .write_all(format!("probe-runner: {}\n", plain_lines(&note.to_string())).as_bytes());
     }
 }
 
 fn is_writable(stream: impl AsFd, patience_ms: u8) -> bool {
-    poll(&mut [PollFd::new(stream.as_fd(), PollFlags::POLLOUT)], patience_ms) != Ok(0)
+    poll(
+        &mut [PollFd::new(stream.as_fd(), PollFlags::POLLOUT)],
+        patience_ms,
+    ) != Ok(0)
 }

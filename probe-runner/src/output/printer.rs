@@ -17,12 +17,20 @@ impl Printer {
             let (sender, texts) = mpsc::channel::<String>();
             let print = move || {
                 texts.iter().for_each(|first| {
-                    super::print_or_warn([first].into_iter().chain(texts.try_iter()).collect::<String>())
+                    super::print_or_warn(
+                        [first]
+                            .into_iter()
+                            .chain(texts.try_iter())
+                            .collect::<String>(),
+                    )
                 })
             };
             Some((sender, std::thread::Builder::new().spawn(print).ok()?))
         };
-        Self { thread: threaded.then(spawn).flatten(), held: String::new() }
+        Self {
+            thread: threaded.then(spawn).flatten(),
+            held: String::new(),
+        }
     }
 
     pub fn print(&mut self, text: String) {

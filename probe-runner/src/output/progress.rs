@@ -14,7 +14,10 @@ pub struct ProgressLine {
 
 impl ProgressLine {
     pub fn on_terminal() -> Self {
-        Self { next_draw: super::is_capable(&stderr()).then(|| Instant::now() + REDRAW), drawn: false }
+        Self {
+            next_draw: super::is_capable(&stderr()).then(|| Instant::now() + REDRAW),
+            drawn: false,
+        }
     }
 
     pub fn next_draw(&self) -> Option<Instant> {
@@ -23,7 +26,9 @@ impl ProgressLine {
 
     /// Wrapping is off meanwhile, so that a long line is cut by the terminal and can be wiped.
     pub fn draw(&mut self, text: &str) {
-        let _ = stderr().write_all(format!("{WIPE}\x1b[?7l{}\x1b[?7h", model::text::escape::plain(text)).as_bytes());
+        let _ = stderr().write_all(
+            format!("{WIPE}\x1b[?7l{}\x1b[?7h", model::text::escape::plain(text)).as_bytes(),
+        );
         (self.next_draw, self.drawn) = (Some(Instant::now() + REDRAW), true);
     }
 

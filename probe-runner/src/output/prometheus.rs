@@ -24,24 +24,43 @@ pub fn render(records: &[Record]) -> String {
         text += &gauge(
             name,
             help,
-            records.iter().filter_map(|record| Some((vec![("probe", record.probe.as_str())], read(record)?))),
+            records
+                .iter()
+                .filter_map(|record| Some((vec![("probe", record.probe.as_str())], read(record)?))),
         );
     }
     let reasons = records.iter().map(|record| {
-        (vec![("probe", record.probe.as_str()), ("kind", record.kind.name()), ("reason", record.reason.name())], 1.0)
+        (
+            vec![
+                ("probe", record.probe.as_str()),
+                ("kind", record.kind.name()),
+                ("reason", record.reason.name()),
+            ],
+            1.0,
+        )
     });
     text + &gauge("reason_info", "The reason for the last result.", reasons)
 }
 
 /// Nothing, if there is no sample.
-pub fn gauge<'a>(name: &str, help: &str, samples: impl Iterator<Item = (Vec<(&'a str, &'a str)>, f64)>) -> String {
+pub fn gauge<'a>(
+    name: &str,
+    help: &str,
+    samples: impl Iterator<Item = (Vec<(&'a str, &'a str)>, f64)>,
+) -> String {
     let mut text = String::new();
     for (labels, value) in samples {
         if text.is_empty() {
             text = format!("# HELP probe_runner_{name} {help}\n# TYPE probe_runner_{name} gauge\n");
         }
         let label = |(name, value): (&str, &str)| {
-            format!("{name}=\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+            format!(
+                "{name}=\"{}\"",
+                value
+                    .replace('\\', "\\\\")
+                    .replace('"', "\\\"")
+                    .replace('\n', "\\n")
+            )
         };
         let _ = writeln!(
             text,

@@ -13,13 +13,19 @@ pub struct Cell {
 
 impl<T: AsRef<str>> From<T> for Cell {
     fn from(text: T) -> Self {
-        Self { text: plain(text.as_ref()), status: None }
+        Self {
+            text: plain(text.as_ref()),
+            status: None,
+        }
     }
 }
 
 impl Cell {
     pub fn coloured(status: Status, text: impl AsRef<str>) -> Self {
-        Self { status: Some(status), ..text.into() }
+        Self {
+            status: Some(status),
+            ..text.into()
+        }
     }
 }
 
@@ -29,8 +35,12 @@ pub fn render<const N: usize>(
     palette: Palette,
 ) -> String {
     let rows: Vec<_> = [headings.map(Cell::from)].into_iter().chain(rows).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].text.width()).max().unwrap_or(0));
+    let widths: [usize; N] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| row[column].text.width())
+            .max()
+            .unwrap_or(0)
+    });
     let mut table = String::new();
     for (number, row) in rows.iter().enumerate() {
         for (cell, width) in row.iter().zip(widths) {

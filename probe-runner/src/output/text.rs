@@ -27,41 +27,77 @@ pub fn result(record: &Record, palette: Palette) -> String {
 /// As `show` prints it: everything.
 pub fn whole(record: &Record, palette: Palette) -> String {
     let mut text = headline(record, palette) + &evidence(record, palette, usize::MAX);
-    let mut facts = vec![("id".to_owned(), record.id.clone()), ("kind".to_owned(), record.kind.to_string())];
+    let mut facts = vec![
+        ("id".to_owned(), record.id.clone()),
+        ("kind".to_owned(), record.kind.to_string()),
+    ];
     facts.push((
         "started".into(),
-        format!("{} ({})", clock::local_text(record.started_at.0), clock::ago(record.started_at.0)),
+        format!(
+            "{} ({})",
+            clock::local_text(record.started_at.0),
+            clock::ago(record.started_at.0)
+        ),
     ));
     if let Some(process) = &record.process {
         let end = [
             process.exit_code.map(|code| format!("exit code {code}, ")),
-            process.signal.as_ref().map(|signal| format!("signal {signal}, ")),
+            process
+                .signal
+                .as_ref()
+                .map(|signal| format!("signal {signal}, ")),
         ];
-        let cleanup = if process.cleanup == Cleanup::Confirmed { "confirmed" } else { "unconfirmed" };
+        let cleanup = if process.cleanup == Cleanup::Confirmed {
+            "confirmed"
+        } else {
+            "unconfirmed"
+        };
         facts.push((
             "process".into(),
-            format!("{}{} leaked, cleanup {cleanup}", end.into_iter().flatten().collect::<String>(), process.leaked),
+            format!(
+                "{}{} leaked, cleanup {cleanup}",
+                end.into_iter().flatten().collect::<String>(),
+                process.leaked
+            ),
         ));
     }
-    facts.extend(record.metrics.iter().map(|(name, value)| (name.to_owned(), value.to_string())));
     facts.extend(
         record
-            .details
-            .to_object()
+            .metrics
             .iter()
-            .map(|(name, value)| (name.clone(), value.as_str().map_or(value.to_string(), str::to_owned))),
+            .map(|(name, value)| (name.to_owned(), value.to_string())),
     );
+    facts.extend(record.details.to_object().iter().map(|(name, value)| {
+        (
+            name.clone(),
+            value.as_str().map_or(value.to_string(), str::to_owned),
+        )
+    }));
     text.push('\n');
     facts.iter().for_each(|(name, value)| {
-        _ = writeln!(text, "  {} {}", palette.dim(format_args!("{:<20}", plain(name))), plain(value))
+        _ = writeln!(
+            text,
+            "  {} {}",
+            palette.dim(format_args!("{:<20}", plain(name))),
+            plain(value)
+        )
     });
     text
 }
 
 fn headline(record: &Record, palette: Palette) -> String {
-    let status = palette.status(record.status, format_args!("{:<8}", record.status.name().to_uppercase()));
-    let cause = record.class.map_or(String::new(), |class| format!("  {} ({class})", record.reason));
-    format!("{status} {}{cause}  {}", palette.bold(plain(&record.probe)), human::milliseconds(record.duration_ms))
+    let status = palette.status(
+        record.status,
+        format_args!("{:<8}", record.status.name().to_uppercase()),
+    );
+    let cause = record.class.map_or(String::new(), |class| {
+        format!("  {} ({class})", record.reason)
+    });
+    format!(
+        "{status} {}{cause}  {}",
+        palette.bold(plain(&record.probe)),
+        human::milliseconds(record.duration_ms)
+    )
 }
 
 fn evidence(record: &Record, palette: Palette, output_lines: usize) -> String {
@@ -69,20 +105,40 @@ fn evidence(record: &Record, palette: Palette, output_lines: usize) -> String {
     if record.kind == probes::kinds::wechat_ban::ask::KIND {
         text += &wechat_lines(record);
     }
-    if record.attempts.len() > 1 || record.attempts.iter().any(|attempt| attempt.provider.is_some()) {
-        record.attempts.iter().for_each(|attempt| _ = writeln!(text, "  {}", attempt_line(attempt)));
+    if record.attempts.len() > 1
+        || record
+            .attempts
+            .iter()
+            .any(|attempt| attempt.provider.is_some())
+    {
+        record
+            .attempts
+            .iter()
+            .for_each(|attempt| _ = writeln!(text, "  {}", attempt_line(attempt)));
     }
-    if let Some(phase) =
-        record.details.phase.as_ref().map(ToString::to_string).filter(|phase| {
-            matches!(record.reason, Reason::Deadline | Reason::Slept) && !record.summary.contains(phase)
+    if let Some(phase) = record
+        .details
+        .phase
+        .as_ref()
+        .map(ToString::to_string)
+        .filter(|phase| {
+            matches!(record.reason, Reason::Deadline | Reason::Slept)
+                && !record.summary.contains(phase)
         })
     {
         let _ = writeln!(text, "  killed while {}", plain(&phase));
     }
-    if record.process.as_ref().is_some_and(|process| process.cleanup == Cleanup::Unconfirmed) {
+    if record
+        .process
+        .as_ref()
+        .is_some_and(|process| process.cleanup == Cleanup::Unconfirmed)
+    {
         text += "  cleanup unconfirmed: some of its processes may still be running\n";
     }
-    for (name, output) in [("stdout", &record.output.stdout), ("stderr", &record.output.stderr)] {
+    for (name, output) in [
+        ("stdout", &record.output.stdout),
+        ("stderr", &record.output.stderr),
+    ] {
         let lines: Vec<_> = output.trim_end().lines().collect();
         for line in &lines[lines.len().saturating_sub(output_lines)..] {
             let cut = line
@@ -90,12 +146,30 @@ fn evidence(record: &Record, palette: Palette, output_lines: usize) -> String {
                 .nth(LONGEST_LINE)
                 .filter(|_| output_lines < usize::MAX)
                 .map(|(end, _)| format!("{}…", &line[..end]));
-            let _ =
-                writeln!(text, "  {} {}", palette.dim(format_args!("{name} |")), plain(cut.as_deref().unwrap_or(line)));
+            let _ = writeln!(
+                text,
+                "  {} {}",
+                palette.dim(format_args!("{name} |")),
+                plain(cut.as_deref().unwrap_or(line))
+            );
         }
     }
-    for (index, line) in record.advice.iter().flat_map(|advice| advice.lines()).enumerate() {
-        let _ = writeln!(text, "  {}{}", if index == 0 { palette.bold("Next: ") } else { String::new() }, plain(line));
+    for (index, line) in record
+        .advice
+        .iter()
+        .flat_map(|advice| advice.lines())
+        .enumerate()
+    {
+        let _ = writeln!(
+            text,
+            "  {}{}",
+            if index == 0 {
+                palette.bold("Next: ")
+            } else {
+                String::new()
+            },
+            plain(line)
+        );
     }
     text
 }
@@ -110,15 +184,29 @@ fn wechat_lines(record: &Record) -> String {
 }
 
 pub fn attempt_line(attempt: &Attempt) -> String {
-    let label =
-        if attempt.role == Role::Control { "control  ".to_owned() } else { format!("attempt {}", attempt.attempt) };
-    let size = attempt.prompt_chars.map(|chars| format!("  {} chars", human::count(chars))).unwrap_or_default();
-    let target = attempt
-        .provider
+    let label = if attempt.role == Role::Control {
+        "control  ".to_owned()
+    } else {
+        format!("attempt {}", attempt.attempt)
+    };
+    let size = attempt
+        .prompt_chars
+        .map(|chars| format!("  {} chars", human::count(chars)))
+        .unwrap_or_default();
+    let target = attempt.provider.as_ref().map(|provider| {
+        format!(
+            "  {provider} {}{size}",
+            attempt.model.as_deref().unwrap_or_default()
+        )
+    });
+    let theirs = attempt
+        .provider_request_id
         .as_ref()
-        .map(|provider| format!("  {provider} {}{size}", attempt.model.as_deref().unwrap_or_default()));
-    let theirs = attempt.provider_request_id.as_ref().map(|id| format!("  request {id}"));
-    let request = theirs.or(attempt.client_request_id.as_ref().map(|id| format!("  our request {id}")));
+        .map(|id| format!("  request {id}"));
+    let request = theirs.or(attempt
+        .client_request_id
+        .as_ref()
+        .map(|id| format!("  our request {id}")));
     plain(&format!(
         "{label}{}  {} after {}{}",
         target.unwrap_or_default(),
@@ -130,8 +218,15 @@ pub fn attempt_line(attempt: &Attempt) -> String {
 
 /// Such as "2 ok, 1 failing".
 pub fn totals(records: &[Record]) -> String {
-    let counts =
-        Status::ALL.iter().map(|status| (records.iter().filter(|record| record.status == *status).count(), status));
+    let counts = Status::ALL.iter().map(|status| {
+        (
+            records
+                .iter()
+                .filter(|record| record.status == *status)
+                .count(),
+            status,
+        )
+    });
     counts
         .filter(|(count, _)| *count > 0)
         .map(|(count, status)| format!("{count} {status}"))

@@ -39,9 +39,14 @@ impl Planner<'_> {
             let earlier_quotes: usize = pieces.iter().map(|piece| count_quotes(piece)).sum();
             pieces.push(Variables::expand(piece, |reference| {
                 let value = self.secret_value(&reference)?;
-                let is_in_string = is_json && (earlier_quotes + count_quotes(reference.preceded_by)) % 2 == 1;
+                let is_in_string =
+                    is_json && (earlier_quotes + count_quotes(reference.preceded_by)) % 2 == 1;
                 let quoted = Value::from(value.as_str()).to_string();
-                Ok(if is_in_string { quoted[1..quoted.len() - 1].to_owned() } else { value })
+                Ok(if is_in_string {
+                    quoted[1..quoted.len() - 1].to_owned()
+                } else {
+                    value
+                })
             })?);
         }
         let body = pieces.join("${");
@@ -52,8 +57,12 @@ impl Planner<'_> {
     pub(super) fn expand_json(&mut self, value: &mut Value) -> Result<(), Failure> {
         match value {
             Value::String(text) => *text = self.expand_body(text)?,
-            Value::Array(items) => items.iter_mut().try_for_each(|item| self.expand_json(item))?,
-            Value::Object(fields) => fields.values_mut().try_for_each(|field| self.expand_json(field))?,
+            Value::Array(items) => items
+                .iter_mut()
+                .try_for_each(|item| self.expand_json(item))?,
+            Value::Object(fields) => fields
+                .values_mut()
+                .try_for_each(|field| self.expand_json(field))?,
             _ => {}
         }
         Ok(())
@@ -72,9 +81,12 @@ impl Planner<'_> {
         })?;
         for hidden in hidden_parts(&address) {
             for place in &secret_places {
-                let overlap = address.get(place.start.max(hidden.start)..place.end.min(hidden.end)).unwrap_or_default();
+                let overlap = address
+                    .get(place.start.max(hidden.start)..place.end.min(hidden.end))
+                    .unwrap_or_default();
                 // What follows a `#` is not sent.
-                self.redactor.extend(overlap.trim().trim_end_matches('/').split('#'));
+                self.redactor
+                    .extend(overlap.trim().trim_end_matches('/').split('#'));
                 self.redactor.extend(find::parts_of_address(overlap));
             }
         }
@@ -95,24 +107,35 @@ impl Planner<'_> {
     }
 
     fn value(&self, reference: &Reference) -> Result<String, Failure> {
-        let value = self.variables.get(reference.name).or(reference.default.map(str::to_owned));
+        let value = self
+            .variables
+            .get(reference.name)
+            .or(reference.default.map(str::to_owned));
         value.ok_or_else(|| unset(reference.name, &self.variables))
     }
 
     /// A command gets no `${VAR}` filled in, since anybody can read a command line. This says so if it has one that
     /// no shell will fill in either.
     pub(super) fn unfilled_variable(&self, command: &[String], env: &[&String]) -> Option<String> {
-        let is_exported = |name: &str| env.iter().any(|set| *set == name) || std::env::var_os(name).is_some();
+        let is_exported =
+            |name: &str| env.iter().any(|set| *set == name) || std::env::var_os(name).is_some();
         let mut is_script = false;
         for word in command {
             for name in names_in(word) {
                 let is_in_file = self.variables.in_file(name).is_some();
                 // Other programs have formats of their own, such as dpkg's `${Status}`.
-                let is_variable = is_in_file || is_exported(name) || !name.contains(char::is_lowercase);
+                let is_variable =
+                    is_in_file || is_exported(name) || !name.contains(char::is_lowercase);
                 if is_script && is_in_file && !is_exported(name) {
-                    return Some(format!("the shell does not get {name} from the env_file: {}", how_to_pass(name)));
+                    return Some(format!(
+                        "the shell does not get {name} from the env_file: {}",
+                        how_to_pass(name)
+                    ));
                 } else if !is_script && is_variable {
-                    return Some(format!("${{{name}}} reaches the command as written: {}", how_to_pass(name)));
+                    return Some(format!(
+                        "${{{name}}} reaches the command as written: {}",
+                        how_to_pass(name)
+                    ));
                 }
             }
             is_script = word.starts_with('-') && !word.starts_with("--") && word.ends_with('c');
@@ -124,15 +147,20 @@ impl Planner<'_> {
 /// For a setting that is shown or stored as it is, where a secret has no place.
 pub(super) fn refuse_variables(key: &str, text: &str) -> Result<(), Failure> {
     match names_in(text).next() {
-        Some(name) => {
-            Err(Failure::config(format!("${{{name}}} is not filled in for `{key}`")).advise("Write the value itself."))
-        }
+        Some(name) => Err(
+            Failure::config(format!("${{{name}}} is not filled in for `{key}`"))
+                .advise("Write the value itself."),
+        ),
         None => Ok(()),
     }
 }
 
 pub(super) fn unset(name: &str, variables: &Variables) -> Failure {
-    let finding = |place: &str| Failure::config(format!("the variable {name} is not set in {place}the environment"));
+    let finding = |place: &str| {
+        Failure::config(format!(
+            "the variable {name} is not set in {place}the environment"
+        ))
+    };
     match &variables.file {
         Some(file) => finding(&format!("{} or ", file.display())).advise(format!("Add it to {}.", file.display())),
         None => finding("").advise(
@@ -146,21 +174,39 @@ fn how_to_pass(name: &str) -> String {
 }
 
 fn names_in(text: &str) -> impl Iterator<Item = &str> {
-    let references = text.split("${").skip(1).filter_map(|rest| rest.split_once('}'));
-    let names = references.map(|(reference, _)| reference.split_once(":-").map_or(reference, |(name, _)| name));
+    let references = text
+        .split("${")
+        .skip(1)
+        .filter_map(|rest| rest.split_once('}'));
+    let names = references.map(|(reference, _)| {
+        reference
+            .split_once(":-")
+            .map_or(reference, |(name, _)| name)
+    });
     names.filter(|name| {
-        name.starts_with(char::is_alphabetic) && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
+        name.starts_with(char::is_alphabetic)
+            && name
+                .chars()
+                .all(|letter| letter.is_alphanumeric() || letter == '_')
     })
 }
 
 /// The user and password, and all that follows the port. Text that is no address is hidden whole.
 fn hidden_parts(address: &str) -> [Range<usize>; 2] {
-    let Some((scheme, rest)) = address.split_once("://") else { return [0..0, 0..address.len()] };
+    let Some((scheme, rest)) = address.split_once("://") else {
+        return [0..0, 0..address.len()];
+    };
     let start = scheme.len() + "://".len();
     let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
-    [start..start + authority.rfind('@').unwrap_or(0), start + authority.len()..address.len()]
+    [
+        start..start + authority.rfind('@').unwrap_or(0),
+        start + authority.len()..address.len(),
+    ]
 }
 
 fn count_quotes(json: &str) -> usize {
-    json.replace("\\\\", "").replace("\\\"", "").matches('"').count()
+    json.replace("\\\\", "")
+        .replace("\\\"", "")
+        .matches('"')
+        .count()
 }

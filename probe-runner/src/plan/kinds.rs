@@ -37,13 +37,23 @@ impl Planner<'_> {
             Kind::Disabled(disabled) => (Err(Failure::disabled_by(&disabled.mistake)), USUAL, None),
             Kind::Llm(settings) => return self.llm(probe, settings),
             Kind::Command(settings) => (self.command(settings), USUAL, Some(&settings.expect)),
-            Kind::DockerExec(settings) => (self.docker_exec(settings), USUAL, Some(&settings.expect)),
-            Kind::WechatBan(settings) => (self.wechat_ban(settings), USUAL, None),
-            Kind::Http(settings) => (self.http(settings, probe.common.proxy.as_deref()), QUICK, Some(&settings.expect)),
-            Kind::Heartbeat(settings) => (self.heartbeat(settings), QUICK, None),
-            Kind::HermesCron(settings) => {
-                (Ok(self.ask_hermes(Question::Verdict(settings.since.map_or(DAY, |since| since.0)))), USUAL, None)
+            Kind::DockerExec(settings) => {
+                (self.docker_exec(settings), USUAL, Some(&settings.expect))
             }
+            Kind::WechatBan(settings) => (self.wechat_ban(settings), USUAL, None),
+            Kind::Http(settings) => (
+                self.http(settings, probe.common.proxy.as_deref()),
+                QUICK,
+                Some(&settings.expect),
+            ),
+            Kind::Heartbeat(settings) => (self.heartbeat(settings), QUICK, None),
+            Kind::HermesCron(settings) => (
+                Ok(self.ask_hermes(Question::Verdict(
+                    settings.since.map_or(DAY, |since| since.0),
+                ))),
+                USUAL,
+                None,
+            ),
         };
         let mut limits = super::under(Limits::once(timeout), &probe.common, &self.overrides.limits);
         let mut details = Details::default();
@@ -69,18 +79,34 @@ impl Planner<'_> {
             expect: expect.cloned().unwrap_or_default(),
             doubt,
             details,
-            ..Plan::new(&probe.name, model::kind::Kind::named(probe.kind.name()), work, limits)
+            ..Plan::new(
+                &probe.name,
+                model::kind::Kind::named(probe.kind.name()),
+                work,
+                limits,
+            )
         }
     }
 
     /// For `run -- COMMAND`.
     pub fn plan_command(&mut self, launch: Launch) -> Plan {
-        let words: Vec<_> = launch.arguments.iter().map(|word| word.to_string_lossy()).collect();
+        let words: Vec<_> = launch
+            .arguments
+            .iter()
+            .map(|word| word.to_string_lossy())
+            .collect();
         self.redactor.extend(find::in_command(&words));
-        let limits = super::under(Limits::once(USUAL), &config::Common::default(), &self.overrides.limits);
+        let limits = super::under(
+            Limits::once(USUAL),
+            &config::Common::default(),
+            &self.overrides.limits,
+        );
         let work = match self.general_mistake() {
             Some(mistake) => Err(Failure::disabled_by(mistake)),
-            None => Ok(Work::Command { launch, stdin: None }),
+            None => Ok(Work::Command {
+                launch,
+                stdin: None,
+            }),
         };
         Plan::new("command", model::kind::Kind::named("command"), work, limits)
     }
@@ -88,7 +114,11 @@ impl Planner<'_> {
     /// A command from the configuration, which starts in the configuration's folder.
     pub fn launch(&self, command: &CommandLine) -> Launch {
         let word = |word: &String| {
-            if word.starts_with("~/") { expand_home(Path::new(word)).into() } else { OsString::from(word) }
+            if word.starts_with("~/") {
+                expand_home(Path::new(word)).into()
+            } else {
+                OsString::from(word)
+            }
         };
         Launch {
             cwd: Some(self.config.folder().to_owned()),
@@ -97,7 +127,10 @@ impl Planner<'_> {
     }
 
     pub fn engine(&self) -> docker::engine::Choice {
-        docker::engine::Choice::from_variables(|name| self.variables.get(name), &warden::environment::home())
+        docker::engine::Choice::from_variables(
+            |name| self.variables.get(name),
+            &warden::environment::home(),
+        )
     }
 
     pub fn ask_hermes(&mut self, question: Question) -> Work {
@@ -121,11 +154,17 @@ impl Planner<'_> {
     }
 
     fn command(&mut self, settings: &config::Command) -> Result<Work, Failure> {
-        let mut launch = Launch { env: self.expand_values(&settings.env)?, ..self.launch(&settings.command) };
+        let mut launch = Launch {
+            env: self.expand_values(&settings.env)?,
+            ..self.launch(&settings.command)
+        };
         if let Some(cwd) = settings.cwd.as_ref().map(|cwd| self.config.resolve(cwd)) {
             launch.cwd = Some(cwd);
         }
-        Ok(Work::Command { launch, stdin: None })
+        Ok(Work::Command {
+            launch,
+            stdin: None,
+        })
     }
 
     fn docker_exec(&mut self, settings: &config::DockerExec) -> Result<Work, Failure> {
@@ -133,7 +172,10 @@ impl Planner<'_> {
             engine: self.engine(),
             container: container_name(&settings.container)?,
             command: settings.command.0.clone(),
-            stdin_file: settings.stdin_file.as_ref().map(|path| self.config.resolve(path)),
+            stdin_file: settings
+                .stdin_file
+                .as_ref()
+                .map(|path| self.config.resolve(path)),
             user: settings.user.clone(),
             cwd: settings.cwd.clone(),
             env: self.expand_values(&settings.env)?,
@@ -145,14 +187,20 @@ impl Planner<'_> {
         let spec = probes::kinds::wechat_ban::ask::Spec {
             engine: self.engine(),
             container: container_name(
-                settings.container.as_deref().unwrap_or(probes::kinds::wechat_ban::ask::DEFAULT_CONTAINER),
+                settings
+                    .container
+                    .as_deref()
+                    .unwrap_or(probes::kinds::wechat_ban::ask::DEFAULT_CONTAINER),
             )?,
             fakeid: settings.fakeid.clone(),
             python: settings.python.clone(),
             base_url: self
                 .url(
                     "base_url",
-                    settings.base_url.as_deref().unwrap_or(probes::kinds::wechat_ban::ask::DEFAULT_BASE_URL),
+                    settings
+                        .base_url
+                        .as_deref()
+                        .unwrap_or(probes::kinds::wechat_ban::ask::DEFAULT_BASE_URL),
                 )?
                 .into(),
         };
@@ -161,14 +209,20 @@ impl Planner<'_> {
 
     fn http(&mut self, settings: &config::Http, proxy: Option<&str>) -> Result<Work, Failure> {
         let url = self.url("url", &settings.url)?;
-        let ca_file =
-            self.overrides.provider.ca_file.clone().or(settings.ca_file.as_ref().map(|path| self.config.resolve(path)));
+        let ca_file = self.overrides.provider.ca_file.clone().or(settings
+            .ca_file
+            .as_ref()
+            .map(|path| self.config.resolve(path)));
         let spec = probes::kinds::http::fetch::Spec {
             destination: self.destination(url, &settings.headers, proxy, ca_file, None)?,
             method: settings
                 .method
                 .as_deref()
-                .unwrap_or(if settings.body.is_some() { "POST" } else { "GET" })
+                .unwrap_or(if settings.body.is_some() {
+                    "POST"
+                } else {
+                    "GET"
+                })
                 .to_ascii_uppercase(),
             body: self.expand_body(settings.body.as_deref().unwrap_or_default())?,
             statuses: settings.expect.status.0.clone(),
@@ -184,22 +238,47 @@ impl Planner<'_> {
             ("output", settings.output.as_ref()),
             ("pid_file", settings.pid_file.as_ref()),
         ] {
-            refuse_variables(key, &path.map(|path| path.to_string_lossy()).unwrap_or_default())?;
+            refuse_variables(
+                key,
+                &path.map(|path| path.to_string_lossy()).unwrap_or_default(),
+            )?;
         }
         let spec = probes::kinds::heartbeat::signals::Spec {
             file: self.config.resolve(&settings.file),
             max_age: settings.max_age.map_or(2 * HOUR, |age| age.0),
             time_from: settings.time_from,
-            output: settings.output.as_ref().map(|pattern| match pattern.strip_prefix("~") {
-                Ok(rest) => probes::kinds::heartbeat::signals::pattern_under(&warden::environment::home(), rest),
-                Err(_) => probes::kinds::heartbeat::signals::pattern_under(self.config.folder(), pattern),
-            }),
+            output: settings
+                .output
+                .as_ref()
+                .map(|pattern| match pattern.strip_prefix("~") {
+                    Ok(rest) => probes::kinds::heartbeat::signals::pattern_under(
+                        &warden::environment::home(),
+                        rest,
+                    ),
+                    Err(_) => probes::kinds::heartbeat::signals::pattern_under(
+                        self.config.folder(),
+                        pattern,
+                    ),
+                }),
             output_max_age: settings.output_max_age.map(|age| age.0),
             sleep_log: Default::default(),
         };
-        let owner = (settings.process.as_ref().map(|pattern| Owner::Matching(pattern.0.to_string())))
-            .or_else(|| settings.pid_file.as_ref().map(|path| Owner::PidFile(self.config.resolve(path))))
-            .or_else(|| settings.hermes_job.clone().map(|job| Owner::HermesJob(self.hermes.clone(), job)));
+        let owner = (settings
+            .process
+            .as_ref()
+            .map(|pattern| Owner::Matching(pattern.0.to_string())))
+        .or_else(|| {
+            settings
+                .pid_file
+                .as_ref()
+                .map(|path| Owner::PidFile(self.config.resolve(path)))
+        })
+        .or_else(|| {
+            settings
+                .hermes_job
+                .clone()
+                .map(|job| Owner::HermesJob(self.hermes.clone(), job))
+        });
         Ok(BuiltIn::Heartbeat(spec, owner).into())
     }
 }
@@ -207,6 +286,10 @@ impl Planner<'_> {
 /// It becomes part of a path in Docker's API.
 fn container_name(name: &str) -> Result<String, Failure> {
     let valid = name.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter));
-    valid.then(|| name.to_owned()).ok_or_else(|| Failure::config(format!("{name:?} is not a container's name or id")))
+        && name
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter));
+    valid
+        .then(|| name.to_owned())
+        .ok_or_else(|| Failure::config(format!("{name:?} is not a container's name or id")))
 }

@@ -42,15 +42,21 @@ impl Planner<'_> {
         }
     }
 
-    pub fn probe_provider(&mut self, probe: &Probe, settings: &config::Llm, provider: &Provider) -> Plan {
+    pub fn probe_provider(
+        &mut self,
+        probe: &Probe,
+        settings: &config::Llm,
+        provider: &Provider,
+    ) -> Plan {
         let size = self.overrides.size.or(settings.size);
         let jobs_send = (size == Some(Size::Auto) || provider.variables.is_some())
             .then(|| self.hermes.usual_prompt_tokens())
             .flatten();
         let (chars, note) = match (size.unwrap_or(Size::Chars(Size::DEFAULT_CHARS)), jobs_send) {
-            (Size::Auto, Some(tokens)) => {
-                (size::chars_for(tokens).clamp(Size::SMALLEST_CHARS, size::LARGEST_CHARS), None)
-            }
+            (Size::Auto, Some(tokens)) => (
+                size::chars_for(tokens).clamp(Size::SMALLEST_CHARS, size::LARGEST_CHARS),
+                None,
+            ),
             (Size::Auto, None) => (
                 Size::DEFAULT_CHARS,
                 Some("Hermes's log shows no prompt sizes, so the default size was used".to_owned()),
@@ -78,23 +84,47 @@ impl Planner<'_> {
             .collect();
 
         let mut limits = super::under(
-            Limits { retries: RETRIES, slow_after: Some(SLOW_AFTER), ..Limits::once(TIMEOUT) },
+            Limits {
+                retries: RETRIES,
+                slow_after: Some(SLOW_AFTER),
+                ..Limits::once(TIMEOUT)
+            },
             &probe.common,
             &self.overrides.limits,
         );
         // Under a short timeout the default gives way, so that a hang still leaves time for a fallback.
         let default = ATTEMPT_TIMEOUT.min(limits.timeout / links.len().min(2) as u32);
-        limits.attempt_timeout = limits.attempt_timeout.or((default < limits.timeout).then_some(default));
+        limits.attempt_timeout = limits
+            .attempt_timeout
+            .or((default < limits.timeout).then_some(default));
         let code_words = settings.code_words.unwrap_or(CODE_WORDS);
         let target = |link: Link| {
-            let work = link
-                .endpoint
-                .map(|endpoint| BuiltIn::Llm(probes::kinds::llm::probe::Spec { endpoint, chars, code_words }).into());
-            Target { work, provider: Some(ProviderUse { breaker_cooldown: None, ..link.provider }) }.resized(chars)
+            let work = link.endpoint.map(|endpoint| {
+                BuiltIn::Llm(probes::kinds::llm::probe::Spec {
+                    endpoint,
+                    chars,
+                    code_words,
+                })
+                .into()
+            });
+            Target {
+                work,
+                provider: Some(ProviderUse {
+                    breaker_cooldown: None,
+                    ..link.provider
+                }),
+            }
+            .resized(chars)
         };
         let targets: Vec<_> = links.into_iter().map(target).collect();
-        let control = (chars > Size::SMALLEST_CHARS).then(|| targets[0].clone().resized(Size::SMALLEST_CHARS));
-        Plan { control, prompt_chars: Some(chars), note, ..Plan::with_targets(&probe.name, Kind::LLM, targets, limits) }
+        let control = (chars > Size::SMALLEST_CHARS)
+            .then(|| targets[0].clone().resized(Size::SMALLEST_CHARS));
+        Plan {
+            control,
+            prompt_chars: Some(chars),
+            note,
+            ..Plan::with_targets(&probe.name, Kind::LLM, targets, limits)
+        }
     }
 
     pub fn call_chain(&mut self) -> Result<Chain, Failure> {
@@ -106,7 +136,10 @@ impl Planner<'_> {
             .map(|provider| self.link(provider, stream, None))
             .collect();
         let mut limits = super::under(
-            Limits { retries: RETRIES, ..Limits::once(TIMEOUT) },
+            Limits {
+                retries: RETRIES,
+                ..Limits::once(TIMEOUT)
+            },
             &Common::default(),
             &self.overrides.limits,
         );
@@ -114,7 +147,13 @@ impl Planner<'_> {
             limits.attempt_clock = AttemptClock::SinceLastOutput;
         }
         // Room for two hangs, and for a fallback if there is one.
-        limits.attempt_timeout.get_or_insert(limits.timeout.mul_f64(if links.len() > 1 { 0.3 } else { 0.48 }));
+        limits
+            .attempt_timeout
+            .get_or_insert(
+                limits
+                    .timeout
+                    .mul_f64(if links.len() > 1 { 0.3 } else { 0.48 }),
+            );
         Ok(Chain { links, limits })
     }
 
@@ -122,7 +161,11 @@ impl Planner<'_> {
         let settings = &provider.settings;
         let model = settings.model.clone().unwrap_or_default();
         let (mut facts, mut is_local) = (
-            vec![("provider", provider.name.clone()), ("model", model.clone()), ("key", provider.key.source())],
+            vec![
+                ("provider", provider.name.clone()),
+                ("model", model.clone()),
+                ("key", provider.key.source()),
+            ],
             false,
         );
         let mut endpoint = || {
@@ -131,15 +174,31 @@ impl Planner<'_> {
             }
             let base = self.url("base_url", settings.base_url.as_deref().unwrap_or_default())?;
             let known = provider.known.or_else(|| known::by_url(&base));
-            let api = settings.api.unwrap_or_else(|| known::infer_api(&base, known, &model));
-            let (proxy, ca_file) = (proxy.or(settings.proxy.as_deref()), settings.ca_file.clone());
-            let destination =
-                self.destination(api.url(&base), &settings.headers, proxy, ca_file, provider.variables.as_ref())?;
+            let api = settings
+                .api
+                .unwrap_or_else(|| known::infer_api(&base, known, &model));
+            let (proxy, ca_file) = (
+                proxy.or(settings.proxy.as_deref()),
+                settings.ca_file.clone(),
+            );
+            let destination = self.destination(
+                api.url(&base),
+                &settings.headers,
+                proxy,
+                ca_file,
+                provider.variables.as_ref(),
+            )?;
             is_local = model::address::is_loopback(&base);
-            facts.extend([("url", model::address::display(&destination.url)), ("proxy", destination.display_proxy())]);
+            facts.extend([
+                ("url", model::address::display(&destination.url)),
+                ("proxy", destination.display_proxy()),
+            ]);
             if model.is_empty() {
-                return Err(Failure::config(format!("no model is named for the provider {}", provider.name))
-                    .advise("Give --model, or set `model` in the provider's table."));
+                return Err(Failure::config(format!(
+                    "no model is named for the provider {}",
+                    provider.name
+                ))
+                .advise("Give --model, or set `model` in the provider's table."));
             }
             refuse_variables("model", &model)?;
             let mut extra_body = settings.extra_body.clone();
@@ -150,7 +209,9 @@ impl Planner<'_> {
                 }
                 self.redactor.extend(find::in_json(name, value));
             }
-            let session_header = known.and_then(|known| known.session_header).map(str::to_owned);
+            let session_header = known
+                .and_then(|known| known.session_header)
+                .map(str::to_owned);
             Ok(Endpoint {
                 destination,
                 api,
@@ -162,9 +223,15 @@ impl Planner<'_> {
             })
         };
         let endpoint = endpoint();
-        let tokens_per_day =
-            settings.tokens_per_day.map(|count| count.0).or((!is_local).then_some(DEFAULT_TOKENS_PER_DAY));
-        let breaker_cooldown = Some(settings.cooldown.map_or(DEFAULT_PROVIDER_COOLDOWN, |cooldown| cooldown.0));
+        let tokens_per_day = settings
+            .tokens_per_day
+            .map(|count| count.0)
+            .or((!is_local).then_some(DEFAULT_TOKENS_PER_DAY));
+        let breaker_cooldown = Some(
+            settings
+                .cooldown
+                .map_or(DEFAULT_PROVIDER_COOLDOWN, |cooldown| cooldown.0),
+        );
         Link {
             endpoint,
             provider: ProviderUse {
@@ -187,7 +254,9 @@ impl Target {
         {
             spec.chars = chars;
         }
-        self.provider.iter_mut().for_each(|provider| provider.chars = chars);
+        self.provider
+            .iter_mut()
+            .for_each(|provider| provider.chars = chars);
         self
     }
 }
@@ -195,7 +264,11 @@ impl Target {
 impl Link {
     fn author(&self, endpoint: &Endpoint) -> Author {
         let host = model::address::host_and_port(&endpoint.destination.url).to_owned();
-        Author { provider: self.provider.name.clone(), host, model: endpoint.model.clone() }
+        Author {
+            provider: self.provider.name.clone(),
+            host,
+            model: endpoint.model.clone(),
+        }
     }
 }
 
@@ -203,7 +276,11 @@ impl Chain {
     /// The provider that is asked before any fallback, unless it cannot be asked at all.
     pub fn first_author(&self) -> Option<Author> {
         let first = &self.links[0];
-        first.endpoint.as_ref().ok().map(|endpoint| first.author(endpoint))
+        first
+            .endpoint
+            .as_ref()
+            .ok()
+            .map(|endpoint| first.author(endpoint))
     }
 
     /// Real work is not held to the probes' spending ceiling.
@@ -215,7 +292,11 @@ impl Chain {
         };
         let target = |link: &Link| Target {
             work: work(link),
-            provider: Some(ProviderUse { chars, tokens_per_day: None, ..link.provider.clone() }),
+            provider: Some(ProviderUse {
+                chars,
+                tokens_per_day: None,
+                ..link.provider.clone()
+            }),
         };
         let plan = Plan::with_targets(
             "call",
@@ -223,6 +304,10 @@ impl Chain {
             self.links.iter().map(target).collect(),
             self.limits.clone(),
         );
-        Plan { exclusive: false, prompt_chars: Some(chars), ..plan }
+        Plan {
+            exclusive: false,
+            prompt_chars: Some(chars),
+            ..plan
+        }
     }
 }

@@ -61,7 +61,10 @@ pub struct Target {
 
 #[derive(Clone)]
 pub enum Work {
-    Command { launch: Launch, stdin: Option<Vec<u8>> },
+    Command {
+        launch: Launch,
+        stdin: Option<Vec<u8>>,
+    },
     BuiltIn(Box<BuiltIn>),
 }
 
@@ -87,7 +90,15 @@ impl ProviderUse {
 
 impl Plan {
     pub fn new(name: &str, kind: Kind, work: Result<Work, Failure>, limits: Limits) -> Self {
-        Self::with_targets(name, kind, vec![Target { work, provider: None }], limits)
+        Self::with_targets(
+            name,
+            kind,
+            vec![Target {
+                work,
+                provider: None,
+            }],
+            limits,
+        )
     }
 
     fn with_targets(name: &str, kind: Kind, targets: Vec<Target>, limits: Limits) -> Self {
@@ -181,25 +192,51 @@ pub struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     /// `timeout` is the longest of the work to be planned, which a key or variable that comes from a pipe must fit.
-    pub fn new(config: &'a Config, hermes: Home, overrides: Overrides, timeout: Option<Duration>) -> Self {
-        let pipe_wait = overrides.limits.timeout.or(timeout).map_or(LONGEST_WAIT, |timeout| timeout.min(LONGEST_WAIT));
+    pub fn new(
+        config: &'a Config,
+        hermes: Home,
+        overrides: Overrides,
+        timeout: Option<Duration>,
+    ) -> Self {
+        let pipe_wait = overrides
+            .limits
+            .timeout
+            .or(timeout)
+            .map_or(LONGEST_WAIT, |timeout| timeout.min(LONGEST_WAIT));
         let pipes_due = Instant::now() + pipe_wait;
         let variables = config.variables_within(pipe_wait).clone();
         let mut redactor = Redactor::default();
         redactor.extend(variables.secrets());
         // A command inherits these, and what it prints is stored.
         for (name, value) in std::env::vars_os() {
-            redactor.extend(find::in_value(&name.to_string_lossy(), &value.to_string_lossy()));
+            redactor.extend(find::in_value(
+                &name.to_string_lossy(),
+                &value.to_string_lossy(),
+            ));
         }
         // A command may print the key of a provider that this run does not use.
-        let keys = config.providers.values().filter_map(|provider| variables.get(provider.api_key_env.as_ref()?));
+        let keys = config
+            .providers
+            .values()
+            .filter_map(|provider| variables.get(provider.api_key_env.as_ref()?));
         keys.for_each(|key| redactor.add(key.trim()));
-        Self { config, hermes, overrides, variables, redactor, pipes_due, key_files: HashMap::new() }
+        Self {
+            config,
+            hermes,
+            overrides,
+            variables,
+            redactor,
+            pipes_due,
+            key_files: HashMap::new(),
+        }
     }
 
     /// What keeps any probe from being run as it was meant to be.
     pub fn general_mistake(&self) -> Option<&String> {
-        self.config.top_level_mistake.as_ref().or(self.variables.failure.as_ref())
+        self.config
+            .top_level_mistake
+            .as_ref()
+            .or(self.variables.failure.as_ref())
     }
 
     pub fn plan_all<'p>(&mut self, probes: impl IntoIterator<Item = &'p Probe>) -> Vec<Plan> {
@@ -207,11 +244,17 @@ impl<'a> Planner<'a> {
     }
 
     /// Plans for a gate, which does its own repeating and does not accept a pass on a retry.
-    pub fn plan_gates(&mut self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<Plan>> {
+    pub fn plan_gates(
+        &mut self,
+        names: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Vec<Plan>> {
         let (mut plans, mut seen) = (Vec::new(), std::collections::HashSet::new());
         for name in names {
             if seen.insert(name.as_ref().to_owned()) {
-                plans.push_mut(self.plan(&self.config.probe(name.as_ref())?)).limits.retries = 0;
+                plans
+                    .push_mut(self.plan(&self.config.probe(name.as_ref())?))
+                    .limits
+                    .retries = 0;
             }
         }
         Ok(plans)
@@ -221,13 +264,23 @@ impl<'a> Planner<'a> {
 /// These defaults, under what a probe and the command line set.
 fn under(defaults: Limits, common: &Common, flags: &LimitFlags) -> Limits {
     Limits {
-        timeout: flags.timeout.or(common.timeout.map(|limit| limit.0)).unwrap_or(defaults.timeout),
-        attempt_timeout: flags.attempt_timeout.or(common.attempt_timeout.map(|limit| limit.0)),
+        timeout: flags
+            .timeout
+            .or(common.timeout.map(|limit| limit.0))
+            .unwrap_or(defaults.timeout),
+        attempt_timeout: flags
+            .attempt_timeout
+            .or(common.attempt_timeout.map(|limit| limit.0)),
         attempt_clock: defaults.attempt_clock,
         kill_after: common.kill_after.map_or(defaults.kill_after, |span| span.0),
-        slow_after: common.slow_after.map(|limit| limit.0).or(defaults.slow_after),
+        slow_after: common
+            .slow_after
+            .map(|limit| limit.0)
+            .or(defaults.slow_after),
         retries: flags.retries.or(common.retries).unwrap_or(defaults.retries),
-        backoff: common.backoff.as_ref().map_or(defaults.backoff, |waits| waits.iter().map(|wait| wait.0).collect()),
+        backoff: common.backoff.as_ref().map_or(defaults.backoff, |waits| {
+            waits.iter().map(|wait| wait.0).collect()
+        }),
     }
 }
 
@@ -237,11 +290,21 @@ impl Plan {
             target_names: self
                 .targets
                 .iter()
-                .map(|target| target.provider.as_ref().map_or("it", |provider| provider.name.as_str()))
+                .map(|target| {
+                    target
+                        .provider
+                        .as_ref()
+                        .map_or("it", |provider| provider.name.as_str())
+                })
                 .collect(),
             prompt_chars: self.prompt_chars,
             slow_after: self.limits.slow_after,
-            notes: self.note.iter().chain(&self.doubt).map(String::as_str).collect(),
+            notes: self
+                .note
+                .iter()
+                .chain(&self.doubt)
+                .map(String::as_str)
+                .collect(),
         }
     }
 }

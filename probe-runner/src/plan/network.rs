@@ -38,7 +38,9 @@ impl Planner<'_> {
         variables: Option<&Variables>,
     ) -> Result<Destination, Failure> {
         let variable = |name: &str| {
-            variables.and_then(|own| own.in_file(name).map(str::to_owned)).or_else(|| self.variables.get(name))
+            variables
+                .and_then(|own| own.in_file(name).map(str::to_owned))
+                .or_else(|| self.variables.get(name))
         };
         let proxy = match proxy.or(self.config.proxy.as_deref()).unwrap_or("env") {
             _ if model::address::is_loopback(&url) || proxy::is_excepted(&url, variable) => None,
@@ -47,7 +49,11 @@ impl Planner<'_> {
             address if address.contains([':', '$']) => Some(self.expand(address)?),
             _ => return Err(Failure::config("proxy must be \"env\", \"none\" or a URL")),
         };
-        let proxy = proxy.as_deref().map(proxy::parse).transpose().map_err(Failure::config)?;
+        let proxy = proxy
+            .as_deref()
+            .map(proxy::parse)
+            .transpose()
+            .map_err(Failure::config)?;
         proxy.iter().for_each(|proxy| self.note_secrets_in(proxy));
         Ok(Destination {
             url,
@@ -79,12 +85,24 @@ impl Planner<'_> {
     fn note_secrets_in(&mut self, url: &Url) {
         if let Some((user, password)) = proxy::credentials(url) {
             // A token is often given as the user, with no password.
-            self.redactor.add(if password.is_empty() { &user } else { &password });
+            self.redactor.add(if password.is_empty() {
+                &user
+            } else {
+                &password
+            });
         }
         self.redactor.extend(proxy::basic_credentials(url));
-        for (name, value) in url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('=')) {
+        for (name, value) in url
+            .query()
+            .unwrap_or_default()
+            .split('&')
+            .filter_map(|pair| pair.split_once('='))
+        {
             // Azure calls its keys `code`.
-            self.redactor.extend(find::in_value(if name == "code" { "credential" } else { name }, value));
+            self.redactor.extend(find::in_value(
+                if name == "code" { "credential" } else { name },
+                value,
+            ));
         }
     }
 }

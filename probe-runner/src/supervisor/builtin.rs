@@ -48,11 +48,17 @@ pub fn main() -> io::Result<()> {
     let assignment: Assignment = serde_json::from_slice(&bytes)?;
     // For when supervisor and warden are both killed. With no handler, no blocked call can delay it.
     nix::unistd::alarm::set(
-        ((assignment.timeout + assignment.kill_after).as_secs() + 1).try_into().unwrap_or(u32::MAX),
+        ((assignment.timeout + assignment.kill_after).as_secs() + 1)
+            .try_into()
+            .unwrap_or(u32::MAX),
     );
     let reporter = Reporter::new(socket);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let finding = runtime.block_on(assignment.run(&reporter)).unwrap_or_else(Finding::from);
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let finding = runtime
+        .block_on(assignment.run(&reporter))
+        .unwrap_or_else(Finding::from);
     reporter.send(&Update::Finding(finding));
     // Tearing down the runtime and its connections would only delay the result.
     std::process::exit(0)
@@ -60,16 +66,25 @@ pub fn main() -> io::Result<()> {
 
 impl Assignment {
     async fn run(&self, reporter: &Reporter) -> Result<Finding, Failure> {
-        let allowance = Allowance { timeout: self.timeout, kill_after: self.kill_after };
+        let allowance = Allowance {
+            timeout: self.timeout,
+            kill_after: self.kill_after,
+        };
         match &self.task {
             BuiltIn::Llm(spec) => probes::kinds::llm::probe::run(spec, reporter).await,
             BuiltIn::Call(spec) => llm::call::run(spec, reporter).await,
             BuiltIn::Http(spec) => probes::kinds::http::fetch::run(spec, reporter).await,
             BuiltIn::DockerExec(spec) => docker::run(spec, allowance, reporter).await,
-            BuiltIn::WechatBan(spec) => probes::kinds::wechat_ban::ask::run(spec, allowance, reporter).await,
+            BuiltIn::WechatBan(spec) => {
+                probes::kinds::wechat_ban::ask::run(spec, allowance, reporter).await
+            }
             BuiltIn::Heartbeat(spec, owner) => {
                 reporter.phase(model::phase::Phase::LookingForProcess);
-                probes::kinds::heartbeat::signals::run(spec, owner.as_ref().map(Owner::look), reporter)
+                probes::kinds::heartbeat::signals::run(
+                    spec,
+                    owner.as_ref().map(Owner::look),
+                    reporter,
+                )
             }
             BuiltIn::Hermes(inquiry) => inquiry.run(reporter),
         }
@@ -79,9 +94,12 @@ impl Assignment {
 impl Owner {
     fn look(&self) -> Result<process::Liveness, Failure> {
         match self {
-            Self::Matching(pattern) => {
-                process::matching(&pattern.parse::<Pattern>().map_err(|error| Failure::config(error.to_string()))?.0)
-            }
+            Self::Matching(pattern) => process::matching(
+                &pattern
+                    .parse::<Pattern>()
+                    .map_err(|error| Failure::config(error.to_string()))?
+                    .0,
+            ),
             Self::PidFile(path) => process::in_pid_file(path),
             Self::HermesJob(home, job) => probes::kinds::hermes_cron::liveness(home, job),
         }

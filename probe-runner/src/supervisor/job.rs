@@ -45,14 +45,18 @@ impl Job {
     fn task(&self) -> Task {
         // A shell gave the terminal to our group, so only a member of it can read there and hear Ctrl-C and Ctrl-Z.
         let leads_terminal_job = getpgrp() == getpid() && std::fs::File::open("/dev/tty").is_ok();
-        let placement =
-            if self.foreground || leads_terminal_job { Placement::Join(getpgrp().as_raw()) } else { Placement::Group };
+        let placement = if self.foreground || leads_terminal_job {
+            Placement::Join(getpgrp().as_raw())
+        } else {
+            Placement::Group
+        };
         Task {
             launch: Launch::new(self.command.clone(), placement),
             streams: Vec::new(),
             timeout: self.timeout,
             signal: self.signal,
-            kill_after: Some(self.kill_after.unwrap_or(DEFAULT_KILL_AFTER)).filter(|grace| !grace.is_zero()),
+            kill_after: Some(self.kill_after.unwrap_or(DEFAULT_KILL_AFTER))
+                .filter(|grace| !grace.is_zero()),
             reach: match (self.foreground, self.leftovers) {
                 (true, _) => Reach::Leader,
                 (false, Leftovers::Keep) => Reach::Group,
@@ -69,25 +73,48 @@ impl Job {
         let kill_after = self.kill_after.filter(|grace| !grace.is_zero());
         match signal {
             // As under GNU, this brings the deadline forward.
-            SIGALRM => Stop { signal: self.signal, kill_after: deadline_grace, intent: Intent::End },
-            SIGINT | SIGQUIT | SIGTERM => Stop { signal, kill_after, intent: Intent::Request },
-            _ => Stop { signal, kill_after, intent: Intent::Notice },
+            SIGALRM => Stop {
+                signal: self.signal,
+                kill_after: deadline_grace,
+                intent: Intent::End,
+            },
+            SIGINT | SIGQUIT | SIGTERM => Stop {
+                signal,
+                kill_after,
+                intent: Intent::Request,
+            },
+            _ => Stop {
+                signal,
+                kill_after,
+                intent: Intent::Notice,
+            },
         }
     }
 }
 
 impl Supervisor {
-    pub async fn run_job(&self, run: Run<'_>, job: &Job, signalled: impl Fn(i32)) -> (Record, Outcome) {
+    pub async fn run_job(
+        &self,
+        run: Run<'_>,
+        job: &Job,
+        signalled: impl Fn(i32),
+    ) -> (Record, Outcome) {
         let slot = run.open_attempt(Role::Main, job.timeout, None);
         let started = Instant::now();
-        let checker = job.expect.reads_output().then(|| Arc::new(Mutex::new(Some(Checker::new(job.expect.clone())))));
-        let outcome = self.follow_job(job, checker.as_ref(), signalled).await.unwrap_or_else(|error| Outcome {
-            fault: Some(format!("cannot set up the job: {error}")),
-            ..Outcome::default()
-        });
+        let checker = job
+            .expect
+            .reads_output()
+            .then(|| Arc::new(Mutex::new(Some(Checker::new(job.expect.clone())))));
+        let outcome = self
+            .follow_job(job, checker.as_ref(), signalled)
+            .await
+            .unwrap_or_else(|error| Outcome {
+                fault: Some(format!("cannot set up the job: {error}")),
+                ..Outcome::default()
+            });
 
-        let phase =
-            (outcome.dropped_output && outcome.sent.is_none()).then_some(&model::phase::Phase::WaitingForReader);
+        let phase = (outcome.dropped_output && outcome.sent.is_none())
+            .then_some(&model::phase::Phase::WaitingForReader);
         let program = job.command[0].to_string_lossy();
         let mut finding = cut_short(&outcome, &program, job.timeout.unwrap_or_default(), phase)
             .or(outcome.end.map(|end| judge_exit(end, &job.expect)))
@@ -98,7 +125,10 @@ impl Supervisor {
         if outcome.dropped_output {
             finding.summary += "; the output that its reader had not taken was dropped";
         }
-        let mut seen = Observation { process: process_of(&outcome), ..finding.into() };
+        let mut seen = Observation {
+            process: process_of(&outcome),
+            ..finding.into()
+        };
         note_names(&mut seen.details, &outcome);
         run.close_attempt(slot, started.elapsed(), &seen);
         let tried = model::policy::tried::Tried {
@@ -112,7 +142,10 @@ impl Supervisor {
         if let Some(process) = seen.process.as_mut().filter(|_| outcome.kept > 0) {
             process.leaked += outcome.kept;
             process.cleanup = Cleanup::Unconfirmed;
-            seen.finding.summary += &format!("; left running: {}", outcome.kept_names.list().unwrap_or_default());
+            seen.finding.summary += &format!(
+                "; left running: {}",
+                outcome.kept_names.list().unwrap_or_default()
+            );
         }
         (run.finish(seen), outcome)
     }
@@ -125,8 +158,14 @@ impl Supervisor {
     ) -> io::Result<Outcome> {
         let started = Instant::now();
         let (relays, ends) = Relays::start(job.leftovers != Leftovers::Keep, checker)?;
-        let (numbers, ends) = ends.into_iter().map(|end| (end.numbers, end.pipe.into())).unzip();
-        let task = Task { streams: numbers, ..job.task().reaching_into_docker() };
+        let (numbers, ends) = ends
+            .into_iter()
+            .map(|end| (end.numbers, end.pipe.into()))
+            .unzip();
+        let task = Task {
+            streams: numbers,
+            ..job.task().reaching_into_docker()
+        };
         let grace = task.kill_after;
         let was_alarmed = Cell::new(false);
         let stops = interrupts::to_pass_on()?.map(|signal| {
@@ -137,11 +176,20 @@ impl Supervisor {
         let mut outcome = self.wardens.supervise(task, ends, stops, heard).await;
         outcome.timed_out |= outcome.stopped && was_alarmed.get();
         // A terminal signals the job directly, which may end it before our own copy of the signal is passed on.
-        outcome.stopped |= self.interrupts.last().is_some_and(|signal| outcome.end == Some(End::Signalled(signal)));
+        outcome.stopped |= self
+            .interrupts
+            .last()
+            .is_some_and(|signal| outcome.end == Some(End::Signalled(signal)));
         if !outcome.stopped {
             self.interrupts.forget();
         }
-        self.hand_over_output(relays, job.timeout.map(|timeout| started + timeout), grace, &mut outcome).await;
+        self.hand_over_output(
+            relays,
+            job.timeout.map(|timeout| started + timeout),
+            grace,
+            &mut outcome,
+        )
+        .await;
         Ok(outcome)
     }
 
@@ -154,12 +202,14 @@ impl Supervisor {
         outcome: &mut Outcome,
     ) {
         // Under GNU, a job that outlives its signal could wait for the reader until it got KILL.
-        let has_outlived_a_signal = outcome.sent.is_some() && matches!(outcome.end, Some(End::Exited(_)));
+        let has_outlived_a_signal =
+            outcome.sent.is_some() && matches!(outcome.end, Some(End::Exited(_)));
         let reader_grace = match grace {
             _ if has_outlived_a_signal => grace.unwrap_or(DEFAULT_KILL_AFTER),
             grace => grace.unwrap_or(READER_GRACE).min(READER_GRACE),
         };
-        let give_up = deadline.map(|deadline| (deadline + reader_grace).max(Instant::now() + SHORTEST_READER_GRACE));
+        let give_up = deadline
+            .map(|deadline| (deadline + reader_grace).max(Instant::now() + SHORTEST_READER_GRACE));
         let interrupted = async {
             self.interrupts.any().await;
             tokio::time::sleep(reader_grace).await;
@@ -187,7 +237,9 @@ impl Supervisor {
             Ok(())
         });
         if let Err(error) = discarded {
-            outcome.fault.get_or_insert(format!("cannot write the job's output: {error}"));
+            outcome
+                .fault
+                .get_or_insert(format!("cannot write the job's output: {error}"));
         }
     }
 }

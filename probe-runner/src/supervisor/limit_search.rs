@@ -21,7 +21,8 @@ impl Plan {
         if keep_timeout {
             limits.attempt_timeout = Some(each.min(limits.timeout / MOST_REQUESTS));
         } else {
-            (limits.attempt_timeout, limits.timeout) = (Some(each), (each + limits.kill_after) * MOST_REQUESTS);
+            (limits.attempt_timeout, limits.timeout) =
+                (Some(each), (each + limits.kill_after) * MOST_REQUESTS);
         }
         (self.find_limit, self.control) = (true, None);
     }
@@ -31,11 +32,18 @@ impl Attempts<'_, '_> {
     /// The verdict is that of the full size.
     pub async fn find_limit(&self) -> Observation {
         let (plan, mut tried) = (self.plan, Vec::new());
-        let (mut works, mut fails, mut next, mut obstacle) = (None, None, plan.prompt_chars.or(Some(0)), None);
+        let (mut works, mut fails, mut next, mut obstacle) =
+            (None, None, plan.prompt_chars.or(Some(0)), None);
         while let Some(chars) = next.filter(|_| tried.len() < MOST_REQUESTS as usize) {
-            let timeout =
-                plan.limits.attempt_timeout.unwrap_or(plan.limits.timeout).min(self.time_left()).max(SHORTEST_ATTEMPT);
-            let attempt = self.main_attempt(0, &plan.targets[0].clone().resized(chars), timeout).await;
+            let timeout = plan
+                .limits
+                .attempt_timeout
+                .unwrap_or(plan.limits.timeout)
+                .min(self.time_left())
+                .max(SHORTEST_ATTEMPT);
+            let attempt = self
+                .main_attempt(0, &plan.targets[0].clone().resized(chars), timeout)
+                .await;
             let finding = &attempt.seen.finding;
             if finding.reason.opens_gates() {
                 works = Some(chars);
@@ -46,13 +54,18 @@ impl Attempts<'_, '_> {
                 obstacle = Some(finding.reason);
             }
             tried.push(attempt);
-            let may_go_on =
-                obstacle.is_none() && self.time_left() >= timeout / 2 && self.supervisor.interrupts.last().is_none();
+            let may_go_on = obstacle.is_none()
+                && self.time_left() >= timeout / 2
+                && self.supervisor.interrupts.last().is_none();
             // One server error may be chance, so the full size gets a second try before the search rests on it.
             let may_be_chance = matches!(tried[..], [Tried { ref seen, .. }] if !matches!(seen.finding.reason, Reason::TooLarge | Reason::Truncated | Reason::Deadline));
-            next = fails
-                .filter(|_| may_go_on)
-                .and_then(|fails| if may_be_chance { Some(fails) } else { next_size(works, fails) });
+            next = fails.filter(|_| may_go_on).and_then(|fails| {
+                if may_be_chance {
+                    Some(fails)
+                } else {
+                    next_size(works, fails)
+                }
+            });
         }
         if works.is_some() && fails.is_some() {
             for attempt in &mut tried {
@@ -61,7 +74,10 @@ impl Attempts<'_, '_> {
         }
         let process = verdict::combined_process(&tried, None);
         tried.truncate(if fails.is_none() { 2 } else { 1 });
-        let mut seen = Observation { process, ..verdict::combine(&plan.subject(), tried, None) };
+        let mut seen = Observation {
+            process,
+            ..verdict::combine(&plan.subject(), tried, None)
+        };
         for (name, chars) in [("limit_chars", works), ("failing_chars", fails)] {
             if let Some(chars) = chars {
                 seen.metrics.set(name, chars);
@@ -69,13 +85,18 @@ impl Attempts<'_, '_> {
         }
         let found = match (works.map(human::count), fails.map(human::count)) {
             (Some(works), None) => format!("the full {works} chars work"),
-            (Some(works), Some(fails)) => format!("{works} chars work right now and {fails} do not"),
+            (Some(works), Some(fails)) => {
+                format!("{works} chars work right now and {fails} do not")
+            }
             (None, Some(fails)) => format!("nothing works, down to {fails} chars"),
             (None, None) => "no limit was found".to_owned(),
         };
-        let unfinished = obstacle.map(|reason| format!(" (the search ended early: {reason})")).unwrap_or_default();
-        let advice =
-            works.zip(fails).map(|(works, _)| format!("Keep requests under {} chars for now.", human::count(works)));
+        let unfinished = obstacle
+            .map(|reason| format!(" (the search ended early: {reason})"))
+            .unwrap_or_default();
+        let advice = works.zip(fails).map(|(works, _)| {
+            format!("Keep requests under {} chars for now.", human::count(works))
+        });
         seen.finding = Finding {
             summary: format!("{found}{unfinished}; {}", seen.finding.summary),
             advice: advice.or(seen.finding.advice),

@@ -62,13 +62,19 @@ pub struct Setup {
 /// Must be called once, before any thread or database exists.
 pub fn supervise<T>(setup: Setup, work: impl AsyncFnOnce(&Supervisor) -> T) -> anyhow::Result<T> {
     let descriptors = getrlimit(Resource::RLIMIT_NOFILE).map_or(u64::MAX, |(soft, _)| soft);
-    let slots = setup.slots.min((descriptors.saturating_sub(DESCRIPTORS_SPARE) / DESCRIPTORS_PER_SLOT) as usize).max(1);
+    let slots = setup
+        .slots
+        .min((descriptors.saturating_sub(DESCRIPTORS_SPARE) / DESCRIPTORS_PER_SLOT) as usize)
+        .max(1);
     anyhow::ensure!(
         descriptors >= DESCRIPTORS_SPARE,
         "the limit on open files is {descriptors}; raise it to {DESCRIPTORS_SPARE} or more with `ulimit -n`"
     );
     let wardens = Wardens::fork(slots.min(setup.slots), setup.for_job);
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start")?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .context("cannot start")?;
     runtime.block_on(async {
         let interrupts = Interrupts::listen().context("cannot listen for signals")?;
         let supervisor = Supervisor {
@@ -100,10 +106,13 @@ impl Supervisor {
         mut progress: ProgressLine,
         mut finished: impl FnMut(Record),
     ) {
-        let plans =
-            plans.into_iter().enumerate().take_while(|(index, _)| *index == 0 || self.interrupts.last().is_none());
-        let mut runs =
-            stream::iter(plans).map(async |(_, plan)| self.run(plan.borrow()).await).buffer_unordered(self.slots);
+        let plans = plans
+            .into_iter()
+            .enumerate()
+            .take_while(|(index, _)| *index == 0 || self.interrupts.last().is_none());
+        let mut runs = stream::iter(plans)
+            .map(async |(_, plan)| self.run(plan.borrow()).await)
+            .buffer_unordered(self.slots);
         let mut commit_at = None;
         loop {
             tokio::select! {
@@ -126,7 +135,10 @@ impl Supervisor {
     /// Runs plans and gives back their records, for callers that print their own account.
     pub async fn collect<'a>(&self, plans: impl IntoIterator<Item = &'a Plan>) -> Vec<Record> {
         let mut records = Vec::new();
-        self.run_all(plans, ProgressLine::on_terminal(), |record| records.push(record)).await;
+        self.run_all(plans, ProgressLine::on_terminal(), |record| {
+            records.push(record)
+        })
+        .await;
         self.store.commit();
         records
     }
@@ -139,19 +151,43 @@ impl Supervisor {
 
     /// Waits, unless interrupted. False if it was.
     pub async fn pause(&self, duration: Duration) -> bool {
-        tokio::time::timeout(duration, self.interrupts.any()).await.is_err()
+        tokio::time::timeout(duration, self.interrupts.any())
+            .await
+            .is_err()
     }
 
-    fn show_progress(&self, name: &str, since: Instant, evidence: Rc<RefCell<Evidence>>, otherwise: &'static str) {
-        self.progress.borrow_mut().insert(name.to_owned(), Activity { since, evidence, otherwise });
+    fn show_progress(
+        &self,
+        name: &str,
+        since: Instant,
+        evidence: Rc<RefCell<Evidence>>,
+        otherwise: &'static str,
+    ) {
+        self.progress.borrow_mut().insert(
+            name.to_owned(),
+            Activity {
+                since,
+                evidence,
+                otherwise,
+            },
+        );
     }
 
     fn describe_progress(&self) -> String {
         let describe = |(name, activity): (&String, &Activity)| {
             let evidence = activity.evidence.borrow();
-            let phase = evidence.details.phase.as_ref().map_or(activity.otherwise.to_owned(), ToString::to_string);
+            let phase = evidence
+                .details
+                .phase
+                .as_ref()
+                .map_or(activity.otherwise.to_owned(), ToString::to_string);
             format!("{name} {}s: {phase}", activity.since.elapsed().as_secs())
         };
-        self.progress.borrow().iter().map(describe).collect::<Vec<_>>().join(" | ")
+        self.progress
+            .borrow()
+            .iter()
+            .map(describe)
+            .collect::<Vec<_>>()
+            .join(" | ")
     }
 }

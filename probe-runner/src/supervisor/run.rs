@@ -47,10 +47,19 @@ impl<'a> Run<'a> {
     }
 
     /// Journals an attempt before it starts, so that it is on record even if we are killed.
-    pub fn open_attempt(&self, role: Role, timeout: Option<Duration>, target: Option<&Target>) -> usize {
+    pub fn open_attempt(
+        &self,
+        role: Role,
+        timeout: Option<Duration>,
+        target: Option<&Target>,
+    ) -> usize {
         let mut record = self.record.borrow_mut();
         let provider = target.and_then(|target| target.provider.as_ref());
-        let mains = record.attempts.iter().filter(|attempt| attempt.role == Role::Main).count() as u32;
+        let mains = record
+            .attempts
+            .iter()
+            .filter(|attempt| attempt.role == Role::Main)
+            .count() as u32;
         record.attempts.push(Attempt {
             attempt: mains + u32::from(role == Role::Main),
             role,
@@ -73,7 +82,9 @@ impl<'a> Run<'a> {
 
     pub fn close_attempt(&self, index: usize, took: Duration, seen: &Observation) {
         let mut record = self.record.borrow_mut();
-        let Record { probe, attempts, .. } = &mut *record;
+        let Record {
+            probe, attempts, ..
+        } = &mut *record;
         let attempt = &mut attempts[index];
         attempt.reason = seen.finding.reason;
         attempt.duration_ms = took.as_millis() as u64;
@@ -81,9 +92,13 @@ impl<'a> Run<'a> {
         attempt.client_request_id = seen.details.client_request_id.clone();
         attempt.retry_after_ms = seen.finding.retry_after.map(|wait| wait.as_millis() as u64);
         let reported = seen.metrics.reported_tokens();
-        attempt.tokens = attempt
-            .tokens
-            .map(|estimate| reported.unwrap_or(if attempt.reason.costs_no_tokens() { 0 } else { estimate }));
+        attempt.tokens = attempt.tokens.map(|estimate| {
+            reported.unwrap_or(if attempt.reason.costs_no_tokens() {
+                0
+            } else {
+                estimate
+            })
+        });
         tracing::info!(
             probe,
             attempt = attempt.attempt,
@@ -110,7 +125,9 @@ impl<'a> Run<'a> {
             verdict::excuse_sleep(
                 &mut seen,
                 slept,
-                store.sleep_log().woke_shortly_before(self.record.borrow().started_at.0),
+                store
+                    .sleep_log()
+                    .woke_shortly_before(self.record.borrow().started_at.0),
             );
         }
         if seen.finding.reason == Reason::Interrupted && self.supervisor.interrupts.has_expired() {
@@ -119,10 +136,9 @@ impl<'a> Run<'a> {
         }
         let mut record = self.record.into_inner();
         let finding = presentable(seen.finding, &self.supervisor.redactor.borrow());
-        let advice = finding
-            .advice
-            .clone()
-            .or_else(|| model::policy::advice::for_reason(finding.reason, &record.kind).map(str::to_owned));
+        let advice = finding.advice.clone().or_else(|| {
+            model::policy::advice::for_reason(finding.reason, &record.kind).map(str::to_owned)
+        });
         record.conclude(Finding { advice, ..finding });
         record.duration_ms = self.started.elapsed().as_millis() as u64;
         record.metrics = seen.metrics;
@@ -139,9 +155,14 @@ impl Supervisor {
     pub async fn run(&self, plan: &Plan) -> Record {
         let run = Run::begin(self, &plan.name, plan.kind.clone());
         run.record.borrow_mut().details = plan.details.clone();
-        let Some(_claim) = self.store.claim(plan.exclusive.then_some(plan.name.as_str())) else {
-            return run
-                .refuse(Finding::new(Reason::Overlap, "an earlier run is still going, so this one did not start"));
+        let Some(_claim) = self
+            .store
+            .claim(plan.exclusive.then_some(plan.name.as_str()))
+        else {
+            return run.refuse(Finding::new(
+                Reason::Overlap,
+                "an earlier run is still going, so this one did not start",
+            ));
         };
         let deadline = run.started + plan.limits.timeout;
         let attempts = Attempts {
@@ -203,7 +224,12 @@ impl Attempts<'_, '_> {
             {
                 Next::Retry(wait) => {
                     tracing::info!(probe = plan.name, "retrying in {}", human::duration(wait));
-                    supervisor.show_progress(&plan.name, self.run.started, Rc::default(), "waiting to retry");
+                    supervisor.show_progress(
+                        &plan.name,
+                        self.run.started,
+                        Rc::default(),
+                        "waiting to retry",
+                    );
                     supervisor.pause(wait).await;
                 }
                 Next::Fallback => index += 1,
@@ -211,7 +237,13 @@ impl Attempts<'_, '_> {
             }
             if supervisor.interrupts.last().is_some() {
                 let seen = Finding::new(Reason::Interrupted, "interrupted between attempts").into();
-                tried.push(Tried { target: index, seen, took: Duration::ZERO, timeout, index_in_record: None });
+                tried.push(Tried {
+                    target: index,
+                    seen,
+                    took: Duration::ZERO,
+                    timeout,
+                    index_in_record: None,
+                });
                 break;
             }
             if self.time_left() < SHORTEST_ATTEMPT {
@@ -228,9 +260,26 @@ impl Attempts<'_, '_> {
     /// The main attempt, with the run's one control request beside or after it if size could be the trouble.
     pub async fn main_attempt(&self, index: usize, target: &Target, timeout: Duration) -> Tried {
         let evidence = Rc::new(RefCell::new(Evidence::default()));
-        self.supervisor.show_progress(&self.plan.name, self.run.started, evidence.clone(), "running");
-        let main = self.attempt(Role::Main, index, target, timeout, &evidence, std::future::pending());
-        let Some(control) = self.plan.control.as_ref().filter(|_| index == 0 && !self.control_sent.get()) else {
+        self.supervisor.show_progress(
+            &self.plan.name,
+            self.run.started,
+            evidence.clone(),
+            "running",
+        );
+        let main = self.attempt(
+            Role::Main,
+            index,
+            target,
+            timeout,
+            &evidence,
+            std::future::pending(),
+        );
+        let Some(control) = self
+            .plan
+            .control
+            .as_ref()
+            .filter(|_| index == 0 && !self.control_sent.get())
+        else {
             return main.await;
         };
         let main_ended = Notify::new();
@@ -257,19 +306,38 @@ impl Attempts<'_, '_> {
                 () = silent_at_half_time => true,
             };
             // It may outlast the main attempt, but not into the time that is kept for a fallback.
-            let kept = if self.plan.targets.len() > 1 { timeout } else { Duration::ZERO };
-            let timeout = CONTROL_TIMEOUT.min(timeout).min(self.time_left().saturating_sub(kept));
+            let kept = if self.plan.targets.len() > 1 {
+                timeout
+            } else {
+                Duration::ZERO
+            };
+            let timeout = CONTROL_TIMEOUT
+                .min(timeout)
+                .min(self.time_left().saturating_sub(kept));
             if wanted && timeout >= SHORTEST_ATTEMPT {
                 self.control_sent.set(true);
 
                 let tried = self
-                    .attempt(Role::Control, 0, control, timeout, &RefCell::default(), control_needless.notified())
+                    .attempt(
+                        Role::Control,
+                        0,
+                        control,
+                        timeout,
+                        &RefCell::default(),
+                        control_needless.notified(),
+                    )
                     .await;
-                *self.control.borrow_mut() = Some(tried).filter(|tried| tried.index_in_record.is_some());
+                *self.control.borrow_mut() =
+                    Some(tried).filter(|tried| tried.index_in_record.is_some());
             }
         };
         let (mut tried, ()) = tokio::join!(main, control);
-        if self.control.borrow().as_ref().is_some_and(|control| control.seen.finding.reason.succeeded()) {
+        if self
+            .control
+            .borrow()
+            .as_ref()
+            .is_some_and(|control| control.seen.finding.reason.succeeded())
+        {
             self.blame_size(&mut tried);
         }
         tried
@@ -278,7 +346,11 @@ impl Attempts<'_, '_> {
     /// For when a smaller request has passed, which is better evidence than any words of a refusal.
     pub fn blame_size(&self, tried: &mut Tried) {
         let finding = &mut tried.seen.finding;
-        if finding.hint.take_if(|hint| *hint == Hint::UnexplainedRefusal).is_some() {
+        if finding
+            .hint
+            .take_if(|hint| *hint == Hint::UnexplainedRefusal)
+            .is_some()
+        {
             finding.reason = Reason::TooLarge;
             if let Some(slot) = tried.index_in_record {
                 self.run.record.borrow_mut().attempts[slot].reason = Reason::TooLarge;
@@ -309,18 +381,32 @@ impl Attempts<'_, '_> {
         };
         let id = self.run.record.borrow().id.clone();
         let open = || self.run.open_attempt(role, Some(timeout), Some(target));
-        let (slot, claim) =
-            match crate::gates::admit_request(&supervisor.store, target.provider.as_ref(), &id, open).await {
-                Ok(admitted) => admitted,
-                Err(finding) => return unstarted(finding),
-            };
+        let (slot, claim) = match crate::gates::admit_request(
+            &supervisor.store,
+            target.provider.as_ref(),
+            &id,
+            open,
+        )
+        .await
+        {
+            Ok(admitted) => admitted,
+            Err(finding) => return unstarted(finding),
+        };
         self.trials.borrow_mut().extend(claim);
-        let Limits { kill_after, attempt_clock, .. } = self.plan.limits;
+        let Limits {
+            kill_after,
+            attempt_clock,
+            ..
+        } = self.plan.limits;
         let spares_progress = attempt_clock == model::limits::AttemptClock::SinceLastOutput;
         let trial = Trial {
             work,
             expect: &self.plan.expect,
-            timeout: if spares_progress { self.time_left() } else { timeout },
+            timeout: if spares_progress {
+                self.time_left()
+            } else {
+                timeout
+            },
             kill_after,
         };
         let fell_silent = Cell::new(false);
@@ -334,13 +420,27 @@ impl Attempts<'_, '_> {
         let cancels = futures_util::stream::select(cancel.into_stream(), silence.into_stream());
         let mut seen = supervisor.attempt(&trial, evidence, cancels).await;
         if fell_silent.get() && seen.finding.reason == Reason::Interrupted {
-            seen.finding = Finding::new(Reason::Deadline, format!("no output for {}", human::duration(timeout)));
-        } else if spares_progress && seen.finding.reason == Reason::Deadline && seen.metrics.first_token().is_some() {
-            seen.finding.advice =
-                Some("The answer was still coming when time ran out. Raise --timeout, or ask for less.".into());
+            seen.finding = Finding::new(
+                Reason::Deadline,
+                format!("no output for {}", human::duration(timeout)),
+            );
+        } else if spares_progress
+            && seen.finding.reason == Reason::Deadline
+            && seen.metrics.first_token().is_some()
+        {
+            seen.finding.advice = Some(
+                "The answer was still coming when time ran out. Raise --timeout, or ask for less."
+                    .into(),
+            );
         }
         let took = started.elapsed();
         self.run.close_attempt(slot, took, &seen);
-        Tried { target: index, seen, took, timeout, index_in_record: Some(slot) }
+        Tried {
+            target: index,
+            seen,
+            took,
+            timeout,
+            index_in_record: Some(slot),
+        }
     }
 }

@@ -55,10 +55,15 @@ impl Choice {
         if let Some(host) = &self.host {
             return Ok(host.clone());
         }
-        let folder = self.config_folder.clone().unwrap_or(self.home.join(".docker"));
+        let folder = self
+            .config_folder
+            .clone()
+            .unwrap_or(self.home.join(".docker"));
         let context = match &self.context {
             Some(context) => Some(context.clone()),
-            None => read_json(&folder.join("config.json"))?["currentContext"].as_str().map(str::to_owned),
+            None => read_json(&folder.join("config.json"))?["currentContext"]
+                .as_str()
+                .map(str::to_owned),
         };
         match context.filter(|name| !matches!(name.as_str(), "" | "default")) {
             Some(name) => context_address(&folder, &name),
@@ -82,21 +87,35 @@ impl Choice {
 fn first_listening(sockets: &[PathBuf]) -> Result<String, String> {
     // One that we may not open is still the user's engine, and its error says what to fix.
     let listens = |socket: &&PathBuf| {
-        UnixStream::connect(socket).err().is_none_or(|error| error.kind() == ErrorKind::PermissionDenied)
+        UnixStream::connect(socket)
+            .err()
+            .is_none_or(|error| error.kind() == ErrorKind::PermissionDenied)
     };
-    let found = sockets.iter().find(listens).map(|socket| format!("unix://{}", socket.display()));
+    let found = sockets
+        .iter()
+        .find(listens)
+        .map(|socket| format!("unix://{}", socket.display()));
     found.ok_or_else(|| {
         format!("no engine at {DEFAULT_SOCKET}, nor at the sockets of Docker Desktop, OrbStack, Colima or Podman")
     })
 }
 
 fn context_address(folder: &Path, name: &str) -> Result<String, String> {
-    let contexts = std::fs::read_dir(folder.join("contexts/meta")).into_iter().flatten().flatten();
+    let contexts = std::fs::read_dir(folder.join("contexts/meta"))
+        .into_iter()
+        .flatten()
+        .flatten();
     let context = contexts
         .filter_map(|entry| read_json(&entry.path().join("meta.json")).ok())
         .find(|context| context["Name"] == name);
-    let address = context.and_then(|context| Some(context["Endpoints"]["docker"]["Host"].as_str()?.to_owned()));
-    address.ok_or_else(|| format!("the Docker context `{name}` is not defined in {}", folder.display()))
+    let address = context
+        .and_then(|context| Some(context["Endpoints"]["docker"]["Host"].as_str()?.to_owned()));
+    address.ok_or_else(|| {
+        format!(
+            "the Docker context `{name}` is not defined in {}",
+            folder.display()
+        )
+    })
 }
 
 /// Null if the file does not exist.
@@ -116,7 +135,9 @@ pub async fn connect(choice: &Choice, reporter: &Reporter) -> Result<Docker, Fai
     reporter.evidence("engine", address.as_str());
     reporter.phase(Phase::ConnectingToDocker);
     let client = match address.split_once("://") {
-        Some(("unix", path)) => Docker::connect_with_unix(path, CLIENT_TIMEOUT_SECONDS, API_DEFAULT_VERSION),
+        Some(("unix", path)) => {
+            Docker::connect_with_unix(path, CLIENT_TIMEOUT_SECONDS, API_DEFAULT_VERSION)
+        }
         Some(("tcp" | "http", _)) if !choice.wants_tls => {
             Docker::connect_with_http(&address, CLIENT_TIMEOUT_SECONDS, API_DEFAULT_VERSION)
         }
@@ -127,9 +148,12 @@ pub async fn connect(choice: &Choice, reporter: &Reporter) -> Result<Docker, Fai
         }
     };
     let negotiated = async { client?.negotiate_version().await };
-    negotiated
-        .await
-        .map_err(|error| unavailable(format!("no engine answers at {address}: {}", errors::with_causes(&error))))
+    negotiated.await.map_err(|error| {
+        unavailable(format!(
+            "no engine answers at {address}: {}",
+            errors::with_causes(&error)
+        ))
+    })
 }
 
 #[cfg(test)]
@@ -144,7 +168,10 @@ mod tests {
         let sockets = ["missing", "stale", "live"].map(|name| home.path().join(name));
         drop(UnixListener::bind(&sockets[1]).unwrap());
         let _live = UnixListener::bind(&sockets[2]).unwrap();
-        assert_eq!(first_listening(&sockets), Ok(format!("unix://{}", sockets[2].display())));
+        assert_eq!(
+            first_listening(&sockets),
+            Ok(format!("unix://{}", sockets[2].display()))
+        );
         assert!(first_listening(&sockets[..2]).is_err());
     }
 }

@@ -54,15 +54,31 @@ pub struct Allowance {
     pub kill_after: Duration,
 }
 
-pub async fn run(spec: &Spec, allowance: Allowance, reporter: &Reporter) -> Result<Finding, Failure> {
+pub async fn run(
+    spec: &Spec,
+    allowance: Allowance,
+    reporter: &Reporter,
+) -> Result<Finding, Failure> {
     let read = |path: &PathBuf| {
-        files::read_bytes(path, LARGEST_STDIN)
-            .map_err(|error| Failure::config(format!("cannot read stdin_file {}: {error}", path.display())))
+        files::read_bytes(path, LARGEST_STDIN).map_err(|error| {
+            Failure::config(format!(
+                "cannot read stdin_file {}: {error}",
+                path.display()
+            ))
+        })
     };
-    let stdin = spec.stdin_file.as_ref().map(read).transpose()?.unwrap_or_default();
+    let stdin = spec
+        .stdin_file
+        .as_ref()
+        .map(read)
+        .transpose()?
+        .unwrap_or_default();
     let pass_on = |stream: usize, bytes: &[u8]| {
-        let mut out: Box<dyn Write> =
-            if stream == 0 { Box::new(std::io::stdout()) } else { Box::new(std::io::stderr()) };
+        let mut out: Box<dyn Write> = if stream == 0 {
+            Box::new(std::io::stdout())
+        } else {
+            Box::new(std::io::stderr())
+        };
         let _ = out.write_all(bytes).and_then(|()| out.flush());
     };
     // The supervisor judges the exit code, as it does a command's.
@@ -80,7 +96,9 @@ pub(crate) async fn guarded(
     mut output: impl FnMut(usize, &[u8]),
 ) -> Result<i32, Failure> {
     // The warden's TERM is the usual cue to clean up. If KILL follows too soon for that, start early.
-    let early = (CLEANUP[0] + CLEANUP[1]).saturating_sub(allowance.kill_after).min(allowance.timeout / 2);
+    let early = (CLEANUP[0] + CLEANUP[1])
+        .saturating_sub(allowance.kill_after)
+        .min(allowance.timeout / 2);
     let stop_at = Instant::now() + allowance.timeout - early;
     reporter.phase(Phase::LookingForDocker);
     let docker = engine::connect(&spec.engine, reporter).await?;
@@ -92,19 +110,37 @@ pub(crate) async fn guarded(
             spec.env
                 .iter()
                 .map(|(name, value)| format!("{name}={value}"))
-                .chain([format!("{MARK_VARIABLE}={mark}"), format!("PROBE_RUNNER_GUARD={SWEEP_FUNCTIONS}{GUARD}")])
+                .chain([
+                    format!("{MARK_VARIABLE}={mark}"),
+                    format!("PROBE_RUNNER_GUARD={SWEEP_FUNCTIONS}{GUARD}"),
+                ])
                 .collect(),
         ),
         working_dir: spec.cwd.clone(),
-        ..script(RUN_GUARD, [mark.clone(), seconds].into_iter().chain(spec.command.clone()), spec)
+        ..script(
+            RUN_GUARD,
+            [mark.clone(), seconds]
+                .into_iter()
+                .chain(spec.command.clone()),
+            spec,
+        )
     };
     reporter.phase(Phase::StartingInContainer);
-    let (exec, StartExecResults::Attached { output: mut frames, mut input }) = start(&docker, spec, config).await?
+    let (
+        exec,
+        StartExecResults::Attached {
+            output: mut frames,
+            mut input,
+        },
+    ) = start(&docker, spec, config).await?
     else {
-        return Err(Failure::new(Reason::DockerUnavailable, "the engine did not attach to the command"));
+        return Err(Failure::new(
+            Reason::DockerUnavailable,
+            "the engine did not attach to the command",
+        ));
     };
-    let mut terminated =
-        signal(SignalKind::terminate()).map_err(|error| Failure::new(Reason::ProbeError, error.to_string()))?;
+    let mut terminated = signal(SignalKind::terminate())
+        .map_err(|error| Failure::new(Reason::ProbeError, error.to_string()))?;
     reporter.send(&Update::Remote(RemoteProcess::default()));
     reporter.phase(Phase::RunningInContainer);
 
@@ -112,9 +148,17 @@ pub(crate) async fn guarded(
     let read = async {
         while let Some(Ok(frame)) = frames.next().await {
             let stream = usize::from(matches!(frame, LogOutput::StdErr { .. }));
-            opening.extend(frame.as_ref().iter().take(1024usize.saturating_sub(opening.len())));
+            opening.extend(
+                frame
+                    .as_ref()
+                    .iter()
+                    .take(1024usize.saturating_sub(opening.len())),
+            );
             output(stream, &splitters[stream].feed(frame.as_ref()));
-            if splitters.iter().all(|splitter| splitter.trailer().is_some()) {
+            if splitters
+                .iter()
+                .all(|splitter| splitter.trailer().is_some())
+            {
                 break;
             }
         }
@@ -145,61 +189,124 @@ pub(crate) async fn guarded(
         () = steer => {}
     }
     let trailer = splitters.iter().find_map(Splitter::trailer);
-    splitters.into_iter().enumerate().for_each(|(stream, splitter)| output(stream, &splitter.finish()));
+    splitters
+        .into_iter()
+        .enumerate()
+        .for_each(|(stream, splitter)| output(stream, &splitter.finish()));
 
     let overran = |reason| {
-        Failure::new(reason, format!("still running in the container after {}", human::duration(allowance.timeout)))
+        Failure::new(
+            reason,
+            format!(
+                "still running in the container after {}",
+                human::duration(allowance.timeout)
+            ),
+        )
     };
-    let Some(Trailer { cause, exit_code, leaked, clean }) = trailer else {
+    let Some(Trailer {
+        cause,
+        exit_code,
+        leaked,
+        clean,
+    }) = trailer
+    else {
         let (finding, clean) = without_trailer(&docker, spec, &exec, &mark, &opening).await;
-        reporter.send(&Update::Remote(RemoteProcess { cleanup_confirmed: clean, ..RemoteProcess::default() }));
+        reporter.send(&Update::Remote(RemoteProcess {
+            cleanup_confirmed: clean,
+            ..RemoteProcess::default()
+        }));
         return Err(stopped.map_or(finding, overran));
     };
     let exit_code = (cause == Cause::Exited).then_some(exit_code);
-    reporter.send(&Update::Remote(RemoteProcess { exit_code, leaked, cleanup_confirmed: clean }));
+    reporter.send(&Update::Remote(RemoteProcess {
+        exit_code,
+        leaked,
+        cleanup_confirmed: clean,
+    }));
     exit_code.ok_or_else(|| match cause {
-        Cause::Missing => {
-            Failure::config(format!("{} is not a program in the container {}", spec.command[0], spec.container))
-        }
+        Cause::Missing => Failure::config(format!(
+            "{} is not a program in the container {}",
+            spec.command[0], spec.container
+        )),
         Cause::Unfit => Failure::config(format!(
             "the container {} has no `sleep` or no /proc, which the guard needs",
             spec.container
         )),
         Cause::Deadline => overran(Reason::Deadline),
-        Cause::Exited | Cause::Cancelled => {
-            stopped.map_or(Failure::new(Reason::ProbeError, "the guard in the container lost its lifeline"), overran)
-        }
+        Cause::Exited | Cause::Cancelled => stopped.map_or(
+            Failure::new(
+                Reason::ProbeError,
+                "the guard in the container lost its lifeline",
+            ),
+            overran,
+        ),
     })
 }
 
 /// The guard never started, was killed, or went with its container. Also says whether nothing is left.
-async fn without_trailer(docker: &Docker, spec: &Spec, exec: &str, mark: &str, opening: &[u8]) -> (Failure, bool) {
+async fn without_trailer(
+    docker: &Docker,
+    spec: &Spec,
+    exec: &str,
+    mark: &str,
+    opening: &[u8],
+) -> (Failure, bool) {
     let swept = sweep(docker, spec, mark).await;
-    let code = docker.inspect_exec(exec).await.ok().and_then(|exec| exec.exit_code);
-    let is_running = async || docker.inspect_container(&spec.container, None).await.map(|found| found.state?.running);
+    let code = docker
+        .inspect_exec(exec)
+        .await
+        .ok()
+        .and_then(|exec| exec.exit_code);
+    let is_running = async || {
+        docker
+            .inspect_container(&spec.container, None)
+            .await
+            .map(|found| found.state?.running)
+    };
     // The engine closes the streams of a stopping container a moment before it calls it stopped.
     let give_up = Instant::now() + STOPPING;
     let mut running = is_running().await;
-    while !swept && !matches!(code, Some(126..=128)) && matches!(running, Ok(Some(true))) && Instant::now() < give_up {
+    while !swept
+        && !matches!(code, Some(126..=128))
+        && matches!(running, Ok(Some(true)))
+        && Instant::now() < give_up
+    {
         sleep(Duration::from_millis(20)).await;
         running = is_running().await;
     }
     match (running, code) {
-        (Ok(Some(false)) | Err(Error::DockerResponseServerError { status_code: 404, .. }), _) => (
-            Failure::new(Reason::ContainerDown, format!("the container {} stopped during the run", spec.container)),
+        (
+            Ok(Some(false))
+            | Err(Error::DockerResponseServerError {
+                status_code: 404, ..
+            }),
+            _,
+        ) => (
+            Failure::new(
+                Reason::ContainerDown,
+                format!("the container {} stopped during the run", spec.container),
+            ),
             true,
         ),
         (Err(error), _) => (refusal(&error, spec), false),
         // The engine sends its complaint as the command's output.
         (_, Some(126..=128)) => {
-            let finding =
-                Failure::config(format!("cannot start in the container: {}", String::from_utf8_lossy(opening)));
+            let finding = Failure::config(format!(
+                "cannot start in the container: {}",
+                String::from_utf8_lossy(opening)
+            ));
             (
                 finding.advise("The container needs `sh` and `sleep`, and the user and working directory must exist."),
                 true,
             )
         }
-        _ => (Failure::new(Reason::ProbeError, "the guard in the container was killed before it could report"), swept),
+        _ => (
+            Failure::new(
+                Reason::ProbeError,
+                "the guard in the container was killed before it could report",
+            ),
+            swept,
+        ),
     }
 }
 
@@ -209,10 +316,18 @@ async fn sweep(docker: &Docker, spec: &Spec, mark: &str) -> bool {
     else {
         return false;
     };
-    output.take_while(|frame| std::future::ready(frame.is_ok())).count().await;
+    output
+        .take_while(|frame| std::future::ready(frame.is_ok()))
+        .count()
+        .await;
     // Some engines close the stream just before they store the exit code.
     for _ in 0..10 {
-        if let Some(code) = docker.inspect_exec(&exec).await.ok().and_then(|exec| exec.exit_code) {
+        if let Some(code) = docker
+            .inspect_exec(&exec)
+            .await
+            .ok()
+            .and_then(|exec| exec.exit_code)
+        {
             return Swept::from_exit_code(code).is_some();
         }
         sleep(Duration::from_millis(10)).await;
@@ -222,7 +337,13 @@ async fn sweep(docker: &Docker, spec: &Spec, mark: &str) -> bool {
 
 fn script(text: &str, arguments: impl IntoIterator<Item = String>, spec: &Spec) -> ExecConfig {
     ExecConfig {
-        cmd: Some(["sh", "-c", text, "probe-runner"].map(str::to_owned).into_iter().chain(arguments).collect()),
+        cmd: Some(
+            ["sh", "-c", text, "probe-runner"]
+                .map(str::to_owned)
+                .into_iter()
+                .chain(arguments)
+                .collect(),
+        ),
         user: spec.user.clone(),
         attach_stdout: Some(true),
         attach_stderr: Some(true),
@@ -230,30 +351,52 @@ fn script(text: &str, arguments: impl IntoIterator<Item = String>, spec: &Spec) 
     }
 }
 
-async fn start(docker: &Docker, spec: &Spec, config: ExecConfig) -> Result<(String, StartExecResults), Failure> {
-    let exec = docker.create_exec(&spec.container, config).await.map_err(|error| refusal(&error, spec))?.id;
-    let started =
-        docker.start_exec(&exec, Some(StartExecOptions::default())).await.map_err(|error| refusal(&error, spec))?;
+async fn start(
+    docker: &Docker,
+    spec: &Spec,
+    config: ExecConfig,
+) -> Result<(String, StartExecResults), Failure> {
+    let exec = docker
+        .create_exec(&spec.container, config)
+        .await
+        .map_err(|error| refusal(&error, spec))?
+        .id;
+    let started = docker
+        .start_exec(&exec, Some(StartExecOptions::default()))
+        .await
+        .map_err(|error| refusal(&error, spec))?;
     Ok((exec, started))
 }
 
 fn refusal(error: &Error, spec: &Spec) -> Failure {
-    let down = |state: &str| Failure::new(Reason::ContainerDown, format!("the container {} {state}", spec.container));
+    let down = |state: &str| {
+        Failure::new(
+            Reason::ContainerDown,
+            format!("the container {} {state}", spec.container),
+        )
+    };
     match error {
-        Error::DockerResponseServerError { status_code: 404, .. } => {
-            down("does not exist").with_hint(Some(Hint::NoSuchContainer))
+        Error::DockerResponseServerError {
+            status_code: 404, ..
+        } => down("does not exist").with_hint(Some(Hint::NoSuchContainer)),
+        Error::DockerResponseServerError { message, .. } if message.contains("paused") => {
+            down("is paused")
         }
-        Error::DockerResponseServerError { message, .. } if message.contains("paused") => down("is paused"),
-        Error::DockerResponseServerError { message, .. } if message.contains("restarting") => down("is restarting"),
-        Error::DockerResponseServerError { status_code, message }
-            if *status_code == 409 || message.contains("running") =>
-        {
-            down("is not running")
+        Error::DockerResponseServerError { message, .. } if message.contains("restarting") => {
+            down("is restarting")
         }
-        Error::DockerResponseServerError { status_code: 400, message } => {
-            Failure::config(format!("Docker refused the command: {message}"))
-        }
-        _ => Failure::new(Reason::DockerUnavailable, format!("Docker failed: {}", errors::with_causes(error))),
+        Error::DockerResponseServerError {
+            status_code,
+            message,
+        } if *status_code == 409 || message.contains("running") => down("is not running"),
+        Error::DockerResponseServerError {
+            status_code: 400,
+            message,
+        } => Failure::config(format!("Docker refused the command: {message}")),
+        _ => Failure::new(
+            Reason::DockerUnavailable,
+            format!("Docker failed: {}", errors::with_causes(error)),
+        ),
     }
 }
 

@@ -32,7 +32,11 @@ pub struct Splitter {
 
 impl Splitter {
     pub fn new(mark: &str) -> Self {
-        Self { tag: format!("<probe-runner {mark} ").into(), held: Vec::new(), trailer: None }
+        Self {
+            tag: format!("<probe-runner {mark} ").into(),
+            held: Vec::new(),
+            trailer: None,
+        }
     }
 
     /// Returns the bytes that are now known to be the command's own.
@@ -40,14 +44,23 @@ impl Splitter {
         self.held.extend_from_slice(bytes);
         let found = memmem::find_iter(&self.held, &self.tag).find_map(|start| {
             let report = &self.held[start + self.tag.len()..];
-            let length = report.iter().take(LONGEST_REPORT).position(|byte| *byte == b'>')?;
-            Some((start..start + self.tag.len() + length + 1, parse(&report[..length])?))
+            let length = report
+                .iter()
+                .take(LONGEST_REPORT)
+                .position(|byte| *byte == b'>')?;
+            Some((
+                start..start + self.tag.len() + length + 1,
+                parse(&report[..length])?,
+            ))
         });
         if let Some((range, trailer)) = found {
             self.held.drain(range);
             self.trailer = Some(trailer);
         }
-        let keep_from = self.held.len().saturating_sub(self.tag.len() + LONGEST_REPORT);
+        let keep_from = self
+            .held
+            .len()
+            .saturating_sub(self.tag.len() + LONGEST_REPORT);
         let kept = self.held.split_off(keep_from);
         std::mem::replace(&mut self.held, kept)
     }
@@ -62,7 +75,9 @@ impl Splitter {
 }
 
 fn parse(report: &[u8]) -> Option<Trailer> {
-    let [cause, exit_code, leaked, left] = str::from_utf8(report).ok()?.split(' ').collect::<Vec<_>>()[..] else {
+    let [cause, exit_code, leaked, left] =
+        str::from_utf8(report).ok()?.split(' ').collect::<Vec<_>>()[..]
+    else {
         return None;
     };
     let cause = match cause {
@@ -73,7 +88,12 @@ fn parse(report: &[u8]) -> Option<Trailer> {
         "unfit" => Cause::Unfit,
         _ => return None,
     };
-    Some(Trailer { cause, exit_code: exit_code.parse().ok()?, leaked: leaked.parse().ok()?, clean: left == "0" })
+    Some(Trailer {
+        cause,
+        exit_code: exit_code.parse().ok()?,
+        leaked: leaked.parse().ok()?,
+        clean: left == "0",
+    })
 }
 
 #[cfg(test)]

@@ -43,13 +43,28 @@ pub enum Question {
 impl Inquiry {
     pub fn run(&self, reporter: &Reporter) -> Result<Finding, Failure> {
         reporter.phase(Phase::ReadingHermesHome);
-        let since =
-            if let Question::Verdict(since) | Question::Triage(since) = self.question { since } else { time::DAY };
-        let snapshot =
-            Snapshot::take(&self.home, since, self.rules.clone(), self.sleep_log.clone()).map_err(unreadable)?;
+        let since = if let Question::Verdict(since) | Question::Triage(since) = self.question {
+            since
+        } else {
+            time::DAY
+        };
+        let snapshot = Snapshot::take(
+            &self.home,
+            since,
+            self.rules.clone(),
+            self.sleep_log.clone(),
+        )
+        .map_err(unreadable)?;
         let answer = match &self.question {
-            Question::Verdict(_) => return Ok(verdict(&triage::report(&snapshot).redacted(&self.redactor), reporter)),
-            Question::Triage(_) => serde_json::to_value(triage::report(&snapshot).redacted(&self.redactor)),
+            Question::Verdict(_) => {
+                return Ok(verdict(
+                    &triage::report(&snapshot).redacted(&self.redactor),
+                    reporter,
+                ));
+            }
+            Question::Triage(_) => {
+                serde_json::to_value(triage::report(&snapshot).redacted(&self.redactor))
+            }
             Question::Preflight(job) => {
                 let mut lines = triage::checklist(&snapshot, job).map_err(unreadable)?;
                 for line in lines.iter_mut().flatten() {
@@ -73,16 +88,28 @@ pub fn liveness(home: &Home, name: &str) -> Result<Liveness, Failure> {
             .into_iter()
             .filter(|run| run.job_id == job.id && run.is_unfinished())
             .collect();
-        Ok(match (unfinished.iter().find(|run| run.owner_is_alive()), unfinished.last()) {
-            (Some(run), _) => {
-                Liveness { alive: true, evidence: format!("Hermes is running {} in process {}", job.name, run.pid) }
-            }
-            (None, Some(run)) => Liveness {
-                alive: false,
-                evidence: format!("Hermes's run of {} belongs to process {}, which is gone", job.name, run.pid),
+        Ok(
+            match (
+                unfinished.iter().find(|run| run.owner_is_alive()),
+                unfinished.last(),
+            ) {
+                (Some(run), _) => Liveness {
+                    alive: true,
+                    evidence: format!("Hermes is running {} in process {}", job.name, run.pid),
+                },
+                (None, Some(run)) => Liveness {
+                    alive: false,
+                    evidence: format!(
+                        "Hermes's run of {} belongs to process {}, which is gone",
+                        job.name, run.pid
+                    ),
+                },
+                (None, None) => Liveness {
+                    alive: false,
+                    evidence: format!("Hermes is not running {}", job.name),
+                },
             },
-            (None, None) => Liveness { alive: false, evidence: format!("Hermes is not running {}", job.name) },
-        })
+        )
     };
     look().map_err(unreadable)
 }
@@ -95,19 +122,51 @@ fn unreadable(error: anyhow::Error) -> Failure {
 fn verdict(report: &Triage, reporter: &Reporter) -> Finding {
     reporter.metric("problems", report.problems.len());
     reporter.metric("waves", report.waves.len());
-    reporter.evidence("problems", serde_json::json!(report.problems[..report.problems.len().min(MOST_RECORDED)]));
+    reporter.evidence(
+        "problems",
+        serde_json::json!(report.problems[..report.problems.len().min(MOST_RECORDED)]),
+    );
     if report.problems.is_empty() {
-        let counts =
-            format!("no problems in {} of {}", human::plural(report.runs, "run"), human::plural(report.jobs, "job"));
-        return Finding::new(Reason::Ok, [&[counts], &report.notes[..]].concat().join("; "));
+        let counts = format!(
+            "no problems in {} of {}",
+            human::plural(report.runs, "run"),
+            human::plural(report.jobs, "job")
+        );
+        return Finding::new(
+            Reason::Ok,
+            [&[counts], &report.notes[..]].concat().join("; "),
+        );
     }
     // A job's bad set-up is a failure of the job, and not of this probe.
-    let reason =
-        report.problems.iter().map(|problem| problem.reason).find(|reason| reason.failed()).unwrap_or(Reason::ExitCode);
-    let wave = report.waves.last().map(|wave| format!(" after a wave on {}", wave.provider)).unwrap_or_default();
-    let listed: Vec<_> =
-        report.problems.iter().map(|problem| format!("{} ({})", problem.job, problem.reason)).collect();
-    let finding =
-        Finding::new(reason, format!("{}{wave}: {}", human::plural(listed.len(), "problem"), listed.join(", ")));
-    Finding { advice: report.next.as_ref().map(|step| format!("{}: {}", step.why, step.command)), ..finding }
+    let reason = report
+        .problems
+        .iter()
+        .map(|problem| problem.reason)
+        .find(|reason| reason.failed())
+        .unwrap_or(Reason::ExitCode);
+    let wave = report
+        .waves
+        .last()
+        .map(|wave| format!(" after a wave on {}", wave.provider))
+        .unwrap_or_default();
+    let listed: Vec<_> = report
+        .problems
+        .iter()
+        .map(|problem| format!("{} ({})", problem.job, problem.reason))
+        .collect();
+    let finding = Finding::new(
+        reason,
+        format!(
+            "{}{wave}: {}",
+            human::plural(listed.len(), "problem"),
+            listed.join(", ")
+        ),
+    );
+    Finding {
+        advice: report
+            .next
+            .as_ref()
+            .map(|step| format!("{}: {}", step.why, step.command)),
+        ..finding
+    }
 }

@@ -63,13 +63,20 @@ pub struct Provenance {
 impl std::fmt::Display for Author {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         write!(formatter, "{} {}", self.provider, self.model)?;
-        if self.host == self.provider { Ok(()) } else { write!(formatter, " at {}", self.host) }
+        if self.host == self.provider {
+            Ok(())
+        } else {
+            write!(formatter, " at {}", self.host)
+        }
     }
 }
 
 pub fn read_checkpoint(path: &Path) -> std::io::Result<Request> {
     // Escaping makes a control character six bytes long.
-    Ok(serde_json::from_slice(&files::read_bytes(path, 6 * LARGEST_INPUT + 64)?)?)
+    Ok(serde_json::from_slice(&files::read_bytes(
+        path,
+        6 * LARGEST_INPUT + 64,
+    )?)?)
 }
 
 pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
@@ -77,7 +84,8 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
         reporter.queue(&Update::LocalFault);
         Failure::config(format!("{}: {error}", path.display()))
     };
-    let request = read_checkpoint(&spec.checkpoint).map_err(|error| failed(&spec.checkpoint, error))?;
+    let request =
+        read_checkpoint(&spec.checkpoint).map_err(|error| failed(&spec.checkpoint, error))?;
     let mut size = TextSize::default();
     match &request {
         Request::Prompt(prompt) => size.add(prompt),
@@ -93,19 +101,31 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
         }
     };
     let Answer { reply, .. } = exchange(&spec.endpoint, body, &id::new(), reporter).await?;
-    if let Some(tokens) = reply.prompt_tokens().filter(|tokens| size.is_more_than(*tokens)) {
-        let summary = format!("the provider read only {tokens} tokens of {} chars", human::count(size.chars));
+    if let Some(tokens) = reply
+        .prompt_tokens()
+        .filter(|tokens| size.is_more_than(*tokens))
+    {
+        let summary = format!(
+            "the provider read only {tokens} tokens of {} chars",
+            human::count(size.chars)
+        );
         return Err(Failure::new(Reason::Truncated, summary));
     }
     if !reply.tool_calls.iter().all(ToolCall::is_whole) {
         return Err(
-            Failure::new(Reason::Cut, "a tool call's arguments are not whole JSON").advise("Raise the output cap.")
+            Failure::new(Reason::Cut, "a tool call's arguments are not whole JSON")
+                .advise("Raise the output cap."),
         );
     }
-    let Parts { presumed_thinking, answer: text } = Parts::of(&reply);
+    let Parts {
+        presumed_thinking,
+        answer: text,
+    } = Parts::of(&reply);
     if text.trim().is_empty() && reply.tool_calls.is_empty() {
-        return Err(Failure::new(Reason::Empty, "the model reasoned but gave no answer")
-            .advise("Raise the output cap in the request or in the provider's extra_body."));
+        return Err(
+            Failure::new(Reason::Empty, "the model reasoned but gave no answer")
+                .advise("Raise the output cap in the request or in the provider's extra_body."),
+        );
     }
 
     let mut redactor = Redactor::default();
@@ -116,22 +136,40 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
         .filter(|key| key.len() >= SHORTEST_REAL_KEY)
         .for_each(|key| redactor.add(key));
     let write = |path: &Path, text: &str| {
-        files::write_atomically(path, redactor.text(text).as_bytes(), 0o666).map_err(|error| failed(path, error))
+        files::write_atomically(path, redactor.text(text).as_bytes(), 0o666)
+            .map_err(|error| failed(path, error))
     };
     if !reply.tool_calls.is_empty() {
-        write(&spec.tool_calls, &serde_json::to_string_pretty(&reply.tool_calls).expect("tool calls are plain data"))?;
+        write(
+            &spec.tool_calls,
+            &serde_json::to_string_pretty(&reply.tool_calls).expect("tool calls are plain data"),
+        )?;
     }
     if let Some(thinking) = presumed_thinking {
         write(&spec.thinking, thinking)?;
     }
-    let source = Provenance { author: spec.author.clone(), capped: reply.hit_output_cap() };
-    write(&spec.source, &serde_json::to_string(&source).expect("a source is plain data"))?;
+    let source = Provenance {
+        author: spec.author.clone(),
+        capped: reply.hit_output_cap(),
+    };
+    write(
+        &spec.source,
+        &serde_json::to_string(&source).expect("a source is plain data"),
+    )?;
     write(&spec.reply, text)?;
     reporter.evidence("capped", reply.hit_output_cap());
-    let cap = if reply.hit_output_cap() { "; the model stopped at its output cap" } else { "" };
+    let cap = if reply.hit_output_cap() {
+        "; the model stopped at its output cap"
+    } else {
+        ""
+    };
     Ok(Finding::new(
         Reason::Ok,
-        format!("wrote {} chars to {}{cap}", human::count(text.chars().count() as u64), spec.reply.display()),
+        format!(
+            "wrote {} chars to {}{cap}",
+            human::count(text.chars().count() as u64),
+            spec.reply.display()
+        ),
     ))
 }
 
@@ -147,7 +185,15 @@ fn measure_text(fields: &Map<String, Value>, size: &mut TextSize) {
             _ => {}
         }
     }
-    for name in ["messages", "input", "system", "instructions", "content", "text", "output"] {
+    for name in [
+        "messages",
+        "input",
+        "system",
+        "instructions",
+        "content",
+        "text",
+        "output",
+    ] {
         if let Some(value) = fields.get(name) {
             measure(value, size);
         }
@@ -165,7 +211,10 @@ impl<'a> Parts<'a> {
     fn of(reply: &'a Reply) -> Self {
         let text = reply.text.as_str();
         if let Some((thinking, answer)) = reply.tagged_thinking() {
-            return Self { presumed_thinking: Some(thinking), answer: answer.trim_start() };
+            return Self {
+                presumed_thinking: Some(thinking),
+                answer: answer.trim_start(),
+            };
         }
         // A chat template may have sent the opening tag itself. The model then closes it on a line of its own, and
         // leaves a blank line before the answer.
@@ -175,9 +224,15 @@ impl<'a> Parts<'a> {
         };
         match text.split_once("\n</think>\n\n") {
             Some((before, answer)) if could_be_thinking(before) && !answer.trim().is_empty() => {
-                Self { presumed_thinking: Some(before), answer: answer.trim_start() }
+                Self {
+                    presumed_thinking: Some(before),
+                    answer: answer.trim_start(),
+                }
             }
-            _ => Self { presumed_thinking: None, answer: text },
+            _ => Self {
+                presumed_thinking: None,
+                answer: text,
+            },
         }
     }
 }
@@ -186,7 +241,11 @@ impl<'a> Parts<'a> {
 /// serve a plain request. Anything else goes as it was written.
 fn translate(mut body: Map<String, Value>, api: Api) -> Map<String, Value> {
     let renames: &[(&str, &str)] = match api {
-        Api::Chat => &[("input", "messages"), ("instructions", "system"), ("max_output_tokens", "max_tokens")],
+        Api::Chat => &[
+            ("input", "messages"),
+            ("instructions", "system"),
+            ("max_output_tokens", "max_tokens"),
+        ],
         Api::Messages => &[
             ("input", "messages"),
             ("instructions", "system"),
@@ -204,17 +263,27 @@ fn translate(mut body: Map<String, Value>, api: Api) -> Map<String, Value> {
         let value = body.shift_remove(*from);
         body.extend(value.map(|value| ((*to).to_owned(), value)));
     }
-    let mut system = if api == Api::Responses { None } else { body.shift_remove("system") };
+    let mut system = if api == Api::Responses {
+        None
+    } else {
+        body.shift_remove("system")
+    };
     if let Some(messages) = body.get_mut("messages") {
         if messages.is_string() {
             *messages = serde_json::json!([{ "role": "user", "content": messages.take() }]);
         }
         match (api, messages.as_array_mut()) {
             (Api::Chat, Some(list)) => {
-                _ = list.splice(..0, system.take().map(|text| serde_json::json!({ "role": "system", "content": text })))
+                _ = list.splice(
+                    ..0,
+                    system
+                        .take()
+                        .map(|text| serde_json::json!({ "role": "system", "content": text })),
+                )
             }
             (Api::Messages, Some(list))
-                if system.is_none() && list.first().is_some_and(|first| first["role"] == "system") =>
+                if system.is_none()
+                    && list.first().is_some_and(|first| first["role"] == "system") =>
             {
                 system = Some(list.remove(0)["content"].take());
             }
@@ -234,7 +303,8 @@ mod tests {
     #[test]
     fn plain_requests_cross_wires() {
         let user = json!({"role": "user", "content": "hi"});
-        let chat = json!({"messages": [{"role": "system", "content": "be brief"}, user], "max_tokens": 9});
+        let chat =
+            json!({"messages": [{"role": "system", "content": "be brief"}, user], "max_tokens": 9});
         let messages = json!({"messages": [user], "system": "be brief", "max_tokens": 9});
         let responses = json!({"input": "hi", "instructions": "be brief", "max_output_tokens": 9});
         let on = |api, body: &Value| Value::from(translate(body.as_object().unwrap().clone(), api));

@@ -25,8 +25,14 @@ const LARGEST_ERROR: usize = 64 << 10;
 const LINGER: Duration = Duration::from_secs(2);
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 const MOST_REDIRECTS: usize = 3;
-const ID_HEADERS: [&str; 6] =
-    ["x-request-id", "request-id", "x-ds-trace-id", "x-generation-id", "apim-request-id", "x-amzn-requestid"];
+const ID_HEADERS: [&str; 6] = [
+    "x-request-id",
+    "request-id",
+    "x-ds-trace-id",
+    "x-generation-id",
+    "apim-request-id",
+    "x-amzn-requestid",
+];
 /// Fields that some servers refuse, and what to send in their place.
 const OPTIONAL_FIELDS: [(&str, Option<&str>); 4] = [
     ("stream_options", None),
@@ -53,7 +59,14 @@ pub async fn exchange(
     loop {
         let bytes = serde_json::to_vec(&body).expect("the body is JSON").into();
         let started = Instant::now();
-        let response = net::send(&destination, "POST", bytes, Phase::WaitingForFirstToken, reporter).await?;
+        let response = net::send(
+            &destination,
+            "POST",
+            bytes,
+            Phase::WaitingForFirstToken,
+            reporter,
+        )
+        .await?;
         if response.status().is_redirection() {
             destination.url = redirect(&response, &destination.url, redirects)?;
             redirects += 1;
@@ -77,7 +90,8 @@ pub async fn exchange(
             }
             Err(failure) => failure,
         };
-        let may_name_a_field = failure.reason == Reason::Config && failure.hint != Some(Hint::OutputCapReached);
+        let may_name_a_field =
+            failure.reason == Reason::Config && failure.hint != Some(Hint::OutputCapReached);
         if !may_name_a_field || !adapt(&mut body, endpoint.api, &failure.summary, &mut adapted) {
             // The first complaint may have been about the field's value rather than its name.
             let earlier = first_complaint
@@ -91,12 +105,22 @@ pub async fn exchange(
 }
 
 /// Drops or renames the optional field that `complaint` names, once for each.
-fn adapt(body: &mut Map<String, Value>, api: Api, complaint: &str, adapted: &mut Vec<&'static str>) -> bool {
+fn adapt(
+    body: &mut Map<String, Value>,
+    api: Api,
+    complaint: &str,
+    adapted: &mut Vec<&'static str>,
+) -> bool {
     let refused = OPTIONAL_FIELDS.into_iter().find(|(field, other)| {
-        let named = complaint.contains(field) || (*field == "stream_options" && complaint.contains("include_usage"));
-        named && body.contains_key(*field) && other.is_none_or(|other| api == Api::Chat && !adapted.contains(&other))
+        let named = complaint.contains(field)
+            || (*field == "stream_options" && complaint.contains("include_usage"));
+        named
+            && body.contains_key(*field)
+            && other.is_none_or(|other| api == Api::Chat && !adapted.contains(&other))
     });
-    let Some((field, other)) = refused else { return false };
+    let Some((field, other)) = refused else {
+        return false;
+    };
     let value = body.shift_remove(field);
     body.extend(other.map(str::to_owned).zip(value));
     adapted.push(field);
@@ -104,13 +128,27 @@ fn adapt(body: &mut Map<String, Value>, api: Api, complaint: &str, adapted: &mut
 }
 
 /// Only a redirect within the same origin is followed, so the key and the prompt go nowhere else.
-fn redirect(response: &Response<Body>, from: &url::Url, earlier: usize) -> Result<url::Url, Failure> {
-    let to = response.headers().get("location").and_then(|location| from.join(location.to_str().ok()?).ok());
-    let repeats_request = matches!(response.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
+fn redirect(
+    response: &Response<Body>,
+    from: &url::Url,
+    earlier: usize,
+) -> Result<url::Url, Failure> {
+    let to = response
+        .headers()
+        .get("location")
+        .and_then(|location| from.join(location.to_str().ok()?).ok());
+    let repeats_request = matches!(
+        response.status(),
+        StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT
+    );
     match to {
-        Some(to) if repeats_request && to.origin() == from.origin() && earlier < MOST_REDIRECTS => Ok(to),
+        Some(to) if repeats_request && to.origin() == from.origin() && earlier < MOST_REDIRECTS => {
+            Ok(to)
+        }
         to => {
-            let to = to.as_ref().map_or("nowhere".to_owned(), model::address::display);
+            let to = to
+                .as_ref()
+                .map_or("nowhere".to_owned(), model::address::display);
             Err(Failure::config(format!(
                 "HTTP {}: redirected to {to}, which was not followed",
                 response.status().as_u16()
@@ -135,7 +173,11 @@ impl Reading<'_> {
     async fn read(&mut self, response: Response<Body>) -> Result<(), Failure> {
         let (head, mut body) = response.into_parts();
         self.reporter.evidence("http_status", head.status.as_u16());
-        self.identify(ID_HEADERS.iter().find_map(|name| head.headers.get(*name)?.to_str().ok()));
+        self.identify(
+            ID_HEADERS
+                .iter()
+                .find_map(|name| head.headers.get(*name)?.to_str().ok()),
+        );
         let result = if head.status.is_success() {
             self.success(&mut body).await
         } else {
@@ -147,15 +189,24 @@ impl Reading<'_> {
             ("cached_tokens", reply.cached_tokens),
             ("output_tokens", reply.output_tokens),
         ];
-        counts
-            .into_iter()
-            .for_each(|(name, count)| count.into_iter().for_each(|count| self.reporter.metric(name, count)));
-        for (name, text) in [("finish_reason", &reply.finish_reason), ("served_model", &reply.model)] {
-            text.iter().for_each(|text| self.reporter.evidence(name, text.as_str()));
+        counts.into_iter().for_each(|(name, count)| {
+            count
+                .into_iter()
+                .for_each(|count| self.reporter.metric(name, count))
+        });
+        for (name, text) in [
+            ("finish_reason", &reply.finish_reason),
+            ("served_model", &reply.model),
+        ] {
+            text.iter()
+                .for_each(|text| self.reporter.evidence(name, text.as_str()));
         }
         result.map_err(|failure| {
-            let reset = failure::limits_reset(&head.headers).filter(|_| failure.reason == Reason::RateLimit);
-            let retry_after = failure::retry_after(&head.headers).or(failure.retry_after).or(reset);
+            let reset = failure::limits_reset(&head.headers)
+                .filter(|_| failure.reason == Reason::RateLimit);
+            let retry_after = failure::retry_after(&head.headers)
+                .or(failure.retry_after)
+                .or(reset);
             failure.with_retry_after(retry_after)
         })
     }
@@ -163,7 +214,9 @@ impl Reading<'_> {
     async fn error(&mut self, head: &Parts, body: &mut Body) -> Failure {
         let mut bytes = Vec::new();
         let gather = async {
-            while let (true, Ok(Some(chunk))) = (bytes.len() < LARGEST_ERROR, body.next_chunk().await) {
+            while let (true, Ok(Some(chunk))) =
+                (bytes.len() < LARGEST_ERROR, body.next_chunk().await)
+            {
                 bytes.extend_from_slice(&chunk);
             }
         };
@@ -184,11 +237,18 @@ impl Reading<'_> {
             within(received, LARGEST_STREAM)?;
             start.extend_from_slice(chunk.trim_ascii_start());
         }
-        let start = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&start).to_vec();
+        let start = start
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(&start)
+            .to_vec();
         let is_stream = [&b":"[..], b"data:", b"event:", b"id:", b"retry:", b"error:"]
             .iter()
             .any(|field| field.iter().zip(&start).all(|(a, b)| a == b));
-        if is_stream { self.stream(&start, body).await } else { self.document(start, body).await }?;
+        if is_stream {
+            self.stream(&start, body).await
+        } else {
+            self.document(start, body).await
+        }?;
         self.reply.check()
     }
 
@@ -200,16 +260,24 @@ impl Reading<'_> {
         match serde_json::from_slice(&bytes) {
             Ok(value) => self.absorb(&value, b"")?,
             Err(error) if error.is_eof() => {
-                return Err(Failure::new(Reason::Cut, "the reply ends in the middle of its JSON"));
+                return Err(Failure::new(
+                    Reason::Cut,
+                    "the reply ends in the middle of its JSON",
+                ));
             }
             Err(_) => {}
         }
         self.reply.terminated = true;
-        if self.reply.is_recognised() { Ok(()) } else { Err(foreign(&bytes)) }
+        if self.reply.is_recognised() {
+            Ok(())
+        } else {
+            Err(foreign(&bytes))
+        }
     }
 
     async fn stream(&mut self, start: &[u8], body: &mut Body) -> Result<(), Failure> {
-        let (mut parser, mut events, mut received) = (sse::Parser::default(), Vec::new(), start.len());
+        let (mut parser, mut events, mut received) =
+            (sse::Parser::default(), Vec::new(), start.len());
         let (mut give_up, mut sample) = (None, Vec::new());
         parser.feed(start, &mut events);
         let mut ending = None;
@@ -229,13 +297,17 @@ impl Reading<'_> {
             }
             within(received, LARGEST_STREAM)?;
             within(parser.pending().max(self.reply.size()), LARGEST_REPLY)?;
-            if self.reply.finish_reason.is_some() && (give_up.is_none() || self.reply.size() > size_before) {
+            if self.reply.finish_reason.is_some()
+                && (give_up.is_none() || self.reply.size() > size_before)
+            {
                 give_up = Some(Instant::now() + LINGER);
             }
             let next = match give_up {
                 None => body.next_chunk().await,
                 Some(time) if Instant::now() >= time => Ok(None),
-                Some(time) => tokio::time::timeout_at(time.into(), body.next_chunk()).await.unwrap_or(Ok(None)),
+                Some(time) => tokio::time::timeout_at(time.into(), body.next_chunk())
+                    .await
+                    .unwrap_or(Ok(None)),
             };
             if let Ok(Some(chunk)) = &next {
                 received += chunk.len();
@@ -246,8 +318,12 @@ impl Reading<'_> {
             }
         }
         match ending {
-            Some(Err(broken)) if self.reply.finish_reason.is_none() && !self.reply.terminated => Err(broken),
-            _ if self.reply.is_recognised() || self.reply.has_output() || sample.is_empty() => Ok(()),
+            Some(Err(broken)) if self.reply.finish_reason.is_none() && !self.reply.terminated => {
+                Err(broken)
+            }
+            _ if self.reply.is_recognised() || self.reply.has_output() || sample.is_empty() => {
+                Ok(())
+            }
             _ => Err(foreign(&sample)),
         }
     }
@@ -257,7 +333,10 @@ impl Reading<'_> {
         // Usually one value; more when a server leaves out the blank line between events.
         let mut values = serde_json::Deserializer::from_slice(&event.data).into_iter::<Value>();
         loop {
-            if event.data[values.byte_offset()..].trim_ascii_start().starts_with(b"[DONE]") {
+            if event.data[values.byte_offset()..]
+                .trim_ascii_start()
+                .starts_with(b"[DONE]")
+            {
                 self.reply.terminated = true;
                 return Ok(());
             }
@@ -266,7 +345,9 @@ impl Reading<'_> {
                 Some(Err(_)) if event.name == b"error" => {
                     return self.absorb(&String::from_utf8_lossy(&event.data).into(), b"error");
                 }
-                Some(Err(_)) if !last && !is_keep_alive(event) && self.reply.finish_reason.is_none() => {
+                Some(Err(_))
+                    if !last && !is_keep_alive(event) && self.reply.finish_reason.is_none() =>
+                {
                     return Err(foreign(&event.data));
                 }
                 _ => return Ok(()),
@@ -294,7 +375,8 @@ impl Reading<'_> {
 
     fn identify(&mut self, id: Option<&str>) {
         if let (false, Some(id)) = (self.identified, id) {
-            self.reporter.send(&Update::ProviderRequestId(id.to_owned()));
+            self.reporter
+                .send(&Update::ProviderRequestId(id.to_owned()));
             self.identified = true;
         }
     }
@@ -302,12 +384,19 @@ impl Reading<'_> {
 
 /// A bare word in place of JSON is one too.
 fn is_keep_alive(event: &sse::Event) -> bool {
-    event.name == b"ping" || event.data.iter().all(|byte| byte.is_ascii_alphabetic() || b" -_".contains(byte))
+    event.name == b"ping"
+        || event
+            .data
+            .iter()
+            .all(|byte| byte.is_ascii_alphabetic() || b" -_".contains(byte))
 }
 
 fn foreign(bytes: &[u8]) -> Failure {
     let sample = String::from_utf8_lossy(&bytes[..bytes.len().min(LARGEST_ERROR)]);
-    Failure::new(Reason::Protocol, format!("HTTP 200, but not a model's reply: {sample}"))
+    Failure::new(
+        Reason::Protocol,
+        format!("HTTP 200, but not a model's reply: {sample}"),
+    )
 }
 
 fn within(size: usize, limit: usize) -> Result<(), Failure> {

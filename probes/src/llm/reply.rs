@@ -12,14 +12,41 @@ use super::failure;
 const FAILED_ENDINGS: [(Reason, &[&str]); 7] = [
     (
         Reason::Refused,
-        &["content_filter", "refusal", "sensitive", "safety", "prohibited", "recitation", "block", "guardrail", "spii"],
+        &[
+            "content_filter",
+            "refusal",
+            "sensitive",
+            "safety",
+            "prohibited",
+            "recitation",
+            "block",
+            "guardrail",
+            "spii",
+        ],
     ),
-    (Reason::Overloaded, &["insufficient_system_resource", "overload"]),
+    (
+        Reason::Overloaded,
+        &["insufficient_system_resource", "overload"],
+    ),
     (Reason::TooLarge, &["context_window_exceeded"]),
     (Reason::RateLimit, &["rate_limit", "throttl"]),
     (Reason::Deadline, &["timeout", "timed_out"]),
-    (Reason::ServerError, &["error", "fail", "exception", "malformed"]),
-    (Reason::Cut, &["abort", "cancel", "interrupt", "incomplete", "in_progress", "queued", "other"]),
+    (
+        Reason::ServerError,
+        &["error", "fail", "exception", "malformed"],
+    ),
+    (
+        Reason::Cut,
+        &[
+            "abort",
+            "cancel",
+            "interrupt",
+            "incomplete",
+            "in_progress",
+            "queued",
+            "other",
+        ],
+    ),
 ];
 
 #[derive(Debug, Default, Serialize)]
@@ -34,7 +61,8 @@ pub struct ToolCall {
 
 impl ToolCall {
     pub fn is_whole(&self) -> bool {
-        self.arguments.trim().is_empty() || serde_json::from_str::<serde::de::IgnoredAny>(&self.arguments).is_ok()
+        self.arguments.trim().is_empty()
+            || serde_json::from_str::<serde::de::IgnoredAny>(&self.arguments).is_ok()
     }
 }
 
@@ -66,7 +94,10 @@ impl Reply {
             self.identify(value);
             return Err(failure);
         }
-        let kind = value["type"].as_str().or(str::from_utf8(event_name).ok()).unwrap_or_default();
+        let kind = value["type"]
+            .as_str()
+            .or(str::from_utf8(event_name).ok())
+            .unwrap_or_default();
         match api {
             Api::Chat => self.chat(value),
             Api::Messages => self.messages(kind, value),
@@ -76,12 +107,15 @@ impl Reply {
     }
 
     pub fn prompt_tokens(&self) -> Option<u64> {
-        Some(self.input_tokens.into_iter().fold(0, u64::saturating_add)).filter(|tokens| *tokens > 0)
+        Some(self.input_tokens.into_iter().fold(0, u64::saturating_add))
+            .filter(|tokens| *tokens > 0)
     }
 
     /// The model has produced something. Keep-alives, pings and role announcements are not that.
     pub fn has_output(&self) -> bool {
-        let shown = [&self.text, &self.reasoning, &self.refusal].iter().any(|text| !text.trim().is_empty());
+        let shown = [&self.text, &self.reasoning, &self.refusal]
+            .iter()
+            .any(|text| !text.trim().is_empty());
         shown || self.hidden_reasoning || !self.tool_calls.is_empty()
     }
 
@@ -96,14 +130,16 @@ impl Reply {
     }
 
     pub fn hit_output_cap(&self) -> bool {
-        matches!(self.finish_reason.as_deref(), Some("length" | "model_length" | "max_tokens" | "max_output_tokens"))
+        matches!(
+            self.finish_reason.as_deref(),
+            Some("length" | "model_length" | "max_tokens" | "max_output_tokens")
+        )
     }
 
     pub fn size(&self) -> usize {
-        let calls = self
-            .tool_calls
-            .iter()
-            .map(|call| size_of::<ToolCall>() + call.id.len() + call.name.len() + call.arguments.len());
+        let calls = self.tool_calls.iter().map(|call| {
+            size_of::<ToolCall>() + call.id.len() + call.name.len() + call.arguments.len()
+        });
         self.text.len() + self.reasoning.len() + self.refusal.len() + calls.sum::<usize>()
     }
 
@@ -111,13 +147,19 @@ impl Reply {
     pub fn check(&self) -> Result<(), Failure> {
         let fail = |reason, summary: &str| Err(Failure::new(reason, summary));
         if !self.refusal.is_empty() {
-            return fail(Reason::Refused, &format!("the model refused: {}", self.refusal));
+            return fail(
+                Reason::Refused,
+                &format!("the model refused: {}", self.refusal),
+            );
         }
         if let Some(failure) = self.failed_ending() {
             return Err(failure);
         }
         if self.finish_reason.is_none() && !self.terminated {
-            return fail(Reason::Cut, "the stream ended with no finish reason and no terminator");
+            return fail(
+                Reason::Cut,
+                "the stream ended with no finish reason and no terminator",
+            );
         }
         if self.has_output() || (self.hit_output_cap() && self.output_tokens > Some(0)) {
             return Ok(());
@@ -129,9 +171,13 @@ impl Reply {
         let finish = self.finish_reason.as_deref()?;
         let reason = failure_named_by(finish)?;
         // A relay may stream its upstream's error as the answer. The model's own prose must not be read as one.
-        let relayed = serde_json::from_str(&self.text).ok().and_then(|value| failure::reported_in(&value, b""));
+        let relayed = serde_json::from_str(&self.text)
+            .ok()
+            .and_then(|value| failure::reported_in(&value, b""));
         let relayed = relayed.filter(|_| reason == Reason::ServerError);
-        Some(relayed.unwrap_or_else(|| Failure::new(reason, format!("the provider stopped with `{finish}`"))))
+        Some(relayed.unwrap_or_else(|| {
+            Failure::new(reason, format!("the provider stopped with `{finish}`"))
+        }))
     }
 
     pub fn is_recognised(&self) -> bool {
@@ -160,7 +206,10 @@ impl Reply {
         list(&part["content"]).for_each(|block| self.block(block));
         append(
             &mut self.reasoning,
-            if part["reasoning_content"].as_str().is_some_and(|text| !text.is_empty()) {
+            if part["reasoning_content"]
+                .as_str()
+                .is_some_and(|text| !text.is_empty())
+            {
                 &part["reasoning_content"]
             } else {
                 &part["reasoning"]
@@ -168,10 +217,15 @@ impl Reply {
         );
         append(&mut self.refusal, &part["refusal"]);
         self.hidden_reasoning |= list(&part["reasoning_details"]).count() > 0;
-        self.hidden_reasoning |= part["encrypted_content"].as_str().is_some_and(|text| !text.is_empty());
+        self.hidden_reasoning |= part["encrypted_content"]
+            .as_str()
+            .is_some_and(|text| !text.is_empty());
         for call in list(&part["tool_calls"]) {
             let number = call["index"].as_u64();
-            let earlier = self.tool_calls.iter().rposition(|earlier| number.is_some() && earlier.index == number);
+            let earlier = self
+                .tool_calls
+                .iter()
+                .rposition(|earlier| number.is_some() && earlier.index == number);
             let call_so_far = match earlier {
                 Some(position) => &mut self.tool_calls[position],
                 None => self.start_tool_call(&call["id"], &call["function"]["name"]),
@@ -212,11 +266,15 @@ impl Reply {
                 append(&mut self.reasoning, &value["delta"])
             }
             Some("refusal.delta") => append(&mut self.refusal, &value["delta"]),
-            Some("output_item.done") if value["item"]["type"] != "message" => self.block(&value["item"]),
+            Some("output_item.done") if value["item"]["type"] != "message" => {
+                self.block(&value["item"])
+            }
             Some("output_item.done") if self.text.is_empty() && self.refusal.is_empty() => {
                 list(&value["item"]["content"]).for_each(|part| self.block(part))
             }
-            Some(ending @ ("completed" | "done" | "incomplete" | "failed")) => self.whole_response(response, ending),
+            Some(ending @ ("completed" | "done" | "incomplete" | "failed")) => {
+                self.whole_response(response, ending)
+            }
             None if value.get("output").is_some() => self.whole_response(value, "completed"),
             _ => {}
         }
@@ -228,11 +286,15 @@ impl Reply {
         self.finish(&ending.into());
         self.finish(&response["status"]);
         self.finish(&response["incomplete_details"]["reason"]);
-        let (streamed_text, streamed_calls) =
-            (!self.text.is_empty() || !self.refusal.is_empty(), !self.tool_calls.is_empty());
+        let (streamed_text, streamed_calls) = (
+            !self.text.is_empty() || !self.refusal.is_empty(),
+            !self.tool_calls.is_empty(),
+        );
         for item in list(&response["output"]) {
             match item["type"].as_str() {
-                Some("message") if !streamed_text => list(&item["content"]).for_each(|part| self.block(part)),
+                Some("message") if !streamed_text => {
+                    list(&item["content"]).for_each(|part| self.block(part))
+                }
                 Some("function_call") if streamed_calls => {}
                 _ => self.block(item),
             }
@@ -247,13 +309,19 @@ impl Reply {
             "reasoning" | "redacted_thinking" | "signature_delta" => self.hidden_reasoning = true,
             "refusal" => append(&mut self.refusal, &block["refusal"]),
             "tool_use" => {
-                let input =
-                    block["input"].as_object().filter(|input| !input.is_empty()).map(|_| block["input"].to_string());
-                self.start_tool_call(&block["id"], &block["name"]).arguments = input.unwrap_or_default();
+                let input = block["input"]
+                    .as_object()
+                    .filter(|input| !input.is_empty())
+                    .map(|_| block["input"].to_string());
+                self.start_tool_call(&block["id"], &block["name"]).arguments =
+                    input.unwrap_or_default();
             }
-            "function_call" => {
-                append(&mut self.start_tool_call(&block["call_id"], &block["name"]).arguments, &block["arguments"])
-            }
+            "function_call" => append(
+                &mut self
+                    .start_tool_call(&block["call_id"], &block["name"])
+                    .arguments,
+                &block["arguments"],
+            ),
             "input_json_delta" => self
                 .tool_calls
                 .last_mut()
@@ -265,12 +333,26 @@ impl Reply {
 
     fn start_tool_call(&mut self, id: &Value, name: &Value) -> &mut ToolCall {
         let [id, name] = [id, name].map(|text| text.as_str().unwrap_or_default().to_owned());
-        self.tool_calls.push_mut(ToolCall { index: None, id, name, arguments: String::new() })
+        self.tool_calls.push_mut(ToolCall {
+            index: None,
+            id,
+            name,
+            arguments: String::new(),
+        })
     }
 
     fn identify(&mut self, value: &Value) {
-        let text = |name: &str| value[name].as_str().filter(|text| !text.is_empty()).map(str::to_owned);
-        self.id = self.id.take().or_else(|| text("request_id")).or_else(|| text("id"));
+        let text = |name: &str| {
+            value[name]
+                .as_str()
+                .filter(|text| !text.is_empty())
+                .map(str::to_owned)
+        };
+        self.id = self
+            .id
+            .take()
+            .or_else(|| text("request_id"))
+            .or_else(|| text("id"));
         self.model = self.model.take().or_else(|| text("model"));
     }
 
@@ -280,7 +362,10 @@ impl Reply {
             .finish_reason
             .as_deref()
             .is_some_and(|earlier| earlier != "incomplete" && failure_named_by(earlier).is_some());
-        if let Some(reason) = reason.as_str().filter(|reason| !has_failed && !matches!(*reason, "" | "null")) {
+        if let Some(reason) = reason
+            .as_str()
+            .filter(|reason| !has_failed && !matches!(*reason, "" | "null"))
+        {
             self.finish_reason = Some(reason.to_ascii_lowercase().replace('-', "_"));
         }
     }
@@ -293,7 +378,11 @@ impl Reply {
             &["/cache_read_input_tokens"],
         ];
         // A gateway that reports `prompt_tokens` has added the three up already.
-        let parts = if usage.get("prompt_tokens").is_some() { 1 } else { 3 };
+        let parts = if usage.get("prompt_tokens").is_some() {
+            1
+        } else {
+            3
+        };
         for (tokens, paths) in self.input_tokens.iter_mut().zip(inputs).take(parts) {
             *tokens = first(paths).unwrap_or(0).max(*tokens);
         }
@@ -304,9 +393,12 @@ impl Reply {
             "/cache_read_input_tokens",
         ];
         self.cached_tokens = first(&cached).max(self.cached_tokens);
-        self.output_tokens = first(&["/completion_tokens", "/output_tokens"]).max(self.output_tokens);
-        let reasoning =
-            first(&["/completion_tokens_details/reasoning_tokens", "/output_tokens_details/reasoning_tokens"]);
+        self.output_tokens =
+            first(&["/completion_tokens", "/output_tokens"]).max(self.output_tokens);
+        let reasoning = first(&[
+            "/completion_tokens_details/reasoning_tokens",
+            "/output_tokens_details/reasoning_tokens",
+        ]);
         // Gemini counts its thinking in the total alone.
         let itemised = first(&["/prompt_tokens"]).zip(first(&["/completion_tokens"]));
         let unlisted = first(&["/total_tokens"])
@@ -317,7 +409,9 @@ impl Reply {
 }
 
 fn failure_named_by(finish_reason: &str) -> Option<Reason> {
-    let named = FAILED_ENDINGS.iter().find(|(_, signs)| signs.iter().any(|sign| finish_reason.contains(sign)));
+    let named = FAILED_ENDINGS
+        .iter()
+        .find(|(_, signs)| signs.iter().any(|sign| finish_reason.contains(sign)));
     named.map(|(reason, _)| *reason)
 }
 

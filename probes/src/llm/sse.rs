@@ -21,7 +21,9 @@ impl Parser {
                 bytes = &bytes[1..];
                 continue;
             }
-            let Some(end) = memchr::memchr2(b'\n', b'\r', bytes) else { return self.line.extend_from_slice(bytes) };
+            let Some(end) = memchr::memchr2(b'\n', b'\r', bytes) else {
+                return self.line.extend_from_slice(bytes);
+            };
             self.line.extend_from_slice(&bytes[..end]);
             self.after_carriage_return = bytes[end] == b'\r';
             self.end_line(events);
@@ -41,20 +43,33 @@ impl Parser {
     }
 
     fn end_line(&mut self, events: &mut Vec<Event>) {
-        let line = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line);
+        let line = self
+            .line
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(&self.line);
         if line.is_empty() {
-            events.extend(Some(std::mem::take(&mut self.event)).filter(|event| !event.data.is_empty()));
+            events.extend(
+                Some(std::mem::take(&mut self.event)).filter(|event| !event.data.is_empty()),
+            );
         } else if let Some(name) = line.strip_prefix(b"event:") {
             self.event.name = name.trim_ascii().to_vec();
         } else if let Some(error) = line.strip_prefix(b"error:") {
             // llama.cpp has reported errors in a field of its own.
-            events.push(Event { name: b"error".to_vec(), data: error.trim_ascii().to_vec() });
-        } else if let Some(data) = line.strip_prefix(b"data:").or(line.starts_with(b"{").then_some(line)) {
+            events.push(Event {
+                name: b"error".to_vec(),
+                data: error.trim_ascii().to_vec(),
+            });
+        } else if let Some(data) = line
+            .strip_prefix(b"data:")
+            .or(line.starts_with(b"{").then_some(line))
+        {
             // A bare JSON line is how some gateways report an error in the middle of a stream.
             if !self.event.data.is_empty() {
                 self.event.data.push(b'\n');
             }
-            self.event.data.extend_from_slice(data.strip_prefix(b" ").unwrap_or(data));
+            self.event
+                .data
+                .extend_from_slice(data.strip_prefix(b" ").unwrap_or(data));
         }
         self.line.clear();
     }

@@ -69,7 +69,11 @@ mod tests {
         ] {
             let mut size = TextSize::default();
             size.add(text);
-            assert_eq!(size.is_more_than(tokens_read), is_truncated, "{tokens_read} of {text:.20}");
+            assert_eq!(
+                size.is_more_than(tokens_read),
+                is_truncated,
+                "{tokens_read} of {text:.20}"
+            );
         }
     }
 }

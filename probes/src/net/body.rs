@@ -16,8 +16,18 @@ use tokio_util::io::{ReaderStream, StreamReader};
 /// Each decoder holds a window of its own, so a reply may not stack them without end.
 const MOST_CODINGS: usize = 4;
 /// Servers write all of these when they compress nothing.
-const PLAIN_CODINGS: [&str; 10] =
-    ["", "identity", "chunked", "aws-chunked", "none", "binary", "7bit", "8bit", "utf-8", "utf8"];
+const PLAIN_CODINGS: [&str; 10] = [
+    "",
+    "identity",
+    "chunked",
+    "aws-chunked",
+    "none",
+    "binary",
+    "7bit",
+    "8bit",
+    "utf-8",
+    "utf8",
+];
 const DECODED_CHUNK: usize = 64 << 10;
 
 type Chunks = BoxStream<'static, io::Result<Bytes>>;
@@ -31,10 +41,21 @@ impl Body {
     /// We ask for no compression, but caches and object stores send it all the same.
     pub(super) fn new(headers: &HeaderMap, body: Incoming) -> Self {
         // The reply to HEAD names a coding, and has nothing to decode.
-        let codings = if body.is_end_stream() { Vec::new() } else { codings(headers) };
-        let mut chunks = body.into_data_stream().map_err(io::Error::other).fuse().boxed();
+        let codings = if body.is_end_stream() {
+            Vec::new()
+        } else {
+            codings(headers)
+        };
+        let mut chunks = body
+            .into_data_stream()
+            .map_err(io::Error::other)
+            .fuse()
+            .boxed();
         if codings.len() > MOST_CODINGS {
-            return Self { chunks, unknown_coding: Some(codings.join(", ")) };
+            return Self {
+                chunks,
+                unknown_coding: Some(codings.join(", ")),
+            };
         }
         for coding in codings.into_iter().rev() {
             chunks = match coding.as_str() {
@@ -50,10 +71,18 @@ impl Body {
                 }
                 "deflate" => chunks_of(ZlibDecoder::new(StreamReader::new(chunks))),
                 "br" => chunks_of(BrotliDecoder::new(StreamReader::new(chunks))),
-                _ => return Self { chunks, unknown_coding: Some(coding) },
+                _ => {
+                    return Self {
+                        chunks,
+                        unknown_coding: Some(coding),
+                    };
+                }
             };
         }
-        Self { chunks, unknown_coding: None }
+        Self {
+            chunks,
+            unknown_coding: None,
+        }
     }
 
     /// The coding that the chunks still have, if it is one that we cannot undo.
@@ -63,17 +92,27 @@ impl Body {
 
     /// The next piece, or `None` at the body's proper end. Damaged compression is `protocol`.
     pub async fn next_chunk(&mut self) -> Result<Option<Bytes>, Failure> {
-        self.chunks.try_next().await.map_err(|error| match error.downcast::<hyper::Error>() {
-            Ok(error) => super::broken(error),
-            Err(error) => Failure::new(Reason::Protocol, format!("the body cannot be decompressed: {error}")),
-        })
+        self.chunks
+            .try_next()
+            .await
+            .map_err(|error| match error.downcast::<hyper::Error>() {
+                Ok(error) => super::broken(error),
+                Err(error) => Failure::new(
+                    Reason::Protocol,
+                    format!("the body cannot be decompressed: {error}"),
+                ),
+            })
     }
 }
 
 /// In the order in which the server applied them.
 fn codings(headers: &HeaderMap) -> Vec<String> {
     let mut codings = Vec::new();
-    for header in headers.get_all(CONTENT_ENCODING).iter().chain(headers.get_all(TRANSFER_ENCODING)) {
+    for header in headers
+        .get_all(CONTENT_ENCODING)
+        .iter()
+        .chain(headers.get_all(TRANSFER_ENCODING))
+    {
         for coding in String::from_utf8_lossy(header.as_bytes()).split(',') {
             let coding = coding.trim().to_ascii_lowercase();
             if !PLAIN_CODINGS.contains(&coding.as_str()) {

@@ -15,15 +15,24 @@ pub struct ContentType {
 
 impl ContentType {
     pub fn of(headers: &HeaderMap) -> Self {
-        let value = headers.get(CONTENT_TYPE).map(|value| String::from_utf8_lossy(value.as_bytes()).to_lowercase());
+        let value = headers
+            .get(CONTENT_TYPE)
+            .map(|value| String::from_utf8_lossy(value.as_bytes()).to_lowercase());
         let value = value.unwrap_or_default();
         let is_markup = value.is_empty() || value.contains("html") || value.contains("xml");
-        Self { charset: attribute(&value, "charset"), is_markup }
+        Self {
+            charset: attribute(&value, "charset"),
+            is_markup,
+        }
     }
 
     /// How much of the body `transcoder` needs to see.
     pub fn opening_bytes(&self) -> usize {
-        if self.is_markup && self.charset.is_none() { DECLARATION_BYTES } else { BYTE_ORDER_MARK_BYTES }
+        if self.is_markup && self.charset.is_none() {
+            DECLARATION_BYTES
+        } else {
+            BYTE_ORDER_MARK_BYTES
+        }
     }
 
     /// A byte-order mark comes before the header, and the header before the page's own declaration.
@@ -52,7 +61,11 @@ pub struct Transcoder {
 
 impl From<&'static Encoding> for Transcoder {
     fn from(encoding: &'static Encoding) -> Self {
-        Self { decoder: encoding.new_decoder_with_bom_removal(), has_malformed_bytes: false, has_nul: false }
+        Self {
+            decoder: encoding.new_decoder_with_bom_removal(),
+            has_malformed_bytes: false,
+            has_nul: false,
+        }
     }
 }
 
@@ -64,13 +77,20 @@ impl Default for Transcoder {
 
 impl Transcoder {
     pub fn convert(&mut self, bytes: &[u8], is_last: bool) -> Vec<u8> {
-        let room = self.decoder.max_utf8_buffer_length(bytes.len()).expect("a chunk is far smaller than memory");
+        let room = self
+            .decoder
+            .max_utf8_buffer_length(bytes.len())
+            .expect("a chunk is far smaller than memory");
         let mut text = String::with_capacity(room);
         let (_, _, is_malformed) = self.decoder.decode_to_string(bytes, &mut text, is_last);
         self.has_malformed_bytes |= is_malformed;
         self.has_nul |= text.contains('\0');
         // A binary body stays as it is, so that a pattern can still look for its bytes.
-        if self.has_malformed_bytes && self.decoder.encoding() == UTF_8 { bytes.to_vec() } else { text.into_bytes() }
+        if self.has_malformed_bytes && self.decoder.encoding() == UTF_8 {
+            bytes.to_vec()
+        } else {
+            text.into_bytes()
+        }
     }
 
     pub fn has_nul(&self) -> bool {
@@ -79,7 +99,8 @@ impl Transcoder {
 
     /// The charset's name, if some of the body was not valid in it.
     pub fn malformed_as(&self) -> Option<&'static str> {
-        self.has_malformed_bytes.then(|| self.decoder.encoding().name())
+        self.has_malformed_bytes
+            .then(|| self.decoder.encoding().name())
     }
 }
 
@@ -99,22 +120,31 @@ fn encoding_named(label: &str) -> Option<&'static Encoding> {
 
 /// The charset in an XML declaration or a `<meta>` tag.
 fn declared_in(opening: &[u8]) -> Option<String> {
-    let opening = String::from_utf8_lossy(&opening[..opening.len().min(DECLARATION_BYTES)]).to_lowercase();
+    let opening =
+        String::from_utf8_lossy(&opening[..opening.len().min(DECLARATION_BYTES)]).to_lowercase();
     let mut pieces = opening.split("<!--");
     let mut uncommented = pieces.next()?.to_owned();
-    uncommented.extend(pieces.filter_map(|piece| piece.split_once("-->")).map(|(_, after)| after));
-    uncommented.split('<').filter_map(|tag| tag.split_once('>')).find_map(|(tag, _)| {
-        match tag.split_whitespace().next()? {
+    uncommented.extend(
+        pieces
+            .filter_map(|piece| piece.split_once("-->"))
+            .map(|(_, after)| after),
+    );
+    uncommented
+        .split('<')
+        .filter_map(|tag| tag.split_once('>'))
+        .find_map(|(tag, _)| match tag.split_whitespace().next()? {
             "?xml" => attribute(tag, "encoding"),
             "meta" => attribute(tag, "charset"),
             _ => None,
-        }
-    })
+        })
 }
 
 fn attribute(text: &str, name: &str) -> Option<String> {
     let (_, after_name) = text.split_once(name)?;
-    let value = after_name.trim_start().strip_prefix('=')?.trim_start_matches([' ', '"', '\'']);
+    let value = after_name
+        .trim_start()
+        .strip_prefix('=')?
+        .trim_start_matches([' ', '"', '\'']);
     let value = value.split([' ', '"', '\'', ';', ',', '/']).next()?;
     (!value.is_empty()).then(|| value.to_owned())
 }

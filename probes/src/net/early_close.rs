@@ -11,7 +11,11 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 pub struct HearsOut<S>(pub S);
 
 impl<S: AsyncWrite + Unpin> AsyncWrite for HearsOut<S> {
-    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
         let written = ready!(Pin::new(&mut self.0).poll_write(context, bytes));
         Poll::Ready(Ok(written.unwrap_or(bytes.len())))
     }
@@ -26,7 +30,11 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for HearsOut<S> {
 }
 
 impl<S: AsyncRead + Unpin> AsyncRead for HearsOut<S> {
-    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+        buffer: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
         match ready!(Pin::new(&mut self.0).poll_read(context, buffer)) {
             // Many servers end TLS without its closing message. HTTP's own framing still shows a body that was cut.
             Err(error) if error.kind() == ErrorKind::UnexpectedEof => Poll::Ready(Ok(())),

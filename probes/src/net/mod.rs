@@ -45,7 +45,9 @@ pub struct Destination {
 
 impl Destination {
     pub fn display_proxy(&self) -> String {
-        self.proxy.as_ref().map_or("none".into(), model::address::display)
+        self.proxy
+            .as_ref()
+            .map_or("none".into(), model::address::display)
     }
 }
 
@@ -61,8 +63,10 @@ pub async fn send(
     let stream = connect::open(destination, reporter).await?;
     reporter.phase(waiting);
     let sent = Instant::now();
-    let (mut sender, connection) =
-        as_lenient_as_curl().handshake(TokioIo::new(HearsOut(stream))).await.map_err(broken)?;
+    let (mut sender, connection) = as_lenient_as_curl()
+        .handshake(TokioIo::new(HearsOut(stream)))
+        .await
+        .map_err(broken)?;
     tokio::spawn(connection);
     let response = sender.send_request(request).await.map_err(broken)?;
     reporter.time_since("first_byte_ms", sent);
@@ -86,27 +90,51 @@ pub fn validate(destination: &Destination, method: &str) -> Result<(), Failure> 
     request(destination, method, Bytes::new()).map(drop)
 }
 
-fn request(destination: &Destination, method: &str, body: Bytes) -> Result<Request<Full<Bytes>>, Failure> {
+fn request(
+    destination: &Destination,
+    method: &str,
+    body: Bytes,
+) -> Result<Request<Full<Bytes>>, Failure> {
     let url = &destination.url;
     let authority = model::address::host_and_port(url);
     let path = &url[Position::BeforePath..Position::AfterQuery];
-    let forwarder = destination.proxy.as_ref().filter(|proxy| proxy::forwards(proxy, url));
-    let target = if forwarder.is_some() { format!("http://{authority}{path}") } else { path.to_owned() };
-    let mut request = Request::builder().method(method).uri(target).header(header::HOST, authority);
-    request = request.header(header::USER_AGENT, USER_AGENT).header(header::ACCEPT, "*/*");
-    for (name, holder) in [(header::AUTHORIZATION, Some(url)), (header::PROXY_AUTHORIZATION, forwarder)] {
+    let forwarder = destination
+        .proxy
+        .as_ref()
+        .filter(|proxy| proxy::forwards(proxy, url));
+    let target = if forwarder.is_some() {
+        format!("http://{authority}{path}")
+    } else {
+        path.to_owned()
+    };
+    let mut request = Request::builder()
+        .method(method)
+        .uri(target)
+        .header(header::HOST, authority);
+    request = request
+        .header(header::USER_AGENT, USER_AGENT)
+        .header(header::ACCEPT, "*/*");
+    for (name, holder) in [
+        (header::AUTHORIZATION, Some(url)),
+        (header::PROXY_AUTHORIZATION, forwarder),
+    ] {
         if let Some(credentials) = holder.and_then(proxy::basic_credentials) {
             request = request.header(name, format!("Basic {credentials}"));
         }
     }
-    let mut request =
-        request.body(Full::new(body)).map_err(|error| Failure::config(format!("bad request: {error}")))?;
+    let mut request = request
+        .body(Full::new(body))
+        .map_err(|error| Failure::config(format!("bad request: {error}")))?;
     for (name, value) in &destination.headers {
         // A whole header may have been written as the name.
-        let checked = HeaderName::try_from(name)
-            .map_err(|_| Failure::config("a header's name holds a character that HTTP does not allow"))?;
-        let value = HeaderValue::from_bytes(value.expose().as_bytes())
-            .map_err(|_| Failure::config(format!("the header `{name}` holds a character that HTTP does not allow")))?;
+        let checked = HeaderName::try_from(name).map_err(|_| {
+            Failure::config("a header's name holds a character that HTTP does not allow")
+        })?;
+        let value = HeaderValue::from_bytes(value.expose().as_bytes()).map_err(|_| {
+            Failure::config(format!(
+                "the header `{name}` holds a character that HTTP does not allow"
+            ))
+        })?;
         request.headers_mut().insert(checked, value);
     }
     Ok(request)
@@ -117,6 +145,9 @@ fn broken(error: hyper::Error) -> Failure {
     if error.is_parse() {
         Failure::new(Reason::Protocol, format!("the reply is not HTTP: {cause}"))
     } else {
-        Failure::new(Reason::Cut, format!("the connection broke before the reply was complete: {cause}"))
+        Failure::new(
+            Reason::Cut,
+            format!("the connection broke before the reply was complete: {cause}"),
+        )
     }
 }

@@ -6,8 +6,16 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 use warden::sys::SystemProxy;
 
-pub const VARIABLES: [&str; 8] =
-    ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY", "no_proxy", "NO_PROXY"];
+pub const VARIABLES: [&str; 8] = [
+    "https_proxy",
+    "HTTPS_PROXY",
+    "http_proxy",
+    "HTTP_PROXY",
+    "all_proxy",
+    "ALL_PROXY",
+    "no_proxy",
+    "NO_PROXY",
+];
 
 /// The proxy that the usual variables choose for `url`. As for Python, and so for most jobs, the system's settings
 /// count only when none of the variables is set.
@@ -19,12 +27,14 @@ pub fn from_surroundings<'a>(
     if VARIABLES.iter().all(|name| variable(name).is_none()) {
         return from_system(system(), url);
     }
-    either_case(&format!("{}_proxy", url.scheme()), &variable).or_else(|| either_case("all_proxy", &variable))
+    either_case(&format!("{}_proxy", url.scheme()), &variable)
+        .or_else(|| either_case("all_proxy", &variable))
 }
 
 fn excepts(rule: &str, host: &str) -> bool {
     let Some((network, bits)) = rule.split_once('/') else {
-        return glob::Pattern::new(&rule.trim().to_lowercase()).is_ok_and(|pattern| pattern.matches(host));
+        return glob::Pattern::new(&rule.trim().to_lowercase())
+            .is_ok_and(|pattern| pattern.matches(host));
     };
     // macOS leaves a network's trailing zeros out.
     let zeros = ".0".repeat(3usize.saturating_sub(network.matches('.').count()));
@@ -34,13 +44,20 @@ fn excepts(rule: &str, host: &str) -> bool {
 
 /// Whether `no_proxy` names this host.
 pub fn is_excepted(url: &Url, variable: impl Fn(&str) -> Option<String>) -> bool {
-    let Some(exceptions) = either_case("no_proxy", variable) else { return false };
+    let Some(exceptions) = either_case("no_proxy", variable) else {
+        return false;
+    };
     is_in_no_proxy_list(exceptions, &url.origin().ascii_serialization())
 }
 
 fn is_in_no_proxy_list(list: String, origin: &str) -> bool {
-    let matcher = Matcher::builder().all("http://proxy").no(list).build_lossy();
-    origin.parse().is_ok_and(|origin| matcher.intercept(&origin).is_none())
+    let matcher = Matcher::builder()
+        .all("http://proxy")
+        .no(list)
+        .build_lossy();
+    origin
+        .parse()
+        .is_ok_and(|origin| matcher.intercept(&origin).is_none())
 }
 
 fn either_case(name: &str, variable: impl Fn(&str) -> Option<String>) -> Option<String> {
@@ -49,9 +66,18 @@ fn either_case(name: &str, variable: impl Fn(&str) -> Option<String>) -> Option<
 
 /// The error does not repeat the address, since it may hold a password.
 pub fn parse(text: &str) -> Result<Url, String> {
-    let text = if text.contains("://") { text.to_owned() } else { format!("http://{text}") };
+    let text = if text.contains("://") {
+        text.to_owned()
+    } else {
+        format!("http://{text}")
+    };
     match Url::parse(&text) {
-        Ok(url) if matches!(url.scheme(), "http" | "https" | "socks5" | "socks5h") && url.has_host() => Ok(url),
+        Ok(url)
+            if matches!(url.scheme(), "http" | "https" | "socks5" | "socks5h")
+                && url.has_host() =>
+        {
+            Ok(url)
+        }
         Ok(_) => Err("the proxy must be an http, https, socks5 or socks5h address".into()),
         Err(error) => Err(format!("the proxy's address is not valid: {error}")),
     }
@@ -64,23 +90,40 @@ pub(super) fn forwards(proxy: &Url, url: &Url) -> bool {
 
 pub fn credentials(url: &Url) -> Option<(String, String)> {
     let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let (user, password) = (decode(url.username()), decode(url.password().unwrap_or_default()));
+    let (user, password) = (
+        decode(url.username()),
+        decode(url.password().unwrap_or_default()),
+    );
     (!user.is_empty() || !password.is_empty()).then_some((user, password))
 }
 
 pub fn basic_credentials(url: &Url) -> Option<String> {
-    credentials(url).map(|(user, password)| base64::prelude::BASE64_STANDARD.encode(format!("{user}:{password}")))
+    credentials(url).map(|(user, password)| {
+        base64::prelude::BASE64_STANDARD.encode(format!("{user}:{password}"))
+    })
 }
 
 fn from_system(system: &SystemProxy, url: &Url) -> Option<String> {
     let host = url.host_str()?;
-    if (system.excepts_simple_names && !host.contains('.')) || system.exceptions.iter().any(|rule| excepts(rule, host))
+    if (system.excepts_simple_names && !host.contains('.'))
+        || system.exceptions.iter().any(|rule| excepts(rule, host))
     {
         return None;
     }
-    let web = if url.scheme() == "https" { &system.https } else { &system.http };
-    let socks = || system.socks.as_ref().map(|address| format!("socks5h://{address}"));
-    web.as_ref().map(|address| format!("http://{address}")).or_else(socks)
+    let web = if url.scheme() == "https" {
+        &system.https
+    } else {
+        &system.http
+    };
+    let socks = || {
+        system
+            .socks
+            .as_ref()
+            .map(|address| format!("socks5h://{address}"))
+    };
+    web.as_ref()
+        .map(|address| format!("http://{address}"))
+        .or_else(socks)
 }
 
 #[cfg(test)]
@@ -108,7 +151,11 @@ mod tests {
             ("https://api.test", "http_proxy", None),
         ] {
             let lookup = |name: &str| (name == variable).then(|| "from-variable".to_owned());
-            assert_eq!(from_surroundings(&url.parse().unwrap(), lookup, || &system).as_deref(), proxy, "{url}");
+            assert_eq!(
+                from_surroundings(&url.parse().unwrap(), lookup, || &system).as_deref(),
+                proxy,
+                "{url}"
+            );
         }
     }
 }

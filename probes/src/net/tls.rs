@@ -22,8 +22,13 @@ pub async fn secure(
     destination: &Destination,
     reporter: &Reporter,
 ) -> Result<Box<dyn Stream>, Failure> {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
-    let name = ServerName::try_from(host.clone()).map_err(|error| Failure::config(format!("{host}: {error}")))?;
+    let host = url
+        .host_str()
+        .unwrap_or_default()
+        .trim_matches(['[', ']'])
+        .to_owned();
+    let name = ServerName::try_from(host.clone())
+        .map_err(|error| Failure::config(format!("{host}: {error}")))?;
     let crypto = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let verifier = trust::verifier(destination.ca_file.as_deref(), crypto.clone())?;
     let config = ClientConfig::builder_with_provider(crypto)
@@ -34,13 +39,26 @@ pub async fn secure(
         .with_no_client_auth();
     reporter.phase(Phase::TlsHandshake);
     let started = Instant::now();
-    let stream = TlsConnector::from(Arc::new(config)).connect(name, stream).await.map_err(|error| {
-        // A connection that merely drops says nothing about certificates.
-        let is_tls = error.get_ref().is_some_and(|inner| inner.is::<rustls::Error>());
-        Failure::new(if is_tls { Reason::Tls } else { Reason::Connect }, format!("TLS with {host} failed: {error}"))
-    })?;
+    let stream = TlsConnector::from(Arc::new(config))
+        .connect(name, stream)
+        .await
+        .map_err(|error| {
+            // A connection that merely drops says nothing about certificates.
+            let is_tls = error
+                .get_ref()
+                .is_some_and(|inner| inner.is::<rustls::Error>());
+            Failure::new(
+                if is_tls { Reason::Tls } else { Reason::Connect },
+                format!("TLS with {host} failed: {error}"),
+            )
+        })?;
     reporter.time_since("tls_ms", started);
-    if let Some(days) = stream.get_ref().1.peer_certificates().and_then(|chain| days_left(chain.first()?)) {
+    if let Some(days) = stream
+        .get_ref()
+        .1
+        .peer_certificates()
+        .and_then(|chain| days_left(chain.first()?))
+    {
         reporter.metric(Metric::CertDaysLeft, days);
     }
     Ok(Box::new(stream))
@@ -48,5 +66,8 @@ pub async fn secure(
 
 fn days_left(certificate: &CertificateDer) -> Option<i64> {
     let (_, certificate) = x509_parser::parse_x509_certificate(certificate).ok()?;
-    Some((certificate.validity().not_after.timestamp() - jiff::Timestamp::now().as_second()) / 86_400)
+    Some(
+        (certificate.validity().not_after.timestamp() - jiff::Timestamp::now().as_second())
+            / 86_400,
+    )
 }

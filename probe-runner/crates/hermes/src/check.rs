@@ -14,7 +14,11 @@ use crate::providers::Route;
 use crate::settings::seconds;
 
 const DEFAULT_REQUEST_TIMEOUT: Duration = Duration::from_secs(1800);
-const TIMEOUT_KEYS: [&str; 3] = ["request_timeout_seconds", "stale_timeout_seconds", "timeout_seconds"];
+const TIMEOUT_KEYS: [&str; 3] = [
+    "request_timeout_seconds",
+    "stale_timeout_seconds",
+    "timeout_seconds",
+];
 
 #[derive(Serialize)]
 pub struct Flaw {
@@ -25,14 +29,35 @@ pub struct Flaw {
 
 /// Every provider that this home defines, has a key for, or points a job or a fallback at.
 pub fn providers(settings: &Settings, jobs: &[CronJob]) -> Vec<Provider> {
-    let named = |name: String| settings.resolve(&Route { provider: Some(name), ..Route::default() });
-    let used = routes(settings, jobs).into_iter().map(|route| settings.resolve(&route));
-    let fallbacks = settings.fallback_entries().into_iter().map(|(_, entry)| settings.fallback(&entry));
-    let custom = settings.custom_entries().into_iter().map(|(name, _)| named(format!("custom:{name}")));
-    let built_in = settings.built_in_with_keys().map(|name| named(name.to_owned()));
+    let named = |name: String| {
+        settings.resolve(&Route {
+            provider: Some(name),
+            ..Route::default()
+        })
+    };
+    let used = routes(settings, jobs)
+        .into_iter()
+        .map(|route| settings.resolve(&route));
+    let fallbacks = settings
+        .fallback_entries()
+        .into_iter()
+        .map(|(_, entry)| settings.fallback(&entry));
+    let custom = settings
+        .custom_entries()
+        .into_iter()
+        .map(|(name, _)| named(format!("custom:{name}")));
+    let built_in = settings
+        .built_in_with_keys()
+        .map(|name| named(name.to_owned()));
     let mut seen = BTreeSet::new();
-    let found = used.chain(fallbacks).chain(custom).chain(built_in).filter_map(|provider| provider.ok().flatten());
-    found.filter(|provider| seen.insert((provider.name.clone(), provider.settings.model.clone()))).collect()
+    let found = used
+        .chain(fallbacks)
+        .chain(custom)
+        .chain(built_in)
+        .filter_map(|provider| provider.ok().flatten());
+    found
+        .filter(|provider| seen.insert((provider.name.clone(), provider.settings.model.clone())))
+        .collect()
 }
 
 pub fn flaws(settings: &Settings, jobs: &[CronJob]) -> Vec<Flaw> {
@@ -44,8 +69,18 @@ pub fn flaws(settings: &Settings, jobs: &[CronJob]) -> Vec<Flaw> {
 }
 
 fn routes(settings: &Settings, jobs: &[CronJob]) -> Vec<Route> {
-    let of_jobs: BTreeSet<_> = jobs.iter().filter(|job| !job.is_script()).map(|job| settings.route_of(job)).collect();
-    [Route { base_url: None, ..settings.default_route() }].into_iter().chain(of_jobs).collect()
+    let of_jobs: BTreeSet<_> = jobs
+        .iter()
+        .filter(|job| !job.is_script())
+        .map(|job| settings.route_of(job))
+        .collect();
+    [Route {
+        base_url: None,
+        ..settings.default_route()
+    }]
+    .into_iter()
+    .chain(of_jobs)
+    .collect()
 }
 
 fn fallback_flaws(settings: &Settings) -> Vec<Flaw> {
@@ -69,14 +104,26 @@ fn fallback_flaws(settings: &Settings) -> Vec<Flaw> {
             }
             _ => return None,
         };
-        Some(Flaw { setting, problem, fix })
+        Some(Flaw {
+            setting,
+            problem,
+            fix,
+        })
     };
-    settings.fallback_entries().into_iter().filter_map(flaw).collect()
+    settings
+        .fallback_entries()
+        .into_iter()
+        .filter_map(flaw)
+        .collect()
 }
 
 fn lists_saved_as_strings(value: &Value, path: &str, flaws: &mut Vec<Flaw>) {
     for (name, field) in value.as_object().into_iter().flatten() {
-        lists_saved_as_strings(field, &format!("{path}{}{name}", if path.is_empty() { "" } else { "." }), flaws);
+        lists_saved_as_strings(
+            field,
+            &format!("{path}{}{name}", if path.is_empty() { "" } else { "." }),
+            flaws,
+        );
     }
     value
         .as_array()
@@ -108,17 +155,28 @@ fn lists_saved_as_strings(value: &Value, path: &str, flaws: &mut Vec<Flaw>) {
 fn ignored_settings(settings: &Settings) -> Vec<Flaw> {
     let mut flaws = Vec::new();
     if !settings.config["agent"]["provider_call_policy"].is_null() {
-        let id = settings.default_route().provider.map_or("custom".to_owned(), |name| run_time_id(settings, &name));
+        let id = settings
+            .default_route()
+            .provider
+            .map_or("custom".to_owned(), |name| run_time_id(settings, &name));
         let problem =
             "Hermes has no such setting and ignores all of it; attempts are set by agent.api_max_retries".to_owned();
-        flaws.push(Flaw { setting: "agent.provider_call_policy".into(), problem, fix: timeout_fix(settings, &id) });
+        flaws.push(Flaw {
+            setting: "agent.provider_call_policy".into(),
+            problem,
+            fix: timeout_fix(settings, &id),
+        });
     }
     let by_name = settings.config["providers"]
         .as_object()
         .into_iter()
         .flatten()
         .filter(|(name, _)| *name != "custom" && settings.is_custom(name));
-    let listed = settings.config["custom_providers"].as_array().into_iter().flatten().enumerate();
+    let listed = settings.config["custom_providers"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .enumerate();
     let entries = by_name
         .map(|(name, entry)| (format!("providers.{name}"), entry))
         .chain(listed.map(|(index, entry)| (format!("custom_providers[{index}]"), entry)));
@@ -144,7 +202,10 @@ fn late_timeouts(settings: &Settings, jobs: &[CronJob]) -> Vec<Flaw> {
     let (watchdog, mut seen) = (settings.watchdog(), BTreeSet::new());
     let flaw = |route: Route| {
         let id = run_time_id(settings, &route.provider?);
-        let (table, model) = (&settings.config["providers"][&id], route.model.unwrap_or_default());
+        let (table, model) = (
+            &settings.config["providers"][&id],
+            route.model.unwrap_or_default(),
+        );
         let positive = |value| seconds(value).filter(|limit| !limit.is_zero());
         let for_model = positive(&table["models"][&model]["timeout_seconds"]);
         let timeout = for_model
@@ -156,29 +217,44 @@ fn late_timeouts(settings: &Settings, jobs: &[CronJob]) -> Vec<Flaw> {
                 format!("providers.{id}.models.{model}.timeout_seconds"),
                 format!("in config.yaml, lower it to {}", safe_timeout(settings)),
             ),
-            None => (format!("providers.{id}.request_timeout_seconds"), timeout_fix(settings, &id)),
+            None => (
+                format!("providers.{id}.request_timeout_seconds"),
+                timeout_fix(settings, &id),
+            ),
         };
         let problem = format!(
             "a request may hang for {}s, so the {}s watchdog fails the job before any fallback is tried",
             timeout.as_secs(),
             watchdog.as_secs()
         );
-        (!watchdog.is_zero() && timeout >= watchdog && seen.insert(setting.clone())).then_some(Flaw {
-            setting,
-            problem,
-            fix,
-        })
+        (!watchdog.is_zero() && timeout >= watchdog && seen.insert(setting.clone())).then_some(
+            Flaw {
+                setting,
+                problem,
+                fix,
+            },
+        )
     };
-    routes(settings, jobs).into_iter().filter_map(flaw).collect()
+    routes(settings, jobs)
+        .into_iter()
+        .filter_map(flaw)
+        .collect()
 }
 
 fn run_time_id(settings: &Settings, provider: &str) -> String {
-    if settings.is_custom(provider) { "custom".to_owned() } else { settings.canonical(provider) }
+    if settings.is_custom(provider) {
+        "custom".to_owned()
+    } else {
+        settings.canonical(provider)
+    }
 }
 
 /// Well inside the watchdog, and still long enough for a large request that is not streamed.
 fn safe_timeout(settings: &Settings) -> u64 {
-    Some(settings.watchdog().as_secs() * 3 / 10).filter(|seconds| *seconds > 0).unwrap_or(180).min(180)
+    Some(settings.watchdog().as_secs() * 3 / 10)
+        .filter(|seconds| *seconds > 0)
+        .unwrap_or(180)
+        .min(180)
 }
 
 fn timeout_fix(settings: &Settings, id: &str) -> String {

@@ -34,7 +34,9 @@ const OWN_MESSAGES: &[(&str, Reason, bool)] = &[
 ];
 
 pub fn cause(error: &str, is_script_job: bool) -> Cause {
-    let is_exception = |name: &str| !name.contains(' ') && (name.ends_with("Error") || name.ends_with("Exception"));
+    let is_exception = |name: &str| {
+        !name.contains(' ') && (name.ends_with("Error") || name.ends_with("Exception"))
+    };
     let message = error
         .split_once(": ")
         .filter(|(name, _)| is_exception(name))
@@ -42,28 +44,53 @@ pub fn cause(error: &str, is_script_job: bool) -> Cause {
         .trim_start();
     // Python's own exceptions, such as an OSError about a disk quota, are not the provider speaking.
     let is_local = error.split_once(": ").is_some_and(|(name, _)| {
-        is_exception(name) && name != "RuntimeError" && !name.contains("API") && !name.contains("RateLimit")
+        is_exception(name)
+            && name != "RuntimeError"
+            && !name.contains("API")
+            && !name.contains("RateLimit")
     });
-    let (reason, is_provider) = if let Some((_, activity)) =
-        message.rsplit_once("last activity: ").filter(|_| message.starts_with("Cron job '"))
+    let (reason, is_provider) = if let Some((_, activity)) = message
+        .rsplit_once("last activity: ")
+        .filter(|_| message.starts_with("Cron job '"))
     {
-        let waited_for_model =
-            ["API response", "starting API call", "stream", "provider"].iter().any(|word| activity.contains(word))
-                && !activity.contains("tool");
-        if waited_for_model { (Reason::Deadline, true) } else { (Reason::Stuck, false) }
-    } else if let Some((_, reason, is_provider)) = OWN_MESSAGES.iter().find(|(start, ..)| message.starts_with(start)) {
+        let waited_for_model = ["API response", "starting API call", "stream", "provider"]
+            .iter()
+            .any(|word| activity.contains(word))
+            && !activity.contains("tool");
+        if waited_for_model {
+            (Reason::Deadline, true)
+        } else {
+            (Reason::Stuck, false)
+        }
+    } else if let Some((_, reason, is_provider)) = OWN_MESSAGES
+        .iter()
+        .find(|(start, ..)| message.starts_with(start))
+    {
         (*reason, *is_provider)
     } else {
-        let status =
-            ["HTTP ", "Error code: "].iter().find_map(|before| message.split_once(before)?.1.get(..3)?.parse().ok());
-        match classify(&Complaint { status, text: message, ..Complaint::default() }, jiff::Timestamp::now()).reason {
+        let status = ["HTTP ", "Error code: "]
+            .iter()
+            .find_map(|before| message.split_once(before)?.1.get(..3)?.parse().ok());
+        match classify(
+            &Complaint {
+                status,
+                text: message,
+                ..Complaint::default()
+            },
+            jiff::Timestamp::now(),
+        )
+        .reason
+        {
             _ if is_script_job || (status.is_none() && is_local) => (Reason::ExitCode, false),
             // With no status, this is only the classifier's last resort.
             Reason::ServerError if status.is_none() => (Reason::ExitCode, false),
             reason => (reason, true),
         }
     };
-    Cause { reason, is_provider }
+    Cause {
+        reason,
+        is_provider,
+    }
 }
 
 #[cfg(test)]
@@ -76,7 +103,11 @@ mod tests {
     fn hermes_errors_have_their_reasons() {
         let idle = "TimeoutError: Cron job 'quota 429' idle for 23s (limit 20s) — last activity: ";
         for (error, reason, is_provider) in [
-            (format!("{idle}waiting for non-streaming API response").as_str(), Deadline, true),
+            (
+                format!("{idle}waiting for non-streaming API response").as_str(),
+                Deadline,
+                true,
+            ),
             (&format!("{idle}initializing"), Stuck, false),
             (&format!("{idle}executing tool: stream_logs"), Stuck, false),
             ("RuntimeError: Request timed out.", Deadline, true),
@@ -84,15 +115,42 @@ mod tests {
             ("RuntimeError: HTTP 429: slow down", RateLimit, true),
             ("RuntimeError: HTTP 401: Insufficient balance", Quota, true),
             ("RuntimeError: HTTP 500: oops", ServerError, true),
-            ("RuntimeError: Context length exceeded (144 tokens). Cannot compress further.", TooLarge, true),
-            ("Agent completed but produced empty response (model error, timeout, or misconfiguration)", Empty, true),
-            ("Script exited with code 3\nstderr:\nHTTP 429: rate limit, last activity: API response", ExitCode, false),
+            (
+                "RuntimeError: Context length exceeded (144 tokens). Cannot compress further.",
+                TooLarge,
+                true,
+            ),
+            (
+                "Agent completed but produced empty response (model error, timeout, or misconfiguration)",
+                Empty,
+                true,
+            ),
+            (
+                "Script exited with code 3\nstderr:\nHTTP 429: rate limit, last activity: API response",
+                ExitCode,
+                false,
+            ),
             ("Script timed out after 3s: /x.py", Deadline, false),
-            ("RuntimeError: Cron job 'a' has no model configured", Config, false),
+            (
+                "RuntimeError: Cron job 'a' has no model configured",
+                Config,
+                false,
+            ),
             ("OSError: [Errno 122] Disk quota exceeded", ExitCode, false),
-            ("RuntimeError: No usable credentials found for provider 'deepseek'", Config, false),
+            (
+                "RuntimeError: No usable credentials found for provider 'deepseek'",
+                Config,
+                false,
+            ),
         ] {
-            assert_eq!(cause(error, false), Cause { reason, is_provider }, "{error}");
+            assert_eq!(
+                cause(error, false),
+                Cause {
+                    reason,
+                    is_provider
+                },
+                "{error}"
+            );
         }
     }
 }

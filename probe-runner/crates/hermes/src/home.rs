@@ -29,12 +29,18 @@ impl Home {
             "there is no Hermes home at {}; name it with --hermes-home or HERMES_HOME",
             self.given.display()
         );
-        let root_above = self.given.parent().filter(|parent| parent.ends_with("profiles")).and_then(Path::parent);
+        let root_above = self
+            .given
+            .parent()
+            .filter(|parent| parent.ends_with("profiles"))
+            .and_then(Path::parent);
         let root = root_above.unwrap_or(&self.given);
         let profile = match &self.profile {
             Some(profile) => profile.clone(),
             None if root_above.is_some() => return Ok(self.given.clone()),
-            None => files::read_regular_text(&root.join("active_profile"), 1 << 10).unwrap_or_default(),
+            None => {
+                files::read_regular_text(&root.join("active_profile"), 1 << 10).unwrap_or_default()
+            }
         };
         let profile = profile.trim().to_lowercase();
         if matches!(profile.as_str(), "" | "default") {
@@ -56,29 +62,57 @@ impl Home {
     /// A `hermes` command line that acts on this home. `HERMES_HOME` alone would follow the root's active profile.
     pub fn hermes_command(&self, words: &[&str]) -> String {
         let chosen = self.folder().ok().filter(|_| !self.flags.is_empty());
-        let is_root =
-            chosen.as_ref().is_some_and(|folder| !folder.parent().is_some_and(|parent| parent.ends_with("profiles")));
-        let variable = chosen.map(|folder| format!("HERMES_HOME={} ", shell_line([&*folder.to_string_lossy()])));
-        let start: &[&str] = if is_root { &["hermes", "-p", "default"] } else { &["hermes"] };
+        let is_root = chosen.as_ref().is_some_and(|folder| {
+            !folder
+                .parent()
+                .is_some_and(|parent| parent.ends_with("profiles"))
+        });
+        let variable = chosen
+            .map(|folder| format!("HERMES_HOME={} ", shell_line([&*folder.to_string_lossy()])));
+        let start: &[&str] = if is_root {
+            &["hermes", "-p", "default"]
+        } else {
+            &["hermes"]
+        };
         variable.unwrap_or_default() + &shell_line(start.iter().chain(words).copied())
     }
 
     /// A `probe-runner` command line that acts on this home.
     pub fn command(&self, words: &[&str]) -> String {
-        shell_line(["probe-runner"].iter().chain(words).copied().chain(self.flags.iter().map(String::as_str)))
+        shell_line(
+            ["probe-runner"]
+                .iter()
+                .chain(words)
+                .copied()
+                .chain(self.flags.iter().map(String::as_str)),
+        )
     }
 }
 
 impl Home {
     /// The arguments are what `--hermes-home` and `--profile` say.
     pub fn chosen(path: Option<&Path>, profile: Option<&str>) -> Home {
-        let variable = std::env::var_os("HERMES_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-        let given =
-            path.map(Path::to_owned).or(variable).map_or_else(|| home().join(".hermes"), |path| expand_home(&path));
+        let variable = std::env::var_os("HERMES_HOME")
+            .filter(|path| !path.is_empty())
+            .map(PathBuf::from);
+        let given = path
+            .map(Path::to_owned)
+            .or(variable)
+            .map_or_else(|| home().join(".hermes"), |path| expand_home(&path));
         let given = std::path::absolute(&given).unwrap_or(given);
-        let chosen =
-            [("--hermes-home", path.map(|_| given.display().to_string())), ("--profile", profile.map(str::to_owned))];
-        let flags = chosen.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten().collect();
-        Home { given, profile: profile.map(str::to_owned), flags }
+        let chosen = [
+            ("--hermes-home", path.map(|_| given.display().to_string())),
+            ("--profile", profile.map(str::to_owned)),
+        ];
+        let flags = chosen
+            .into_iter()
+            .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
+            .flatten()
+            .collect();
+        Home {
+            given,
+            profile: profile.map(str::to_owned),
+            flags,
+        }
     }
 }

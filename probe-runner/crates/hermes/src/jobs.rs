@@ -28,7 +28,11 @@ pub struct CronJob {
 impl CronJob {
     fn of(fields: &Value) -> Option<Self> {
         let id = text(&fields["id"]).or(text(&fields["job_id"]))?;
-        Some(Self { name: text(&fields["name"]).unwrap_or(id.clone()), id, fields: fields.clone() })
+        Some(Self {
+            name: text(&fields["name"]).unwrap_or(id.clone()),
+            id,
+            fields: fields.clone(),
+        })
     }
 
     pub fn is_script(&self) -> bool {
@@ -41,7 +45,9 @@ impl CronJob {
 
     /// Hermes deletes such a job when it reaches its count, and a re-run counts.
     pub fn is_repeat_limited(&self) -> bool {
-        self.fields["repeat"]["times"].as_i64().is_some_and(|times| times > 0)
+        self.fields["repeat"]["times"]
+            .as_i64()
+            .is_some_and(|times| times > 0)
             || self.fields["schedule"]["kind"] == "once"
     }
 
@@ -60,11 +66,18 @@ pub(super) fn read_folder(folder: &Path) -> Result<Vec<CronJob>> {
 
 /// By id, else by name in any case, as Hermes does.
 pub fn matching<'a>(jobs: &'a [CronJob], wanted: &str) -> Result<Option<&'a CronJob>> {
-    let named: Vec<_> = jobs.iter().filter(|job| job.name.to_lowercase() == wanted.to_lowercase()).collect();
+    let named: Vec<_> = jobs
+        .iter()
+        .filter(|job| job.name.to_lowercase() == wanted.to_lowercase())
+        .collect();
     match (jobs.iter().find(|job| job.id == wanted), &named[..]) {
         (None, [_, _, ..]) => bail!(
             "several Hermes jobs are named `{wanted}`; use an id: {}",
-            named.iter().map(|job| job.id.as_str()).collect::<Vec<_>>().join(", ")
+            named
+                .iter()
+                .map(|job| job.id.as_str())
+                .collect::<Vec<_>>()
+                .join(", ")
         ),
         (by_id, _) => Ok(by_id.or(named.first().copied())),
     }
@@ -72,14 +85,23 @@ pub fn matching<'a>(jobs: &'a [CronJob], wanted: &str) -> Result<Option<&'a Cron
 
 pub fn find<'a>(jobs: &'a [CronJob], wanted: &str) -> Result<&'a CronJob> {
     matching(jobs, wanted)?.ok_or_else(|| {
-        anyhow!("Hermes has no job `{wanted}`{}", did_you_mean(wanted, jobs.iter().map(|job| job.name.as_str())))
+        anyhow!(
+            "Hermes has no job `{wanted}`{}",
+            did_you_mean(wanted, jobs.iter().map(|job| job.name.as_str()))
+        )
     })
 }
 
 /// The jobs named, or all of them if none is.
 pub fn select<'a>(jobs: &'a [CronJob], wanted: &[String]) -> Result<Vec<&'a CronJob>> {
-    let ids = wanted.iter().map(|wanted| Ok(&find(jobs, wanted)?.id)).collect::<Result<Vec<_>>>()?;
-    Ok(jobs.iter().filter(|job| wanted.is_empty() || ids.contains(&&job.id)).collect())
+    let ids = wanted
+        .iter()
+        .map(|wanted| Ok(&find(jobs, wanted)?.id))
+        .collect::<Result<Vec<_>>>()?;
+    Ok(jobs
+        .iter()
+        .filter(|job| wanted.is_empty() || ids.contains(&&job.id))
+        .collect())
 }
 
 pub struct Document {
@@ -105,11 +127,22 @@ impl Document {
     }
 
     pub fn jobs(&self) -> Vec<CronJob> {
-        self.value.get("jobs").unwrap_or(&self.value).as_array().into_iter().flatten().filter_map(CronJob::of).collect()
+        self.value
+            .get("jobs")
+            .unwrap_or(&self.value)
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(CronJob::of)
+            .collect()
     }
 
     pub fn set(&mut self, id: &str, field: &str, value: Value) {
-        let list = if self.value.is_array() { &mut self.value } else { &mut self.value["jobs"] };
+        let list = if self.value.is_array() {
+            &mut self.value
+        } else {
+            &mut self.value["jobs"]
+        };
         let job = list
             .as_array_mut()
             .into_iter()
@@ -140,10 +173,18 @@ pub fn edit<T>(settings: &Settings, change: impl FnOnce(&mut Document) -> Result
     let before = document.value.clone();
     let result = change(&mut document)?;
     if document.value != before {
-        document.value.get_mut("updated_at").into_iter().for_each(|stamp| *stamp = stamp_now(settings).into());
+        document
+            .value
+            .get_mut("updated_at")
+            .into_iter()
+            .for_each(|stamp| *stamp = stamp_now(settings).into());
         let owner = document.path.metadata()?;
-        files::write_atomically(&document.path, &serde_json::to_vec_pretty(&document.value)?, 0o600)
-            .with_context(|| format!("cannot write {}", document.path.display()))?;
+        files::write_atomically(
+            &document.path,
+            &serde_json::to_vec_pretty(&document.value)?,
+            0o600,
+        )
+        .with_context(|| format!("cannot write {}", document.path.display()))?;
         // Under sudo the new file would be root's, and Hermes could not read it.
         let _ = std::os::unix::fs::chown(&document.path, Some(owner.uid()), Some(owner.gid()));
     }
@@ -152,7 +193,10 @@ pub fn edit<T>(settings: &Settings, change: impl FnOnce(&mut Document) -> Result
 
 /// In Hermes's own zone: it takes a due time with another offset for a change of zone, and may skip it.
 pub fn stamp_now(settings: &Settings) -> String {
-    jiff::Timestamp::now().to_zoned_datetime(settings.zone()).strftime("%Y-%m-%dT%H:%M:%S%.6f%:z").to_string()
+    jiff::Timestamp::now()
+        .to_zoned_datetime(settings.zone())
+        .strftime("%Y-%m-%dT%H:%M:%S%.6f%:z")
+        .to_string()
 }
 
 /// Hermes accepts raw newlines and tabs inside strings, which hand edits leave there.

@@ -31,11 +31,17 @@ pub fn calls_since(folder: &Path, since: Millis) -> HashMap<String, Vec<Call>> {
     let (mut calls, zone) = (HashMap::<String, Vec<Call>>::new(), TimeZone::system());
     for name in FILES.into_iter().rev() {
         let text = read_end(&folder.join("logs").join(name), since).unwrap_or_default();
-        for (job, call) in text.lines().filter_map(|line| parse(line, &zone)).filter(|(_, call)| call.at >= since) {
+        for (job, call) in text
+            .lines()
+            .filter_map(|line| parse(line, &zone))
+            .filter(|(_, call)| call.at >= since)
+        {
             calls.entry(job.to_owned()).or_default().push(call);
         }
     }
-    calls.values_mut().for_each(|calls| calls.sort_by_key(|call| call.at));
+    calls
+        .values_mut()
+        .for_each(|calls| calls.sort_by_key(|call| call.at));
     calls
 }
 
@@ -45,8 +51,12 @@ impl Home {
         let (folder, zone) = (self.file("logs").ok()?, TimeZone::system());
         let mut sizes = FILES.into_iter().find_map(|name| {
             let text = read_end(&folder.join(name), Millis::MIN)?;
-            let sizes: Vec<_> =
-                text.lines().rev().filter_map(|line| parse(line, &zone)?.1.prompt_tokens).take(SIZE_SAMPLE).collect();
+            let sizes: Vec<_> = text
+                .lines()
+                .rev()
+                .filter_map(|line| parse(line, &zone)?.1.prompt_tokens)
+                .take(SIZE_SAMPLE)
+                .collect();
             (!sizes.is_empty()).then_some(sizes)
         })?;
         sizes.sort_unstable();
@@ -58,7 +68,8 @@ fn read_end(path: &Path, changed_since: Millis) -> Option<String> {
     let metadata = path.metadata().ok().filter(|metadata| metadata.is_file())?;
     (metadata.modified().ok()? >= UNIX_EPOCH + time::between(0, changed_since)).then_some(())?;
     let (mut file, mut bytes) = (std::fs::File::open(path).ok()?, Vec::new());
-    file.seek(SeekFrom::Start(metadata.len().saturating_sub(LARGEST_READ))).ok()?;
+    file.seek(SeekFrom::Start(metadata.len().saturating_sub(LARGEST_READ)))
+        .ok()?;
     file.take(LARGEST_READ).read_to_end(&mut bytes).ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
@@ -66,17 +77,33 @@ fn read_end(path: &Path, changed_since: Millis) -> Option<String> {
 /// `2027-01-02 06:36:01,123 INFO [cron_<job>_<date>_<time>] logger: API call …`, in the system's zone.
 fn parse<'a>(line: &'a str, zone: &TimeZone) -> Option<(&'a str, Call)> {
     let (stamp, rest) = line.split_at_checked(23)?;
-    let (session, message) = rest.trim_start().split_once(' ')?.1.strip_prefix("[cron_")?.split_once("] ")?;
+    let (session, message) = rest
+        .trim_start()
+        .split_once(' ')?
+        .1
+        .strip_prefix("[cron_")?
+        .split_once("] ")?;
     // Hermes logs a call only if its reply had a usage, so any other ordinary line of the run is a sign of life too.
     let message = message.split_once(": ")?.1;
-    let message = message.strip_prefix("API call ").or(rest.starts_with(" INFO ").then_some("#"))?;
+    let message = message
+        .strip_prefix("API call ")
+        .or(rest.starts_with(" INFO ").then_some("#"))?;
     // The summary is the provider's own text, and could hold anything.
     let fields = message.split(" summary=").next()?;
-    let field =
-        |name: &str| fields.split(' ').find_map(|field| field.strip_prefix(name)).filter(|value| !value.is_empty());
+    let field = |name: &str| {
+        fields
+            .split(' ')
+            .find_map(|field| field.strip_prefix(name))
+            .filter(|value| !value.is_empty())
+    };
     let call = Call {
-        at: zone.to_timestamp(stamp.parse().ok()?).ok()?.as_millisecond(),
-        prompt_tokens: field("in=").and_then(|tokens| tokens.parse().ok()).filter(|tokens| *tokens > 0),
+        at: zone
+            .to_timestamp(stamp.parse().ok()?)
+            .ok()?
+            .as_millisecond(),
+        prompt_tokens: field("in=")
+            .and_then(|tokens| tokens.parse().ok())
+            .filter(|tokens| *tokens > 0),
         succeeded: message.starts_with('#'),
         provider: field("provider=").map(str::to_owned),
         base_url: field("base_url=").map(str::to_owned),

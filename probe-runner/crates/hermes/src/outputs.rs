@@ -18,49 +18,84 @@ pub fn file_of(folder: &Path, run: &Execution) -> Option<PathBuf> {
     let (started, finished) = run.on_clock?;
     let name = |time: jiff::civil::DateTime| time.strftime("%Y-%m-%d_%H-%M-%S.md").to_string();
     let during = name(started)..=name(finished.checked_add(SignedDuration::from_secs(1)).ok()?);
-    let entries =
-        std::fs::read_dir(folder.join("cron/output").join(Path::new(&run.job_id).file_name()?)).ok()?.flatten();
+    let entries = std::fs::read_dir(
+        folder
+            .join("cron/output")
+            .join(Path::new(&run.job_id).file_name()?),
+    )
+    .ok()?
+    .flatten();
     entries
-        .filter(|entry| entry.file_name().to_str().is_some_and(|name| during.contains(&name.to_owned())))
+        .filter(|entry| {
+            entry
+                .file_name()
+                .to_str()
+                .is_some_and(|name| during.contains(&name.to_owned()))
+        })
         .map(|entry| entry.path())
         .max()
 }
 
 /// Why this completed run was a false success, if it was.
-pub fn false_success(path: &Path, job: Option<&CronJob>, expect: Option<&Expect>) -> Option<Finding> {
+pub fn false_success(
+    path: &Path,
+    job: Option<&CronJob>,
+    expect: Option<&Expect>,
+) -> Option<Finding> {
     match files::require_regular(path).and_then(|()| files::read_bytes(path, 64 * files::MIB)) {
-        Ok(bytes) => {
-            judge(&String::from_utf8_lossy(&bytes), job.is_none_or(|job| !job.fields["script"].is_null()), expect)
-        }
-        Err(error) => Some(Finding::new(Reason::Config, format!("cannot read {}: {error}", path.display()))),
+        Ok(bytes) => judge(
+            &String::from_utf8_lossy(&bytes),
+            job.is_none_or(|job| !job.fields["script"].is_null()),
+            expect,
+        ),
+        Err(error) => Some(Finding::new(
+            Reason::Config,
+            format!("cannot read {}: {error}", path.display()),
+        )),
     }
 }
 
 /// Only the response is matched: the prompt quotes skills, which may quote any error.
 fn judge(text: &str, has_script: bool, expect: Option<&Expect>) -> Option<Finding> {
-    let header =
-        &text[..["\n## Prompt\n", "\n---\n"].iter().filter_map(|end| text.find(end)).min().unwrap_or(text.len())];
+    let header = &text[..["\n## Prompt\n", "\n---\n"]
+        .iter()
+        .filter_map(|end| text.find(end))
+        .min()
+        .unwrap_or(text.len())];
     let result = match text.rsplit_once("\n## Response\n") {
         // The job's own gate said that there was nothing to do.
         _ if header.contains("wakeAgent=false") => return None,
-        _ if header.contains("**Mode:** no_agent") => text[header.len()..].trim_start_matches("\n---\n"),
+        _ if header.contains("**Mode:** no_agent") => {
+            text[header.len()..].trim_start_matches("\n---\n")
+        }
         Some((prompt, _)) if has_script && prompt.contains(SCRIPT_ERROR) => {
-            let error =
-                prompt.rsplit(SCRIPT_ERROR).next()?.split("```").nth(1).and_then(|block| block.trim().lines().next());
+            let error = prompt
+                .rsplit(SCRIPT_ERROR)
+                .next()?
+                .split("```")
+                .nth(1)
+                .and_then(|block| block.trim().lines().next());
             return Some(Finding::new(
                 Reason::Expectation,
-                format!("recorded as completed, but its script failed: {}", error.unwrap_or("see the output")),
+                format!(
+                    "recorded as completed, but its script failed: {}",
+                    error.unwrap_or("see the output")
+                ),
             ));
         }
         Some((_, response)) if matches!(response.trim(), "" | "(No response generated)") => {
-            return Some(Finding::new(Reason::Empty, "recorded as completed, but the model's reply was empty"));
+            return Some(Finding::new(
+                Reason::Empty,
+                "recorded as completed, but the model's reply was empty",
+            ));
         }
         Some((_, response)) => response,
         None => "",
     };
-    expect?
-        .check_text(result.as_bytes())
-        .map(|unmet| Finding { summary: format!("recorded as completed, but {}", unmet.summary), ..unmet })
+    expect?.check_text(result.as_bytes()).map(|unmet| Finding {
+        summary: format!("recorded as completed, but {}", unmet.summary),
+        ..unmet
+    })
 }
 
 #[cfg(test)]
@@ -79,15 +114,39 @@ mod tests {
         let agent = |prompt: &str, response: &str| {
             format!("# Cron Job: a\n\n## Prompt\n\n{prompt}\n\n## Response\n\n{response}\n")
         };
-        assert_eq!(reason(&agent("report new=5", "new=0"), false), Some(Reason::Expectation));
-        assert_eq!(reason(&agent("## Script Error\n```\nexit 3\n```", "new=1"), true), Some(Reason::Expectation));
-        assert_eq!(reason(&agent("go", "(No response generated)"), false), Some(Reason::Empty));
-        assert_eq!(reason("# Cron Job: a\n**Mode:** no_agent (script)\n\n---\n\nnew=2\n", true), None);
         assert_eq!(
-            reason("# Cron Job: a\n**Mode:** no_agent (script)\n**Status:** silent (empty output)\n", true),
+            reason(&agent("report new=5", "new=0"), false),
             Some(Reason::Expectation)
         );
-        assert_eq!(reason("# Cron Job: a\n\nScript gate returned `wakeAgent=false`\n", true), None);
+        assert_eq!(
+            reason(&agent("## Script Error\n```\nexit 3\n```", "new=1"), true),
+            Some(Reason::Expectation)
+        );
+        assert_eq!(
+            reason(&agent("go", "(No response generated)"), false),
+            Some(Reason::Empty)
+        );
+        assert_eq!(
+            reason(
+                "# Cron Job: a\n**Mode:** no_agent (script)\n\n---\n\nnew=2\n",
+                true
+            ),
+            None
+        );
+        assert_eq!(
+            reason(
+                "# Cron Job: a\n**Mode:** no_agent (script)\n**Status:** silent (empty output)\n",
+                true
+            ),
+            Some(Reason::Expectation)
+        );
+        assert_eq!(
+            reason(
+                "# Cron Job: a\n\nScript gate returned `wakeAgent=false`\n",
+                true
+            ),
+            None
+        );
     }
 
     proptest! {

@@ -11,7 +11,11 @@ use crate::jobs::{self, CronJob};
 use crate::{Snapshot, State};
 
 /// The failure that makes this job worth running again, or why it is to be skipped.
-pub fn eligibility(snapshot: &Snapshot, job: &CronJob, any_failure: bool) -> Result<Finding, String> {
+pub fn eligibility(
+    snapshot: &Snapshot,
+    job: &CronJob,
+    any_failure: bool,
+) -> Result<Finding, String> {
     use Reason::{Connect, Deadline, Empty, Overloaded, RateLimit, ServerError, Zombie};
     let runs = snapshot.runs_of(&job.id);
     let live = runs.iter().find(|run| run.is_live());
@@ -22,18 +26,34 @@ pub fn eligibility(snapshot: &Snapshot, job: &CronJob, any_failure: bool) -> Res
             Err("recovered: its latest run completed".into())
         }
         Some(State::Completed) => Err("its latest run completed".into()),
-        Some(State::Running(_) | State::Unknown) => Err("its latest run has a status that we do not know".into()),
-        _ if let Some(successor) = snapshot.successor_of(job) => Err(format!("superseded by {successor}")),
-        _ if runs.last().is_some_and(|run| run.finished.is_some_and(|at| at < snapshot.since)) => {
+        Some(State::Running(_) | State::Unknown) => {
+            Err("its latest run has a status that we do not know".into())
+        }
+        _ if let Some(successor) = snapshot.successor_of(job) => {
+            Err(format!("superseded by {successor}"))
+        }
+        _ if runs
+            .last()
+            .is_some_and(|run| run.finished.is_some_and(|at| at < snapshot.since)) =>
+        {
             Err("its failure is older than --since".into())
         }
         _ if job.is_paused() => Err("paused".into()),
-        _ if job.is_repeat_limited() => Err("repeat-limited: a re-run would use up one of its runs".into()),
-        Some(State::Failed { finding, is_provider }) => match finding.reason {
+        _ if job.is_repeat_limited() => {
+            Err("repeat-limited: a re-run would use up one of its runs".into())
+        }
+        Some(State::Failed {
+            finding,
+            is_provider,
+        }) => match finding.reason {
             _ if any_failure => Ok(finding),
             Zombie => Ok(finding),
-            Deadline | Overloaded | ServerError | RateLimit | Connect | Empty if is_provider => Ok(finding),
-            reason => Err(format!("{reason} is not a passing provider fault (--any-failure takes it all the same)")),
+            Deadline | Overloaded | ServerError | RateLimit | Connect | Empty if is_provider => {
+                Ok(finding)
+            }
+            reason => Err(format!(
+                "{reason} is not a passing provider fault (--any-failure takes it all the same)"
+            )),
         },
     }
 }
@@ -55,15 +75,25 @@ pub fn queue(
     jobs::edit(&crate::Settings::load(home)?, |document| {
         let (snapshot, mut queued, mut skipped) = (look()?, Vec::new(), Vec::new());
         for wanted in batch {
-            let job = snapshot.job(&wanted.id).ok_or("it no longer exists".to_owned());
+            let job = snapshot
+                .job(&wanted.id)
+                .ok_or("it no longer exists".to_owned());
             match job.and_then(|job| eligibility(&snapshot, job, any_failure).map(|_| job)) {
                 Ok(job) => {
                     if job.time("next_run_at").is_none_or(|due| due > snapshot.now) {
-                        document.set(&job.id, "next_run_at", jobs::stamp_now(&snapshot.settings).into());
+                        document.set(
+                            &job.id,
+                            "next_run_at",
+                            jobs::stamp_now(&snapshot.settings).into(),
+                        );
                     }
                     queued.push(Queued {
                         job: job.clone(),
-                        earlier_runs: snapshot.runs_of(&job.id).iter().map(|run| run.id.clone()).collect(),
+                        earlier_runs: snapshot
+                            .runs_of(&job.id)
+                            .iter()
+                            .map(|run| run.id.clone())
+                            .collect(),
                     });
                 }
                 Err(why) => skipped.push(((*wanted).clone(), why)),

@@ -103,88 +103,159 @@ pub fn report(snapshot: &Snapshot) -> Triage {
         notes: snapshot.notes.clone(),
         ..Triage::default()
     };
-    let (mut by_provider, mut script_runs) = (BTreeMap::<String, Vec<(Millis, &str)>>::new(), Vec::new());
+    let (mut by_provider, mut script_runs) =
+        (BTreeMap::<String, Vec<(Millis, &str)>>::new(), Vec::new());
     for (id, runs) in &snapshot.runs {
         let job = snapshot.job(id);
         let name = job.map_or(id, |job| &job.name);
         let last_ended = runs.iter().rposition(|run| !run.is_live());
         for (index, run) in runs.iter().enumerate() {
-            let (at, is_latest) =
-                (run.finished.filter(|_| run.status != "unknown").unwrap_or(run.started), Some(index) == last_ended);
+            let (at, is_latest) = (
+                run.finished
+                    .filter(|_| run.status != "unknown")
+                    .unwrap_or(run.started),
+                Some(index) == last_ended,
+            );
             let is_live = run.is_live();
             // A zombie stays a problem however old it is, since nothing else will ever report it.
-            if run.finished.unwrap_or(run.started) < snapshot.since && !(is_live || is_latest && run.is_unfinished()) {
-                if is_latest && run.status != "completed" && job.is_some_and(|job| !job.is_paused()) {
-                    report.notes.push(format!("the last run of {name} failed {}, before this period", clock::ago(at)));
+            if run.finished.unwrap_or(run.started) < snapshot.since
+                && !(is_live || is_latest && run.is_unfinished())
+            {
+                if is_latest && run.status != "completed" && job.is_some_and(|job| !job.is_paused())
+                {
+                    report.notes.push(format!(
+                        "the last run of {name} failed {}, before this period",
+                        clock::ago(at)
+                    ));
                 }
                 continue;
             }
             report.runs += 1;
-            let state = if is_latest { snapshot.state(run) } else { snapshot.recorded_state(run) };
-            script_runs
-                .extend(job.filter(|job| job.is_script() && !is_live).map(|_| (at, matches!(state, State::Completed))));
+            let state = if is_latest {
+                snapshot.state(run)
+            } else {
+                snapshot.recorded_state(run)
+            };
+            script_runs.extend(
+                job.filter(|job| job.is_script() && !is_live)
+                    .map(|_| (at, matches!(state, State::Completed))),
+            );
             match state {
                 State::Completed => {}
-                State::Unknown => report.notes.extend(
-                    is_latest.then(|| format!("{name}: the status `{}` is new to us, and is not judged", run.status)),
-                ),
-                State::Running(summary) => report.running.push(Running { job: name.clone(), summary }),
-                State::Failed { finding, is_provider } => {
+                State::Unknown => report.notes.extend(is_latest.then(|| {
+                    format!(
+                        "{name}: the status `{}` is new to us, and is not judged",
+                        run.status
+                    )
+                })),
+                State::Running(summary) => report.running.push(Running {
+                    job: name.clone(),
+                    summary,
+                }),
+                State::Failed {
+                    finding,
+                    is_provider,
+                } => {
                     report.failures_by_hour[clock::local(at).hour() as usize] += 1;
-                    let provider = is_provider.then(|| snapshot.provider_of(run).unwrap_or("unknown".into()));
-                    provider
-                        .iter()
-                        .for_each(|provider| by_provider.entry(provider.clone()).or_default().push((at, name)));
+                    let provider =
+                        is_provider.then(|| snapshot.provider_of(run).unwrap_or("unknown".into()));
+                    provider.iter().for_each(|provider| {
+                        by_provider
+                            .entry(provider.clone())
+                            .or_default()
+                            .push((at, name))
+                    });
                     if is_latest || is_live {
-                        let rerunnable = job.is_some_and(|job| rerun::eligibility(snapshot, job, false).is_ok());
-                        report.problems.push(Problem { provider, rerunnable, ..Problem::new(job, id, finding, at) });
+                        let rerunnable =
+                            job.is_some_and(|job| rerun::eligibility(snapshot, job, false).is_ok());
+                        report.problems.push(Problem {
+                            provider,
+                            rerunnable,
+                            ..Problem::new(job, id, finding, at)
+                        });
                     } else {
-                        report.cleared += usize::from(runs[index..].iter().any(|later| later.status == "completed"));
+                        report.cleared += usize::from(
+                            runs[index..]
+                                .iter()
+                                .any(|later| later.status == "completed"),
+                        );
                     }
                 }
             }
         }
     }
     for (provider, failures) in by_provider {
-        report.waves.extend(waves::find(failures).into_iter().map(|waves::Wave { jobs, failures, from, to }| {
-            let around = from.0 - time::millis(SLOT_GRACE * 3)..=to.0 + time::millis(SLOT_GRACE * 3);
-            let mut meanwhile = script_runs.iter().filter(|(at, _)| around.contains(at)).peekable();
-            let scripts_stayed_green = meanwhile.peek().is_some() && meanwhile.all(|(_, completed)| *completed);
-            Wave {
-                provider: provider.clone(),
-                jobs: jobs.into_iter().collect(),
-                failures,
-                from,
-                to,
-                scripts_stayed_green,
-            }
-        }));
+        report.waves.extend(waves::find(failures).into_iter().map(
+            |waves::Wave {
+                 jobs,
+                 failures,
+                 from,
+                 to,
+             }| {
+                let around =
+                    from.0 - time::millis(SLOT_GRACE * 3)..=to.0 + time::millis(SLOT_GRACE * 3);
+                let mut meanwhile = script_runs
+                    .iter()
+                    .filter(|(at, _)| around.contains(at))
+                    .peekable();
+                let scripts_stayed_green =
+                    meanwhile.peek().is_some() && meanwhile.all(|(_, completed)| *completed);
+                Wave {
+                    provider: provider.clone(),
+                    jobs: jobs.into_iter().collect(),
+                    failures,
+                    from,
+                    to,
+                    scripts_stayed_green,
+                }
+            },
+        ));
     }
     add_schedule_problems(snapshot, &mut report);
-    report.problems.sort_by_key(|problem| (problem.job_id.is_some(), problem.at));
+    report
+        .problems
+        .sort_by_key(|problem| (problem.job_id.is_some(), problem.at));
     report.waves.sort_by_key(|wave| wave.from);
     report.next = next_step(snapshot, &report.problems);
     report
 }
 
 fn add_schedule_problems(snapshot: &Snapshot, report: &mut Triage) {
-    let active: Vec<_> = snapshot.jobs.iter().filter(|job| !job.is_paused()).collect();
+    let active: Vec<_> = snapshot
+        .jobs
+        .iter()
+        .filter(|job| !job.is_paused())
+        .collect();
     let mut stalled = |reason, what: &str, age: Duration| {
-        let finding = Finding::new(reason, format!("the scheduler's ticker {what} {} ago", human::duration(age)));
-        report.problems.push(Problem::new(None, SCHEDULER, finding, snapshot.now - time::millis(age)));
+        let finding = Finding::new(
+            reason,
+            format!("the scheduler's ticker {what} {} ago", human::duration(age)),
+        );
+        report.problems.push(Problem::new(
+            None,
+            SCHEDULER,
+            finding,
+            snapshot.now - time::millis(age),
+        ));
     };
     match ["ticker_heartbeat", "ticker_last_success"].map(|file| snapshot.ticker_age(file)) {
         _ if active.is_empty() => {}
-        [Some(age), _] if age > TICKER_STALE => stalled(Reason::Stale, "is stale: it last ran", age),
-        [Some(_), Some(age)] if age > TICKER_STALE => stalled(Reason::Stuck, "runs, but its last clean tick was", age),
-        [None, _] => {
-            report.notes.push("there is no ticker heartbeat, so it is not known whether the scheduler runs".into())
+        [Some(age), _] if age > TICKER_STALE => {
+            stalled(Reason::Stale, "is stale: it last ran", age)
         }
+        [Some(_), Some(age)] if age > TICKER_STALE => {
+            stalled(Reason::Stuck, "runs, but its last clean tick was", age)
+        }
+        [None, _] => report.notes.push(
+            "there is no ticker heartbeat, so it is not known whether the scheduler runs".into(),
+        ),
         _ => {}
     }
     for job in active {
         let is_running = snapshot.runs_of(&job.id).iter().any(|run| run.is_live());
-        let missed = job.time("next_run_at").filter(|due| !is_running && snapshot.awake_since(*due) > SLOT_GRACE);
+        let missed = job
+            .time("next_run_at")
+            .filter(|due| !is_running && snapshot.awake_since(*due) > SLOT_GRACE);
         if job.fields["state"] == "error" {
             report.problems.push(Problem::new(
                 Some(job),
@@ -196,7 +267,10 @@ fn add_schedule_problems(snapshot: &Snapshot, report: &mut Triage) {
             report.problems.push(Problem::new(
                 Some(job),
                 "",
-                Finding::new(Reason::Stale, format!("missed its slot, {}", clock::ago(due))),
+                Finding::new(
+                    Reason::Stale,
+                    format!("missed its slot, {}", clock::ago(due)),
+                ),
                 due,
             ));
         }
@@ -209,25 +283,44 @@ fn add_schedule_problems(snapshot: &Snapshot, report: &mut Triage) {
 }
 
 fn next_step(snapshot: &Snapshot, problems: &[Problem]) -> Option<Step> {
-    let step = |why: &str, command: String| Some(Step { why: why.to_owned(), command });
+    let step = |why: &str, command: String| {
+        Some(Step {
+            why: why.to_owned(),
+            command,
+        })
+    };
     let ours = |words: &[&str]| snapshot.settings.home.command(words);
     let with = |test: fn(&Problem) -> bool| problems.iter().any(test);
     if with(|problem| problem.job == SCHEDULER || problem.reason == Reason::Stale) {
         step(
             "Jobs are not being started. See whether the gateway is running",
-            snapshot.settings.home.hermes_command(&["gateway", "status"]),
+            snapshot
+                .settings
+                .home
+                .hermes_command(&["gateway", "status"]),
         )
     } else if with(|problem| problem.rerunnable) {
         let period = time::between(snapshot.since, snapshot.now);
-        let since =
-            (period != time::DAY).then(|| format!("--since={}", humantime::format_duration(period)).replace(' ', ""));
-        let words: Vec<_> =
-            ["hermes", "rerun"].into_iter().chain(since.as_deref()).chain(["--wait", "2h", "--yes"]).collect();
-        step("Re-run the failed jobs once their provider is well", ours(&words))
-    } else if with(|problem| problem.reason == Reason::Stuck && problem.summary.starts_with("running")) {
+        let since = (period != time::DAY)
+            .then(|| format!("--since={}", humantime::format_duration(period)).replace(' ', ""));
+        let words: Vec<_> = ["hermes", "rerun"]
+            .into_iter()
+            .chain(since.as_deref())
+            .chain(["--wait", "2h", "--yes"])
+            .collect();
+        step(
+            "Re-run the failed jobs once their provider is well",
+            ours(&words),
+        )
+    } else if with(|problem| {
+        problem.reason == Reason::Stuck && problem.summary.starts_with("running")
+    }) {
         step(
             "Only a restart frees a stuck run; then re-run it",
-            snapshot.settings.home.hermes_command(&["gateway", "restart"]),
+            snapshot
+                .settings
+                .home
+                .hermes_command(&["gateway", "restart"]),
         )
     } else if with(|problem| problem.provider.is_some() && !problem.reason.may_clear()) {
         step(
@@ -258,21 +351,35 @@ impl Triage {
 
 /// For `preflight`. `None` if Hermes has no such job.
 pub fn checklist(snapshot: &Snapshot, name: &str) -> Result<Option<Vec<CheckLine>>> {
-    let Some(job) = jobs::matching(&snapshot.jobs, name)? else { return Ok(None) };
+    let Some(job) = jobs::matching(&snapshot.jobs, name)? else {
+        return Ok(None);
+    };
     let state = job.fields["state"].as_str().unwrap_or("scheduled");
-    let why_paused = job.fields["paused_reason"].as_str().map(|reason| format!(" ({reason})")).unwrap_or_default();
-    let mut lines =
-        vec![CheckLine::check(state != "error", "Hermes job", format!("{} is {state}{why_paused}", job.id))];
+    let why_paused = job.fields["paused_reason"]
+        .as_str()
+        .map(|reason| format!(" ({reason})"))
+        .unwrap_or_default();
+    let mut lines = vec![CheckLine::check(
+        state != "error",
+        "Hermes job",
+        format!("{} is {state}{why_paused}", job.id),
+    )];
     if let Some(script) = job.fields["script"].as_str() {
         let path = snapshot.settings.folder.join("scripts").join(script);
-        lines.push(CheckLine::check(path.is_file(), "script exists", path.display().to_string()));
+        lines.push(CheckLine::check(
+            path.is_file(),
+            "script exists",
+            path.display().to_string(),
+        ));
     }
     let runs = snapshot.runs_of(&job.id);
     let when = |run: &Execution| clock::ago(run.finished.unwrap_or(run.started));
     let stuck = runs
         .iter()
         .enumerate()
-        .filter(|(index, run)| run.is_unfinished() && (index + 1 == runs.len() || run.owner_is_alive()))
+        .filter(|(index, run)| {
+            run.is_unfinished() && (index + 1 == runs.len() || run.owner_is_alive())
+        })
         .find_map(|(_, run)| {
             if let State::Failed { finding, .. } = snapshot.recorded_state(run) {
                 Some(format!("{}: {}", finding.reason, finding.summary))
@@ -280,10 +387,19 @@ pub fn checklist(snapshot: &Snapshot, name: &str) -> Result<Option<Vec<CheckLine
                 None
             }
         });
-    lines.push(CheckLine::check(stuck.is_none(), "no Hermes run is stuck", stuck.unwrap_or_default()));
+    lines.push(CheckLine::check(
+        stuck.is_none(),
+        "no Hermes run is stuck",
+        stuck.unwrap_or_default(),
+    ));
     // The last result is why the job was paused, so it informs and does not forbid.
-    let mut ended =
-        runs.iter().rev().filter(|run| !run.is_unfinished()).take(5).map(|run| (run, snapshot.state(run))).peekable();
+    let mut ended = runs
+        .iter()
+        .rev()
+        .filter(|run| !run.is_unfinished())
+        .take(5)
+        .map(|run| (run, snapshot.state(run)))
+        .peekable();
     lines.extend(
         ended
             .next_if(|(_, state)| matches!(state, State::Completed))

@@ -15,18 +15,35 @@ pub struct CheckLine {
 
 impl CheckLine {
     pub fn new(status: Status, check: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self { check: check.into(), status: Some(status), detail: detail.into(), advice: None }
+        Self {
+            check: check.into(),
+            status: Some(status),
+            detail: detail.into(),
+            advice: None,
+        }
     }
 
     pub fn check(holds: bool, check: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self::new(if holds { Status::Ok } else { Status::Failing }, check, detail)
+        Self::new(
+            if holds { Status::Ok } else { Status::Failing },
+            check,
+            detail,
+        )
     }
 
     pub fn note(check: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self { status: None, ..Self::check(true, check, detail) }
+        Self {
+            status: None,
+            ..Self::check(true, check, detail)
+        }
     }
 
     pub fn advise(self, advice: Option<impl Into<String>>) -> Self {
-        Self { advice: advice.filter(|_| self.status != Some(Status::Ok)).map(Into::into), ..self }
+        Self {
+            advice: advice
+                .filter(|_| self.status != Some(Status::Ok))
+                .map(Into::into),
+            ..self
+        }
     }
 }

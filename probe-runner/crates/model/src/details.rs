@@ -76,9 +76,18 @@ impl From<Details> for Object {
     fn from(details: Details) -> Self {
         let flag = |is_set: bool| is_set.then_some(Value::Bool(true));
         let fields = [
-            ("phase", details.phase.map(|phase| Value::from(phase.to_string()))),
-            ("client_request_id", details.client_request_id.map(Value::from)),
-            ("provider_request_id", details.provider_request_id.map(Value::from)),
+            (
+                "phase",
+                details.phase.map(|phase| Value::from(phase.to_string())),
+            ),
+            (
+                "client_request_id",
+                details.client_request_id.map(Value::from),
+            ),
+            (
+                "provider_request_id",
+                details.provider_request_id.map(Value::from),
+            ),
             ("killed", details.killed.map(Value::from)),
             ("left_running", details.left_running.map(Value::from)),
             ("unit", details.unit.map(Value::from)),
@@ -106,7 +115,8 @@ mod tests {
 
     #[test]
     fn known_details_are_read_as_types() {
-        let details: Details = serde_json::from_str(r#"{"phase":"connecting","cancelled":true}"#).unwrap();
+        let details: Details =
+            serde_json::from_str(r#"{"phase":"connecting","cancelled":true}"#).unwrap();
         assert_eq!(details.phase, Some(Phase::Connecting));
         assert!(details.cancelled);
         assert!(!details.wait_expired);

@@ -16,14 +16,21 @@ pub struct Excerpt<'a> {
 
 impl<'a> Excerpt<'a> {
     pub fn new(redactor: &'a Redactor) -> Self {
-        Self { redactor, margin: redactor.margin(), head: Vec::new(), tail: Vec::new(), total: 0 }
+        Self {
+            redactor,
+            margin: redactor.margin(),
+            head: Vec::new(),
+            tail: Vec::new(),
+            total: 0,
+        }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
         let room = HEAD + TAIL + self.margin - self.head.len();
         self.head.extend_from_slice(&bytes[..bytes.len().min(room)]);
         let keep = TAIL + self.margin;
-        self.tail.extend_from_slice(&bytes[bytes.len().saturating_sub(keep)..]);
+        self.tail
+            .extend_from_slice(&bytes[bytes.len().saturating_sub(keep)..]);
         if self.tail.len() > 2 * keep {
             self.tail.drain(..self.tail.len() - keep);
         }
@@ -39,8 +46,13 @@ impl<'a> Excerpt<'a> {
             return self.redactor.part(&self.head, 0..self.total);
         }
         let head = self.redactor.part(&self.head, 0..HEAD);
-        let tail = self.redactor.part(&self.tail, self.tail.len() - TAIL..self.tail.len());
-        format!("{head}\n[{} bytes left out]\n{tail}", self.total - HEAD - TAIL)
+        let tail = self
+            .redactor
+            .part(&self.tail, self.tail.len() - TAIL..self.tail.len());
+        format!(
+            "{head}\n[{} bytes left out]\n{tail}",
+            self.total - HEAD - TAIL
+        )
     }
 }
 
@@ -52,7 +64,9 @@ mod tests {
     fn a_secret_across_a_cut_or_a_chunk_is_masked() {
         let mut redactor = Redactor::default();
         redactor.add("TOPSECRET");
-        for (shift, chunk) in (0..12).flat_map(|shift| [1, 7, 5000, 70_000].map(|chunk| (shift, chunk))) {
+        for (shift, chunk) in
+            (0..12).flat_map(|shift| [1, 7, 5000, 70_000].map(|chunk| (shift, chunk)))
+        {
             let text = format!(
                 "{}TOPSECRET{}TOPSECRET{}",
                 "a".repeat(HEAD - shift),
@@ -60,9 +74,13 @@ mod tests {
                 "c".repeat(TAIL - shift)
             );
             let mut excerpt = Excerpt::new(&redactor);
-            text.as_bytes().chunks(chunk).for_each(|bytes| excerpt.push(bytes));
+            text.as_bytes()
+                .chunks(chunk)
+                .for_each(|bytes| excerpt.push(bytes));
             let kept = excerpt.text();
-            assert!(!kept.contains(char::is_uppercase) && kept.starts_with('a') && kept.ends_with('c'));
+            assert!(
+                !kept.contains(char::is_uppercase) && kept.starts_with('a') && kept.ends_with('c')
+            );
         }
     }
 }

@@ -26,7 +26,11 @@ impl std::str::FromStr for Pattern {
     type Err = regex::Error;
 
     fn from_str(pattern: &str) -> Result<Self, regex::Error> {
-        RegexBuilder::new(pattern).multi_line(true).crlf(true).build().map(Self)
+        RegexBuilder::new(pattern)
+            .multi_line(true)
+            .crlf(true)
+            .build()
+            .map(Self)
     }
 }
 
@@ -58,7 +62,10 @@ pub enum Need {
 impl Pattern {
     fn is_ascii(&self) -> bool {
         let text = self.0.as_str();
-        text.is_ascii() && ![r"\p", r"\u", r"\U", r"\x{"].iter().any(|escape| text.contains(escape))
+        text.is_ascii()
+            && ![r"\p", r"\u", r"\U", r"\x{"]
+                .iter()
+                .any(|escape| text.contains(escape))
     }
 }
 
@@ -104,10 +111,16 @@ impl TryFrom<BTreeMap<String, f64>> for Minimums {
     fn try_from(minimums: BTreeMap<String, f64>) -> Result<Self, String> {
         let compile = |(text, minimum): (String, f64)| match text.parse::<Pattern>() {
             Ok(pattern) if pattern.0.captures_len() > 1 => Ok((pattern, minimum)),
-            Ok(_) => Err(r"each pattern needs a group around the number, as in 'items=(\d+)'".to_owned()),
+            Ok(_) => {
+                Err(r"each pattern needs a group around the number, as in 'items=(\d+)'".to_owned())
+            }
             Err(error) => Err(error.to_string()),
         };
-        minimums.into_iter().map(compile).collect::<Result<_, _>>().map(Self)
+        minimums
+            .into_iter()
+            .map(compile)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }
 
@@ -136,7 +149,11 @@ pub struct Expect {
 
 impl Expect {
     pub fn accepts_exit(&self, code: i32) -> bool {
-        if self.exit_code.0.is_empty() { code == 0 } else { self.exit_code.0.contains(&code) }
+        if self.exit_code.0.is_empty() {
+            code == 0
+        } else {
+            self.exit_code.0.contains(&code)
+        }
     }
 
     pub fn reads_output(&self) -> bool {
@@ -162,7 +179,11 @@ impl Expect {
     }
 
     fn patterns(&self) -> impl Iterator<Item = &Pattern> {
-        self.matches.0.iter().chain(&self.not_matches.0).chain(self.min.0.iter().map(|(pattern, _)| pattern))
+        self.matches
+            .0
+            .iter()
+            .chain(&self.not_matches.0)
+            .chain(self.min.0.iter().map(|(pattern, _)| pattern))
     }
 }
 
@@ -187,8 +208,16 @@ pub struct Checker {
 impl Checker {
     pub fn new(expect: Expect) -> Self {
         let count = expect.patterns().count();
-        let windows = [(); 2].map(|()| Window { resume: vec![0; count], ..Window::default() });
-        Self { expect, windows, burst: 0, last: vec![None; count] }
+        let windows = [(); 2].map(|()| Window {
+            resume: vec![0; count],
+            ..Window::default()
+        });
+        Self {
+            expect,
+            windows,
+            burst: 0,
+            last: vec![None; count],
+        }
     }
 
     pub fn feed(&mut self, stream: usize, bytes: &[u8]) {
@@ -197,7 +226,11 @@ impl Checker {
         }
         let window = &mut self.windows[stream];
         window.bytes.extend_from_slice(bytes);
-        if window.bursts.pop_if(|(_, burst)| *burst == self.burst).is_none() {
+        if window
+            .bursts
+            .pop_if(|(_, burst)| *burst == self.burst)
+            .is_none()
+        {
             self.burst += 1;
         }
         window.bursts.push((window.bytes.len(), self.burst));
@@ -206,9 +239,15 @@ impl Checker {
             self.scan(stream, settled);
             let (window, dropped) = (&mut self.windows[stream], settled - LOOK_BEHIND);
             window.bytes.drain(..dropped);
-            window.resume.iter_mut().for_each(|resume| *resume = (*resume).max(settled) - dropped);
+            window
+                .resume
+                .iter_mut()
+                .for_each(|resume| *resume = (*resume).max(settled) - dropped);
             window.bursts.retain(|(end, _)| *end > dropped);
-            window.bursts.iter_mut().for_each(|(end, _)| *end -= dropped);
+            window
+                .bursts
+                .iter_mut()
+                .for_each(|(end, _)| *end -= dropped);
         }
     }
 
@@ -219,18 +258,32 @@ impl Checker {
         for (index, Pattern(regex)) in self.expect.patterns().enumerate() {
             let (resume, last) = (&mut window.resume[index], &mut self.last[index]);
             let mut latest = None;
-            while *resume <= window.bytes.len() && (index >= first_minimum || (last.is_none() && latest.is_none())) {
-                let Some(found) = regex.find_at(&window.bytes, *resume).filter(|found| found.start() < settled) else {
+            while *resume <= window.bytes.len()
+                && (index >= first_minimum || (last.is_none() && latest.is_none()))
+            {
+                let Some(found) = regex
+                    .find_at(&window.bytes, *resume)
+                    .filter(|found| found.start() < settled)
+                else {
                     break;
                 };
                 *resume = found.end().max(found.start() + 1);
                 latest = Some(found);
             }
             let Some(found) = latest else { continue };
-            let burst = window.bursts.iter().find(|(end, _)| *end >= found.end()).map_or(0, |(_, burst)| *burst);
+            let burst = window
+                .bursts
+                .iter()
+                .find(|(end, _)| *end >= found.end())
+                .map_or(0, |(_, burst)| *burst);
             if last.as_ref().is_none_or(|(earlier, _)| *earlier <= burst) {
-                let group = regex.captures_at(&window.bytes, found.start()).and_then(|groups| groups.get(1));
-                *last = Some((burst, group.map_or(Vec::new(), |group| group.as_bytes().to_vec())));
+                let group = regex
+                    .captures_at(&window.bytes, found.start())
+                    .and_then(|groups| groups.get(1));
+                *last = Some((
+                    burst,
+                    group.map_or(Vec::new(), |group| group.as_bytes().to_vec()),
+                ));
             }
         }
     }
@@ -244,19 +297,36 @@ impl Checker {
             }
         }
         let (mut last, mut unmet) = (self.last.into_iter(), Vec::new());
-        for (Pattern(regex), _) in self.expect.matches.0.iter().zip(&mut last).filter(|(_, found)| found.is_none()) {
+        for (Pattern(regex), _) in self
+            .expect
+            .matches
+            .0
+            .iter()
+            .zip(&mut last)
+            .filter(|(_, found)| found.is_none())
+        {
             unmet.push(format!("the output does not match '{regex}'"));
         }
-        for (Pattern(regex), _) in self.expect.not_matches.0.iter().zip(&mut last).filter(|(_, found)| found.is_some())
+        for (Pattern(regex), _) in self
+            .expect
+            .not_matches
+            .0
+            .iter()
+            .zip(&mut last)
+            .filter(|(_, found)| found.is_some())
         {
             unmet.push(format!("the output matches '{regex}', which it must not"));
         }
         for ((Pattern(regex), minimum), found) in self.expect.min.0.iter().zip(last) {
             match found.map(|(_, group)| parse::number(&String::from_utf8_lossy(&group))) {
                 Some(Some(value)) if value >= *minimum => {}
-                Some(Some(value)) => unmet.push(format!("'{regex}' is {value}, expected at least {minimum}")),
+                Some(Some(value)) => {
+                    unmet.push(format!("'{regex}' is {value}, expected at least {minimum}"))
+                }
                 Some(None) => unmet.push(format!("'{regex}' did not capture a plain number")),
-                None => unmet.push(format!("'{regex}' never appeared, expected at least {minimum}")),
+                None => unmet.push(format!(
+                    "'{regex}' never appeared, expected at least {minimum}"
+                )),
             }
         }
         (!unmet.is_empty()).then(|| Finding::new(Reason::Expectation, unmet.join("; ")))
@@ -280,7 +350,10 @@ mod tests {
         for (stream, text) in [(1, "n=7\n"), (0, "n=5\n"), (1, "n=0\n"), (0, "bye\n")] {
             checker.feed(stream, text.as_bytes());
         }
-        assert_eq!(checker.finish().unwrap().summary, r"'n=(\d+)' is 0, expected at least 1");
+        assert_eq!(
+            checker.finish().unwrap().summary,
+            r"'n=(\d+)' is 0, expected at least 1"
+        );
     }
 
     proptest! {

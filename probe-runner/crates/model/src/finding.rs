@@ -30,7 +30,13 @@ pub enum Hint {
 
 impl Finding {
     pub fn new(reason: Reason, summary: impl Into<String>) -> Self {
-        Self { reason, summary: summary.into(), advice: None, retry_after: None, hint: None }
+        Self {
+            reason,
+            summary: summary.into(),
+            advice: None,
+            retry_after: None,
+            hint: None,
+        }
     }
 
     /// A smaller request might not have ended this way.
@@ -45,7 +51,10 @@ impl Finding {
     }
 
     pub fn advise(self, advice: impl Into<String>) -> Self {
-        Self { advice: Some(advice.into()), ..self }
+        Self {
+            advice: Some(advice.into()),
+            ..self
+        }
     }
 }
 
@@ -79,7 +88,10 @@ impl Failure {
     }
 
     pub fn with_retry_after(self, retry_after: Option<Duration>) -> Self {
-        Self(Finding { retry_after, ..self.0 })
+        Self(Finding {
+            retry_after,
+            ..self.0
+        })
     }
 
     /// Puts `context` in front of the summary.

@@ -81,10 +81,19 @@ impl StoredName {
 
     fn new(text: &str) -> Self {
         static KEPT: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
-        let safe = |letter: char| if letter.is_ascii_alphanumeric() || letter == '_' { letter } else { '-' };
+        let safe = |letter: char| {
+            if letter.is_ascii_alphanumeric() || letter == '_' {
+                letter
+            } else {
+                '-'
+            }
+        };
         let name: String = text.chars().take(Self::LONGEST).map(safe).collect();
         let mut kept = KEPT.lock().expect("nothing panics under this lock");
-        let name = kept.get(name.as_str()).copied().unwrap_or_else(|| name.leak());
+        let name = kept
+            .get(name.as_str())
+            .copied()
+            .unwrap_or_else(|| name.leak());
         kept.insert(name);
         Self(name)
     }
@@ -109,7 +118,10 @@ impl Status {
 
 impl Reason {
     pub fn from_stored(name: &str) -> Self {
-        let known = Self::ALL.iter().copied().find(|reason| reason.name() == name);
+        let known = Self::ALL
+            .iter()
+            .copied()
+            .find(|reason| reason.name() == name);
         known.unwrap_or_else(|| Self::Unfamiliar(StoredName::new(name)))
     }
 
@@ -119,13 +131,15 @@ impl Reason {
             Ok => return None,
             Fallback | Unverified | Leaked | Flaky | Slow => Class::Warning,
             Deadline | Stuck => Class::Hang,
-            ExitCode | Signal | Connect | Tls | Auth | Overloaded | ServerError | HttpStatus | TooLarge | Refused
-            | Cut | Protocol | ContainerDown => Class::Error,
+            ExitCode | Signal | Connect | Tls | Auth | Overloaded | ServerError | HttpStatus
+            | TooLarge | Refused | Cut | Protocol | ContainerDown => Class::Error,
             RateLimit | Quota | Banned => Class::RateLimit,
             Empty | Truncated | Expectation => Class::FalseHealth,
             Zombie | Stale => Class::Zombie,
             Config | DockerUnavailable | SessionExpired | ProbeError => Class::Setup,
-            Interrupted | Lost | Slept | Offline | Overlap | Blocked | Unfamiliar(_) => Class::NotJudged,
+            Interrupted | Lost | Slept | Offline | Overlap | Blocked | Unfamiliar(_) => {
+                Class::NotJudged
+            }
         })
     }
 
@@ -159,13 +173,24 @@ impl Reason {
 
     /// A closed laptop lid produces this reason on a healthy target.
     pub fn sleep_explains(self) -> bool {
-        matches!(self, Self::Deadline | Self::Stuck | Self::Slow | Self::Cut | Self::Connect | Self::ContainerDown)
+        matches!(
+            self,
+            Self::Deadline
+                | Self::Stuck
+                | Self::Slow
+                | Self::Cut
+                | Self::Connect
+                | Self::ContainerDown
+        )
     }
 
     /// A provider may fail this way for large requests alone.
     pub fn size_explains(self) -> bool {
         use Reason::*;
-        matches!(self, Deadline | TooLarge | Cut | ServerError | Overloaded | Empty)
+        matches!(
+            self,
+            Deadline | TooLarge | Cut | ServerError | Overloaded | Empty
+        )
     }
 }
 
@@ -173,7 +198,10 @@ impl Reason {
     /// The same request might work a little later.
     pub fn may_clear(self) -> bool {
         use Reason::*;
-        !matches!(self, Auth | Quota | Banned | TooLarge | Refused | Config | SessionExpired | Blocked)
+        !matches!(
+            self,
+            Auth | Quota | Banned | TooLarge | Refused | Config | SessionExpired | Blocked
+        )
     }
 }
 
@@ -181,7 +209,10 @@ impl Reason {
     /// The provider did no work for a request that ended so.
     pub fn costs_no_tokens(self) -> bool {
         use Reason::*;
-        matches!(self, Connect | Tls | Offline | Auth | Quota | RateLimit | TooLarge | Config)
+        matches!(
+            self,
+            Connect | Tls | Offline | Auth | Quota | RateLimit | TooLarge | Config
+        )
     }
 
     /// Only a person can mend this, so waiting for it is of no use.

@@ -14,7 +14,15 @@ use crate::reason::{Class, Reason, Status};
 use crate::time::{Millis, Time};
 
 pub const SCHEMA: u32 = 1;
-const REQUIRED_FIELDS: [&str; 7] = ["schema", "id", "probe", "kind", "reason", "started_at", "duration_ms"];
+const REQUIRED_FIELDS: [&str; 7] = [
+    "schema",
+    "id",
+    "probe",
+    "kind",
+    "reason",
+    "started_at",
+    "duration_ms",
+];
 
 /// One run of a probe, a job or a call.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -98,7 +106,9 @@ pub struct Process {
 }
 
 /// Confirmed only when a last look found no process left.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Cleanup {
     Confirmed,
@@ -130,12 +140,19 @@ impl Record {
             status: reason.status(),
             class: reason.class(),
             reason,
-            summary: "probe-runner was killed, or the machine went down, before this run had a result".into(),
+            summary:
+                "probe-runner was killed, or the machine went down, before this run had a result"
+                    .into(),
             advice: None,
             started_at: Time(now),
             duration_ms: 0,
             attempts: Vec::new(),
-            process: Some(Process { exit_code: None, signal: None, leaked: 0, cleanup: Cleanup::Unconfirmed }),
+            process: Some(Process {
+                exit_code: None,
+                signal: None,
+                leaked: 0,
+                cleanup: Cleanup::Unconfirmed,
+            }),
             output: Output::default(),
             metrics: Metrics::default(),
             details: Details::default(),
@@ -146,8 +163,9 @@ impl Record {
     pub fn from_stored(json: &str) -> serde_json::Result<Self> {
         let mut record: Self = serde_json::from_str(json).or_else(|_| {
             let stored: Map<String, Value> = serde_json::from_str(json)?;
-            let (mut fields, optional): (Map<_, _>, Map<_, _>) =
-                stored.into_iter().partition(|(name, _)| REQUIRED_FIELDS.contains(&name.as_str()));
+            let (mut fields, optional): (Map<_, _>, Map<_, _>) = stored
+                .into_iter()
+                .partition(|(name, _)| REQUIRED_FIELDS.contains(&name.as_str()));
             for (name, value) in optional {
                 fields.insert(name.clone(), value);
                 if Self::deserialize(&fields).is_err() {
@@ -186,11 +204,19 @@ impl Attempt {
 
 impl Cleanup {
     pub fn of(confirmed: bool) -> Self {
-        if confirmed { Self::Confirmed } else { Self::Unconfirmed }
+        if confirmed {
+            Self::Confirmed
+        } else {
+            Self::Unconfirmed
+        }
     }
 }
 
 /// The worst status of several, or `ok` of none.
 pub fn worst<'a>(records: impl IntoIterator<Item = &'a Record>) -> Status {
-    records.into_iter().map(|record| record.status).max().unwrap_or(Status::Ok)
+    records
+        .into_iter()
+        .map(|record| record.status)
+        .max()
+        .unwrap_or(Status::Ok)
 }

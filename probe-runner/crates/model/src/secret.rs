@@ -31,6 +31,9 @@ mod tests {
 
     #[test]
     fn debugging_does_not_show_it() {
-        assert_eq!(format!("{:?}", Some(Secret::new("sk-1234"))), "Some(Secret(..))");
+        assert_eq!(
+            format!("{:?}", Some(Secret::new("sk-1234"))),
+            "Some(Secret(..))"
+        );
     }
 }

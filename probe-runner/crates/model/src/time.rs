@@ -19,7 +19,11 @@ pub fn between(earlier: Millis, later: Millis) -> Duration {
 }
 
 pub fn timestamp(time: Millis) -> Timestamp {
-    Timestamp::from_millisecond(time).unwrap_or(if time < 0 { Timestamp::MIN } else { Timestamp::MAX })
+    Timestamp::from_millisecond(time).unwrap_or(if time < 0 {
+        Timestamp::MIN
+    } else {
+        Timestamp::MAX
+    })
 }
 
 /// A time that is RFC 3339 in JSON, always with three decimals.

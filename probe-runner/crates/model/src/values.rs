@@ -20,10 +20,16 @@ pub struct Limit(pub Duration);
 
 /// On a command line a bare number is seconds, as it is for `timeout` and `sleep`.
 pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let seconds = text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let seconds = text
+        .trim()
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     match seconds.map_or_else(|| humantime::parse_duration(text.trim()), Ok) {
         // "5M" is five months to the library, and five minutes to whoever typed it.
-        Ok(_) if text.trim().ends_with('M') => Err("write minutes as `m`, and months as days".into()),
+        Ok(_) if text.trim().ends_with('M') => {
+            Err("write minutes as `m`, and months as days".into())
+        }
         Ok(duration) if duration <= LONGEST => Ok(duration),
         Ok(_) => Err("a duration can be 100 years at most".into()),
         Err(_) => Err(r#"expected a duration such as "500ms", "90s", "5m" or "2h""#.into()),
@@ -31,8 +37,13 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
 }
 
 pub fn parse_limit(text: &str) -> Result<Duration, String> {
-    parse_duration(text)
-        .and_then(|limit| if limit.is_zero() { Err("it must be longer than zero".into()) } else { Ok(limit) })
+    parse_duration(text).and_then(|limit| {
+        if limit.is_zero() {
+            Err("it must be longer than zero".into())
+        } else {
+            Ok(limit)
+        }
+    })
 }
 
 fn duration<'de, D: Deserializer<'de>>(
@@ -40,7 +51,9 @@ fn duration<'de, D: Deserializer<'de>>(
     parse: fn(&str) -> Result<Duration, String>,
 ) -> Result<Duration, D::Error> {
     match Value::deserialize(deserializer)? {
-        Value::String(text) if text.trim() == "0" || text.trim().parse::<f64>().is_err() => parse(&text),
+        Value::String(text) if text.trim() == "0" || text.trim().parse::<f64>().is_err() => {
+            parse(&text)
+        }
         _ => Err(r#"a duration needs quotes and a unit, as in "90s""#.into()),
     }
     .map_err(de::Error::custom)
@@ -102,8 +115,12 @@ pub struct Count(pub u64);
 impl<'de> Deserialize<'de> for Count {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = Value::deserialize(deserializer)?;
-        let count = value.as_u64().or_else(|| crate::text::parse::count(value.as_str()?.trim_end_matches("tokens")));
-        count.map(Self).ok_or_else(|| de::Error::custom(r#"expected a count such as 500000 or "10M""#))
+        let count = value
+            .as_u64()
+            .or_else(|| crate::text::parse::count(value.as_str()?.trim_end_matches("tokens")));
+        count
+            .map(Self)
+            .ok_or_else(|| de::Error::custom(r#"expected a count such as 500000 or "10M""#))
     }
 }
 
@@ -115,11 +132,17 @@ pub struct CommandLine(pub Vec<String>);
 impl<'de> Deserialize<'de> for CommandLine {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let words = match Value::deserialize(deserializer)? {
-            Value::String(script) if !script.trim().is_empty() => Some(vec!["sh".into(), "-c".into(), script]),
-            list => serde_json::from_value::<Vec<String>>(list).ok().filter(|words| !words.is_empty()),
+            Value::String(script) if !script.trim().is_empty() => {
+                Some(vec!["sh".into(), "-c".into(), script])
+            }
+            list => serde_json::from_value::<Vec<String>>(list)
+                .ok()
+                .filter(|words| !words.is_empty()),
         };
         words.map(Self).ok_or_else(|| {
-            de::Error::custom("expected a list of strings, or one string for the shell; it cannot be empty")
+            de::Error::custom(
+                "expected a list of strings, or one string for the shell; it cannot be empty",
+            )
         })
     }
 }

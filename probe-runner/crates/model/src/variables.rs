@@ -61,47 +61,86 @@ impl Precedence {
 
 impl Variables {
     pub fn of_environment(environment: Environment) -> Self {
-        Self { environment, file: None, failure: None, values: HashMap::new(), precedence: Precedence::default() }
+        Self {
+            environment,
+            file: None,
+            failure: None,
+            values: HashMap::new(),
+            precedence: Precedence::default(),
+        }
     }
 
-    pub fn with_file(self, path: &Path, text: &str, precedence: Precedence) -> Result<Self, SyntaxError> {
+    pub fn with_file(
+        self,
+        path: &Path,
+        text: &str,
+        precedence: Precedence,
+    ) -> Result<Self, SyntaxError> {
         let values = parse(text, precedence, self.environment)?;
-        Ok(Self { file: Some(path.to_owned()), values, precedence, ..self })
+        Ok(Self {
+            file: Some(path.to_owned()),
+            values,
+            precedence,
+            ..self
+        })
     }
 
     pub fn unreadable(self, path: PathBuf, failure: String) -> Self {
-        Self { failure: Some(failure), ..self.expecting(path) }
+        Self {
+            failure: Some(failure),
+            ..self.expecting(path)
+        }
     }
 
     /// For a file that does not exist yet, but is where a missing variable belongs.
     pub fn expecting(self, path: PathBuf) -> Self {
-        Self { file: Some(path), ..self }
+        Self {
+            file: Some(path),
+            ..self
+        }
     }
 
     /// An empty value counts as none.
     pub fn get(&self, name: &str) -> Option<String> {
-        self.precedence.choose((self.environment)(name), self.in_file(name).map(str::to_owned))
+        self.precedence.choose(
+            (self.environment)(name),
+            self.in_file(name).map(str::to_owned),
+        )
     }
 
     pub fn in_file(&self, name: &str) -> Option<&str> {
-        self.values.get(name).map(String::as_str).filter(|value| !value.is_empty())
+        self.values
+            .get(name)
+            .map(String::as_str)
+            .filter(|value| !value.is_empty())
     }
 
     /// Those of the file, also where the environment has replaced them.
     pub fn secrets(&self) -> impl Iterator<Item = String> {
-        self.values.iter().flat_map(|(name, value)| find::in_value(name, value))
+        self.values
+            .iter()
+            .flat_map(|(name, value)| find::in_value(name, value))
     }
 
     /// Replaces each reference with what `value` gives for it.
-    pub fn expand<E>(text: &str, mut value: impl FnMut(Reference) -> Result<String, E>) -> Result<String, E> {
+    pub fn expand<E>(
+        text: &str,
+        mut value: impl FnMut(Reference) -> Result<String, E>,
+    ) -> Result<String, E> {
         let (mut expanded, mut rest) = (String::new(), text);
-        while let Some((before, (reference, after))) =
-            rest.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
+        while let Some((before, (reference, after))) = rest
+            .split_once("${")
+            .and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
         {
-            let (name, default) =
-                reference.split_once(":-").map_or((reference, None), |(name, default)| (name, Some(default)));
+            let (name, default) = reference
+                .split_once(":-")
+                .map_or((reference, None), |(name, default)| (name, Some(default)));
             expanded += before;
-            let value = value(Reference { name, default, preceded_by: &expanded })?;
+            let value = value(Reference {
+                name,
+                default,
+                preceded_by: &expanded,
+            })?;
             expanded += &value;
             rest = after;
         }
@@ -109,12 +148,22 @@ impl Variables {
     }
 }
 
-fn parse(text: &str, precedence: Precedence, environment: Environment) -> Result<HashMap<String, String>, SyntaxError> {
+fn parse(
+    text: &str,
+    precedence: Precedence,
+    environment: Environment,
+) -> Result<HashMap<String, String>, SyntaxError> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let (mut values, mut rest, mut budget) = (HashMap::<String, String>::new(), text.as_str(), LONGEST_EXPANSION);
+    let (mut values, mut rest, mut budget) = (
+        HashMap::<String, String>::new(),
+        text.as_str(),
+        LONGEST_EXPANSION,
+    );
     while !rest.is_empty() {
         let (line, next_line) = rest.split_once('\n').unwrap_or((rest, ""));
-        let assignment = line.split_once('=').filter(|(name, _)| !name.trim_start().starts_with('#'));
+        let assignment = line
+            .split_once('=')
+            .filter(|(name, _)| !name.trim_start().starts_with('#'));
         let Some((name, plain)) = assignment else {
             rest = next_line;
             continue;
@@ -123,9 +172,14 @@ fn parse(text: &str, precedence: Precedence, environment: Environment) -> Result
         let from_value = &rest[line.len() - plain.trim_start().len()..];
         let (raw, after) = match plain.trim_start().chars().next() {
             Some(quote @ ('"' | '\'')) => {
-                let (value, after) =
-                    unquote(&from_value[1..], quote).ok_or_else(|| SyntaxError::UnclosedQuote { line: number() })?;
-                (value, after.split_once('\n').map_or("", |(_, next_line)| next_line))
+                let (value, after) = unquote(&from_value[1..], quote)
+                    .ok_or_else(|| SyntaxError::UnclosedQuote { line: number() })?;
+                (
+                    value,
+                    after
+                        .split_once('\n')
+                        .map_or("", |(_, next_line)| next_line),
+                )
             }
             _ => (
                 plain
@@ -141,10 +195,19 @@ fn parse(text: &str, precedence: Precedence, environment: Environment) -> Result
         let value = Variables::expand(&raw, |Reference { name, default, .. }| {
             let value = precedence.choose(environment(name), values.get(name).cloned());
             let value = value.or(default.map(str::to_owned)).unwrap_or_default();
-            budget = budget.checked_sub(value.len()).ok_or_else(|| SyntaxError::TooLong { line: number() })?;
+            budget = budget
+                .checked_sub(value.len())
+                .ok_or_else(|| SyntaxError::TooLong { line: number() })?;
             Ok(value)
         })?;
-        values.insert(name.split_whitespace().last().unwrap_or_default().trim_matches('\'').to_owned(), value);
+        values.insert(
+            name.split_whitespace()
+                .last()
+                .unwrap_or_default()
+                .trim_matches('\'')
+                .to_owned(),
+            value,
+        );
         rest = after;
     }
     Ok(values)
@@ -180,14 +243,28 @@ mod tests {
     #[test]
     fn it_reads_what_python_dotenv_reads() {
         let text = "# c=1\r\nexport A = one two # note\nB='x#y' # c\nC=\"l\\n2\nl3\"\nD=x#y\nE=$A-${A}-${NO_SUCH_VARIABLE:-d}\nnoise\nF=1\nF=2";
-        let expected =
-            [("A", "one two"), ("B", "x#y"), ("C", "l\n2\nl3"), ("D", "x#y"), ("E", "$A-one two-d"), ("F", "2")];
-        assert_eq!(parse(text).unwrap(), expected.map(|(name, value)| (name.to_owned(), value.to_owned())).into());
+        let expected = [
+            ("A", "one two"),
+            ("B", "x#y"),
+            ("C", "l\n2\nl3"),
+            ("D", "x#y"),
+            ("E", "$A-one two-d"),
+            ("F", "2"),
+        ];
+        assert_eq!(
+            parse(text).unwrap(),
+            expected
+                .map(|(name, value)| (name.to_owned(), value.to_owned()))
+                .into()
+        );
     }
 
     #[test]
     fn errors_name_the_line_and_not_its_value() {
-        assert_eq!(parse("A=1\nKEY=\"sk-secret\n").unwrap_err().to_string(), "the quote on line 2 is never closed");
+        assert_eq!(
+            parse("A=1\nKEY=\"sk-secret\n").unwrap_err().to_string(),
+            "the quote on line 2 is never closed"
+        );
         assert!(parse(&format!("A=x\n{}", "A=${A}${A}\n".repeat(60))).is_err());
     }
 

@@ -28,7 +28,10 @@ pub struct Request {
 
 impl Request {
     pub fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+        self.headers
+            .iter()
+            .find(|(known, _)| known.eq_ignore_ascii_case(name))
+            .map(|(_, value)| value.as_str())
     }
 }
 
@@ -47,13 +50,22 @@ pub struct Reply(Vec<Step>);
 impl Reply {
     /// A status line and headers. The body is whatever follows, up to the close.
     pub fn head(status: u16, headers: &[(&str, &str)]) -> Self {
-        let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-        Self::default().send(format!("HTTP/1.1 {status} Simulated\r\nconnection: close\r\n{headers}\r\n"))
+        let headers: String = headers
+            .iter()
+            .map(|(name, value)| format!("{name}: {value}\r\n"))
+            .collect();
+        Self::default().send(format!(
+            "HTTP/1.1 {status} Simulated\r\nconnection: close\r\n{headers}\r\n"
+        ))
     }
 
     pub fn whole(status: u16, headers: &[(&str, &str)], body: impl ToString) -> Self {
         let body = body.to_string();
-        Self::head(status, &[headers, &[("content-length", &body.len().to_string())]].concat()).send(body)
+        Self::head(
+            status,
+            &[headers, &[("content-length", &body.len().to_string())]].concat(),
+        )
+        .send(body)
     }
 
     pub fn json(status: u16, body: impl ToString) -> Self {
@@ -61,7 +73,13 @@ impl Reply {
     }
 
     pub fn stream() -> Self {
-        Self::head(200, &[("content-type", "text/event-stream"), ("x-request-id", "simulated-request")])
+        Self::head(
+            200,
+            &[
+                ("content-type", "text/event-stream"),
+                ("x-request-id", "simulated-request"),
+            ],
+        )
     }
 
     pub fn send(mut self, bytes: impl Into<Vec<u8>>) -> Self {
@@ -113,11 +131,23 @@ impl Simulator {
     ) -> io::Result<Self> {
         let listener = TcpListener::bind(("127.0.0.1", port))?;
         let tls = tls.map(tls_config).transpose().map_err(io::Error::other)?;
-        let shared = Shared { script: Box::new(script), tls, requests: Mutex::default(), stopped: false.into() };
-        let simulator = Self { address: listener.local_addr()?, shared: shared.into() };
+        let shared = Shared {
+            script: Box::new(script),
+            tls,
+            requests: Mutex::default(),
+            stopped: false.into(),
+        };
+        let simulator = Self {
+            address: listener.local_addr()?,
+            shared: shared.into(),
+        };
         let shared = simulator.shared.clone();
         thread::Builder::new().spawn(move || {
-            for stream in listener.incoming().flatten().take_while(|_| !shared.stopped.load(Ordering::Relaxed)) {
+            for stream in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !shared.stopped.load(Ordering::Relaxed))
+            {
                 let shared = shared.clone();
                 thread::spawn(move || shared.accept(stream));
             }
@@ -134,7 +164,12 @@ impl Simulator {
     }
 
     pub fn requests(&self) -> Vec<Request> {
-        self.shared.requests.lock().expect("no script runs under the lock").1.clone()
+        self.shared
+            .requests
+            .lock()
+            .expect("no script runs under the lock")
+            .1
+            .clone()
     }
 }
 
@@ -148,7 +183,9 @@ impl Drop for Simulator {
 impl Shared {
     fn accept(&self, stream: TcpStream) -> io::Result<()> {
         stream.set_nodelay(true)?;
-        let Some(tls) = &self.tls else { return self.answer(&mut &stream) };
+        let Some(tls) = &self.tls else {
+            return self.answer(&mut &stream);
+        };
         let connection = rustls::ServerConnection::new(tls.clone()).map_err(io::Error::other)?;
         let mut stream = rustls::StreamOwned::new(connection, stream);
         self.answer(&mut stream)?;
@@ -180,11 +217,19 @@ impl Shared {
     }
 }
 
-fn tls_config(pem: &str) -> Result<Arc<rustls::ServerConfig>, Box<dyn std::error::Error + Send + Sync>> {
+fn tls_config(
+    pem: &str,
+) -> Result<Arc<rustls::ServerConfig>, Box<dyn std::error::Error + Send + Sync>> {
     let chain = CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<_, _>>()?;
-    let builder = rustls::ServerConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
-    let builder = builder.with_safe_default_protocol_versions()?.with_no_client_auth();
-    Ok(builder.with_single_cert(chain, PrivateKeyDer::from_pem_slice(pem.as_bytes())?)?.into())
+    let builder = rustls::ServerConfig::builder_with_provider(
+        rustls::crypto::aws_lc_rs::default_provider().into(),
+    );
+    let builder = builder
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth();
+    Ok(builder
+        .with_single_cert(chain, PrivateKeyDer::from_pem_slice(pem.as_bytes())?)?
+        .into())
 }
 
 fn read_request(stream: &mut impl Read) -> io::Result<Request> {
@@ -196,16 +241,31 @@ fn read_request(stream: &mut impl Read) -> io::Result<Request> {
         }
         let mut headers = [httparse::EMPTY_HEADER; 64];
         let mut head = httparse::Request::new(&mut headers);
-        let httparse::Status::Complete(head_size) = head.parse(&bytes).map_err(io::Error::other)? else { continue };
-        let headers = head
-            .headers
-            .iter()
-            .map(|header| (header.name.to_owned(), String::from_utf8_lossy(header.value).into_owned()));
-        let [method, path] = [head.method, head.path].map(|text| text.unwrap_or_default().to_owned());
-        let mut request =
-            Request { method, path, headers: headers.collect(), body: String::new(), json: Value::Null, index: 0 };
-        let length =
-            request.header("content-length").and_then(|length| length.parse().ok()).unwrap_or(0).min(LARGEST_REQUEST);
+        let httparse::Status::Complete(head_size) = head.parse(&bytes).map_err(io::Error::other)?
+        else {
+            continue;
+        };
+        let headers = head.headers.iter().map(|header| {
+            (
+                header.name.to_owned(),
+                String::from_utf8_lossy(header.value).into_owned(),
+            )
+        });
+        let [method, path] =
+            [head.method, head.path].map(|text| text.unwrap_or_default().to_owned());
+        let mut request = Request {
+            method,
+            path,
+            headers: headers.collect(),
+            body: String::new(),
+            json: Value::Null,
+            index: 0,
+        };
+        let length = request
+            .header("content-length")
+            .and_then(|length| length.parse().ok())
+            .unwrap_or(0)
+            .min(LARGEST_REQUEST);
         let mut body = bytes.split_off(head_size);
         let missing = length.saturating_sub(body.len());
         body.reserve(missing);

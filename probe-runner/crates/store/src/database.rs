@@ -25,7 +25,8 @@ pub const FILE: &str = "history.db";
 const MIGRATIONS: [&str; 2] = [include_str!("format_1.sql"), include_str!("format_2.sql")];
 /// The file's header has its format at this offset, in four bytes.
 const FORMAT_OFFSET: usize = 60;
-const INSERT_RECORD: &str = "INSERT OR IGNORE INTO record VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+const INSERT_RECORD: &str =
+    "INSERT OR IGNORE INTO record VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 const IMPORT_BATCH: usize = 2000;
 const PATIENCE_MICROS: u64 = 1_500_000;
 
@@ -54,8 +55,13 @@ impl Patience {
     /// Waits a moment, unless patience has run out.
     fn wait(&self, earlier_waits: u64) -> bool {
         let (left, started) = (self.0.load(Ordering::Relaxed), Instant::now());
-        std::thread::sleep(Duration::from_micros((200 + fastrand::u64(..=500 * earlier_waits.min(40))).min(left)));
-        self.0.store(left.saturating_sub(started.elapsed().as_micros() as u64), Ordering::Relaxed);
+        std::thread::sleep(Duration::from_micros(
+            (200 + fastrand::u64(..=500 * earlier_waits.min(40))).min(left),
+        ));
+        self.0.store(
+            left.saturating_sub(started.elapsed().as_micros() as u64),
+            Ordering::Relaxed,
+        );
         left > 0
     }
 }
@@ -70,14 +76,25 @@ pub struct Database {
 
 impl Database {
     /// `warn` hears of runs that were lost to damage.
-    pub(super) fn open(path: &Path, patience: &Patience, warn: impl FnOnce(String)) -> Result<Self> {
+    pub(super) fn open(
+        path: &Path,
+        patience: &Patience,
+        warn: impl FnOnce(String),
+    ) -> Result<Self> {
         let log = path.with_file_name(format!("{FILE}-wal"));
         // This comes before the header is read, or the log of a store that is being created would be taken for a stray.
         let has_log = log.metadata().is_ok_and(|log| log.len() > 0);
-        let file = File::open(path)
-            .or_else(|_| File::options().read(true).append(true).create(true).mode(0o600).open(path))?;
+        let file = File::open(path).or_else(|_| {
+            File::options()
+                .read(true)
+                .append(true)
+                .create(true)
+                .mode(0o600)
+                .open(path)
+        })?;
         let mut header = Vec::new();
-        file.take(FORMAT_OFFSET as u64 + 4).read_to_end(&mut header)?;
+        file.take(FORMAT_OFFSET as u64 + 4)
+            .read_to_end(&mut header)?;
         // SQLite would take the first page from its log, and later write it over the damage.
         ensure!(
             header.is_empty() || header.starts_with(b"SQLite format 3\0"),
@@ -88,7 +105,9 @@ impl Database {
             if header.is_empty() {
                 // It holds the last runs of a file that was moved or emptied, and SQLite would delete it.
                 let _ = std::fs::rename(&log, &kept);
-            } else if header.ends_with(&1u32.to_be_bytes()) && has_lost_commits(&std::fs::read(&log)?) {
+            } else if header.ends_with(&1u32.to_be_bytes())
+                && has_lost_commits(&std::fs::read(&log)?)
+            {
                 std::fs::copy(&log, &kept).context("its log is damaged, and cannot be copied")?;
                 warn(format!(
                     "{} was damaged, and the runs after the damage are lost; it is kept as {}",
@@ -101,11 +120,18 @@ impl Database {
         let waiter = patience.clone();
         connection.busy_handler(Some(move |earlier: i32| waiter.wait(earlier as u64)))?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-        let mut database = Self { connection, log, identities: None, patience: patience.clone() };
+        let mut database = Self {
+            connection,
+            log,
+            identities: None,
+            patience: patience.clone(),
+        };
         // Switching a new file to WAL can fail as busy without consulting the handler.
         while let Err(error) = database.migrate() {
-            let busy =
-                error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) == Some(ErrorCode::DatabaseBusy);
+            let busy = error
+                .downcast_ref()
+                .and_then(rusqlite::Error::sqlite_error_code)
+                == Some(ErrorCode::DatabaseBusy);
             ensure!(busy && patience.wait(10), error);
         }
         database.identities = identities(path, &database.log);
@@ -114,15 +140,24 @@ impl Database {
 
     pub(super) fn empty() -> Self {
         let connection = Connection::open_in_memory().expect("memory can be opened");
-        let database = Self { connection, log: PathBuf::new(), identities: None, patience: Patience::default() };
-        database.migrate().expect("the migrations apply to a new database");
+        let database = Self {
+            connection,
+            log: PathBuf::new(),
+            identities: None,
+            patience: Patience::default(),
+        };
+        database
+            .migrate()
+            .expect("the migrations apply to a new database");
         database
     }
 
     fn migrate(&self) -> Result<()> {
         let version = || -> Result<usize> {
-            let version =
-                self.connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? as usize;
+            let version = self
+                .connection
+                .pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))?
+                as usize;
             if version > MIGRATIONS.len() {
                 bail!(
                     "its format {version} is newer than this probe-runner knows ({}); upgrade probe-runner",
@@ -133,11 +168,15 @@ impl Database {
         };
         let is_current = version()? == MIGRATIONS.len();
         // A checkpoint follows each commit, and syncs it.
-        self.connection.execute_batch("PRAGMA synchronous = NORMAL")?;
+        self.connection
+            .execute_batch("PRAGMA synchronous = NORMAL")?;
         if !is_current {
-            self.connection.pragma_update_and_check(None, "journal_mode", "WAL", |_| Ok(()))?;
+            self.connection
+                .pragma_update_and_check(None, "journal_mode", "WAL", |_| Ok(()))?;
             let transaction = self.begin()?;
-            MIGRATIONS[version()?..].iter().try_for_each(|migration| transaction.execute_batch(migration))?;
+            MIGRATIONS[version()?..]
+                .iter()
+                .try_for_each(|migration| transaction.execute_batch(migration))?;
             transaction.pragma_update(None, "user_version", MIGRATIONS.len() as u32)?;
             transaction.commit()?;
             // So that the file itself names its format.
@@ -157,7 +196,11 @@ impl Database {
     }
 
     /// Adds runs that happened here, and drops those that have passed the retention.
-    pub(super) fn add<'a>(&self, records: impl Iterator<Item = &'a Record>, source: &RetentionSource) -> Result<()> {
+    pub(super) fn add<'a>(
+        &self,
+        records: impl Iterator<Item = &'a Record>,
+        source: &RetentionSource,
+    ) -> Result<()> {
         let transaction = self.begin()?;
         for record in records {
             if self.insert(record, false)? {
@@ -207,8 +250,10 @@ impl Database {
             let (logged, moved): (i64, i64) = (row.get(1)?, row.get(2)?);
             Ok(logged >= 0 && moved == logged)
         };
-        let result =
-            self.patience.suspended(|| self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], is_whole));
+        let result = self.patience.suspended(|| {
+            self.connection
+                .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], is_whole)
+        });
         result.unwrap_or(false)
     }
 
@@ -228,7 +273,10 @@ impl Database {
             record.started_at.0,
             number(record.duration_ms),
             record.metrics.count(Metric::FirstTokenMs).map(number),
-            record.process.as_ref().and_then(|process| process.exit_code),
+            record
+                .process
+                .as_ref()
+                .and_then(|process| process.exit_code),
             imported,
             record.details.cancelled,
             record.to_json(),
@@ -238,19 +286,26 @@ impl Database {
 
     fn insert_requests(&self, record: &Record) -> rusqlite::Result<()> {
         for attempt in &record.attempts {
-            let (Some(provider), Some(model)) = (&attempt.provider, &attempt.model) else { continue };
-            self.connection.prepare_cached("INSERT INTO request VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
-                params![
+            let (Some(provider), Some(model)) = (&attempt.provider, &attempt.model) else {
+                continue;
+            };
+            self.connection
+                .prepare_cached("INSERT INTO request VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?
+                .execute(params![
                     record.id,
                     provider,
-                    (attempt.role == Role::Main).then(|| model::policy::breaker::provider_breaker(provider, model)),
+                    (attempt.role == Role::Main)
+                        .then(|| model::policy::breaker::provider_breaker(provider, model)),
                     attempt.reason.name(),
                     attempt.started_at.0,
                     attempt.ended_at(),
-                    attempt.tokens.filter(|_| record.kind == Kind::LLM).unwrap_or(0).min(u32::MAX.into()) as i64,
+                    attempt
+                        .tokens
+                        .filter(|_| record.kind == Kind::LLM)
+                        .unwrap_or(0)
+                        .min(u32::MAX.into()) as i64,
                     attempt.retry_after_ms.map(|wait| wait as i64),
-                ],
-            )?;
+                ])?;
         }
         Ok(())
     }

@@ -19,7 +19,11 @@ impl Journal {
     pub fn create(folder: &Path) -> io::Result<Self> {
         loop {
             let path = folder.join(warden::id::new()).with_extension(EXTENSION);
-            let file = File::options().append(true).create_new(true).mode(0o600).open(&path)?;
+            let file = File::options()
+                .append(true)
+                .create_new(true)
+                .mode(0o600)
+                .open(&path)?;
             // Until it is locked, another process may take it for an empty leftover and remove it.
             match file.try_lock() {
                 Ok(()) if file.metadata()?.nlink() > 0 => return Ok(Self { file, path }),
@@ -31,12 +35,15 @@ impl Journal {
 
     /// The newline comes first, so that a line torn by a full disk does not spoil the next.
     pub fn append(&mut self, record: &Record) -> io::Result<()> {
-        self.file.write_all(format!("\n{}", record.to_json()).as_bytes())
+        self.file
+            .write_all(format!("\n{}", record.to_json()).as_bytes())
     }
 
     /// False once it has been deleted, as with its folder.
     pub fn exists(&self) -> bool {
-        self.file.metadata().is_ok_and(|metadata| metadata.nlink() > 0)
+        self.file
+            .metadata()
+            .is_ok_and(|metadata| metadata.nlink() > 0)
     }
 
     pub fn remove(self) {
@@ -56,11 +63,24 @@ pub struct Abandoned {
 pub fn abandoned(folder: &Path, own: Option<&Journal>) -> Abandoned {
     let mut abandoned = Abandoned::default();
     for path in list(folder).filter(|path| own.is_none_or(|own| own.path != *path)) {
-        let Some(file) = File::open(&path).ok().filter(|file| file.try_lock_shared().is_ok()) else { continue };
-        let Ok(Contents { records, is_damaged }) = read(&file) else { continue };
+        let Some(file) = File::open(&path)
+            .ok()
+            .filter(|file| file.try_lock_shared().is_ok())
+        else {
+            continue;
+        };
+        let Ok(Contents {
+            records,
+            is_damaged,
+        }) = read(&file)
+        else {
+            continue;
+        };
         let kept = path.with_extension("damaged");
         if is_damaged && !kept.exists() {
-            let Ok(_) = fs::copy(&path, &kept) else { continue };
+            let Ok(_) = fs::copy(&path, &kept) else {
+                continue;
+            };
             abandoned.damaged.push(kept);
         }
         if records.is_empty() {
@@ -87,13 +107,25 @@ pub fn all(folder: &Path) -> Vec<Record> {
 }
 
 fn records_where(folder: &Path, is_wanted: impl Fn(&File) -> bool) -> Vec<Record> {
-    let files = list(folder).filter_map(|path| File::open(path).ok()).filter(is_wanted);
-    files.filter_map(|file| read(&file).ok()).flat_map(|contents| contents.records).collect()
+    let files = list(folder)
+        .filter_map(|path| File::open(path).ok())
+        .filter(is_wanted);
+    files
+        .filter_map(|file| read(&file).ok())
+        .flat_map(|contents| contents.records)
+        .collect()
 }
 
 fn list(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    paths.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION))
+    let paths = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    paths.filter(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == EXTENSION)
+    })
 }
 
 struct Contents {
@@ -114,7 +146,10 @@ fn read(file: &File) -> io::Result<Contents> {
             Err(error) => is_damaged |= !error.is_eof(),
         }
     }
-    Ok(Contents { records: latest.into_values().collect(), is_damaged })
+    Ok(Contents {
+        records: latest.into_values().collect(),
+        is_damaged,
+    })
 }
 
 fn is_of_later_schema(line: &[u8]) -> bool {

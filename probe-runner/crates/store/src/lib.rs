@@ -109,13 +109,19 @@ impl Store {
     pub fn claim(&self, name: Option<&str>) -> Option<Claim<'_>> {
         match name.filter(|_| self.recording) {
             None => Some(Claim::NONE),
-            Some(name) => self.locks.claim(name, || self.create_folder()).unwrap_or_else(|error| {
-                self.warn(
-                    Trouble::Locking,
-                    format_args!("cannot lock in {}, so overlaps go unnoticed: {error}", self.folder.display()),
-                );
-                Some(Claim::NONE)
-            }),
+            Some(name) => self
+                .locks
+                .claim(name, || self.create_folder())
+                .unwrap_or_else(|error| {
+                    self.warn(
+                        Trouble::Locking,
+                        format_args!(
+                            "cannot lock in {}, so overlaps go unnoticed: {error}",
+                            self.folder.display()
+                        ),
+                    );
+                    Some(Claim::NONE)
+                }),
         }
     }
 
@@ -124,7 +130,9 @@ impl Store {
         let give_up = Instant::now() + limit;
         loop {
             match self.claim(Some(name)) {
-                None if Instant::now() < give_up => tokio::time::sleep(Duration::from_millis(3)).await,
+                None if Instant::now() < give_up => {
+                    tokio::time::sleep(Duration::from_millis(3)).await
+                }
                 claim => return claim,
             }
         }
@@ -156,13 +164,19 @@ impl Store {
     /// Leaves nothing in the database's log alone, if no other process is in the way.
     pub fn settle(&self) {
         let database = self.database.borrow().clone();
-        if database.filter(|_| self.recording).is_some_and(|database| database.checkpoint()) {
+        if database
+            .filter(|_| self.recording)
+            .is_some_and(|database| database.checkpoint())
+        {
             self.retire_journal();
         }
     }
 
     /// Restores records, and returns how many were new.
-    pub fn import(&self, records: impl Iterator<Item = anyhow::Result<Record>>) -> anyhow::Result<usize> {
+    pub fn import(
+        &self,
+        records: impl Iterator<Item = anyhow::Result<Record>>,
+    ) -> anyhow::Result<usize> {
         self.write()?.import(records, &self.retention)
     }
 
@@ -176,7 +190,10 @@ impl Store {
         if self.recording && !self.warmed_up.replace(true) {
             // The warden was woken on our core, and would otherwise wait there until this is done.
             std::thread::yield_now();
-            let _ = self.patience.suspended(|| self.database().and_then(|database| database.prepare_to_add()));
+            let _ = self.patience.suspended(|| {
+                self.database()
+                    .and_then(|database| database.prepare_to_add())
+            });
         }
     }
 
@@ -229,36 +246,74 @@ impl Store {
         let journalled = journal::all(&self.journals());
         let since = clock::now() - time::millis(time::DAY);
         let pending = self.pending.borrow().clone();
-        let unstored: HashMap<_, _> = journalled.iter().chain(&pending).map(|record| (&record.id, record)).collect();
-        let ask = || self.database()?.tokens_spent(provider, since, unstored.keys().copied());
-        let stored = if self.is_unused() { None } else { self.or_warn(ask()) };
-        let attempts = unstored.values().filter(|record| record.kind == Kind::LLM).flat_map(|record| &record.attempts);
-        let recent =
-            attempts.filter(|attempt| attempt.provider.as_deref() == Some(provider) && attempt.started_at.0 >= since);
-        recent.filter_map(|attempt| attempt.tokens).fold(stored.unwrap_or(0), u64::saturating_add)
+        let unstored: HashMap<_, _> = journalled
+            .iter()
+            .chain(&pending)
+            .map(|record| (&record.id, record))
+            .collect();
+        let ask = || {
+            self.database()?
+                .tokens_spent(provider, since, unstored.keys().copied())
+        };
+        let stored = if self.is_unused() {
+            None
+        } else {
+            self.or_warn(ask())
+        };
+        let attempts = unstored
+            .values()
+            .filter(|record| record.kind == Kind::LLM)
+            .flat_map(|record| &record.attempts);
+        let recent = attempts.filter(|attempt| {
+            attempt.provider.as_deref() == Some(provider) && attempt.started_at.0 >= since
+        });
+        recent
+            .filter_map(|attempt| attempt.tokens)
+            .fold(stored.unwrap_or(0), u64::saturating_add)
     }
 
     pub fn sleep_log(&self) -> SleepLog {
-        let stored = clock::has_slept_since_boot().then(|| self.consult(Database::sleep_log)).flatten();
+        let stored = clock::has_slept_since_boot()
+            .then(|| self.consult(Database::sleep_log))
+            .flatten();
         let mut sleep_log = stored.unwrap_or_default();
         warden::clock::update_sleep_log(&mut sleep_log);
         sleep_log
     }
 
     fn is_unused(&self) -> bool {
-        let is_absent = || self.folder.join(database::FILE).try_exists().is_ok_and(|exists| !exists);
-        self.database.borrow().is_none() && is_absent() && !(self.recording && self.journals().exists())
+        let is_absent = || {
+            self.folder
+                .join(database::FILE)
+                .try_exists()
+                .is_ok_and(|exists| !exists)
+        };
+        self.database.borrow().is_none()
+            && is_absent()
+            && !(self.recording && self.journals().exists())
     }
 
     fn catch_up(&self) {
-        let Err(error) = self.try_commit() else { return };
-        let cause = error.chain().take(2).map(ToString::to_string).collect::<Vec<_>>().join(": ");
+        let Err(error) = self.try_commit() else {
+            return;
+        };
+        let cause = error
+            .chain()
+            .take(2)
+            .map(ToString::to_string)
+            .collect::<Vec<_>>()
+            .join(": ");
         if self.has_unjournalled.get() {
-            self.warn(Trouble::Loss, format_args!("this run is not recorded, and its result is lost: {cause}"));
+            self.warn(
+                Trouble::Loss,
+                format_args!("this run is not recorded, and its result is lost: {cause}"),
+            );
         } else if self.journals().is_dir() {
             self.warn(
                 Trouble::Recording,
-                format_args!("cannot record: {cause}; results wait in its journal until this is fixed"),
+                format_args!(
+                    "cannot record: {cause}; results wait in its journal until this is fixed"
+                ),
             );
         }
     }
@@ -268,15 +323,26 @@ impl Store {
             return Ok(());
         }
         let path = self.folder.join(database::FILE);
-        if self.database.borrow_mut().take_if(|database| !database.is_at(&path)).is_some() {
-            self.warn(Trouble::Vanishing, format_args!("{} or its log was removed during the run", path.display()));
+        if self
+            .database
+            .borrow_mut()
+            .take_if(|database| !database.is_at(&path))
+            .is_some()
+        {
+            self.warn(
+                Trouble::Vanishing,
+                format_args!("{} or its log was removed during the run", path.display()),
+            );
         }
         let database = self.database()?;
         let mut abandoned = journal::abandoned(&self.journals(), self.journal.borrow().as_ref());
         for kept in &abandoned.damaged {
             self.warn(
                 Trouble::Damage,
-                format_args!("a journal is damaged, and a result may be lost; it is kept as {}", kept.display()),
+                format_args!(
+                    "a journal is damaged, and a result may be lost; it is kept as {}",
+                    kept.display()
+                ),
             );
         }
         if abandoned.records.is_empty() && self.pending.borrow().is_empty() {
@@ -284,7 +350,10 @@ impl Store {
         }
         abandoned.records.sort_by_key(Record::ended_at);
         database
-            .add(abandoned.records.iter().chain(&*self.pending.borrow()), &self.retention)
+            .add(
+                abandoned.records.iter().chain(&*self.pending.borrow()),
+                &self.retention,
+            )
             .with_context(|| path.display().to_string())?;
         self.patience.refill();
         self.pending.borrow_mut().clear();
@@ -316,7 +385,9 @@ impl Store {
                 Some(journal) => journal.append(record),
                 None => {
                     self.create_folder()?;
-                    journal.insert(Journal::create(&self.journals())?).append(record)
+                    journal
+                        .insert(Journal::create(&self.journals())?)
+                        .append(record)
                 }
             }
         };
@@ -324,7 +395,10 @@ impl Store {
         if let Err(error) = &result {
             self.warn(
                 Trouble::Journalling,
-                format_args!("cannot write a journal in {}: {error}", self.folder.display()),
+                format_args!(
+                    "cannot write a journal in {}: {error}",
+                    self.folder.display()
+                ),
             );
         }
         result.is_ok()
@@ -338,12 +412,16 @@ impl Store {
         // If the folder cannot be made, opening the file says so.
         let _ = self.recording.then(|| self.create_folder());
         let warn = |damage: String| self.warn(Trouble::Damage, format_args!("{damage}"));
-        let database = Database::open(&path, &self.patience, warn).with_context(|| path.display().to_string())?;
+        let database = Database::open(&path, &self.patience, warn)
+            .with_context(|| path.display().to_string())?;
         Ok(self.database.borrow_mut().insert(database.into()).clone())
     }
 
     fn create_folder(&self) -> std::io::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(self.journals())
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(self.journals())
     }
 
     fn journals(&self) -> PathBuf {
@@ -351,7 +429,9 @@ impl Store {
     }
 
     fn or_warn<T>(&self, result: anyhow::Result<T>) -> Option<T> {
-        result.inspect_err(|error| self.warn(Trouble::Reading, format_args!("{error:#}"))).ok()
+        result
+            .inspect_err(|error| self.warn(Trouble::Reading, format_args!("{error:#}")))
+            .ok()
     }
 
     fn warn(&self, trouble: Trouble, problem: std::fmt::Arguments) {

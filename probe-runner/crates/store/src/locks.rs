@@ -24,20 +24,33 @@ impl Claim<'_> {
 
 impl Locks {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, file: OnceCell::new(), held: RefCell::default() }
+        Self {
+            path,
+            file: OnceCell::new(),
+            held: RefCell::default(),
+        }
     }
 
-    pub fn claim(&self, name: &str, create_folder: impl FnOnce() -> io::Result<()>) -> io::Result<Option<Claim<'_>>> {
+    pub fn claim(
+        &self,
+        name: &str,
+        create_folder: impl FnOnce() -> io::Result<()>,
+    ) -> io::Result<Option<Claim<'_>>> {
         let file = match self.file.get() {
             Some(file) => file,
             None => {
                 create_folder()?;
-                let file = File::options().append(true).create(true).mode(0o600).open(&self.path)?;
+                let file = File::options()
+                    .append(true)
+                    .create(true)
+                    .mode(0o600)
+                    .open(&self.path)?;
                 self.file.get_or_init(|| file)
             }
         };
         let offset = (warden::id::stable_hash(name) >> 2) as i64;
-        let granted = sys::set_byte_lock(file, offset, true)? && self.held.borrow_mut().insert(offset);
+        let granted =
+            sys::set_byte_lock(file, offset, true)? && self.held.borrow_mut().insert(offset);
         Ok(granted.then(|| Claim(Some((self, offset)))))
     }
 }
@@ -46,7 +59,11 @@ impl Drop for Claim<'_> {
     fn drop(&mut self) {
         if let Some((locks, offset)) = self.0 {
             locks.held.borrow_mut().remove(&offset);
-            locks.file.get().into_iter().for_each(|file| _ = sys::set_byte_lock(file, offset, false));
+            locks
+                .file
+                .get()
+                .into_iter()
+                .for_each(|file| _ = sys::set_byte_lock(file, offset, false));
         }
     }
 }

@@ -7,10 +7,16 @@ const FRAME_HEADER: usize = 24;
 
 /// Whether a finished transaction lies at or beyond a wrong checksum. A torn end is no damage.
 pub fn has_lost_commits(log: &[u8]) -> bool {
-    let Some((header, frames)) = log.split_at_checked(HEADER).filter(|(_, frames)| !frames.is_empty()) else {
+    let Some((header, frames)) = log
+        .split_at_checked(HEADER)
+        .filter(|(_, frames)| !frames.is_empty())
+    else {
         return false;
     };
-    let mut checksum = Checksum { sums: [0; 2], is_big_endian: header[3] & 1 == 1 };
+    let mut checksum = Checksum {
+        sums: [0; 2],
+        is_big_endian: header[3] & 1 == 1,
+    };
     checksum.add(&header[..24]);
     if !checksum.equals(&header[24..]) {
         return true;
@@ -40,7 +46,11 @@ struct Checksum {
 impl Checksum {
     fn add(&mut self, bytes: &[u8]) {
         for (index, word) in bytes.as_chunks().0.iter().enumerate() {
-            let word = if self.is_big_endian { u32::from_be_bytes(*word) } else { u32::from_le_bytes(*word) };
+            let word = if self.is_big_endian {
+                u32::from_be_bytes(*word)
+            } else {
+                u32::from_le_bytes(*word)
+            };
             self.sums[index % 2] = self.sums[0].wrapping_add(self.sums[1]).wrapping_add(word);
         }
     }

@@ -32,27 +32,43 @@ pub struct BreakerEvent {
 
 impl Database {
     pub fn state<T: DeserializeOwned>(&self, topic: &str, name: &str) -> Result<Option<T>> {
-        let mut select = self.connection.prepare_cached("SELECT json FROM state WHERE topic = ? AND name = ?")?;
-        let json: Option<String> = select.query_row([topic, name], |row| row.get(0)).optional()?;
+        let mut select = self
+            .connection
+            .prepare_cached("SELECT json FROM state WHERE topic = ? AND name = ?")?;
+        let json: Option<String> = select
+            .query_row([topic, name], |row| row.get(0))
+            .optional()?;
         Ok(json.as_deref().map(serde_json::from_str).transpose()?)
     }
 
     pub fn states<T: DeserializeOwned>(&self, topic: &str) -> Result<Vec<(String, T)>> {
-        self.rows("SELECT name, json FROM state WHERE topic = ?", [topic], |row| {
-            Ok((row.get(0)?, serde_json::from_str(row.get_ref(1)?.as_str()?)?))
-        })
+        self.rows(
+            "SELECT name, json FROM state WHERE topic = ?",
+            [topic],
+            |row| {
+                Ok((
+                    row.get(0)?,
+                    serde_json::from_str(row.get_ref(1)?.as_str()?)?,
+                ))
+            },
+        )
     }
 
-    pub fn set_state<T: Serialize>(&self, topic: &str, name: &str, value: Option<&T>) -> Result<()> {
+    pub fn set_state<T: Serialize>(
+        &self,
+        topic: &str,
+        name: &str,
+        value: Option<&T>,
+    ) -> Result<()> {
         match value {
-            Some(value) => self.connection.prepare_cached("REPLACE INTO state VALUES (?, ?, ?)")?.execute([
-                topic,
-                name,
-                &serde_json::to_string(value)?,
-            ]),
-            None => {
-                self.connection.prepare_cached("DELETE FROM state WHERE topic = ? AND name = ?")?.execute([topic, name])
-            }
+            Some(value) => self
+                .connection
+                .prepare_cached("REPLACE INTO state VALUES (?, ?, ?)")?
+                .execute([topic, name, &serde_json::to_string(value)?]),
+            None => self
+                .connection
+                .prepare_cached("DELETE FROM state WHERE topic = ? AND name = ?")?
+                .execute([topic, name]),
         }?;
         Ok(())
     }
@@ -75,7 +91,10 @@ impl Database {
         }
         self.set_state("breaker", name, Some(after))?;
         for Transition { at, event, detail } in transitions {
-            transaction.execute("INSERT INTO breaker_event VALUES (?, ?, ?, ?)", params![at, name, event, detail])?;
+            transaction.execute(
+                "INSERT INTO breaker_event VALUES (?, ?, ?, ?)",
+                params![at, name, event, detail],
+            )?;
         }
         transaction.commit()?;
         Ok(true)
@@ -83,9 +102,18 @@ impl Database {
 
     /// Newest first.
     pub fn breaker_events(&self) -> Result<Vec<BreakerEvent>> {
-        self.rows("SELECT * FROM breaker_event ORDER BY at_ms DESC, rowid DESC", [], |row| {
-            Ok(BreakerEvent { at: Time(row.get(0)?), breaker: row.get(1)?, event: row.get(2)?, detail: row.get(3)? })
-        })
+        self.rows(
+            "SELECT * FROM breaker_event ORDER BY at_ms DESC, rowid DESC",
+            [],
+            |row| {
+                Ok(BreakerEvent {
+                    at: Time(row.get(0)?),
+                    breaker: row.get(1)?,
+                    event: row.get(2)?,
+                    detail: row.get(3)?,
+                })
+            },
+        )
     }
 
     /// A job's own runs after a position that started since a time, in the order stored.
@@ -106,7 +134,9 @@ impl Database {
     /// When the earliest of a job's runs after a position started.
     pub fn first_start_after(&self, job: &str, after: i64) -> Result<Option<Millis>> {
         let sql = "SELECT min(started_ms) FROM record NOT INDEXED WHERE probe = ? AND position > ? AND NOT imported";
-        Ok(self.connection.query_row(sql, params![job, after], |row| row.get(0))?)
+        Ok(self
+            .connection
+            .query_row(sql, params![job, after], |row| row.get(0))?)
     }
 
     pub fn provider_breakers(&self) -> Result<Vec<String>> {
@@ -117,8 +147,11 @@ impl Database {
     pub fn requests(&self, breaker: &str, after: i64, since: Millis) -> Result<Vec<Sample>> {
         let sql = "SELECT position, ended_ms, reason, retry_after_ms, started_ms FROM request WHERE breaker = ? AND position > ? AND ended_ms >= ? ORDER BY position";
         self.rows(sql, params![breaker, after, since], |row| {
-            let (reason, wait) =
-                (reason(row, 2)?, row.get::<_, Option<i64>>(3)?.map(|wait| Duration::from_millis(wait as u64)));
+            let (reason, wait) = (
+                reason(row, 2)?,
+                row.get::<_, Option<i64>>(3)?
+                    .map(|wait| Duration::from_millis(wait as u64)),
+            );
             Ok(Sample {
                 position: row.get(0)?,
                 started: row.get(4)?,
@@ -136,9 +169,14 @@ impl Database {
         except: impl Iterator<Item = &'a String>,
     ) -> Result<u64> {
         let except: HashSet<_> = except.map(String::as_str).collect();
-        let sql = "SELECT record_id, probe_tokens FROM request WHERE ended_ms >= ? AND provider = ?";
+        let sql =
+            "SELECT record_id, probe_tokens FROM request WHERE ended_ms >= ? AND provider = ?";
         let tokens = self.rows(sql, params![since, provider], |row| {
-            Ok(if except.contains(row.get_ref(0)?.as_str()?) { 0 } else { row.get::<_, u32>(1)? })
+            Ok(if except.contains(row.get_ref(0)?.as_str()?) {
+                0
+            } else {
+                row.get::<_, u32>(1)?
+            })
         })?;
         Ok(tokens.into_iter().map(u64::from).sum())
     }
@@ -154,10 +192,20 @@ impl Database {
         let sql = "SELECT reason, started_ms FROM record WHERE probe = ? AND started_ms <= ? AND id != ? AND NOT imported AND reason != 'overlap'
                    AND (reason != 'interrupted' OR json_extract(json, '$.details.wait_expired') IS NULL)
                    ORDER BY started_ms DESC, position DESC LIMIT ?";
-        self.rows(sql, params![probe, until, except, count as i64], |row| Ok((reason(row, 0)?, row.get(1)?)))
+        self.rows(sql, params![probe, until, except, count as i64], |row| {
+            Ok((reason(row, 0)?, row.get(1)?))
+        })
     }
 
-    fn rows<T>(&self, sql: &str, values: impl Params, read: impl FnMut(&Row) -> Result<T>) -> Result<Vec<T>> {
-        self.connection.prepare_cached(sql)?.query_and_then(values, read)?.collect()
+    fn rows<T>(
+        &self,
+        sql: &str,
+        values: impl Params,
+        read: impl FnMut(&Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.connection
+            .prepare_cached(sql)?
+            .query_and_then(values, read)?
+            .collect()
     }
 }

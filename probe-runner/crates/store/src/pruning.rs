@@ -25,7 +25,11 @@ impl Database {
         let is_due = ageing.is_due(now);
         let wish = match source {
             RetentionSource::Known(wish) => *wish,
-            RetentionSource::Unread(read) if is_due || ageing.is_behind || !ageing.has_heard_unread => read(),
+            RetentionSource::Unread(read)
+                if is_due || ageing.is_behind || !ageing.has_heard_unread =>
+            {
+                read()
+            }
             RetentionSource::Unread(_) => None,
         };
         if let Some(wish) = wish {
@@ -34,9 +38,12 @@ impl Database {
         if is_due {
             ageing.advance(now, self.last_positions()?);
         }
-        ageing.has_heard_unread = matches!(source, RetentionSource::Unread(_)) || (ageing.has_heard_unread && !is_due);
+        ageing.has_heard_unread =
+            matches!(source, RetentionSource::Unread(_)) || (ageing.has_heard_unread && !is_due);
         if wish.is_some() && (is_due || ageing.is_behind) {
-            ageing.is_behind = ageing.expired().map_or(Ok(false), |expired| self.delete(&expired))?;
+            ageing.is_behind = ageing
+                .expired()
+                .map_or(Ok(false), |expired| self.delete(&expired))?;
         }
         if ageing != stored {
             self.set_state("setting", "ageing", Some(&ageing))?;
@@ -46,9 +53,17 @@ impl Database {
 
     fn last_positions(&self) -> Result<Positions> {
         let last = |table: &str| {
-            self.connection.query_row(&format!("SELECT coalesce(max(rowid), 0) FROM {table}"), [], |row| row.get(0))
+            self.connection.query_row(
+                &format!("SELECT coalesce(max(rowid), 0) FROM {table}"),
+                [],
+                |row| row.get(0),
+            )
         };
-        Ok(Positions { record: last("record")?, request: last("request")?, breaker_event: last("breaker_event")? })
+        Ok(Positions {
+            record: last("record")?,
+            request: last("request")?,
+            breaker_event: last("breaker_event")?,
+        })
     }
 
     /// Whether more may be left.
@@ -58,12 +73,22 @@ impl Database {
         for (table, time, through, last) in [
             ("record", "started_ms", through.record, last.record),
             ("request", "ended_ms", through.request, last.request),
-            ("breaker_event", "at_ms", through.breaker_event, last.breaker_event),
+            (
+                "breaker_event",
+                "at_ms",
+                through.breaker_event,
+                last.breaker_event,
+            ),
         ] {
             // The last row stays, or its position would be given out again.
-            let old = format!("SELECT rowid FROM {table} WHERE rowid <= ? AND +{time} < ? LIMIT {MOST_PRUNED}");
+            let old = format!(
+                "SELECT rowid FROM {table} WHERE rowid <= ? AND +{time} < ? LIMIT {MOST_PRUNED}"
+            );
             let sql = format!("DELETE FROM {table} WHERE rowid IN ({old})");
-            is_behind |= self.connection.execute(&sql, [through.min(last - 1), *before])? == MOST_PRUNED;
+            is_behind |= self
+                .connection
+                .execute(&sql, [through.min(last - 1), *before])?
+                == MOST_PRUNED;
         }
         Ok(is_behind)
     }

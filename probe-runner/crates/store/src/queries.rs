@@ -21,7 +21,11 @@ pub struct Filter<'a> {
 
 impl Database {
     /// Each record's JSON, newest first. `visit` returns false to stop.
-    pub fn each_json(&self, filter: &Filter, mut visit: impl FnMut(&str) -> Result<bool>) -> Result<()> {
+    pub fn each_json(
+        &self,
+        filter: &Filter,
+        mut visit: impl FnMut(&str) -> Result<bool>,
+    ) -> Result<()> {
         self.select("json", filter, "", |row| visit(row.get_ref(0)?.as_str()?))
     }
 
@@ -69,12 +73,24 @@ impl Database {
             values.push(probe.to_owned().into());
         }
         if !filter.statuses.is_empty() {
-            let names: Vec<_> = filter.statuses.iter().map(|status| format!("'{status}'")).collect();
+            let names: Vec<_> = filter
+                .statuses
+                .iter()
+                .map(|status| format!("'{status}'"))
+                .collect();
             sql += &format!(" AND status IN ({})", names.join(", "));
         }
-        values.push(if filter.limit == 0 { -1 } else { filter.limit.min(i64::MAX as usize) as i64 }.into());
-        let mut statement =
-            self.connection.prepare_cached(&(sql + " ORDER BY started_ms DESC, position DESC LIMIT ?"))?;
+        values.push(
+            if filter.limit == 0 {
+                -1
+            } else {
+                filter.limit.min(i64::MAX as usize) as i64
+            }
+            .into(),
+        );
+        let mut statement = self
+            .connection
+            .prepare_cached(&(sql + " ORDER BY started_ms DESC, position DESC LIMIT ?"))?;
         let mut rows = statement.query(params_from_iter(values))?;
         while let Some(row) = rows.next()? {
             if !visit(row)? {
@@ -85,9 +101,11 @@ impl Database {
     }
 
     pub fn first_start(&self, since: Millis) -> Result<Option<Millis>> {
-        Ok(self
-            .connection
-            .query_row("SELECT min(started_ms) FROM record WHERE started_ms >= ?", [since], |row| row.get(0))?)
+        Ok(self.connection.query_row(
+            "SELECT min(started_ms) FROM record WHERE started_ms >= ?",
+            [since],
+            |row| row.get(0),
+        )?)
     }
 
     pub fn probes(&self) -> Result<Vec<String>> {
@@ -96,9 +114,13 @@ impl Database {
 
     /// Hops along an index from one value to the next, instead of reading every row.
     pub(super) fn distinct(&self, table: &str, column: &str) -> Result<Vec<String>> {
-        let mut next = self.connection.prepare(&format!("SELECT min({column}) FROM {table} WHERE {column} > ?"))?;
+        let mut next = self.connection.prepare(&format!(
+            "SELECT min({column}) FROM {table} WHERE {column} > ?"
+        ))?;
         let mut names = Vec::<String>::new();
-        while let Some(name) = next.query_row([names.last().map_or("", String::as_str)], |row| row.get(0))? {
+        while let Some(name) =
+            next.query_row([names.last().map_or("", String::as_str)], |row| row.get(0))?
+        {
             names.push(name);
         }
         Ok(names)
@@ -110,13 +132,22 @@ impl Database {
                    AND (reason != 'interrupted' OR json_extract(json, '$.details.wait_expired') IS NULL)
                    ORDER BY started_ms DESC, position DESC LIMIT 1";
         match self.one_record(sql, params![probe, now])? {
-            None => Ok(self.records(&Filter { probe: Some(probe), limit: 1, ..Filter::default() })?.pop()),
+            None => Ok(self
+                .records(&Filter {
+                    probe: Some(probe),
+                    limit: 1,
+                    ..Filter::default()
+                })?
+                .pop()),
             judged => Ok(judged),
         }
     }
 
     pub(super) fn has(&self, id: &str) -> Result<bool> {
-        Ok(self.connection.prepare_cached("SELECT 1 FROM record WHERE id = ?")?.exists([id])?)
+        Ok(self
+            .connection
+            .prepare_cached("SELECT 1 FROM record WHERE id = ?")?
+            .exists([id])?)
     }
 
     pub fn at_position(&self, position: i64) -> Result<Option<Record>> {
@@ -128,15 +159,25 @@ impl Database {
         let mut statement = self
             .connection
             .prepare("SELECT json FROM record WHERE id >= ?1 AND id < ?1 || char(0x10ffff) ORDER BY id LIMIT 2")?;
-        let found =
-            statement.query_map([prefix], |row| row.get::<_, String>(0))?.map(|json| Ok(Record::from_stored(&json?)?));
+        let found = statement
+            .query_map([prefix], |row| row.get::<_, String>(0))?
+            .map(|json| Ok(Record::from_stored(&json?)?));
         let mut found: Vec<Record> = found.collect::<Result<_>>()?;
-        found.truncate(if found.first().is_some_and(|first| first.id == prefix) { 1 } else { 2 });
+        found.truncate(if found.first().is_some_and(|first| first.id == prefix) {
+            1
+        } else {
+            2
+        });
         Ok(found)
     }
 
     /// Marks failed runs that started before `cutoff`, and returns how many there are.
-    pub fn cancel_failures(&self, probe: Option<&str>, cutoff: Millis, dry_run: bool) -> Result<usize> {
+    pub fn cancel_failures(
+        &self,
+        probe: Option<&str>,
+        cutoff: Millis,
+        dry_run: bool,
+    ) -> Result<usize> {
         let which = "WHERE started_ms < ?1 AND status = 'failing' AND NOT cancelled AND probe = coalesce(?2, probe)";
         if dry_run {
             return Ok(self.connection.query_row(
@@ -146,12 +187,17 @@ impl Database {
             )? as usize);
         }
         let mark = "UPDATE record SET cancelled = 1, json = json_set(json, '$.details.cancelled', json('true'))";
-        Ok(self.connection.execute(&format!("{mark} {which}"), params![cutoff, probe])?)
+        Ok(self
+            .connection
+            .execute(&format!("{mark} {which}"), params![cutoff, probe])?)
     }
 
     fn one_record(&self, sql: &str, values: impl rusqlite::Params) -> Result<Option<Record>> {
-        let json: Option<String> =
-            self.connection.prepare_cached(sql)?.query_row(values, |row| row.get(0)).optional()?;
+        let json: Option<String> = self
+            .connection
+            .prepare_cached(sql)?
+            .query_row(values, |row| row.get(0))
+            .optional()?;
         Ok(json.as_deref().map(Record::from_stored).transpose()?)
     }
 }

@@ -21,7 +21,12 @@ pub struct Absence {
 
 impl Absence {
     pub fn until(deadline: Instant) -> Self {
-        Self { deadline, last_turn: Instant::now().into(), has_missed_deadline: false.into(), backlog: 0.into() }
+        Self {
+            deadline,
+            last_turn: Instant::now().into(),
+            has_missed_deadline: false.into(),
+            backlog: 0.into(),
+        }
     }
 
     /// Notes each turn that the supervisor gets, for as long as it is polled.

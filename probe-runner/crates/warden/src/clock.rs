@@ -21,7 +21,10 @@ pub fn local(time: Millis) -> jiff::civil::DateTime {
 /// ISO 8601. With no offset, it is in the local zone.
 pub fn parse(text: &str) -> Option<Millis> {
     let local = || TimeZone::system().to_timestamp(text.parse().ok()?).ok();
-    text.parse().ok().or_else(local).map(Timestamp::as_millisecond)
+    text.parse()
+        .ok()
+        .or_else(local)
+        .map(Timestamp::as_millisecond)
 }
 
 pub fn local_text(time: Millis) -> String {
@@ -47,6 +50,7 @@ pub fn update_sleep_log(log: &mut SleepLog) -> bool {
         awake: model::time::millis(sys::time_awake()),
         asleep: model::time::millis(sys::time_asleep()),
     };
-    let last_sleep = sys::last_sleep().map(|(from, to)| (from.as_millisecond(), to.as_millisecond()));
+    let last_sleep =
+        sys::last_sleep().map(|(from, to)| (from.as_millisecond(), to.as_millisecond()));
     log.update(reading, last_sleep)
 }

@@ -22,12 +22,16 @@ pub fn home() -> PathBuf {
 
 /// `$variable/probe-runner`, else `~/fallback/probe-runner`.
 pub fn xdg_folder(variable: &str, fallback: &str) -> PathBuf {
-    let base = std::env::var_os(variable).map(PathBuf::from).filter(|base| base.is_absolute());
-    base.unwrap_or_else(|| home().join(fallback)).join("probe-runner")
+    let base = std::env::var_os(variable)
+        .map(PathBuf::from)
+        .filter(|base| base.is_absolute());
+    base.unwrap_or_else(|| home().join(fallback))
+        .join("probe-runner")
 }
 
 pub fn expand_home(path: &Path) -> PathBuf {
-    path.strip_prefix("~").map_or(path.to_owned(), |rest| home().join(rest))
+    path.strip_prefix("~")
+        .map_or(path.to_owned(), |rest| home().join(rest))
 }
 
 pub fn absolute(path: &Path) -> PathBuf {
@@ -41,8 +45,14 @@ pub fn variables() -> Variables {
 }
 
 /// Gives the variables of the environment and of a `.env` file. `wait` is how long the file may take, if it is a pipe.
-pub fn variables_with_file(path: &Path, precedence: Precedence, wait: Duration) -> Result<Variables, EnvFileError> {
+pub fn variables_with_file(
+    path: &Path,
+    precedence: Precedence,
+    wait: Duration,
+) -> Result<Variables, EnvFileError> {
     let text = files::read_text_within(path, files::MIB, wait)
         .map_err(|error| EnvFileError::Unreadable(path.to_owned(), error))?;
-    variables().with_file(path, &text, precedence).map_err(|error| EnvFileError::Malformed(path.to_owned(), error))
+    variables()
+        .with_file(path, &text, precedence)
+        .map_err(|error| EnvFileError::Malformed(path.to_owned(), error))
 }

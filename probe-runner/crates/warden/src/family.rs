@@ -29,8 +29,16 @@ enum Tracking {
 
 impl Family<'static> {
     pub fn adopted(head: Option<Head>, spared: Vec<Pid>) -> Self {
-        let ids = head.into_iter().flat_map(|head| [head.leader, head.group]).collect();
-        Self { table: &Kernel, watcher: Pid::this(), ids, tracking: Tracking::Adopting { spared } }
+        let ids = head
+            .into_iter()
+            .flat_map(|head| [head.leader, head.group])
+            .collect();
+        Self {
+            table: &Kernel,
+            watcher: Pid::this(),
+            ids,
+            tracking: Tracking::Adopting { spared },
+        }
     }
 
     pub fn watched(head: Head) -> Self {
@@ -41,7 +49,12 @@ impl Family<'static> {
 impl<'a> Family<'a> {
     fn watched_in(table: &'a dyn ProcessTable, watcher: Pid, Head { leader, group }: Head) -> Self {
         let seen = table.process(leader).into_iter().collect();
-        Self { table, watcher, ids: vec![leader, group], tracking: Tracking::Watching { seen } }
+        Self {
+            table,
+            watcher,
+            ids: vec![leader, group],
+            tracking: Tracking::Watching { seen },
+        }
     }
 
     /// Notes new descendants, so that they are known after their parents have gone. This is cheap enough to repeat.
@@ -51,13 +64,22 @@ impl<'a> Family<'a> {
 
     /// Zombies are included: each still holds the id of its group.
     pub fn members(&mut self) -> Vec<ProcessEntry> {
-        let Tracking::Watching { seen } = &self.tracking else { return self.look(Vec::new()) };
+        let Tracking::Watching { seen } = &self.tracking else {
+            return self.look(Vec::new());
+        };
         // No kernel lists a session, so only this asks about every process.
-        let mut sessions: HashSet<Pid> =
-            seen.iter().map(|process| process.session).chain(self.ids.iter().copied()).collect();
+        let mut sessions: HashSet<Pid> = seen
+            .iter()
+            .map(|process| process.session)
+            .chain(self.ids.iter().copied())
+            .collect();
         sessions.retain(|session| Some(*session) != self.table.session_of(self.watcher));
         let mut in_sessions = self.table.pids();
-        in_sessions.retain(|pid| self.table.session_of(*pid).is_some_and(|session| sessions.contains(&session)));
+        in_sessions.retain(|pid| {
+            self.table
+                .session_of(*pid)
+                .is_some_and(|session| sessions.contains(&session))
+        });
         self.look(in_sessions)
     }
 
@@ -68,7 +90,11 @@ impl<'a> Family<'a> {
         match &self.tracking {
             Tracking::Adopting { .. } => waiting.extend(self.adopted_children()),
             Tracking::Watching { seen } => {
-                waiting.extend(seen.iter().filter(|earlier| is_still(earlier, table)).map(|earlier| earlier.pid));
+                waiting.extend(
+                    seen.iter()
+                        .filter(|earlier| is_still(earlier, table))
+                        .map(|earlier| earlier.pid),
+                );
                 groups.extend(self.ids.iter().copied());
                 waiting.extend(groups.iter().flat_map(|group| table.in_group(*group)));
             }
@@ -81,7 +107,9 @@ impl<'a> Family<'a> {
                 continue;
             }
             waiting.extend(table.children(pid));
-            let Some(process) = table.process(pid) else { continue };
+            let Some(process) = table.process(pid) else {
+                continue;
+            };
             // A group that a member merely joined, such as the caller's, holds strangers.
             let is_own_group = process.group == pid || Some(process.session) != own_session;
             if is_watching && is_own_group && groups.insert(process.group) {
@@ -99,11 +127,19 @@ impl<'a> Family<'a> {
     /// because no fork can slip past a group signal.
     pub fn signal(&self, members: &[ProcessEntry], signals: &[i32]) {
         let own_session = self.table.session_of(self.watcher);
-        let founders: HashSet<Pid> =
-            members.iter().map(|process| process.pid).chain(self.ids.iter().copied()).collect();
+        let founders: HashSet<Pid> = members
+            .iter()
+            .map(|process| process.pid)
+            .chain(self.ids.iter().copied())
+            .collect();
         let target = |process: &ProcessEntry| {
-            let is_own_group = Some(process.session) != own_session || founders.contains(&process.group);
-            if is_own_group { -process.group.as_raw() } else { process.pid.as_raw() }
+            let is_own_group =
+                Some(process.session) != own_session || founders.contains(&process.group);
+            if is_own_group {
+                -process.group.as_raw()
+            } else {
+                process.pid.as_raw()
+            }
         };
         let targets: BTreeSet<i32> = members.iter().map(target).collect();
         for signal in signals {
@@ -123,14 +159,22 @@ impl<'a> Family<'a> {
     }
 
     fn adopted_children(&self) -> Vec<Pid> {
-        let Tracking::Adopting { spared } = &self.tracking else { return Vec::new() };
-        self.table.children(self.watcher).into_iter().filter(|child| !spared.contains(child)).collect()
+        let Tracking::Adopting { spared } = &self.tracking else {
+            return Vec::new();
+        };
+        self.table
+            .children(self.watcher)
+            .into_iter()
+            .filter(|child| !spared.contains(child))
+            .collect()
     }
 }
 
 /// A process that has become another user's no longer shows its start time.
 fn is_still(earlier: &ProcessEntry, table: &dyn ProcessTable) -> bool {
-    table.process(earlier.pid).is_some_and(|now| now.started.is_none() || now.started == earlier.started)
+    table
+        .process(earlier.pid)
+        .is_some_and(|now| now.started.is_none() || now.started == earlier.started)
 }
 
 #[cfg(test)]
@@ -155,11 +199,22 @@ mod tests {
 
     fn watch(table: &FakeXnu) -> Family<'_> {
         let leader = Pid::from_raw(LEADER);
-        Family::watched_in(table, Pid::from_raw(WARDEN), Head { leader, group: leader })
+        Family::watched_in(
+            table,
+            Pid::from_raw(WARDEN),
+            Head {
+                leader,
+                group: leader,
+            },
+        )
     }
 
     fn pids(family: &mut Family) -> BTreeSet<i32> {
-        family.members().iter().map(|process| process.pid.as_raw()).collect()
+        family
+            .members()
+            .iter()
+            .map(|process| process.pid.as_raw())
+            .collect()
     }
 
     #[test]

@@ -42,21 +42,38 @@ pub fn read_text(path: &Path, limit: u64) -> io::Result<String> {
 
 pub fn read_text_within(path: &Path, limit: u64, wait: Duration) -> io::Result<String> {
     let text = io::read_to_string(decoding(&read_bytes_within(path, limit, wait)?[..]));
-    text.map_err(|_| io::Error::new(ErrorKind::InvalidData, "it is not UTF-8 text; save it as UTF-8"))
+    text.map_err(|_| {
+        io::Error::new(
+            ErrorKind::InvalidData,
+            "it is not UTF-8 text; save it as UTF-8",
+        )
+    })
 }
 
 fn read_bytes_within(path: &Path, limit: u64, wait: Duration) -> io::Result<Vec<u8>> {
     // Opening a pipe would otherwise block until somebody writes to it.
-    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
+    let file = File::options()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
+        .open(path)?;
     let mut bytes = Vec::new();
     if file.metadata()?.is_file() {
         file.take(limit + 1).read_to_end(&mut bytes)?;
     } else {
-        Timed::new(file, wait).take(limit + 1).read_to_end(&mut bytes)?;
+        Timed::new(file, wait)
+            .take(limit + 1)
+            .read_to_end(&mut bytes)?;
     }
     if bytes.len() as u64 > limit {
-        let limit = if limit < MIB { format!("{} KiB", limit >> 10) } else { format!("{} MiB", limit / MIB) };
-        return Err(io::Error::new(ErrorKind::FileTooLarge, format!("it is larger than the limit of {limit}")));
+        let limit = if limit < MIB {
+            format!("{} KiB", limit >> 10)
+        } else {
+            format!("{} MiB", limit / MIB)
+        };
+        return Err(io::Error::new(
+            ErrorKind::FileTooLarge,
+            format!("it is larger than the limit of {limit}"),
+        ));
     }
     Ok(bytes)
 }
@@ -74,7 +91,12 @@ impl Timed {
     const TICK_MS: u8 = 20;
 
     fn new(file: File, wait: Duration) -> Self {
-        Self { file, wait, deadline: Instant::now() + wait, has_had_writer: false }
+        Self {
+            file,
+            wait,
+            deadline: Instant::now() + wait,
+            has_had_writer: false,
+        }
     }
 
     /// False if only a tick has passed.
@@ -82,7 +104,11 @@ impl Timed {
         if Instant::now() >= self.deadline {
             return Err(stalled(self.wait));
         }
-        Ok(poll(&mut [PollFd::new(self.file.as_fd(), readiness)], Self::TICK_MS).is_ok_and(|ready| ready > 0))
+        Ok(poll(
+            &mut [PollFd::new(self.file.as_fd(), readiness)],
+            Self::TICK_MS,
+        )
+        .is_ok_and(|ready| ready > 0))
     }
 }
 
@@ -120,15 +146,23 @@ impl Write for Timed {
 }
 
 fn stalled(wait: Duration) -> io::Error {
-    let message = format!("it is a pipe or device whose other end did not finish in {}", human::duration(wait));
+    let message = format!(
+        "it is a pipe or device whose other end did not finish in {}",
+        human::duration(wait)
+    );
     io::Error::new(ErrorKind::TimedOut, message)
 }
 
 /// Writes a result where the user asked for it. A file is replaced, and anything that is a stream is added to.
 pub fn write_output(path: &Path, content: &[u8]) -> io::Result<()> {
-    let Ok(target) = path.metadata() else { return write_atomically(path, content, 0o666) };
+    let Ok(target) = path.metadata() else {
+        return write_atomically(path, content, 0o666);
+    };
     // `/dev/stdout` may lead to a log that the shell opened for us, which must be neither replaced nor emptied.
-    if let Some(mut inherited) = sys::inherited_writers().into_iter().find(|writer| writer.leads_to(&target)) {
+    if let Some(mut inherited) = sys::inherited_writers()
+        .into_iter()
+        .find(|writer| writer.leads_to(&target))
+    {
         return inherited.file.write_all(content);
     }
     if target.is_file() && !path.canonicalize()?.starts_with("/dev/fd") {
@@ -136,9 +170,15 @@ pub fn write_output(path: &Path, content: &[u8]) -> io::Result<()> {
     }
     let deadline = Instant::now() + LONGEST_WAIT;
     loop {
-        match File::options().append(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(path) {
+        match File::options()
+            .append(true)
+            .custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY)
+            .open(path)
+        {
             // The pipe has no reader yet.
-            Err(error) if error.raw_os_error() == Some(libc::ENXIO) && target.file_type().is_fifo() => {
+            Err(error)
+                if error.raw_os_error() == Some(libc::ENXIO) && target.file_type().is_fifo() =>
+            {
                 if Instant::now() >= deadline {
                     return Err(stalled(LONGEST_WAIT));
                 }
@@ -159,7 +199,9 @@ pub fn write_atomically(path: &Path, content: &[u8], mode: u32) -> io::Result<()
         require_regular(&path)?;
     }
     let mode = if replaced.is_some() { 0o600 } else { mode };
-    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
+    let mut file = tempfile::Builder::new()
+        .permissions(Permissions::from_mode(mode))
+        .tempfile_in(folder)?;
     if let Some(replaced) = replaced {
         // Only root may give a file away, and others may still keep its group.
         let _ = fchown(&file, Some(replaced.uid()), Some(replaced.gid()))
@@ -185,7 +227,10 @@ fn behind_links(path: &Path) -> io::Result<PathBuf> {
 
 /// A stream as UTF-8, from whatever a byte-order mark announces.
 pub fn decoding(source: impl Read) -> impl Read {
-    encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source)
+    encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(source)
 }
 
 /// For a file that another program keeps, and that is never a pipe.
@@ -194,5 +239,8 @@ pub fn read_regular_text(path: &Path, limit: u64) -> io::Result<String> {
 }
 
 pub fn require_regular(path: &Path) -> io::Result<()> {
-    path.metadata()?.is_file().then_some(()).ok_or_else(|| io::Error::other("it is not a regular file"))
+    path.metadata()?
+        .is_file()
+        .then_some(())
+        .ok_or_else(|| io::Error::other("it is not a regular file"))
 }

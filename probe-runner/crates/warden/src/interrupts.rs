@@ -60,7 +60,11 @@ impl Interrupts {
     }
 
     /// Does `work`, interrupting it at `time` as a signal would.
-    pub async fn raising_at<T>(&self, time: std::time::Instant, work: impl Future<Output = T>) -> T {
+    pub async fn raising_at<T>(
+        &self,
+        time: std::time::Instant,
+        work: impl Future<Output = T>,
+    ) -> T {
         let mut work = std::pin::pin!(work);
         if let Ok(result) = tokio::time::timeout_at(time.into(), &mut work).await {
             return result;
@@ -70,7 +74,8 @@ impl Interrupts {
         }
         let result = work.await;
         // Later work is not interrupted by this, though it still is by a real signal.
-        self.sender.send_if_modified(|last| last.take_if(|signal| *signal == EXPIRED).is_some());
+        self.sender
+            .send_if_modified(|last| last.take_if(|signal| *signal == EXPIRED).is_some());
         result
     }
 
@@ -94,11 +99,15 @@ pub fn to_pass_on() -> io::Result<impl Stream<Item = i32>> {
     let mut streams = Vec::new();
     for number in handled().chain(sys::rare_fatal_signals()) {
         let mut arrivals = signal(SignalKind::from_raw(number))?;
-        streams.push(futures_util::stream::poll_fn(move |context| arrivals.poll_recv(context).map(|_| Some(number))));
+        streams.push(futures_util::stream::poll_fn(move |context| {
+            arrivals.poll_recv(context).map(|_| Some(number))
+        }));
     }
     Ok(futures_util::stream::select_all(streams))
 }
 
 fn handled() -> impl Iterator<Item = i32> {
-    SIGNALS.into_iter().filter(|signal| !sys::was_ignored(*signal))
+    SIGNALS
+        .into_iter()
+        .filter(|signal| !sys::was_ignored(*signal))
 }

@@ -50,7 +50,10 @@ pub struct JobEnd {
 impl Relays {
     /// Starts a relay for each of the caller's pipes, and for stdout and stderr wherever they lead if they are to be
     /// checked. One relay serves all descriptors that lead to the same place, which keeps their order.
-    pub fn start(contain_pipes: bool, checker: Option<&SharedChecker>) -> io::Result<(Self, Vec<JobEnd>)> {
+    pub fn start(
+        contain_pipes: bool,
+        checker: Option<&SharedChecker>,
+    ) -> io::Result<(Self, Vec<JobEnd>)> {
         let mut relays = Self::default();
         let mut ends = Vec::new();
         let mut relayed = sys::inherited_writers();
@@ -64,14 +67,24 @@ impl Relays {
         while !relayed.is_empty() && ends.len() < sys::MOST_DESCRIPTORS {
             let first = relayed.remove(0);
             let others = relayed.extract_if(.., |other| other.leads_to(&first.metadata));
-            let numbers = [first.number].into_iter().chain(others.map(|other| other.number)).collect();
+            let numbers = [first.number]
+                .into_iter()
+                .chain(others.map(|other| other.number))
+                .collect();
             let checker = checker.filter(|_| first.number <= 2).cloned();
-            ends.push(JobEnd { numbers, pipe: relays.add(first, checker)? });
+            ends.push(JobEnd {
+                numbers,
+                pipe: relays.add(first, checker)?,
+            });
         }
         Ok((relays, ends))
     }
 
-    fn add(&mut self, callers: Inherited, checker: Option<SharedChecker>) -> io::Result<PipeWriter> {
+    fn add(
+        &mut self,
+        callers: Inherited,
+        checker: Option<SharedChecker>,
+    ) -> io::Result<PipeWriter> {
         let (source, job_end) = io::pipe()?;
         let (job_over, job_alive) = io::pipe()?;
         let (finished, done) = oneshot::channel();
@@ -83,7 +96,15 @@ impl Relays {
         self.destinations.push(destination.clone());
         let stream = callers.number as usize - 1;
         let buffer = vec![0; LARGEST_PIPE];
-        let relay = Relay { source, destination, can_lose_its_reader, job_over, stream, checker, buffer };
+        let relay = Relay {
+            source,
+            destination,
+            can_lose_its_reader,
+            job_over,
+            stream,
+            checker,
+            buffer,
+        };
         std::thread::Builder::new().spawn(move || _ = finished.send(relay.run()))?;
         self.job_alive.push(job_alive);
         self.done.push(done);
@@ -104,7 +125,11 @@ impl Relays {
                 done.await
             }
         };
-        results.into_iter().flatten().filter_map(Result::transpose).collect()
+        results
+            .into_iter()
+            .flatten()
+            .filter_map(Result::transpose)
+            .collect()
     }
 }
 
@@ -130,7 +155,12 @@ impl Relay {
     /// the job so, as the caller's own pipe would have.
     fn run(mut self) -> io::Result<Option<PipeReader>> {
         match self.pass_on_all() {
-            Err(error) if matches!(error.kind(), ErrorKind::BrokenPipe | ErrorKind::ConnectionReset) => {
+            Err(error)
+                if matches!(
+                    error.kind(),
+                    ErrorKind::BrokenPipe | ErrorKind::ConnectionReset
+                ) =>
+            {
                 // What the job has already written still counts for its expectations.
                 self.read(LARGEST_PIPE).map(|_| None)
             }
@@ -151,8 +181,8 @@ impl Relay {
             };
             let Some(count) = count else { return Ok(()) };
             if passed < GROW_AFTER && passed + count >= GROW_AFTER {
-                let is_roomy =
-                    sys::grow_pipe(&self.destination, GROWN_DESTINATION) && sys::grow_pipe(&self.source, GROWN_SOURCE);
+                let is_roomy = sys::grow_pipe(&self.destination, GROWN_DESTINATION)
+                    && sys::grow_pipe(&self.source, GROWN_SOURCE);
                 may_move = is_roomy && self.checker.is_none();
             }
             passed += count;
@@ -160,7 +190,9 @@ impl Relay {
     }
 
     fn copy(&mut self, most: usize) -> io::Result<Option<usize>> {
-        let Some(count) = self.read(most)? else { return Ok(None) };
+        let Some(count) = self.read(most)? else {
+            return Ok(None);
+        };
         write_all(&self.destination, &self.buffer[..count])?;
         Ok(Some(count))
     }
@@ -203,8 +235,12 @@ impl Relay {
             // This never comes, but macOS reports a hang-up only on a descriptor of which something is asked.
             PollFd::new(self.destination.as_fd(), PollFlags::POLLRDBAND),
         ];
-        let _ = poll(&mut watched[..if self.can_lose_its_reader { 3 } else { 2 }], PollTimeout::NONE);
-        let [_, job_over, destination] = watched.map(|descriptor| descriptor.revents().unwrap_or(PollFlags::empty()));
+        let _ = poll(
+            &mut watched[..if self.can_lose_its_reader { 3 } else { 2 }],
+            PollTimeout::NONE,
+        );
+        let [_, job_over, destination] =
+            watched.map(|descriptor| descriptor.revents().unwrap_or(PollFlags::empty()));
         if destination.intersects(PollFlags::POLLERR | PollFlags::POLLHUP) {
             Wake::ReaderGone
         } else if job_over.is_empty() {
@@ -229,5 +265,8 @@ fn write_all(mut destination: &File, mut bytes: &[u8]) -> io::Result<()> {
 }
 
 fn await_room(destination: &File) {
-    let _ = poll(&mut [PollFd::new(destination.as_fd(), PollFlags::POLLOUT)], PollTimeout::NONE);
+    let _ = poll(
+        &mut [PollFd::new(destination.as_fd(), PollFlags::POLLOUT)],
+        PollTimeout::NONE,
+    );
 }

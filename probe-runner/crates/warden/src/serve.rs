@@ -13,7 +13,9 @@ use nix::unistd::{getppid, setpgid};
 
 use crate::container::sweep::{SPARE_DAEMONS, Swept};
 use crate::family::Head;
-use crate::sys::{self, ChildEvents, EmptyGroup, End, Kernel, Launch, Pid, Placement, ProcessTable};
+use crate::sys::{
+    self, ChildEvents, EmptyGroup, End, Kernel, Launch, Pid, Placement, ProcessTable,
+};
 use crate::task::{self, Inbox, Leftovers, Order, Outcome, Report, SWEEP_LIMIT, Sweep, Task};
 use crate::watch::{Ending, Watch};
 
@@ -45,7 +47,9 @@ pub fn serve(socket: UnixStream, lend_descriptors: bool) -> io::Result<()> {
         abandoned: false,
     };
     while !warden.abandoned {
-        let Some(Order::Start(task)) = warden.wait(None) else { continue };
+        let Some(Order::Start(task)) = warden.wait(None) else {
+            continue;
+        };
         let mut ending = warden.supervise(&task, Vec::new());
         if let Some(sweep) = task.sweep.filter(|_| ending.outcome.not_started.is_none()) {
             warden.sweep(sweep, task.leftovers, &mut ending);
@@ -75,30 +79,58 @@ impl Warden {
         let head = match spawned {
             Ok(head) => head,
             Err(errno) => {
-                let outcome = Outcome { not_started: Some(errno as i32), clean: true, ..Outcome::default() };
-                return Ending { outcome, has_cut_off_marked_client: false };
+                let outcome = Outcome {
+                    not_started: Some(errno as i32),
+                    clean: true,
+                    ..Outcome::default()
+                };
+                return Ending {
+                    outcome,
+                    has_cut_off_marked_client: false,
+                };
             }
         };
         if !self.adopting {
-            self.report(&Report::Started { leader: head.leader.as_raw(), group: head.group.as_raw() });
+            self.report(&Report::Started {
+                leader: head.leader.as_raw(),
+                group: head.group.as_raw(),
+            });
         }
         Watch::new(self, task, head, started, spared).run()
     }
 
-    fn sweep(&mut self, Sweep { mut launch, .. }: Sweep, leftovers: Leftovers, ending: &mut Ending) {
+    fn sweep(
+        &mut self,
+        Sweep { mut launch, .. }: Sweep,
+        leftovers: Leftovers,
+        ending: &mut Ending,
+    ) {
         let outcome = &mut ending.outcome;
         let ended_by_itself = !outcome.was_cut_short() && !self.abandoned;
         match leftovers {
             Leftovers::Keep if ended_by_itself => return,
-            Leftovers::KeepDaemons if ended_by_itself => launch.arguments.push(SPARE_DAEMONS.into()),
+            Leftovers::KeepDaemons if ended_by_itself => {
+                launch.arguments.push(SPARE_DAEMONS.into())
+            }
             _ => {}
         }
-        let task = Task { signal: SIGKILL, ..Task::new(launch, SWEEP_LIMIT, Duration::ZERO) };
-        let swept = match self.supervise(&task, Kernel.children(Pid::this())).outcome.end {
+        let task = Task {
+            signal: SIGKILL,
+            ..Task::new(launch, SWEEP_LIMIT, Duration::ZERO)
+        };
+        let swept = match self
+            .supervise(&task, Kernel.children(Pid::this()))
+            .outcome
+            .end
+        {
             Some(End::Exited(code)) => Swept::from_exit_code(code.into()),
             _ => None,
         };
-        let Some(Swept { killed_some, left_daemons }) = swept else {
+        let Some(Swept {
+            killed_some,
+            left_daemons,
+        }) = swept
+        else {
             outcome.clean = false;
             return;
         };
@@ -123,8 +155,11 @@ impl Warden {
         // The kernel lets a timer run a thousandth late, so aim short and come back for the rest.
         let left = until.map(|until| until.saturating_duration_since(Instant::now()));
         let millis = left.map(|left| (left - left / 500).as_micros().div_ceil(1000));
-        let timeout = millis.map_or(PollTimeout::NONE, |millis| millis.try_into().unwrap_or(PollTimeout::MAX));
-        let mut watched = [self.children.as_fd(), self.socket.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
+        let timeout = millis.map_or(PollTimeout::NONE, |millis| {
+            millis.try_into().unwrap_or(PollTimeout::MAX)
+        });
+        let mut watched = [self.children.as_fd(), self.socket.as_fd()]
+            .map(|fd| PollFd::new(fd, PollFlags::POLLIN));
         let _ = poll(&mut watched[..if self.abandoned { 1 } else { 2 }], timeout);
         let [child_ended, has_order] = watched.map(|fd| fd.any().unwrap_or(true));
         if child_ended {
@@ -152,11 +187,23 @@ fn spawn(task: &Task, given: &[OwnedFd]) -> Result<Head, Errno> {
         descriptors.extend(numbers.iter().map(|number| (*number, descriptor.as_fd())));
     }
     if task.launch.placement != Placement::Group {
-        return task.launch.spawn(&descriptors, task.signal).map(|leader| Head { leader, group: leader });
+        return task
+            .launch
+            .spawn(&descriptors, task.signal)
+            .map(|leader| Head {
+                leader,
+                group: leader,
+            });
     }
     let group = EmptyGroup::create()?;
-    let launch = Launch { placement: Placement::Join(group.id.as_raw()), ..task.launch.clone() };
-    Ok(Head { leader: launch.spawn(&descriptors, task.signal)?, group: group.id })
+    let launch = Launch {
+        placement: Placement::Join(group.id.as_raw()),
+        ..task.launch.clone()
+    };
+    Ok(Head {
+        leader: launch.spawn(&descriptors, task.signal)?,
+        group: group.id,
+    })
 }
 
 /// The entry point of a warden that was made by exec.

@@ -71,11 +71,17 @@ impl Task {
     /// If the task is `docker exec …`, arranges to end what it starts in the container as well.
     pub fn reaching_into_docker(mut self) -> Self {
         let mark = crate::container::sweep::new_mark();
-        let Some(arguments) = crate::container::client_command::mark(&mut self.launch.arguments, &mark) else {
+        let Some(arguments) =
+            crate::container::client_command::mark(&mut self.launch.arguments, &mark)
+        else {
             return self;
         };
         let Launch { env, cwd, .. } = self.launch.clone();
-        let launch = Launch { env, cwd, ..Launch::new(arguments, Placement::Session) };
+        let launch = Launch {
+            env,
+            cwd,
+            ..Launch::new(arguments, Placement::Session)
+        };
         self.sweep = Some(Sweep { launch, mark });
         self
     }
@@ -187,7 +193,10 @@ impl Inbox {
 
     pub fn pop<T: serde::de::DeserializeOwned>(&mut self) -> Option<T> {
         loop {
-            let Some(offset) = self.bytes[self.searched..].iter().position(|byte| *byte == b'\n') else {
+            let Some(offset) = self.bytes[self.searched..]
+                .iter()
+                .position(|byte| *byte == b'\n')
+            else {
                 self.searched = self.bytes.len();
                 return None;
             };

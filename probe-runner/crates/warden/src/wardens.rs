@@ -47,7 +47,11 @@ impl Wardens {
     pub fn fork(count: usize, with_lender: bool) -> Self {
         let adopting = sys::adopt_orphans();
         let has_children = adopting && !matches!(sys::reap(None), sys::Reaped::NoChildren);
-        let inherited = if has_children { Kernel.children(getpid()) } else { Vec::new() };
+        let inherited = if has_children {
+            Kernel.children(getpid())
+        } else {
+            Vec::new()
+        };
         let fork_one = |lend_descriptors| -> io::Result<(Pid, Socket)> {
             let (ours, theirs) = UnixStream::pair()?;
             let mut ours = Some(ours);
@@ -60,8 +64,19 @@ impl Wardens {
         // First, so that it inherits no other warden's socket.
         let lender = with_lender.then(|| fork_one(true).ok()).flatten();
         let idle: Vec<_> = (0..count).map_while(|_| fork_one(false).ok()).collect();
-        let all = idle.iter().chain(&lender).map(|(pid, _)| *pid).collect::<Vec<_>>().into();
-        Self { adopting, all, idle: idle.into(), lender: lender.into(), spared: inherited.into() }
+        let all = idle
+            .iter()
+            .chain(&lender)
+            .map(|(pid, _)| *pid)
+            .collect::<Vec<_>>()
+            .into();
+        Self {
+            adopting,
+            all,
+            idle: idle.into(),
+            lender: lender.into(),
+            spared: inherited.into(),
+        }
     }
 
     /// Runs `task` with `streams` for those that it says come with it. Each item of `stops` is passed on, and
@@ -84,13 +99,21 @@ impl Wardens {
                 };
             }
         };
-        let mut link = Link { pid, socket: &mut socket, head: None, overdue_at: None, timed_out: false };
+        let mut link = Link {
+            pid,
+            socket: &mut socket,
+            head: None,
+            overdue_at: None,
+            timed_out: false,
+        };
         let deadline = task.timeout.map(|timeout| Instant::now() + timeout);
         match link.converse(task, streams, stops, heard).await {
             Ok(outcome) => {
                 // One that still has a child would count it against its next task.
                 if outcome.clean && outcome.kept == 0 {
-                    self.idle.borrow_mut().push((pid, Socket::Registered(socket)));
+                    self.idle
+                        .borrow_mut()
+                        .push((pid, Socket::Registered(socket)));
                 } else {
                     // Its children are about to become ours.
                     self.spared.borrow_mut().extend(Kernel.children(pid));
@@ -98,8 +121,10 @@ impl Wardens {
                 outcome
             }
             Err(error) => {
-                let timed_out = link.timed_out && deadline.is_some_and(|deadline| Instant::now() >= deadline);
-                let fault = (!timed_out).then(|| format!("the warden that watched it was lost: {error}"));
+                let timed_out =
+                    link.timed_out && deadline.is_some_and(|deadline| Instant::now() >= deadline);
+                let fault =
+                    (!timed_out).then(|| format!("the warden that watched it was lost: {error}"));
                 Outcome {
                     timed_out,
                     fault,
@@ -114,8 +139,13 @@ impl Wardens {
     fn take(&self, placement: Placement) -> io::Result<(Pid, tokio::net::UnixStream)> {
         let mut idle = std::iter::from_fn(|| self.idle.borrow_mut().pop());
         let warden = match placement {
-            Placement::Session => idle.find(|(pid, _)| self.is_alive(*pid)).map_or_else(|| self.exec(), Ok),
-            _ => self.lender.take().ok_or_else(|| io::Error::other("no more processes may be made; see `ulimit -u`")),
+            Placement::Session => idle
+                .find(|(pid, _)| self.is_alive(*pid))
+                .map_or_else(|| self.exec(), Ok),
+            _ => self
+                .lender
+                .take()
+                .ok_or_else(|| io::Error::other("no more processes may be made; see `ulimit -u`")),
         };
         match warden? {
             (pid, Socket::Registered(socket)) => Ok((pid, socket)),
@@ -137,8 +167,15 @@ impl Wardens {
     fn exec(&self) -> io::Result<(Pid, Socket)> {
         let (ours, theirs) = UnixStream::pair()?;
         let mut command = Command::new(sys::own_executable()?);
-        command.arg0("probe-runner").arg(WARDEN_ARGUMENT).process_group(0);
-        let child = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        command
+            .arg0("probe-runner")
+            .arg(WARDEN_ARGUMENT)
+            .process_group(0);
+        let child = command
+            .stdin(OwnedFd::from(theirs))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
         let pid = Pid::from_raw(child.id() as i32);
         self.all.borrow_mut().push(pid);
         Ok((pid, Socket::Fresh(ours)))
@@ -151,7 +188,10 @@ impl Wardens {
         }
         self.all.borrow_mut().retain(|pid| *pid != warden);
         let mut family = match head {
-            _ if self.adopting => Family::adopted(head, [&self.spared.borrow()[..], &self.all.borrow()].concat()),
+            _ if self.adopting => Family::adopted(
+                head,
+                [&self.spared.borrow()[..], &self.all.borrow()].concat(),
+            ),
             Some(head) => Family::watched(head),
             None => return false,
         };
@@ -160,7 +200,11 @@ impl Wardens {
             family.kill_all();
             std::thread::sleep(Duration::from_millis(1));
             let members = family.members();
-            members.iter().map(|member| member.pid).chain([warden]).for_each(|pid| _ = sys::reap(Some(pid)));
+            members
+                .iter()
+                .map(|member| member.pid)
+                .chain([warden])
+                .for_each(|pid| _ = sys::reap(Some(pid)));
             // An adopted zombie may have left a child that this look missed.
             if members.iter().all(|member| member.zombie && !self.adopting) {
                 return true;
@@ -197,15 +241,24 @@ impl Wardens {
 
     /// Lets idle wardens exit while the supervisor finishes its own work.
     pub fn dismiss(&self) {
-        self.idle.borrow_mut().drain(..).for_each(|(pid, _)| sys::send_signal(pid.as_raw(), SIGKILL));
+        self.idle
+            .borrow_mut()
+            .drain(..)
+            .for_each(|(pid, _)| sys::send_signal(pid.as_raw(), SIGKILL));
     }
 }
 
 impl Drop for Wardens {
     /// No task is running by now. Reaping leaves no zombie in a container that has no init.
     fn drop(&mut self) {
-        self.all.get_mut().iter().for_each(|pid| sys::send_signal(pid.as_raw(), SIGKILL));
-        self.all.get_mut().iter().for_each(|pid| _ = nix::sys::wait::waitpid(*pid, None));
+        self.all
+            .get_mut()
+            .iter()
+            .for_each(|pid| sys::send_signal(pid.as_raw(), SIGKILL));
+        self.all
+            .get_mut()
+            .iter()
+            .for_each(|pid| _ = nix::sys::wait::waitpid(*pid, None));
     }
 }
 
@@ -225,15 +278,25 @@ impl Link<'_> {
         stops: impl Stream<Item = Stop>,
         heard: impl Fn(Option<i32>),
     ) -> io::Result<Outcome> {
-        let slack = REAP_LIMIT + BACKSTOP[0] + if task.sweep.is_some() { SWEEP_LIMIT } else { Duration::ZERO };
+        let slack = REAP_LIMIT
+            + BACKSTOP[0]
+            + if task.sweep.is_some() {
+                SWEEP_LIMIT
+            } else {
+                Duration::ZERO
+            };
         let mut child_changed = signal(SignalKind::child())?;
-        let limit = task.timeout.zip(task.kill_after).map(|(timeout, grace)| timeout + grace);
+        let limit = task
+            .timeout
+            .zip(task.kill_after)
+            .map(|(timeout, grace)| timeout + grace);
         self.send(&Order::Start(Box::new(task)), &streams).await?;
         // macOS may discard a socket whose only reference is in flight, so there it is held until the task starts.
         streams.retain(|_| sys::IS_MACOS);
         self.overdue_at = limit.map(|limit| Instant::now() + limit + slack);
         heard(None);
-        let (mut stops, mut inbox, mut bytes) = (std::pin::pin!(stops.fuse()), Inbox::default(), [0; 512]);
+        let (mut stops, mut inbox, mut bytes) =
+            (std::pin::pin!(stops.fuse()), Inbox::default(), [0; 512]);
         loop {
             tokio::select! {
                 biased;
@@ -258,7 +321,10 @@ impl Link<'_> {
                 streams.clear();
                 match report {
                     Report::Started { leader, group } => {
-                        self.head = Some(Head { leader: Pid::from_raw(leader), group: Pid::from_raw(group) })
+                        self.head = Some(Head {
+                            leader: Pid::from_raw(leader),
+                            group: Pid::from_raw(group),
+                        })
                     }
                     Report::Signalled(signal) => heard(Some(signal)),
                     Report::Ended(outcome) => return Ok(outcome),
@@ -268,9 +334,16 @@ impl Link<'_> {
     }
 
     async fn send(&mut self, order: &Order, streams: &[OwnedFd]) -> io::Result<()> {
-        let (line, numbers) = (task::encode(order), streams.iter().map(AsRawFd::as_raw_fd).collect::<Vec<_>>());
+        let (line, numbers) = (
+            task::encode(order),
+            streams.iter().map(AsRawFd::as_raw_fd).collect::<Vec<_>>(),
+        );
         let socket = &*self.socket;
-        let sent = socket.async_io(Interest::WRITABLE, || sys::send_with_descriptors(socket, &line, &numbers)).await?;
+        let sent = socket
+            .async_io(Interest::WRITABLE, || {
+                sys::send_with_descriptors(socket, &line, &numbers)
+            })
+            .await?;
         if sent < line.len() {
             // The rest needs a warden that is reading.
             sys::send_signal(self.pid.as_raw(), SIGCONT);

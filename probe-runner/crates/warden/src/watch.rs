@@ -9,7 +9,9 @@ use crate::container::client_command::{self, Client};
 use crate::family::{Family, Head};
 use crate::serve::Warden;
 use crate::sys::{self, End, Kernel, Pid, Placement, ProcessEntry, ProcessTable, Reaped};
-use crate::task::{DEFAULT_KILL_AFTER, Intent, Leftovers, Order, Outcome, REAP_LIMIT, Reach, Report, Stop, Task};
+use crate::task::{
+    DEFAULT_KILL_AFTER, Intent, Leftovers, Order, Outcome, REAP_LIMIT, Reach, Report, Stop, Task,
+};
 
 /// A process that ends this soon after its leader, such as a `tee` that is flushing, has not leaked.
 const SETTLE: Duration = Duration::from_millis(100);
@@ -45,10 +47,20 @@ pub struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(warden: &'a mut Warden, task: &'a Task, head: Head, started: Instant, spared: Vec<Pid>) -> Self {
+    pub fn new(
+        warden: &'a mut Warden,
+        task: &'a Task,
+        head: Head,
+        started: Instant,
+        spared: Vec<Pid>,
+    ) -> Self {
         Self {
             has_strangers_as_children: !spared.is_empty(),
-            family: if warden.adopting { Family::adopted(Some(head), spared) } else { Family::watched(head) },
+            family: if warden.adopting {
+                Family::adopted(Some(head), spared)
+            } else {
+                Family::watched(head)
+            },
             is_orphaned: warden.abandoned,
             warden,
             task,
@@ -59,7 +71,10 @@ impl<'a> Watch<'a> {
             told: None,
             last_notice: None,
             has_cut_off_unmarked_client: false,
-            ending: Ending { outcome: Outcome::default(), has_cut_off_marked_client: false },
+            ending: Ending {
+                outcome: Outcome::default(),
+                has_cut_off_marked_client: false,
+            },
         }
     }
 
@@ -67,7 +82,8 @@ impl<'a> Watch<'a> {
         self.await_leader();
         match self.ending.outcome.end {
             Some(end) => {
-                let died_of = |signal: i32| end == End::Signalled(signal) || end == End::Exited(128 + signal);
+                let died_of =
+                    |signal: i32| end == End::Signalled(signal) || end == End::Exited(128 + signal);
                 self.ending.outcome.stopped |= self.last_notice.is_some_and(died_of);
                 self.await_leftovers();
             }
@@ -78,8 +94,9 @@ impl<'a> Watch<'a> {
         }
         // A script may have killed its own `docker exec` before we ever saw it.
         let was_cut_short = self.ending.outcome.was_cut_short();
-        self.has_cut_off_unmarked_client |=
-            was_cut_short && self.task.sweep.is_none() && client_command::is_mentioned(&self.task.launch.arguments);
+        self.has_cut_off_unmarked_client |= was_cut_short
+            && self.task.sweep.is_none()
+            && client_command::is_mentioned(&self.task.launch.arguments);
         self.ending.outcome.clean = self.kill_the_doomed() && !self.has_cut_off_unmarked_client;
         self.note_kept();
         self.ending
@@ -100,7 +117,11 @@ impl<'a> Watch<'a> {
             }
             if let Some(deadline) = deadline.filter(|deadline| Instant::now() >= *deadline) {
                 self.ending.outcome.timed_out = true;
-                let stop = Stop { signal: self.task.signal, kill_after: self.task.kill_after, intent: Intent::End };
+                let stop = Stop {
+                    signal: self.task.signal,
+                    kill_after: self.task.kill_after,
+                    intent: Intent::End,
+                };
                 self.stop(stop, deadline);
             }
         }
@@ -113,18 +134,31 @@ impl<'a> Watch<'a> {
         let now = Instant::now();
         match self.told {
             // Those who were told to stop along with their leader keep the grace that the user chose.
-            Some((_, Reach::Everyone | Reach::Group)) => _ = self.kill_at.get_or_insert(now + DEFAULT_KILL_AFTER),
+            Some((_, Reach::Everyone | Reach::Group)) => {
+                _ = self.kill_at.get_or_insert(now + DEFAULT_KILL_AFTER)
+            }
             _ => {
-                let grace = self.task.kill_after.map_or(LEFTOVER_GRACE, |grace| grace.min(LEFTOVER_GRACE));
+                let grace = self
+                    .task
+                    .kill_after
+                    .map_or(LEFTOVER_GRACE, |grace| grace.min(LEFTOVER_GRACE));
                 self.kill_by(Some(now + SETTLE + grace));
             }
         }
-        self.kill_by(self.deadline().zip(self.task.kill_after).map(|(deadline, grace)| deadline + grace));
+        self.kill_by(
+            self.deadline()
+                .zip(self.task.kill_after)
+                .map(|(deadline, grace)| deadline + grace),
+        );
         if self.await_gone(Some(now + SETTLE)) {
             return;
         }
         let doomed = self.doomed();
-        let untold: Vec<_> = doomed.iter().filter(|process| !self.was_told(process)).cloned().collect();
+        let untold: Vec<_> = doomed
+            .iter()
+            .filter(|process| !self.was_told(process))
+            .cloned()
+            .collect();
         if self.told.is_none() || !untold.is_empty() {
             self.count_leftovers(&untold);
             self.end(&untold, SIGTERM);
@@ -174,7 +208,8 @@ impl<'a> Watch<'a> {
                 self.family.kill_all();
             }
             is_first_round = false;
-            self.warden.wait(Some(Instant::now() + Duration::from_millis(2)));
+            self.warden
+                .wait(Some(Instant::now() + Duration::from_millis(2)));
         }
         true
     }
@@ -202,10 +237,14 @@ impl<'a> Watch<'a> {
         } else if !self.warden.adopting {
             self.family.glance();
             // Most daemons detach as their starter begins, so the early looks are close together.
-            look_in = Some((self.started.elapsed() / 4).clamp(Duration::from_millis(1), LONGEST_BETWEEN_LOOKS));
+            look_in = Some(
+                (self.started.elapsed() / 4).clamp(Duration::from_millis(1), LONGEST_BETWEEN_LOOKS),
+            );
         }
         let next_look = look_in.map(|pause| Instant::now() + pause);
-        if let Some(Order::Stop(stop)) = self.warden.wait([until, self.kill_at, next_look].into_iter().flatten().min())
+        if let Some(Order::Stop(stop)) = self
+            .warden
+            .wait([until, self.kill_at, next_look].into_iter().flatten().min())
         {
             self.reap();
             self.ending.outcome.stopped |= !self.has_ended() && stop.intent != Intent::Notice;
@@ -213,7 +252,15 @@ impl<'a> Watch<'a> {
         }
     }
 
-    fn stop(&mut self, Stop { signal, kill_after, intent }: Stop, from: Instant) {
+    fn stop(
+        &mut self,
+        Stop {
+            signal,
+            kill_after,
+            intent,
+        }: Stop,
+        from: Instant,
+    ) {
         let reach = match (intent, self.task.reach) {
             (Intent::Request | Intent::Notice, Reach::Everyone) => Reach::Group,
             (_, reach) => reach,
@@ -247,8 +294,15 @@ impl<'a> Watch<'a> {
 
     fn end(&mut self, victims: &[ProcessEntry], signal: i32) {
         self.note_victims(victims);
-        let (spared, _) = if self.spares_some() { self.spared_and_doomed() } else { Default::default() };
-        if spared.iter().all(|kept| victims.iter().all(|victim| victim.group != kept.group)) {
+        let (spared, _) = if self.spares_some() {
+            self.spared_and_doomed()
+        } else {
+            Default::default()
+        };
+        if spared
+            .iter()
+            .all(|kept| victims.iter().all(|victim| victim.group != kept.group))
+        {
             return self.send(victims, signal, Reach::Everyone);
         }
         // A signal to the group would reach one that is spared.
@@ -262,8 +316,11 @@ impl<'a> Watch<'a> {
         match reach {
             Reach::Leader => process.pid == self.leader,
             Reach::Group => {
-                let is_joined = self.task.launch.placement == Placement::Join(process.group.as_raw());
-                process.pid == self.leader || [self.leader, self.group].contains(&process.group) || is_joined
+                let is_joined =
+                    self.task.launch.placement == Placement::Join(process.group.as_raw());
+                process.pid == self.leader
+                    || [self.leader, self.group].contains(&process.group)
+                    || is_joined
             }
             Reach::Everyone => true,
         }
@@ -280,7 +337,10 @@ impl<'a> Watch<'a> {
             }
             if client_command::may_be_client(&victim.name) {
                 let mark = self.task.sweep.as_ref().map(|sweep| sweep.mark.as_str());
-                match client_command::client(&Kernel.command_line(victim.pid).unwrap_or_default(), mark) {
+                match client_command::client(
+                    &Kernel.command_line(victim.pid).unwrap_or_default(),
+                    mark,
+                ) {
                     Some(Client::Marked) => self.ending.has_cut_off_marked_client = true,
                     Some(Client::Unmarked) => self.has_cut_off_unmarked_client = true,
                     None => {}
@@ -324,14 +384,24 @@ impl<'a> Watch<'a> {
         if !self.spares_some() {
             return (Vec::new(), members);
         }
-        let has_daemon = members.iter().any(|member| !member.zombie && self.is_daemon(member));
-        members.into_iter().partition(|member| match self.task.leftovers {
-            // As under GNU, only a KILL that the job itself needs takes its group with it.
-            Leftovers::Keep => self.ending.outcome.sent != Some(SIGKILL) || !self.reaches(self.task.reach, member),
-            // A daemon may talk through a helper that it started before it left the session, as ssh's master does
-            // through its ProxyJump.
-            _ => self.is_daemon(member) || (has_daemon && sys::is_fed_by_pipe(member.pid, self.warden.supervisor)),
-        })
+        let has_daemon = members
+            .iter()
+            .any(|member| !member.zombie && self.is_daemon(member));
+        members
+            .into_iter()
+            .partition(|member| match self.task.leftovers {
+                // As under GNU, only a KILL that the job itself needs takes its group with it.
+                Leftovers::Keep => {
+                    self.ending.outcome.sent != Some(SIGKILL)
+                        || !self.reaches(self.task.reach, member)
+                }
+                // A daemon may talk through a helper that it started before it left the session, as ssh's master does
+                // through its ProxyJump.
+                _ => {
+                    self.is_daemon(member)
+                        || (has_daemon && sys::is_fed_by_pipe(member.pid, self.warden.supervisor))
+                }
+            })
     }
 
     fn doomed(&mut self) -> Vec<ProcessEntry> {
@@ -342,7 +412,9 @@ impl<'a> Watch<'a> {
     fn reap(&mut self) -> bool {
         loop {
             match sys::reap(None) {
-                Reaped::Child(pid, end) if pid == self.leader => _ = self.ending.outcome.end.get_or_insert(end),
+                Reaped::Child(pid, end) if pid == self.leader => {
+                    _ = self.ending.outcome.end.get_or_insert(end)
+                }
                 Reaped::Child(..) => {}
                 Reaped::NoneEnded => return true,
                 Reaped::NoChildren => return false,

@@ -47,10 +47,20 @@ pub struct Args {
 impl Args {
     pub fn run(self, shared: &Shared) -> Result<u8> {
         let config = shared.load_config()?;
-        let mut planner = shared
-            .planner(&config, Overrides { limits: self.limits.clone(), provider: self.provider.clone(), size: None })?;
+        let mut planner = shared.planner(
+            &config,
+            Overrides {
+                limits: self.limits.clone(),
+                provider: self.provider.clone(),
+                size: None,
+            },
+        )?;
         let chain = planner.call_chain().map_err(|finding| {
-            anyhow::anyhow!("{}\n{}", finding.summary, finding.advice.clone().unwrap_or_default())
+            anyhow::anyhow!(
+                "{}\n{}",
+                finding.summary,
+                finding.advice.clone().unwrap_or_default()
+            )
         })?;
         let out = absolute(&self.out);
         let units = unit::list(&self.files, &out)?;
@@ -60,7 +70,10 @@ impl Args {
         let asked = chain.first_author();
         let mut records = Vec::new();
         let printer = supervisor::supervise(
-            Setup { slots: units.len().min(self.jobs.into()), ..shared.setup(&planner, 0) },
+            Setup {
+                slots: units.len().min(self.jobs.into()),
+                ..shared.setup(&planner, 0)
+            },
             async |supervisor| {
                 // Taken after the wardens are forked, so that it ends with this process.
                 let folder = File::open(&out)?;
@@ -70,20 +83,29 @@ impl Args {
                     out.display()
                 );
                 let mut printer = Printer::new(true);
-                let by_name: HashMap<_, _> =
-                    units.iter().map(|unit| (unit.input.to_string_lossy().into_owned(), unit)).collect();
-                let plans = units.iter().filter_map(|unit| unit.plan(&chain, asked.as_ref().filter(|_| self.again)));
+                let by_name: HashMap<_, _> = units
+                    .iter()
+                    .map(|unit| (unit.input.to_string_lossy().into_owned(), unit))
+                    .collect();
+                let plans = units
+                    .iter()
+                    .filter_map(|unit| unit.plan(&chain, asked.as_ref().filter(|_| self.again)));
                 let finished = |record: Record| {
                     let shown = if shared.is_json() {
                         record.clone()
                     } else {
-                        Record { probe: format!("call {}", unit::name_in(&record)), ..record.clone() }
+                        Record {
+                            probe: format!("call {}", unit::name_in(&record)),
+                            ..record.clone()
+                        }
                     };
                     printer.print(shared.format.render(&[shown], palette));
                     by_name[unit::name_in(&record)].note(&record);
                     records.push(record);
                 };
-                supervisor.run_all(plans, ProgressLine::on_terminal(), finished).await;
+                supervisor
+                    .run_all(plans, ProgressLine::on_terminal(), finished)
+                    .await;
                 Ok(printer)
             },
         )??;
@@ -94,6 +116,12 @@ impl Args {
         } else {
             output::print_or_warn(format!("\n{}\n", account.text))
         }
-        Ok(worst(&records).max(if account.is_complete { Status::Ok } else { Status::Unknown }).exit_code())
+        Ok(worst(&records)
+            .max(if account.is_complete {
+                Status::Ok
+            } else {
+                Status::Unknown
+            })
+            .exit_code())
     }
 }

@@ -41,7 +41,9 @@ pub fn list<'a>(inputs: &'a [PathBuf], out: &Path) -> Result<Vec<Unit<'a>>> {
     let mut units = Vec::new();
     let mut by_name = HashMap::new();
     for input in inputs {
-        let metadata = input.metadata().with_context(|| format!("cannot read {}", input.display()))?;
+        let metadata = input
+            .metadata()
+            .with_context(|| format!("cannot read {}", input.display()))?;
         let Some(name) = input.file_name().filter(|_| metadata.is_file()) else {
             bail!("{} is not a file", input.display())
         };
@@ -49,7 +51,11 @@ pub fn list<'a>(inputs: &'a [PathBuf], out: &Path) -> Result<Vec<Unit<'a>>> {
             continue;
         }
         // A Mac's folders ignore case.
-        let name_on_disk = if sys::IS_MACOS { name.to_ascii_lowercase() } else { name.to_owned() };
+        let name_on_disk = if sys::IS_MACOS {
+            name.to_ascii_lowercase()
+        } else {
+            name.to_owned()
+        };
         match by_name.insert(name_on_disk, input) {
             None => units.push(Unit {
                 input,
@@ -66,13 +72,19 @@ pub fn list<'a>(inputs: &'a [PathBuf], out: &Path) -> Result<Vec<Unit<'a>>> {
         }
     }
     // Those that failed before go last, or they would open the breaker on the others again and again.
-    units.sort_by_cached_key(|unit| unit.file(ERROR).metadata().and_then(|metadata| metadata.modified()).ok());
+    units.sort_by_cached_key(|unit| {
+        unit.file(ERROR)
+            .metadata()
+            .and_then(|metadata| metadata.modified())
+            .ok()
+    });
     Ok(units)
 }
 
 fn is_our_output(name: &str) -> bool {
     let mut endings = ANSWER_FILES.into_iter().chain([REQUEST, ERROR, PREVIOUS]);
-    name.contains(&format!(".{PREVIOUS}.")) || endings.any(|ending| name.ends_with(&format!(".{ending}")))
+    name.contains(&format!(".{PREVIOUS}."))
+        || endings.any(|ending| name.ends_with(&format!(".{ending}")))
 }
 
 impl Unit<'_> {
@@ -91,14 +103,22 @@ impl Unit<'_> {
     /// `None` if the unit is finished: its checkpoint is this very request, and it has a reply. If an author is
     /// `required`, nobody else's reply counts.
     pub fn plan(&self, chain: &Chain, required: Option<&Author>) -> Option<Plan> {
-        let mut plan = self.plan_request(chain, required).transpose()?.unwrap_or_else(|error| {
-            let finding = Failure::config(format!("{}: {error:#}", self.input.display()))
-                .advise("Fix the file, and run the same command again.");
-            Plan {
-                exclusive: false,
-                ..Plan::new("call", model::kind::Kind::CALL, Err(finding), Limits::once(time::HOUR))
-            }
-        });
+        let mut plan = self
+            .plan_request(chain, required)
+            .transpose()?
+            .unwrap_or_else(|error| {
+                let finding = Failure::config(format!("{}: {error:#}", self.input.display()))
+                    .advise("Fix the file, and run the same command again.");
+                Plan {
+                    exclusive: false,
+                    ..Plan::new(
+                        "call",
+                        model::kind::Kind::CALL,
+                        Err(finding),
+                        Limits::once(time::HOUR),
+                    )
+                }
+            });
         plan.details.unit = Some(self.input.to_string_lossy().into());
         Some(plan)
     }
@@ -106,22 +126,27 @@ impl Unit<'_> {
     fn plan_request(&self, chain: &Chain, required: Option<&Author>) -> Result<Option<Plan>> {
         let (request, chars) = read_request(self.input)?;
         let checkpoint = self.file(REQUEST);
-        let is_unchanged = call::read_checkpoint(&checkpoint).is_ok_and(|earlier| earlier == request);
-        let has_right_author =
-            required.is_none_or(|author| self.source().is_some_and(|source| source.author == *author));
+        let is_unchanged =
+            call::read_checkpoint(&checkpoint).is_ok_and(|earlier| earlier == request);
+        let has_right_author = required
+            .is_none_or(|author| self.source().is_some_and(|source| source.author == *author));
         if is_unchanged && has_right_author && self.file(REPLY).exists() {
             self.was_skipped.set(true);
             return Ok(None);
         }
         // This comes first, or a kill in between would leave the old reply standing for the new request.
-        self.clear_answer().with_context(|| format!("cannot move {} aside", self.file(REPLY).display()))?;
+        self.clear_answer()
+            .with_context(|| format!("cannot move {} aside", self.file(REPLY).display()))?;
         if !is_unchanged {
             files::write_atomically(&checkpoint, &serde_json::to_vec(&request)?, 0o600)
                 .with_context(|| format!("cannot write {}", checkpoint.display()))?;
         }
         let wants_whole = matches!(&request, Request::Body(body) if body.get("stream") == Some(&Value::Bool(false)));
         Ok(Some(chain.plan(chars, |endpoint, author| Spec {
-            endpoint: Endpoint { stream: endpoint.stream && !wants_whole, ..endpoint },
+            endpoint: Endpoint {
+                stream: endpoint.stream && !wants_whole,
+                ..endpoint
+            },
             checkpoint: checkpoint.clone(),
             reply: self.file(REPLY),
             tool_calls: self.file(TOOL_CALLS),
@@ -139,9 +164,16 @@ impl Unit<'_> {
                 .iter()
                 .try_for_each(|ending| fs::remove_file(self.file(ending)).or_else(unless_missing));
         }
-        let numbered = |ending: &str, number: u32| self.file(&format!("{ending}.{PREVIOUS}.{number}"));
-        let is_free = |number: &u32| ANSWER_FILES.iter().all(|ending| !numbered(ending, *number).exists());
-        let number = (1..).find(is_free).expect("a folder holds only so many files");
+        let numbered =
+            |ending: &str, number: u32| self.file(&format!("{ending}.{PREVIOUS}.{number}"));
+        let is_free = |number: &u32| {
+            ANSWER_FILES
+                .iter()
+                .all(|ending| !numbered(ending, *number).exists())
+        };
+        let number = (1..)
+            .find(is_free)
+            .expect("a folder holds only so many files");
         for ending in ANSWER_FILES {
             let previous = self.file(ending).with_added_extension(PREVIOUS);
             fs::rename(&previous, numbered(ending, number)).or_else(unless_missing)?;
@@ -156,7 +188,10 @@ impl Unit<'_> {
         if record.reason.succeeded() {
             let _ = fs::remove_file(self.file(ERROR));
         } else if record.reason.failed() {
-            let _ = fs::write(self.file(ERROR), format!("{}: {}\n", record.reason, record.summary));
+            let _ = fs::write(
+                self.file(ERROR),
+                format!("{}: {}\n", record.reason, record.summary),
+            );
         }
     }
 }
@@ -166,17 +201,26 @@ pub fn name_in(record: &Record) -> &str {
 }
 
 fn unless_missing(error: io::Error) -> io::Result<()> {
-    if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) }
+    if error.kind() == ErrorKind::NotFound {
+        Ok(())
+    } else {
+        Err(error)
+    }
 }
 
 /// The request, and its size in characters.
 fn read_request(path: &Path) -> Result<(Request, u64)> {
     let text = files::read_text(path, LARGEST_INPUT)?;
     ensure!(!text.trim().is_empty(), "it is empty");
-    let (chars, is_named_json) =
-        (text.chars().count() as u64, path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")));
+    let (chars, is_named_json) = (
+        text.chars().count() as u64,
+        path.extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("json")),
+    );
     match serde_json::from_str::<serde_json::Map<String, Value>>(&text) {
-        Ok(body) if body.contains_key("messages") || body.contains_key("input") => Ok((Request::Body(body), chars)),
+        Ok(body) if body.contains_key("messages") || body.contains_key("input") => {
+            Ok((Request::Body(body), chars))
+        }
         Ok(_) if is_named_json => bail!("a JSON request needs `messages` or `input`"),
         Err(error) if is_named_json => bail!("it is not a JSON request: {error}"),
         _ => Ok((Request::Prompt(text), chars)),

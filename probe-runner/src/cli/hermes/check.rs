@@ -32,11 +32,20 @@ impl Args {
         let config = shared.load_config()?;
         let mut planner = self.flags.planner(&config, shared)?;
         let settings = Settings::load(&planner.hermes)?;
-        let jobs =
-            if settings.folder.join("cron/jobs.json").exists() { jobs::read(&planner.hermes)? } else { Vec::new() };
-        let (providers, flaws) = (check::providers(&settings, &jobs), check::flaws(&settings, &jobs));
-        let plans: Vec<_> =
-            providers.iter().filter(|_| self.probe).map(|provider| probe_as_cron(&mut planner, provider)).collect();
+        let jobs = if settings.folder.join("cron/jobs.json").exists() {
+            jobs::read(&planner.hermes)?
+        } else {
+            Vec::new()
+        };
+        let (providers, flaws) = (
+            check::providers(&settings, &jobs),
+            check::flaws(&settings, &jobs),
+        );
+        let plans: Vec<_> = providers
+            .iter()
+            .filter(|_| self.probe)
+            .map(|provider| probe_as_cron(&mut planner, provider))
+            .collect();
         let records = if self.probe {
             supervisor::supervise(shared.setup(&planner, plans.len()), async |supervisor| {
                 supervisor.collect(&plans).await
@@ -44,9 +53,16 @@ impl Args {
         } else {
             Vec::new()
         };
-        let result = |index: usize| records.iter().find(|record| record.probe == plans[index].name);
-        let mut ranked: Vec<(&Provider, Option<&Record>)> =
-            providers.iter().enumerate().map(|(index, provider)| (provider, result(index))).collect();
+        let result = |index: usize| {
+            records
+                .iter()
+                .find(|record| record.probe == plans[index].name)
+        };
+        let mut ranked: Vec<(&Provider, Option<&Record>)> = providers
+            .iter()
+            .enumerate()
+            .map(|(index, provider)| (provider, result(index)))
+            .collect();
         ranked.sort_by_key(|(_, record)| record.map(|record| (record.status, record.duration_ms)));
 
         let address = |provider: &Provider| {
@@ -60,13 +76,24 @@ impl Args {
         };
         let text = if shared.is_json() {
             let describe = |(provider, record): &(&Provider, Option<&Record>)| json!({ "name": provider.name, "model": provider.settings.model, "base_url": address(provider), "key": provider.key.source(), "has_key": settings.has_key(provider), "probe": record });
-            format!("{}\n", json!({ "providers": ranked.iter().map(describe).collect::<Vec<_>>(), "problems": flaws }))
+            format!(
+                "{}\n",
+                json!({ "providers": ranked.iter().map(describe).collect::<Vec<_>>(), "problems": flaws })
+            )
         } else {
             let (palette, model) = (Palette::for_stdout(), |provider: &Provider| {
                 Cell::from(provider.settings.model.as_deref().unwrap_or("-"))
             });
             let key = |provider: &Provider| {
-                format!("{}{}", provider.key.source(), if settings.has_key(provider) { "" } else { " (not set)" })
+                format!(
+                    "{}{}",
+                    provider.key.source(),
+                    if settings.has_key(provider) {
+                        ""
+                    } else {
+                        " (not set)"
+                    }
+                )
             };
             let rows = providers.iter().map(|provider| {
                 [
@@ -78,9 +105,16 @@ impl Args {
             });
             let mut text = table::render(["PROVIDER", "MODEL", "KEY", "ADDRESS"], rows, palette);
             if self.probe {
-                let rows = ranked.iter().filter_map(|(provider, record)| Some((provider, (*record)?))).zip(1..).map(
-                    |((provider, record), rank)| {
-                        let rank = if record.reason.opens_gates() { rank.to_string() } else { "-".to_owned() };
+                let rows = ranked
+                    .iter()
+                    .filter_map(|(provider, record)| Some((provider, (*record)?)))
+                    .zip(1..)
+                    .map(|((provider, record), rank)| {
+                        let rank = if record.reason.opens_gates() {
+                            rank.to_string()
+                        } else {
+                            "-".to_owned()
+                        };
                         [
                             rank.into(),
                             (&provider.name).into(),
@@ -88,11 +122,14 @@ impl Args {
                             Cell::coloured(record.status, record.reason.name()),
                             (&record.summary).into(),
                         ]
-                    },
-                );
+                    });
                 text += &format!(
                     "\n{}",
-                    table::render(["RANK", "AS A FALLBACK", "MODEL", "RESULT", "EVIDENCE"], rows, palette)
+                    table::render(
+                        ["RANK", "AS A FALLBACK", "MODEL", "RESULT", "EVIDENCE"],
+                        rows,
+                        palette
+                    )
                 );
             }
             for flaw in &flaws {
@@ -103,9 +140,17 @@ impl Args {
                     plain(&flaw.fix)
                 );
             }
-            format!("{text}\n{} flagged.\n", human::plural(flaws.len(), "setting"))
+            format!(
+                "{text}\n{} flagged.\n",
+                human::plural(flaws.len(), "setting")
+            )
         };
         output::print(planner.redactor.text(&text))?;
-        Ok(if flaws.is_empty() { Status::Ok } else { Status::Failing }.exit_code())
+        Ok(if flaws.is_empty() {
+            Status::Ok
+        } else {
+            Status::Failing
+        }
+        .exit_code())
     }
 }

@@ -50,21 +50,41 @@ impl Args {
     pub fn run(self, shared: &Shared) -> Result<u8> {
         let config = shared.load_config()?;
         let mut planner = self.flags.planner(&config, shared)?;
-        let (settings, all) = (Settings::load(&planner.hermes)?, jobs::read(&planner.hermes)?);
+        let (settings, all) = (
+            Settings::load(&planner.hermes)?,
+            jobs::read(&planner.hermes)?,
+        );
         let (migration, target) = match (&self.from, &self.to, &self.model) {
             (Some(from), Some(to), Some(model)) => {
                 ensure!(
                     settings.knows(to),
                     "Hermes has no provider `{to}`; `probe-runner hermes check` lists those that it has"
                 );
-                let to = if settings.is_custom(to) { to.clone() } else { settings.canonical(to) };
-                let migration =
-                    Migration::plan(&settings, &jobs::select(&all, &self.jobs)?, from, &to, model, self.pin);
+                let to = if settings.is_custom(to) {
+                    to.clone()
+                } else {
+                    settings.canonical(to)
+                };
+                let migration = Migration::plan(
+                    &settings,
+                    &jobs::select(&all, &self.jobs)?,
+                    from,
+                    &to,
+                    model,
+                    self.pin,
+                );
                 ensure!(
                     settings.knows(from) || !migration.changes.is_empty(),
                     "Hermes has no provider `{from}`, and no job uses one"
                 );
-                (migration, Some(Route { provider: Some(to), model: Some(model.clone()), base_url: None }))
+                (
+                    migration,
+                    Some(Route {
+                        provider: Some(to),
+                        model: Some(model.clone()),
+                        base_url: None,
+                    }),
+                )
             }
             _ => (Migration::undo(&settings, &all)?, None),
         };
@@ -75,34 +95,58 @@ impl Args {
             .flat_map(|change| [&change.before, &change.after])
             .filter_map(|pin| pin["base_url"].as_str());
         addresses.for_each(|address| _ = planner.url("base_url", address));
-        let show = |text: &str| if shared.is_json() { Ok(true) } else { output::print(text) };
-        show(&planner.redactor.text(&diff(&migration, Palette::for_stdout())))?;
+        let show = |text: &str| {
+            if shared.is_json() {
+                Ok(true)
+            } else {
+                output::print(text)
+            }
+        };
+        show(
+            &planner
+                .redactor
+                .text(&diff(&migration, Palette::for_stdout())),
+        )?;
 
         let (mut probe, mut backup) = (None, None);
         let acts = self.yes && (self.undo || !migration.changes.is_empty());
         if let Some(route) = target.filter(|_| acts && !self.skip_probe) {
             let plan = probe_route(&mut planner, &settings, &route)
                 .map_err(|why| anyhow!("{why}; --skip-probe moves the jobs untested"))?;
-            let record =
-                supervisor::supervise(shared.setup(&planner, 1), async |supervisor| supervisor.run(&plan).await)?;
-            show(&format!("\n{}", text::result(probe.insert(record), Palette::for_stdout())))?;
+            let record = supervisor::supervise(shared.setup(&planner, 1), async |supervisor| {
+                supervisor.run(&plan).await
+            })?;
+            show(&format!(
+                "\n{}",
+                text::result(probe.insert(record), Palette::for_stdout())
+            ))?;
         }
         let count = human::plural(migration.changes.len(), "job");
-        let (status, conclusion) = match probe.as_ref().filter(|record| !record.reason.opens_gates()) {
-            Some(record) => (
-                if record.status == Status::Unknown { Status::Unknown } else { Status::Failing },
-                "The target did not pass its probe, so nothing was changed.".to_owned(),
-            ),
-            None if acts => (
-                Status::Ok,
-                format!(
-                    "Moved {count}, and read the result back. The backup is {}.",
-                    backup.insert(migration.apply(&settings)?).display()
+        let (status, conclusion) =
+            match probe.as_ref().filter(|record| !record.reason.opens_gates()) {
+                Some(record) => (
+                    if record.status == Status::Unknown {
+                        Status::Unknown
+                    } else {
+                        Status::Failing
+                    },
+                    "The target did not pass its probe, so nothing was changed.".to_owned(),
                 ),
-            ),
-            None if migration.changes.is_empty() => (Status::Ok, "There is nothing to move.".to_owned()),
-            None => (Status::Ok, format!("Nothing was changed. Add --yes to move {count}.")),
-        };
+                None if acts => (
+                    Status::Ok,
+                    format!(
+                        "Moved {count}, and read the result back. The backup is {}.",
+                        backup.insert(migration.apply(&settings)?).display()
+                    ),
+                ),
+                None if migration.changes.is_empty() => {
+                    (Status::Ok, "There is nothing to move.".to_owned())
+                }
+                None => (
+                    Status::Ok,
+                    format!("Nothing was changed. Add --yes to move {count}."),
+                ),
+            };
         if shared.is_json() {
             let result = json!({ "applied": backup.is_some(), "changes": migration.changes, "not_moved": migration.not_moved, "probe": probe, "backup": backup });
             output::print(planner.redactor.text(&format!("{result}\n")))?;
@@ -114,7 +158,11 @@ impl Args {
                 .chain(migration.changes.iter().map(|change| change.id.as_str()));
             show(&format!(
                 "To re-run those that failed:\n  {}\n",
-                plain(&planner.hermes.command(&words.chain(["--yes"]).collect::<Vec<_>>()))
+                plain(
+                    &planner
+                        .hermes
+                        .command(&words.chain(["--yes"]).collect::<Vec<_>>())
+                )
             ))?;
         }
         Ok(status.exit_code())
@@ -135,11 +183,18 @@ fn diff(migration: &Migration, palette: Palette) -> String {
             palette.status(Status::Failing, format_args!("- {}", pin(&change.before))),
             palette.status(Status::Ok, format_args!("+ {}", pin(&change.after))),
         );
-        format!("{} ({})\n  {before}\n  {after}\n", palette.bold(plain(&change.job)), plain(&change.id))
+        format!(
+            "{} ({})\n  {before}\n  {after}\n",
+            palette.bold(plain(&change.job)),
+            plain(&change.id)
+        )
     });
     changes
         .chain(
-            migration.not_moved.iter().map(|left| format!("Not moved: {}: {}\n", plain(&left.job), plain(&left.why))),
+            migration
+                .not_moved
+                .iter()
+                .map(|left| format!("Not moved: {}: {}\n", plain(&left.job), plain(&left.why))),
         )
         .collect()
 }

@@ -39,7 +39,9 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Say which jobs are in trouble, why, and what to type next
-    #[command(after_help = "Example:\n  probe-runner hermes triage --since 12h\n\nExits 2 when there are problems.")]
+    #[command(
+        after_help = "Example:\n  probe-runner hermes triage --since 12h\n\nExits 2 when there are problems."
+    )]
     Triage {
         /// How far back to look
         #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = parse_limit)]
@@ -77,26 +79,44 @@ impl Args {
 fn triage(since: Duration, shared: &Shared) -> Result<u8> {
     let config = shared.load_config()?;
     let mut planner = shared.planner(&config, Overrides::default())?;
-    let (work, mut setup) = (planner.ask_hermes(Question::Triage(since)), shared.setup(&planner, 1));
+    let (work, mut setup) = (
+        planner.ask_hermes(Question::Triage(since)),
+        shared.setup(&planner, 1),
+    );
     setup.store = setup.store.without_recording();
-    let report: Triage = supervisor::supervise(setup, async |supervisor| ask(supervisor, &work).await)?
-        .map_err(|failure| anyhow!(failure.summary))?;
+    let report: Triage =
+        supervisor::supervise(setup, async |supervisor| ask(supervisor, &work).await)?
+            .map_err(|failure| anyhow!(failure.summary))?;
     if shared.is_json() {
         output::print_json(&report)
     } else {
         output::print(output::hermes::triage(&report, Palette::for_stdout()))
     }?;
-    Ok(if report.problems.is_empty() { Status::Ok } else { Status::Failing }.exit_code())
+    Ok(if report.problems.is_empty() {
+        Status::Ok
+    } else {
+        Status::Failing
+    }
+    .exit_code())
 }
 
-pub async fn ask<T: DeserializeOwned>(supervisor: &Supervisor, inquiry: &Work) -> Result<T, Finding> {
+pub async fn ask<T: DeserializeOwned>(
+    supervisor: &Supervisor,
+    inquiry: &Work,
+) -> Result<T, Finding> {
     Ok(serde_json::from_value(supervisor.ask(inquiry, READ_LIMIT).await?).expect("we wrote it"))
 }
 
 impl ProbeFlags {
     fn planner<'a>(&self, config: &'a config::Config, shared: &Shared) -> Result<Planner<'a>> {
-        let mut planner = shared
-            .planner(config, Overrides { limits: self.limits.clone(), size: self.size, ..Overrides::default() })?;
+        let mut planner = shared.planner(
+            config,
+            Overrides {
+                limits: self.limits.clone(),
+                size: self.size,
+                ..Overrides::default()
+            },
+        )?;
         planner.note_hermes_secrets();
         Ok(planner)
     }
@@ -104,26 +124,50 @@ impl ProbeFlags {
 
 /// Probes the way cron calls: at the jobs' real size, not streamed, and once.
 fn probe_as_cron(planner: &mut Planner, provider: &Provider) -> Plan {
-    let name = format!("hermes:{}:{}", provider.name, provider.settings.model.as_deref().unwrap_or_default())
-        .replace('/', ":");
+    let name = format!(
+        "hermes:{}:{}",
+        provider.name,
+        provider.settings.model.as_deref().unwrap_or_default()
+    )
+    .replace('/', ":");
     // A model that is too small for the code words is as much so here as in the main probe.
-    let code_words = match planner.config.probe("large-context").map(|probe| probe.kind) {
+    let code_words = match planner
+        .config
+        .probe("large-context")
+        .map(|probe| probe.kind)
+    {
         Ok(Kind::Llm(main)) => main.code_words,
         _ => None,
     };
-    let settings = config::Llm { size: Some(Size::Auto), stream: Some(false), code_words, ..config::Llm::default() };
+    let settings = config::Llm {
+        size: Some(Size::Auto),
+        stream: Some(false),
+        code_words,
+        ..config::Llm::default()
+    };
     let mut probe = Probe::new(&name, Kind::Llm(settings.clone().into()));
     probe.common.retries = Some(0);
-    Plan { exclusive: false, ..planner.probe_provider(&probe, &settings, provider) }
+    Plan {
+        exclusive: false,
+        ..planner.probe_provider(&probe, &settings, provider)
+    }
 }
 
 fn probe_route(planner: &mut Planner, settings: &Settings, route: &Route) -> Result<Plan, String> {
-    let provider = settings.resolve(route).map_err(|failure| failure.to_string())?;
-    let provider =
-        provider.ok_or_else(|| format!("Hermes has no provider `{}`", route.provider.as_deref().unwrap_or("auto")))?;
+    let provider = settings
+        .resolve(route)
+        .map_err(|failure| failure.to_string())?;
+    let provider = provider.ok_or_else(|| {
+        format!(
+            "Hermes has no provider `{}`",
+            route.provider.as_deref().unwrap_or("auto")
+        )
+    })?;
     if let KeySource::Variables(names) = &provider.key
         && settings.has_key(&provider)
-        && names.iter().all(|name| settings.variables.in_file(name).is_none())
+        && names
+            .iter()
+            .all(|name| settings.variables.in_file(name).is_none())
     {
         output::say(format_args!(
             "warning: {} is set in this shell but not in Hermes's .env, so its gateway may not have it",

@@ -69,13 +69,22 @@ struct Account<'a> {
 }
 
 impl Account<'_> {
-    fn line(&self, job: &CronJob, action: &str, status: Option<Status>, reason: Option<Reason>, summary: &str) {
+    fn line(
+        &self,
+        job: &CronJob,
+        action: &str,
+        status: Option<Status>,
+        reason: Option<Reason>,
+        summary: &str,
+    ) {
         let (summary, palette) = (self.redactor.line(summary), Palette::for_stdout());
         let label = status.map_or(palette.dim(format_args!("{action:<9}")), |status| {
             palette.status(status, format_args!("{action:<9}"))
         });
-        let cause =
-            reason.filter(|reason| *reason != Reason::Ok).map(|reason| format!("{reason}: ")).unwrap_or_default();
+        let cause = reason
+            .filter(|reason| *reason != Reason::Ok)
+            .map(|reason| format!("{reason}: "))
+            .unwrap_or_default();
         output::print_or_warn(match self.shared.is_json() {
             true => format!(
                 "{}\n",
@@ -88,7 +97,13 @@ impl Account<'_> {
     fn result(&mut self, job: &CronJob, action: &str, finding: &Finding) {
         self.worst = self.worst.max(finding.reason.status());
         self.completed += usize::from(finding.reason.succeeded());
-        self.line(job, action, Some(finding.reason.status()), Some(finding.reason), &finding.summary);
+        self.line(
+            job,
+            action,
+            Some(finding.reason.status()),
+            Some(finding.reason),
+            &finding.summary,
+        );
     }
 
     fn skip(&mut self, job: &CronJob, why: &str) {
@@ -97,7 +112,11 @@ impl Account<'_> {
     }
 
     fn conclude(&self, text: String) {
-        if self.shared.is_json() { say(text) } else { output::print_or_warn(format!("\n{text}\n")) }
+        if self.shared.is_json() {
+            say(text)
+        } else {
+            output::print_or_warn(format!("\n{text}\n"))
+        }
     }
 }
 
@@ -106,20 +125,37 @@ impl Args {
         let config = shared.load_config()?;
         let mut planner = self.flags.planner(&config, shared)?;
         let home = planner.hermes.clone();
-        let period = self.since.unwrap_or(if self.jobs.is_empty() { DAY } else { 3650 * DAY });
-        let look = |sleep_log| Snapshot::take(&home, period, crate::config::job_rules(&config), sleep_log);
+        let period = self.since.unwrap_or(if self.jobs.is_empty() {
+            DAY
+        } else {
+            3650 * DAY
+        });
+        let look =
+            |sleep_log| Snapshot::take(&home, period, crate::config::job_rules(&config), sleep_log);
         // This store is closed again before any warden is forked.
         let snapshot = look(shared.store(&config).without_recording().sleep_log())?;
-        let skipped = if self.yes && !self.jobs.is_empty() { Status::Degraded } else { Status::Ok };
-        let mut account =
-            Account { shared, redactor: planner.redactor.clone(), worst: Status::Ok, completed: 0, skipped };
+        let skipped = if self.yes && !self.jobs.is_empty() {
+            Status::Degraded
+        } else {
+            Status::Ok
+        };
+        let mut account = Account {
+            shared,
+            redactor: planner.redactor.clone(),
+            worst: Status::Ok,
+            completed: 0,
+            skipped,
+        };
         // Script jobs have no route.
         let mut by_route = BTreeMap::<Option<Route>, Vec<&CronJob>>::new();
         for job in jobs::select(&snapshot.jobs, &self.jobs)? {
             match rerun::eligibility(&snapshot, job, self.any_failure) {
                 Ok(failure) => {
                     account.line(job, "re-run", None, Some(failure.reason), &failure.summary);
-                    by_route.entry((!job.is_script()).then(|| snapshot.settings.route_of(job))).or_default().push(job);
+                    by_route
+                        .entry((!job.is_script()).then(|| snapshot.settings.route_of(job)))
+                        .or_default()
+                        .push(job);
                 }
                 // A job that has never been in trouble is not worth a line, unless it was asked for.
                 Err(_) if self.jobs.is_empty() && !snapshot.has_had_trouble(job) => {}
@@ -133,7 +169,11 @@ impl Args {
                 human::plural(total, "job"),
                 self.batch
             );
-            account.conclude(if total == 0 { "There is nothing to re-run.".to_owned() } else { plan });
+            account.conclude(if total == 0 {
+                "There is nothing to re-run.".to_owned()
+            } else {
+                plan
+            });
             return Ok(account.worst.exit_code());
         }
         match snapshot.ticker_age("ticker_heartbeat") {
@@ -142,12 +182,16 @@ impl Args {
                 human::duration(age)
             ),
             Some(_) => {}
-            None => say("there is no ticker heartbeat; the jobs will run only if something runs Hermes's scheduler"),
+            None => say(
+                "there is no ticker heartbeat; the jobs will run only if something runs Hermes's scheduler",
+            ),
         }
 
         let probe = |(route, jobs): (Option<Route>, _)| {
             (
-                route.filter(|_| !self.skip_probe).map(|route| probe_route(&mut planner, &snapshot.settings, &route)),
+                route
+                    .filter(|_| !self.skip_probe)
+                    .map(|route| probe_route(&mut planner, &snapshot.settings, &route)),
                 jobs,
             )
         };
@@ -155,7 +199,10 @@ impl Args {
         let mut waited = Duration::ZERO;
         supervisor::supervise(shared.setup(&planner, 1), async |supervisor| {
             // The period counts from our start, so that no failure ages out while we wait.
-            let look = || look(supervisor.store.sleep_log()).map(|fresh| fresh.reaching_back_to(snapshot.since));
+            let look = || {
+                look(supervisor.store.sleep_log())
+                    .map(|fresh| fresh.reaching_back_to(snapshot.since))
+            };
             for (plan, jobs) in &groups {
                 let mut obstacle = None;
                 for batch in jobs.chunks(self.batch.into()) {
@@ -164,19 +211,27 @@ impl Args {
                         .last()
                         .map(|_| Finding::new(Reason::Interrupted, "we stopped before its turn"));
                     obstacle = match (obstacle.or(interrupted), plan) {
-                        (None, Some(Ok(plan))) => self.provider_obstacle(supervisor, plan, &mut waited).await,
-                        (None, Some(Err(why))) => {
-                            Some(Finding::new(Reason::Config, format!("{why}; --skip-probe re-runs it untested")))
+                        (None, Some(Ok(plan))) => {
+                            self.provider_obstacle(supervisor, plan, &mut waited).await
                         }
+                        (None, Some(Err(why))) => Some(Finding::new(
+                            Reason::Config,
+                            format!("{why}; --skip-probe re-runs it untested"),
+                        )),
                         (obstacle, _) => obstacle,
                     };
                     if let Some(obstacle) = &obstacle {
-                        batch.iter().for_each(|job| account.result(job, "not run", obstacle));
+                        batch
+                            .iter()
+                            .for_each(|job| account.result(job, "not run", obstacle));
                         continue;
                     }
                     let (queued, skipped) = rerun::queue(&home, look, batch, self.any_failure)?;
                     skipped.iter().for_each(|(job, why)| account.skip(job, why));
-                    say(format_args!("{} due now; Hermes looks once a minute", human::plural(queued.len(), "job")));
+                    say(format_args!(
+                        "{} due now; Hermes looks once a minute",
+                        human::plural(queued.len(), "job")
+                    ));
                     let ended = |job: &CronJob, finding: Finding| {
                         account.result(
                             job,
@@ -195,12 +250,21 @@ impl Args {
             }
             anyhow::Ok(())
         })??;
-        account.conclude(format!("{} of {} completed.", account.completed, human::plural(total, "job")));
+        account.conclude(format!(
+            "{} of {} completed.",
+            account.completed,
+            human::plural(total, "job")
+        ));
         Ok(account.worst.exit_code())
     }
 
     /// Why the provider is not fit for a batch, if it is not. `waited` is the part of `--wait` that is used up.
-    async fn provider_obstacle(&self, supervisor: &Supervisor, plan: &Plan, waited: &mut Duration) -> Option<Finding> {
+    async fn provider_obstacle(
+        &self,
+        supervisor: &Supervisor,
+        plan: &Plan,
+        waited: &mut Duration,
+    ) -> Option<Finding> {
         let started = Instant::now();
         let first = gates::check(supervisor, [plan]).await.pop()?;
         let (reason, mut last) = (first.record.reason, first.describe());
@@ -223,7 +287,11 @@ impl Args {
                         gates::wait(
                             supervisor,
                             std::slice::from_ref(plan),
-                            &Patience { limit, every, passes: None },
+                            &Patience {
+                                limit,
+                                every,
+                                passes: None
+                            },
                             seen
                         )
                         .await,
@@ -233,13 +301,21 @@ impl Args {
             _ => reason.opens_gates(),
         };
         *waited += started.elapsed();
-        let reason = if reason.status() == Status::Degraded { Reason::Expectation } else { reason };
+        let reason = if reason.status() == Status::Degraded {
+            Reason::Expectation
+        } else {
+            reason
+        };
         (!passed).then(|| {
             Finding::new(
                 reason,
                 format!(
                     "its provider did not pass ({last}){}",
-                    if self.wait.is_none() { "; --wait 2h waits for it" } else { "" }
+                    if self.wait.is_none() {
+                        "; --wait 2h waits for it"
+                    } else {
+                        ""
+                    }
                 ),
             )
         })
@@ -266,39 +342,56 @@ async fn follow(
         let snapshot = look().inspect(|_| last_read = Instant::now());
         waiting.retain(|Queued { job, earlier_runs }| {
             let run = snapshot.as_ref().ok().and_then(|snapshot| {
-                Some((snapshot, snapshot.runs_of(&job.id).iter().find(|run| !earlier_runs.contains(&run.id))?))
+                Some((
+                    snapshot,
+                    snapshot
+                        .runs_of(&job.id)
+                        .iter()
+                        .find(|run| !earlier_runs.contains(&run.id))?,
+                ))
             });
-            let finding =
-                match (run.map(|(snapshot, run)| (snapshot.state(run), snapshot.has_output(run), run)), &snapshot) {
-                    (Some((State::Completed, true, run)), _) => {
-                        let took = time::between(run.started, run.finished.unwrap_or(run.started));
-                        Finding::new(Reason::Ok, format!("completed in {}", human::duration(took)))
-                    }
-                    (Some((State::Completed, false, _)), _) => {
-                        Finding::new(Reason::Unverified, "completed, but left no output file to check")
-                    }
-                    (Some((State::Failed { finding, .. }, ..)), _) => finding,
-                    _ if interrupted => {
-                        Finding::new(Reason::Interrupted, "we stopped watching; Hermes will still run it")
-                    }
-                    (Some((State::Unknown, _, run)), _) => Finding::new(
-                        Reason::ProbeError,
-                        format!("its run has the status `{}`, which we do not know", run.status),
+            let finding = match (
+                run.map(|(snapshot, run)| (snapshot.state(run), snapshot.has_output(run), run)),
+                &snapshot,
+            ) {
+                (Some((State::Completed, true, run)), _) => {
+                    let took = time::between(run.started, run.finished.unwrap_or(run.started));
+                    Finding::new(
+                        Reason::Ok,
+                        format!("completed in {}", human::duration(took)),
+                    )
+                }
+                (Some((State::Completed, false, _)), _) => Finding::new(
+                    Reason::Unverified,
+                    "completed, but left no output file to check",
+                ),
+                (Some((State::Failed { finding, .. }, ..)), _) => finding,
+                _ if interrupted => Finding::new(
+                    Reason::Interrupted,
+                    "we stopped watching; Hermes will still run it",
+                ),
+                (Some((State::Unknown, _, run)), _) => Finding::new(
+                    Reason::ProbeError,
+                    format!(
+                        "its run has the status `{}`, which we do not know",
+                        run.status
                     ),
-                    (Some((State::Running(_), ..)), _) => {
-                        if started.insert(job.id.clone()) {
-                            say(format_args!("{} is running", job.name));
-                        }
-                        return true;
+                ),
+                (Some((State::Running(_), ..)), _) => {
+                    if started.insert(job.id.clone()) {
+                        say(format_args!("{} is running", job.name));
                     }
-                    (None, Err(error)) if last_read.elapsed() > PICKUP_LIMIT => {
-                        Finding::new(Reason::Config, format!("{error:#}"))
-                    }
-                    (None, Ok(_)) if queued_at.elapsed() > PICKUP_LIMIT => {
-                        Finding::new(Reason::Stale, "the scheduler has not picked it up; it stays due")
-                    }
-                    (None, _) => return true,
-                };
+                    return true;
+                }
+                (None, Err(error)) if last_read.elapsed() > PICKUP_LIMIT => {
+                    Finding::new(Reason::Config, format!("{error:#}"))
+                }
+                (None, Ok(_)) if queued_at.elapsed() > PICKUP_LIMIT => Finding::new(
+                    Reason::Stale,
+                    "the scheduler has not picked it up; it stays due",
+                ),
+                (None, _) => return true,
+            };
             ended(job, finding);
             false
         });

@@ -20,11 +20,20 @@ impl Calendar {
         let minutes = every.as_secs() / 60;
         match minutes {
             _ if every != Duration::from_mins(minutes) => None,
-            MINUTES_A_DAY => Some(Self::Daily { hour: DAILY_HOUR, minute }),
-            MINUTES_A_WEEK => Some(Self::Mondays { hour: DAILY_HOUR, minute }),
+            MINUTES_A_DAY => Some(Self::Daily {
+                hour: DAILY_HOUR,
+                minute,
+            }),
+            MINUTES_A_WEEK => Some(Self::Mondays {
+                hour: DAILY_HOUR,
+                minute,
+            }),
             1..60 if 60u64.is_multiple_of(minutes) => Some(Self::EveryMinutes(minutes)),
             60.. if minutes.is_multiple_of(60) && MINUTES_A_DAY.is_multiple_of(minutes) => {
-                Some(Self::EveryHours { hours: minutes / 60, minute })
+                Some(Self::EveryHours {
+                    hours: minutes / 60,
+                    minute,
+                })
             }
             _ => None,
         }
@@ -33,7 +42,10 @@ impl Calendar {
     /// The longest interval that has a calendar and divides `every`.
     pub fn longest_within(every: Duration) -> Option<Duration> {
         let whole_hours = (60..=MINUTES_A_DAY).step_by(60);
-        let candidates = (1..60).chain(whole_hours).chain([MINUTES_A_WEEK]).map(Duration::from_mins);
+        let candidates = (1..60)
+            .chain(whole_hours)
+            .chain([MINUTES_A_WEEK])
+            .map(Duration::from_mins);
         let dividing = candidates.filter(|part| every.as_nanos().is_multiple_of(part.as_nanos()));
         dividing.filter(|part| Self::of(*part, 0).is_some()).max()
     }
@@ -61,15 +73,19 @@ impl Calendar {
     /// launchd has no steps, so each time is listed with its keys.
     pub fn for_launchd(&self) -> Vec<Vec<(&'static str, u64)>> {
         match *self {
-            Self::EveryMinutes(minutes) => {
-                (0..60).step_by(minutes as usize).map(|minute| vec![("Minute", minute)]).collect()
-            }
+            Self::EveryMinutes(minutes) => (0..60)
+                .step_by(minutes as usize)
+                .map(|minute| vec![("Minute", minute)])
+                .collect(),
             Self::EveryHours { hours: 1, minute } => vec![vec![("Minute", minute)]],
-            Self::EveryHours { hours, minute } => {
-                (0..24).step_by(hours as usize).map(|hour| vec![("Hour", hour), ("Minute", minute)]).collect()
-            }
+            Self::EveryHours { hours, minute } => (0..24)
+                .step_by(hours as usize)
+                .map(|hour| vec![("Hour", hour), ("Minute", minute)])
+                .collect(),
             Self::Daily { hour, minute } => vec![vec![("Hour", hour), ("Minute", minute)]],
-            Self::Mondays { hour, minute } => vec![vec![("Weekday", 1), ("Hour", hour), ("Minute", minute)]],
+            Self::Mondays { hour, minute } => {
+                vec![vec![("Weekday", 1), ("Hour", hour), ("Minute", minute)]]
+            }
         }
     }
 }

@@ -52,33 +52,59 @@ impl Entry {
             )
         })?;
         // To cron, a bare % ends the command.
-        let quote = |words: &[String]| shell_line(words.iter().map(String::as_str)).replace('%', "\\%");
+        let quote =
+            |words: &[String]| shell_line(words.iter().map(String::as_str)).replace('%', "\\%");
         let start = format!("{} {}", calendar.for_cron(), quote(&self.command));
         let mut lines = vec![start.clone()];
         for name in self.names.chunks(1).map(quote) {
-            if lines.last().is_some_and(|line| line.len() + 1 + name.len() > LONGEST_CRON_LINE) {
+            if lines
+                .last()
+                .is_some_and(|line| line.len() + 1 + name.len() > LONGEST_CRON_LINE)
+            {
                 lines.push(start.clone());
             }
-            lines.last_mut().expect("there is always a line").extend([" ", &name]);
+            lines
+                .last_mut()
+                .expect("there is always a line")
+                .extend([" ", &name]);
         }
         if lines.iter().any(|line| line.len() > LONGEST_CRON_LINE) {
-            bail!("the paths make a line of over {LONGEST_CRON_LINE} characters, which cron would cut");
+            bail!(
+                "the paths make a line of over {LONGEST_CRON_LINE} characters, which cron would cut"
+            );
         }
         Ok(format!("# {}\n{}\n", self.cost, lines.join("\n")))
     }
 
     pub fn launchd(&self, label: &str) -> Result<String> {
         let string = |text: &str| html! { string { (text) } }.into_string();
-        let arguments: String = self.words().map(|word| format!("    {}\n", string(word))).collect();
-        let log = string(&home().join("Library/Logs/probe-runner.log").to_string_lossy());
+        let arguments: String = self
+            .words()
+            .map(|word| format!("    {}\n", string(word)))
+            .collect();
+        let log = string(
+            &home()
+                .join("Library/Logs/probe-runner.log")
+                .to_string_lossy(),
+        );
         let when = match self.calendar()? {
             Some(calendar) => {
-                let key = |(name, value): &(&str, u64)| format!("<key>{name}</key><integer>{value}</integer>");
-                let time = |keys: &Vec<_>| format!("    <dict>{}</dict>\n", keys.iter().map(key).collect::<String>());
+                let key = |(name, value): &(&str, u64)| {
+                    format!("<key>{name}</key><integer>{value}</integer>")
+                };
+                let time = |keys: &Vec<_>| {
+                    format!(
+                        "    <dict>{}</dict>\n",
+                        keys.iter().map(key).collect::<String>()
+                    )
+                };
                 let times: String = calendar.for_launchd().iter().map(time).collect();
                 format!("<key>StartCalendarInterval</key>\n  <array>\n{times}  </array>")
             }
-            None => format!("<key>StartInterval</key><integer>{}</integer>", self.every.as_secs()),
+            None => format!(
+                "<key>StartInterval</key><integer>{}</integer>",
+                self.every.as_secs()
+            ),
         };
         Ok(format!(
             r#"<?xml version="1.0" encoding="UTF-8"?>
@@ -102,10 +128,21 @@ impl Entry {
     }
 
     pub fn service(&self) -> String {
-        let quote =
-            |word: &String| format!("\"{}\"", word.replace('\\', "\\\\").replace('"', "\\\"").replace('%', "%%"));
+        let quote = |word: &String| {
+            format!(
+                "\"{}\"",
+                word.replace('\\', "\\\\")
+                    .replace('"', "\\\"")
+                    .replace('%', "%%")
+            )
+        };
         // The colon turns off $ expansion.
-        let command = self.words().map(quote).collect::<Vec<_>>().join(" ").replacen('"', "\":", 1);
+        let command = self
+            .words()
+            .map(quote)
+            .collect::<Vec<_>>()
+            .join(" ")
+            .replacen('"', "\":", 1);
         format!(
             "# {}\n[Unit]\nDescription=probe-runner health probes\n\n[Service]\nType=oneshot\nExecStart={command}\nSuccessExitStatus=1\n",
             self.cost
@@ -115,7 +152,10 @@ impl Entry {
     pub fn timer(&self) -> Result<String> {
         let when = match self.calendar()?.filter(|_| self.every > HOUR) {
             Some(calendar) => format!("OnCalendar={}\nPersistent=true", calendar.for_systemd()),
-            None => format!("OnActiveSec=1min\nOnUnitActiveSec={}s", self.every.as_secs()),
+            None => format!(
+                "OnActiveSec=1min\nOnUnitActiveSec={}s",
+                self.every.as_secs()
+            ),
         };
         Ok(format!(
             "[Unit]\nDescription=probe-runner every {}\n\n[Timer]\n{when}\nAccuracySec=1s\n\n[Install]\nWantedBy=timers.target\n",

@@ -49,21 +49,39 @@ pub fn time_axis(digest: &Digest) -> Markup {
 }
 
 fn moment(digest: &Digest, share: f64) -> String {
-    let format = if time::between(digest.from, digest.to) > 3 * time::DAY { "%b %-d" } else { "%b %-d %H:%M" };
-    clock::local(digest.from + ((digest.to - digest.from) as f64 * share) as i64).strftime(format).to_string()
+    let format = if time::between(digest.from, digest.to) > 3 * time::DAY {
+        "%b %-d"
+    } else {
+        "%b %-d %H:%M"
+    };
+    clock::local(digest.from + ((digest.to - digest.from) as f64 * share) as i64)
+        .strftime(format)
+        .to_string()
 }
 
 /// `None` for a probe that has no tokens.
 pub fn first_token(track: &Track, digest: &Digest) -> Option<Markup> {
     let spread = |(index, bucket): (usize, &super::digest::Bucket)| {
-        Some((index * 10, percentiles(&mut bucket.first_tokens.clone())?.p50, *bucket.first_tokens.iter().max()?))
+        Some((
+            index * 10,
+            percentiles(&mut bucket.first_tokens.clone())?.p50,
+            *bucket.first_tokens.iter().max()?,
+        ))
     };
-    let points: Vec<_> = track.buckets.iter().enumerate().filter_map(spread).collect();
+    let points: Vec<_> = track
+        .buckets
+        .iter()
+        .enumerate()
+        .filter_map(spread)
+        .collect();
     let highest = points.iter().map(|(.., slowest)| *slowest).max()?.max(10);
     let step = 10u64.pow(highest.ilog10());
     let top = highest.div_ceil(step).saturating_mul(step);
     let y = |wait: u64| (CHART_HEIGHT * (1.0 - wait as f64 / top as f64)).round();
-    let line: String = points.iter().map(|(x, median, _)| format!("{},{} ", x + 4, y(*median))).collect();
+    let line: String = points
+        .iter()
+        .map(|(x, median, _)| format!("{},{} ", x + 4, y(*median)))
+        .collect();
     Some(html! {
         div.chart {
             div.scale { @for wait in [top, top / 2, 0] { span { (human::milliseconds(wait)) } } }
@@ -89,7 +107,13 @@ pub fn hour_map(digest: &Digest) -> Markup {
     .take(MOST_DAYS)
     .collect();
     let (recent, earlier) = days.split_at(days.len().min(DAYS_SHOWN));
-    let most = digest.failures_by_day.values().flatten().copied().max().unwrap_or(1);
+    let most = digest
+        .failures_by_day
+        .values()
+        .flatten()
+        .copied()
+        .max()
+        .unwrap_or(1);
     let row = |label: &str, hours: &[usize; 24], most: usize| {
         html! { tr { th scope="row" { (label) } @for count in hours {
             @if *count == 0 { td {} } @else { td class={ "h" ((count * 3).div_ceil(most)) } title=(count) { span { (human::count(*count as u64)) } } }

@@ -57,27 +57,48 @@ impl Digest {
     pub fn read(database: &Database, period: Duration) -> Result<Self> {
         let (to, zone) = (clock::now(), jiff::tz::TimeZone::system());
         let since = to - time::millis(period);
-        let from = database.first_start(since)?.unwrap_or(since).min(to - time::millis(time::HOUR));
-        let (mut tally, mut tracks, mut incidents) = (Tally::default(), BTreeMap::<String, Track>::new(), Vec::new());
-        let (mut failures_by_day, mut troubled, mut troubled_runs) = (BTreeMap::<_, [usize; 24]>::new(), Vec::new(), 0);
-        database.each_brief(&Filter { since: Some(since), ..Filter::default() }, |run| {
-            tally.add(&run);
-            let new_track =
-                || Track { buckets: vec![Bucket::default(); BUCKETS], incident: None, has_passed_since: false };
-            let track = match tracks.get_mut(run.probe) {
-                Some(track) => track,
-                None => tracks.entry(run.probe.to_owned()).or_insert_with(new_track),
-            };
-            track.add(&run, ((run.at - from) as i128 * BUCKETS as i128 / (to - from) as i128) as usize, &mut incidents);
-            if run.reason.failed() {
-                let time = zone.to_datetime(time::timestamp(run.at));
-                failures_by_day.entry(time.date()).or_default()[time.hour() as usize] += 1;
-            }
-            if !run.reason.succeeded() && !run.reason.turned_away() {
-                troubled_runs += 1;
-                troubled.extend((troubled.len() < MOST_EVIDENCE).then_some(run.position));
-            }
-        })?;
+        let from = database
+            .first_start(since)?
+            .unwrap_or(since)
+            .min(to - time::millis(time::HOUR));
+        let (mut tally, mut tracks, mut incidents) = (
+            Tally::default(),
+            BTreeMap::<String, Track>::new(),
+            Vec::new(),
+        );
+        let (mut failures_by_day, mut troubled, mut troubled_runs) =
+            (BTreeMap::<_, [usize; 24]>::new(), Vec::new(), 0);
+        database.each_brief(
+            &Filter {
+                since: Some(since),
+                ..Filter::default()
+            },
+            |run| {
+                tally.add(&run);
+                let new_track = || Track {
+                    buckets: vec![Bucket::default(); BUCKETS],
+                    incident: None,
+                    has_passed_since: false,
+                };
+                let track = match tracks.get_mut(run.probe) {
+                    Some(track) => track,
+                    None => tracks.entry(run.probe.to_owned()).or_insert_with(new_track),
+                };
+                track.add(
+                    &run,
+                    ((run.at - from) as i128 * BUCKETS as i128 / (to - from) as i128) as usize,
+                    &mut incidents,
+                );
+                if run.reason.failed() {
+                    let time = zone.to_datetime(time::timestamp(run.at));
+                    failures_by_day.entry(time.date()).or_default()[time.hour() as usize] += 1;
+                }
+                if !run.reason.succeeded() && !run.reason.turned_away() {
+                    troubled_runs += 1;
+                    troubled.extend((troubled.len() < MOST_EVIDENCE).then_some(run.position));
+                }
+            },
+        )?;
         incidents.sort_by_key(|incident| !incident.ongoing);
         let evidence = troubled
             .into_iter()
@@ -124,7 +145,8 @@ impl Track {
                 incidents.len() - 1
             });
             let incident = &mut incidents[index];
-            (incident.from, incident.reason, incident.failures) = (run.at, run.reason, incident.failures + 1);
+            (incident.from, incident.reason, incident.failures) =
+                (run.at, run.reason, incident.failures + 1);
         }
     }
 }

@@ -30,11 +30,17 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src dat
 pub fn render(overview: &Overview, digest: &Digest) -> String {
     let mut probes: Vec<_> = overview.probes.iter().collect();
     probes.sort_by_key(|probe| std::cmp::Reverse((probe.counts, probe.status())));
-    let is_blocked =
-        |name: &str| overview.breakers.iter().any(|breaker| breaker.name == name && breaker.state == "open");
+    let is_blocked = |name: &str| {
+        overview
+            .breakers
+            .iter()
+            .any(|breaker| breaker.name == name && breaker.state == "open")
+    };
     let troubled = probes
         .iter()
-        .filter(|probe| probe.counts && (probe.status() > Some(Status::Ok) || is_blocked(&probe.name)))
+        .filter(|probe| {
+            probe.counts && (probe.status() > Some(Status::Ok) || is_blocked(&probe.name))
+        })
         .count();
     let page = html! {
         (DOCTYPE)
@@ -115,8 +121,10 @@ fn current(probes: &[&ProbeState], overview: &Overview) -> Markup {
 }
 
 fn timelines(probes: &[&ProbeState], digest: &Digest) -> Markup {
-    let tracks: Vec<_> =
-        probes.iter().filter_map(|probe| Some((&probe.name, digest.tracks.get(&probe.name)?))).collect();
+    let tracks: Vec<_> = probes
+        .iter()
+        .filter_map(|probe| Some((&probe.name, digest.tracks.get(&probe.name)?)))
+        .collect();
     html! {
         section {
             h2 { "Timelines" }
@@ -139,9 +147,12 @@ fn timelines(probes: &[&ProbeState], digest: &Digest) -> Markup {
 }
 
 fn first_tokens(probes: &[&ProbeState], digest: &Digest) -> Markup {
-    let charts = probes
-        .iter()
-        .filter_map(|probe| Some((&probe.name, charts::first_token(digest.tracks.get(&probe.name)?, digest)?)));
+    let charts = probes.iter().filter_map(|probe| {
+        Some((
+            &probe.name,
+            charts::first_token(digest.tracks.get(&probe.name)?, digest)?,
+        ))
+    });
     let charts: Vec<_> = charts.take(MOST_TIMELINES / 4).collect();
     html! { @if !charts.is_empty() {
         section {
@@ -154,7 +165,14 @@ fn first_tokens(probes: &[&ProbeState], digest: &Digest) -> Markup {
 
 fn incidents(digest: &Digest) -> Markup {
     let waves = &digest.summary.waves;
-    let row = |Incident { probe, from, to, failures, reason, ongoing }: &Incident| {
+    let row = |Incident {
+                   probe,
+                   from,
+                   to,
+                   failures,
+                   reason,
+                   ongoing,
+               }: &Incident| {
         html! { li {
             (badge(if *ongoing { Status::Failing } else { Status::Ok }, if *ongoing { "ongoing" } else { "over" }))
             div { b { (clip(probe, 200)) } span.muted { " " (reason) " · " (human::plural(*failures, "failure")) } p { (period(Time(*from), Time(*to))) } }
@@ -210,7 +228,12 @@ fn evidence(digest: &Digest) -> Markup {
         size += markup.0.len();
         size <= EVIDENCE_BYTES
     };
-    let entries: Vec<_> = digest.evidence.iter().map(failure).take_while(fits).collect();
+    let entries: Vec<_> = digest
+        .evidence
+        .iter()
+        .map(failure)
+        .take_while(fits)
+        .collect();
     let (recent, earlier) = entries.split_at(entries.len().min(MOST_LISTED / 2));
     html! {
         section {
@@ -224,8 +247,11 @@ fn evidence(digest: &Digest) -> Markup {
 }
 
 fn failure(record: &Record) -> Markup {
-    let tail =
-        |output: &str| plain_lines(&output[output.ceil_char_boundary(output.len().saturating_sub(LONGEST_OUTPUT))..]);
+    let tail = |output: &str| {
+        plain_lines(
+            &output[output.ceil_char_boundary(output.len().saturating_sub(LONGEST_OUTPUT))..],
+        )
+    };
     html! {
         details {
             summary { (badge(record.status, record.reason.name())) " " b { (clip(&record.probe, 200)) } " " span.muted { (clock::local_text(record.started_at.0)) } }
@@ -242,5 +268,9 @@ fn failure(record: &Record) -> Markup {
 
 fn clip(text: &str, most: usize) -> String {
     let text = plain(&text.replace('\n', " "));
-    if text.len() > most { format!("{}…", &text[..text.floor_char_boundary(most)]) } else { text }
+    if text.len() > most {
+        format!("{}…", &text[..text.floor_char_boundary(most)])
+    } else {
+        text
+    }
 }

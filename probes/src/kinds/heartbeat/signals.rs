@@ -40,7 +40,11 @@ pub struct Spec {
 }
 
 /// `process` is the third signal, where one is configured.
-pub fn run(spec: &Spec, process: Option<Result<Liveness, Failure>>, reporter: &Reporter) -> Result<Finding, Failure> {
+pub fn run(
+    spec: &Spec,
+    process: Option<Result<Liveness, Failure>>,
+    reporter: &Reporter,
+) -> Result<Finding, Failure> {
     reporter.phase(Phase::ReadingHeartbeat);
     let beat = last_beat(spec)?.map(|time| Age::of(time, spec));
     let fresh = beat.is_some_and(|age| age.awake <= spec.max_age);
@@ -60,13 +64,16 @@ pub fn run(spec: &Spec, process: Option<Result<Liveness, Failure>>, reporter: &R
         moving = age.is_some_and(|age| age.awake <= spec.output_max_age.unwrap_or(spec.max_age));
         reporter.metric("output_files", survey.count);
         let state = if moving { "moving" } else { "frozen" };
-        let text = newest.zip(age).map_or(format!("no output matches {pattern}"), |((_, path), age)| {
-            format!(
-                "output {state}, newest of {} is {}, {age}",
-                human::plural(survey.count, "file"),
-                path.file_name().unwrap_or_default().display()
-            )
-        });
+        let text = newest.zip(age).map_or(
+            format!("no output matches {pattern}"),
+            |((_, path), age)| {
+                format!(
+                    "output {state}, newest of {} is {}, {age}",
+                    human::plural(survey.count, "file"),
+                    path.file_name().unwrap_or_default().display()
+                )
+            },
+        );
         reporter.evidence("output", evidence.push_mut(text).as_str());
         // What could not be read matters only if the verdict would rest on it.
         let rests_on_output = !moving && (!fresh || spec.output_max_age.is_some());
@@ -80,7 +87,10 @@ pub fn run(spec: &Spec, process: Option<Result<Liveness, Failure>>, reporter: &R
         Ok(process) => process,
     };
     if let Some(process) = &process {
-        reporter.evidence("process", evidence.push_mut(process.evidence.clone()).as_str());
+        reporter.evidence(
+            "process",
+            evidence.push_mut(process.evidence.clone()).as_str(),
+        );
     }
     let reason = match process.map(|process| process.alive) {
         _ if fresh && spec.output_max_age.is_some() && !moving => Reason::Empty,
@@ -90,12 +100,19 @@ pub fn run(spec: &Spec, process: Option<Result<Liveness, Failure>>, reporter: &R
         None => Reason::Stale,
     };
     let finding = Finding::new(reason, evidence.join("; "));
-    Ok(if moving && !fresh { finding.advise("It is working but not updating its heartbeat.") } else { finding })
+    Ok(if moving && !fresh {
+        finding.advise("It is working but not updating its heartbeat.")
+    } else {
+        finding
+    })
 }
 
 /// `pattern` relative to a folder whose own name is not a pattern.
 pub fn pattern_under(folder: &Path, pattern: &Path) -> String {
-    Path::new(&glob::Pattern::escape(&folder.to_string_lossy())).join(pattern).to_string_lossy().into_owned()
+    Path::new(&glob::Pattern::escape(&folder.to_string_lossy()))
+        .join(pattern)
+        .to_string_lossy()
+        .into_owned()
 }
 
 #[derive(Clone, Copy)]
@@ -107,8 +124,14 @@ struct Age {
 impl Age {
     fn of(time: Timestamp, spec: &Spec) -> Self {
         let whole = Duration::try_from(Timestamp::now().duration_since(time)).unwrap_or_default();
-        let asleep = spec.sleep_log.asleep_since(time.as_millisecond()).min(whole);
-        Self { awake: whole - asleep, asleep }
+        let asleep = spec
+            .sleep_log
+            .asleep_since(time.as_millisecond())
+            .min(whole);
+        Self {
+            awake: whole - asleep,
+            asleep,
+        }
     }
 }
 
@@ -118,31 +141,49 @@ impl std::fmt::Display for Age {
         if self.asleep.is_zero() {
             Ok(())
         } else {
-            write!(formatter, " (not counting {} asleep)", human::duration(self.asleep))
+            write!(
+                formatter,
+                " (not counting {} asleep)",
+                human::duration(self.asleep)
+            )
         }
     }
 }
 
 fn last_beat(spec: &Spec) -> Result<Option<Timestamp>, Failure> {
     let bad = |cause: String| {
-        Failure::config(format!("cannot read a time from {}: {cause}", spec.file.display()))
-            .advise("Write the heartbeat with `date +%s`, or set time_from = \"mtime\".")
+        Failure::config(format!(
+            "cannot read a time from {}: {cause}",
+            spec.file.display()
+        ))
+        .advise("Write the heartbeat with `date +%s`, or set time_from = \"mtime\".")
     };
-    let modified = match spec.file.metadata().and_then(|metadata| metadata.modified()) {
+    let modified = match spec
+        .file
+        .metadata()
+        .and_then(|metadata| metadata.modified())
+    {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         modified => Timestamp::try_from(modified.map_err(|error| bad(error.to_string()))?)
             .map_err(|error| bad(error.to_string()))?,
     };
     let text = match spec.time_from {
-        TimeFrom::Content => files::read_text(&spec.file, files::MIB).map_err(|error| bad(error.to_string()))?,
+        TimeFrom::Content => {
+            files::read_text(&spec.file, files::MIB).map_err(|error| bad(error.to_string()))?
+        }
         TimeFrom::Mtime => String::new(),
     };
     let last_line = text.lines().map(str::trim).rfind(|line| !line.is_empty());
-    let time = last_line.map_or(Ok(modified), |line| time::parse(line, &TimeZone::system(), modified)).map_err(bad)?;
+    let time = last_line
+        .map_or(Ok(modified), |line| {
+            time::parse(line, &TimeZone::system(), modified)
+        })
+        .map_err(bad)?;
     match Duration::try_from(time.duration_since(Timestamp::now())) {
-        Ok(lead) if lead > LONGEST_LEAD => {
-            Err(bad(format!("it is {} in the future; is it in another zone?", human::duration(lead))))
-        }
+        Ok(lead) if lead > LONGEST_LEAD => Err(bad(format!(
+            "it is {} in the future; is it in another zone?",
+            human::duration(lead)
+        ))),
         _ => Ok(Some(time)),
     }
 }

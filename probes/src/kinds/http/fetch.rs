@@ -17,7 +17,8 @@ use crate::reporter::Reporter;
 
 /// The body of a failure is only evidence, and not worth the deadline.
 const ERROR_BODY_LIMIT: Duration = Duration::from_millis(500);
-const UNREADABLE_ADVICE: &str = "No pattern can be checked on this body. See its Content-Encoding and Content-Type.";
+const UNREADABLE_ADVICE: &str =
+    "No pattern can be checked on this body. See its Content-Encoding and Content-Type.";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spec {
@@ -39,13 +40,20 @@ struct Copied {
 
 pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
     let started = Instant::now();
-    let response =
-        net::send(&spec.destination, &spec.method, spec.body.clone().into(), Phase::WaitingForReply, reporter).await?;
+    let response = net::send(
+        &spec.destination,
+        &spec.method,
+        spec.body.clone().into(),
+        Phase::WaitingForReply,
+        reporter,
+    )
+    .await?;
     let (head, body) = response.into_parts();
     let status = head.status.as_u16();
     reporter.evidence("http_status", status);
     reporter.phase(Phase::ReadingBody);
-    let is_expected = spec.statuses.contains(&status) || (spec.statuses.is_empty() && head.status.is_success());
+    let is_expected =
+        spec.statuses.contains(&status) || (spec.statuses.is_empty() && head.status.is_success());
     if !is_expected {
         let _ = tokio::time::timeout(ERROR_BODY_LIMIT, copy_to_stdout(&head, body)).await;
         return Err(unexpected_status(spec, &head));
@@ -55,17 +63,29 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
     if let Some((need, cause)) = obstacle
         && spec.patterns >= Some(need)
     {
-        return Err(Failure::new(Reason::Protocol, format!("HTTP {status}, but {cause}")).advise(UNREADABLE_ADVICE));
+        return Err(
+            Failure::new(Reason::Protocol, format!("HTTP {status}, but {cause}"))
+                .advise(UNREADABLE_ADVICE),
+        );
     }
     let took = human::duration(started.elapsed());
-    Ok(Finding::new(Reason::Ok, format!("HTTP {status}, {} bytes in {took}", human::count(size))))
+    Ok(Finding::new(
+        Reason::Ok,
+        format!("HTTP {status}, {} bytes in {took}", human::count(size)),
+    ))
 }
 
 async fn copy_to_stdout(head: &Parts, mut body: Body) -> Result<Copied, Failure> {
     let content_type = ContentType::of(&head.headers);
-    let mut copied = Copied { size: 0, obstacle: None };
+    let mut copied = Copied {
+        size: 0,
+        obstacle: None,
+    };
     if let Some(coding) = body.unknown_coding() {
-        copied.obstacle = Some((Need::FindAscii, format!("the body is encoded as `{coding}`, which we cannot decode")));
+        copied.obstacle = Some((
+            Need::FindAscii,
+            format!("the body is encoded as `{coding}`, which we cannot decode"),
+        ));
     }
     let mut opening = Vec::new();
     while opening.len() < content_type.opening_bytes()
@@ -74,7 +94,10 @@ async fn copy_to_stdout(head: &Parts, mut body: Body) -> Result<Copied, Failure>
         opening.extend_from_slice(&chunk);
     }
     let mut transcoder = content_type.transcoder(&opening).unwrap_or_else(|charset| {
-        copied.obstacle = Some((Need::FindAscii, format!("the body's charset `{charset}` is not one that we know")));
+        copied.obstacle = Some((
+            Need::FindAscii,
+            format!("the body's charset `{charset}` is not one that we know"),
+        ));
         Transcoder::default()
     });
     print(&transcoder.convert(&opening, false));
@@ -84,10 +107,15 @@ async fn copy_to_stdout(head: &Parts, mut body: Body) -> Result<Copied, Failure>
     print(&transcoder.convert(&[], true));
     if transcoder.has_nul() {
         let cause = "the body is not text: it is binary, compressed, or in a charset that it does not declare";
-        copied.obstacle.get_or_insert((Need::RuleOutAscii, cause.to_owned()));
+        copied
+            .obstacle
+            .get_or_insert((Need::RuleOutAscii, cause.to_owned()));
     }
     if let Some(charset) = transcoder.malformed_as() {
-        copied.obstacle.get_or_insert((Need::ReadUnicode, format!("the body is not valid {charset}")));
+        copied.obstacle.get_or_insert((
+            Need::ReadUnicode,
+            format!("the body is not valid {charset}"),
+        ));
     }
     Ok(copied)
 }
@@ -115,10 +143,19 @@ fn print(bytes: &[u8]) {
 }
 
 fn unexpected_status(spec: &Spec, head: &Parts) -> Failure {
-    let wanted = if spec.statuses.is_empty() { "2xx".to_owned() } else { format!("{:?}", spec.statuses) };
-    let finding = Failure::new(Reason::HttpStatus, format!("HTTP {}, expected {wanted}", head.status));
-    let location =
-        head.headers.get("location").and_then(|location| spec.destination.url.join(location.to_str().ok()?).ok());
+    let wanted = if spec.statuses.is_empty() {
+        "2xx".to_owned()
+    } else {
+        format!("{:?}", spec.statuses)
+    };
+    let finding = Failure::new(
+        Reason::HttpStatus,
+        format!("HTTP {}, expected {wanted}", head.status),
+    );
+    let location = head
+        .headers
+        .get("location")
+        .and_then(|location| spec.destination.url.join(location.to_str().ok()?).ok());
     match location.filter(|_| head.status.is_redirection()) {
         Some(to) => finding.advise(format!(
             "Redirects are not followed. Probe {}, or expect this status.",

@@ -31,16 +31,21 @@ pub struct Spec {
 
 pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
     let request_id = id::new();
-    let Prompt { text, code_words } = Prompt::generate(spec.chars as usize, &request_id, id::entropy());
+    let Prompt { text, code_words } =
+        Prompt::generate(spec.chars as usize, &request_id, id::entropy());
     let body = spec.endpoint.body_for(text, Some(OUTPUT_CAP));
-    let Answer { reply, first_token } = match exchange(&spec.endpoint, body, &request_id, reporter).await {
-        Err(failure) if failure.hint == Some(Hint::OutputCapReached) => {
-            let summary =
-                format!("the model is serving, but used its output cap before it answered ({})", failure.summary);
-            return Ok(Finding::new(Reason::Unverified, summary).advise("Raise the cap in the provider's extra_body."));
-        }
-        answer => answer?,
-    };
+    let Answer { reply, first_token } =
+        match exchange(&spec.endpoint, body, &request_id, reporter).await {
+            Err(failure) if failure.hint == Some(Hint::OutputCapReached) => {
+                let summary = format!(
+                    "the model is serving, but used its output cap before it answered ({})",
+                    failure.summary
+                );
+                return Ok(Finding::new(Reason::Unverified, summary)
+                    .advise("Raise the cap in the provider's extra_body."));
+            }
+            answer => answer?,
+        };
 
     let repeated = code_words.repeated_in(&format!("{} {}", reply.reasoning, reply.text));
     reporter.metric("code_words", repeated);
@@ -57,30 +62,46 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
             ));
         }
         None => {
-            let summary =
-                format!("answered {size} chars in {wait}, but gave no token count and {repeated} of 3 code words");
-            return Ok(Finding::new(Reason::Unverified, format!("{summary}: {:?}", reply.text)));
+            let summary = format!(
+                "answered {size} chars in {wait}, but gave no token count and {repeated} of 3 code words"
+            );
+            return Ok(Finding::new(
+                Reason::Unverified,
+                format!("{summary}: {:?}", reply.text),
+            ));
         }
     };
     if repeated < spec.code_words && !reasoned_to_the_cap(&reply) {
-        let summary = format!("answered {size} chars in {wait}, but with {repeated} of 3 code words: {:?}", reply.text);
+        let summary = format!(
+            "answered {size} chars in {wait}, but with {repeated} of 3 code words: {:?}",
+            reply.text
+        );
         return Ok(Finding::new(Reason::Unverified, summary).advise(NO_CODE_WORDS_ADVICE));
     }
-    let timing = if spec.endpoint.stream { "first token" } else { "answered" };
-    let summary = format!("{timing} in {wait} for {size} chars; {evidence}, {repeated} of 3 code words");
+    let timing = if spec.endpoint.stream {
+        "first token"
+    } else {
+        "answered"
+    };
+    let summary =
+        format!("{timing} in {wait} for {size} chars; {evidence}, {repeated} of 3 code words");
     Ok(Finding::new(Reason::Ok, summary))
 }
 
 /// Such a model is serving, and had no room left to repeat anything.
 fn reasoned_to_the_cap(reply: &Reply) -> bool {
-    let (thought, answer) = reply.tagged_thinking().unwrap_or((&reply.reasoning, &reply.text));
+    let (thought, answer) = reply
+        .tagged_thinking()
+        .unwrap_or((&reply.reasoning, &reply.text));
     let shows_nothing = reply.text.is_empty() && reply.reasoning.is_empty();
-    let has_reasoned = thought.contains(char::is_alphabetic) || reply.has_hidden_reasoning() || shows_nothing;
+    let has_reasoned =
+        thought.contains(char::is_alphabetic) || reply.has_hidden_reasoning() || shows_nothing;
     reply.hit_output_cap() && has_reasoned && answer.trim().len() < LONGEST_PREAMBLE
 }
 
 /// A count that stops at a power of two, well short of the estimate, is a context window's edge.
 fn is_plausible(tokens: u64, chars: u64) -> bool {
-    let is_cut_at_window = is_at_window(tokens) && tokens < model::provider::size::tokens_in(chars) * 85 / 100;
+    let is_cut_at_window =
+        is_at_window(tokens) && tokens < model::provider::size::tokens_in(chars) * 85 / 100;
     tokens >= chars / IMPLAUSIBLE_CHARS_PER_TOKEN && !is_cut_at_window
 }

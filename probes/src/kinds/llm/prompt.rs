@@ -3,7 +3,9 @@
 use fastrand::Rng;
 use model::text::parse;
 
-const BIRDS: [&str; 9] = ["PELICAN", "FALCON", "HERON", "SPARROW", "CONDOR", "PUFFIN", "RAVEN", "TOUCAN", "OSPREY"];
+const BIRDS: [&str; 9] = [
+    "PELICAN", "FALCON", "HERON", "SPARROW", "CONDOR", "PUFFIN", "RAVEN", "TOUCAN", "OSPREY",
+];
 #[rustfmt::skip]
 const SENTENCE: [&[&str]; 6] = [
     &["At dawn,", "By noon,", "At dusk,", "Next day,", "In May,", "In June,", "Later on,", "That week,", "At last,", "Soon after,"],
@@ -30,12 +32,18 @@ impl Prompt {
         rng.shuffle(&mut birds);
         let words = [0, 1, 2].map(|index| format!("{}-{}", birds[index], rng.u32(1000..10_000)));
         let mut text = String::with_capacity(chars + 256);
-        text += &format!("{seed:016x} {nonce}\nThe first code word is {}.\n", words[0]);
+        text += &format!(
+            "{seed:016x} {nonce}\nThe first code word is {}.\n",
+            words[0]
+        );
         fill(&mut text, chars / 2, &mut rng);
         text += &format!("\nThe second code word is {}.\n", words[1]);
         let ending = format!("\nThe third code word is {}.{QUESTION}", words[2]);
         fill(&mut text, chars.saturating_sub(ending.len()), &mut rng);
-        Self { text: text + &ending, code_words: CodeWords(words) }
+        Self {
+            text: text + &ending,
+            code_words: CodeWords(words),
+        }
     }
 }
 
@@ -43,7 +51,10 @@ impl CodeWords {
     /// How many of them `answer` holds, whatever it did to their case and punctuation.
     pub fn repeated_in(&self, answer: &str) -> usize {
         let answer = parse::letters(answer);
-        self.0.iter().filter(|word| answer.contains(&parse::letters(word))).count()
+        self.0
+            .iter()
+            .filter(|word| answer.contains(&parse::letters(word)))
+            .count()
     }
 }
 

@@ -42,7 +42,9 @@ pub struct Diagnosis {
 }
 
 pub fn classify(complaint: &Complaint, now: jiff::Timestamp) -> Diagnosis {
-    let wait = complaint.wait.or_else(|| wait::stated_in(complaint.text, now));
+    let wait = complaint
+        .wait
+        .or_else(|| wait::stated_in(complaint.text, now));
     let wording = Wording::of(complaint.text);
     let stated = by_own_code(complaint).or_else(|| rules::meaning(&wording, complaint.status));
     let meaning = stated.unwrap_or_else(|| by_status(complaint, &wording));
@@ -64,18 +66,33 @@ pub fn classify(complaint: &Complaint, now: jiff::Timestamp) -> Diagnosis {
 /// The numbers of MiniMax and Zhipu, which both send under misleading types and statuses.
 fn by_own_code(complaint: &Complaint) -> Option<Meaning> {
     // On the Messages wire, MiniMax puts its number at the end of the message.
-    let trailing = || complaint.text.trim_end().strip_suffix(')')?.rsplit_once('(')?.1.parse().ok();
-    let reason =
-        match (complaint.code.or_else(|| trailing().filter(|_| complaint.status < Some(500)))?, complaint.status) {
-            (1008 | 1113 | 1309, _) | (1304 | 1308 | 1310 | 2056, None | Some(400..500)) => Reason::Quota,
-            (_, Some(500..)) => return None,
-            (1302 | 1303 | 1041 | 2045, _) | (1002, None) => Reason::RateLimit,
-            (1026 | 1027 | 1301, _) => Reason::Refused,
-            (1039 | 1261, _) => Reason::TooLarge,
-            (1004 | 2049, _) => Reason::Auth,
-            (1001, None) => Reason::Deadline,
-            _ => return None,
-        };
+    let trailing = || {
+        complaint
+            .text
+            .trim_end()
+            .strip_suffix(')')?
+            .rsplit_once('(')?
+            .1
+            .parse()
+            .ok()
+    };
+    let reason = match (
+        complaint
+            .code
+            .or_else(|| trailing().filter(|_| complaint.status < Some(500)))?,
+        complaint.status,
+    ) {
+        (1008 | 1113 | 1309, _) | (1304 | 1308 | 1310 | 2056, None | Some(400..500)) => {
+            Reason::Quota
+        }
+        (_, Some(500..)) => return None,
+        (1302 | 1303 | 1041 | 2045, _) | (1002, None) => Reason::RateLimit,
+        (1026 | 1027 | 1301, _) => Reason::Refused,
+        (1039 | 1261, _) => Reason::TooLarge,
+        (1004 | 2049, _) => Reason::Auth,
+        (1001, None) => Reason::Deadline,
+        _ => return None,
+    };
     Some(Meaning::Is(reason))
 }
 

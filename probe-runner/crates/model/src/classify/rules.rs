@@ -5,7 +5,8 @@ use self::Statuses::{Any, BadRequests, ClientErrors, Missing, NotServerErrors, O
 use self::Words::{Both, Near, OneOf};
 use super::wording::Wording;
 use crate::reason::Reason::{
-    self, Auth, Config, Deadline, HttpStatus, Overloaded, Quota, RateLimit, Refused, ServerError, TooLarge,
+    self, Auth, Config, Deadline, HttpStatus, Overloaded, Quota, RateLimit, Refused, ServerError,
+    TooLarge,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,7 +50,13 @@ const SPENT: Phrases = &[
     "insufficient", "enough", "too low", "exhausted", "exceeded", "depleted", "out of", "used up", "used all", "reached",
     "requires more", "negative",
 ];
-const WINDOW: Phrases = &["context length", "context window", "context size", "context limit", "context tokens"];
+const WINDOW: Phrases = &[
+    "context length",
+    "context window",
+    "context size",
+    "context limit",
+    "context tokens",
+];
 #[rustfmt::skip]
 const OVER: Phrases = &[
     "exceed", "exceeds", "exceeded", "exceeding", "too many", "too long", "too large", "longer than", "greater than",
@@ -61,7 +68,14 @@ const FILTER: Phrases = &[
     "content filter", "content filtering", "content policy", "content management policy", "safety system",
     "safety filter", "safety reasons", "risk control", "usage policy", "usage guidelines", "moderation",
 ];
-const KEY: Phrases = &["api key", "apikey", "subscription key", "access token", "security token", "bearer token"];
+const KEY: Phrases = &[
+    "api key",
+    "apikey",
+    "subscription key",
+    "access token",
+    "security token",
+    "bearer token",
+];
 
 /// In order of precedence.
 #[rustfmt::skip]
@@ -171,7 +185,9 @@ const RULES: &[(Meaning, Statuses, Words)] = &[
 ];
 
 pub fn meaning(wording: &Wording, status: Option<u16>) -> Option<Meaning> {
-    let holds = |(_, statuses, words): &&(Meaning, Statuses, Words)| statuses.admit(status) && words.are_in(wording);
+    let holds = |(_, statuses, words): &&(Meaning, Statuses, Words)| {
+        statuses.admit(status) && words.are_in(wording)
+    };
     RULES.iter().find(holds).map(|(meaning, ..)| *meaning)
 }
 

@@ -8,7 +8,11 @@ use crate::reason::Reason::{self, *};
 /// A status of 200 stands for none.
 fn reason(status: u16, text: &str) -> Reason {
     classify(
-        &Complaint { status: Some(status).filter(|status| *status >= 400), text, ..Complaint::default() },
+        &Complaint {
+            status: Some(status).filter(|status| *status >= 400),
+            text,
+            ..Complaint::default()
+        },
         jiff::Timestamp::now(),
     )
     .reason
@@ -17,8 +21,16 @@ fn reason(status: u16, text: &str) -> Reason {
 #[test]
 fn words_that_must_match() {
     for (status, text, wanted) in [
-        (429, "Exceeded token rate limit. Retry after 6 seconds. See https://x.test/quotaincrease", RateLimit),
-        (429, "Quota exceeded for GenerateRequestsPerMinute", RateLimit),
+        (
+            429,
+            "Exceeded token rate limit. Retry after 6 seconds. See https://x.test/quotaincrease",
+            RateLimit,
+        ),
+        (
+            429,
+            "Quota exceeded for GenerateRequestsPerMinute",
+            RateLimit,
+        ),
         (429, "Throttling.RateQuota", RateLimit),
         (429, "Rate limit reached on tokens per day", Quota),
         (429, "Your plan has expired", Quota),
@@ -27,8 +39,16 @@ fn words_that_must_match() {
         (400, "Not enough credits", Quota),
         (400, "Prompt exceeds max length", TooLarge),
         (400, "Too many input tokens", TooLarge),
-        (422, "`inputs` tokens + `max_new_tokens` must be <= 8192", TooLarge),
-        (500, "the request exceeds the available context size", TooLarge),
+        (
+            422,
+            "`inputs` tokens + `max_new_tokens` must be <= 8192",
+            TooLarge,
+        ),
+        (
+            500,
+            "the request exceeds the available context size",
+            TooLarge,
+        ),
         (400, "APIKeyExpired", Auth),
         (200, "账户余额不足，请处理", Quota),
     ] {
@@ -60,26 +80,74 @@ fn words_that_must_not_match() {
         (500, "worker (1008) crashed", ServerError),
         (500, "Upstream model error, please retry", ServerError),
         (500, "the upper daylight zone is down", ServerError),
-        (503, "authentication service temporarily unavailable", Overloaded),
-        (504, "upstream timed out after 3 retries per minute", ServerError),
+        (
+            503,
+            "authentication service temporarily unavailable",
+            Overloaded,
+        ),
+        (
+            504,
+            "upstream timed out after 3 retries per minute",
+            ServerError,
+        ),
         (400, "context deadline exceeded", Config),
         (400, "the accredited field is not enough", Config),
         (400, "the field is case-insensitive content", Config),
-        (400, "[{'msg': 'Field required', 'input': 'our quota report'}]", Config),
-        (400, "max_tokens is too large: at most 8192 completion tokens", Config),
-        (401, "Invalid API key. Check your key and billing details", Auth),
-        (403, "<!DOCTYPE html><title>Access denied</title>", HttpStatus),
-        (429, "Rate limit reached per min. Try again in 20s, or add a payment method", RateLimit),
+        (
+            400,
+            "[{'msg': 'Field required', 'input': 'our quota report'}]",
+            Config,
+        ),
+        (
+            400,
+            "max_tokens is too large: at most 8192 completion tokens",
+            Config,
+        ),
+        (
+            401,
+            "Invalid API key. Check your key and billing details",
+            Auth,
+        ),
+        (
+            403,
+            "<!DOCTYPE html><title>Access denied</title>",
+            HttpStatus,
+        ),
+        (
+            429,
+            "Rate limit reached per min. Try again in 20s, or add a payment method",
+            RateLimit,
+        ),
         (429, "请求过于频繁，或充值提升速率", RateLimit),
-        (200, "No backend available to balance the request", ServerError),
+        (
+            200,
+            "No backend available to balance the request",
+            ServerError,
+        ),
         (200, "Internal error. No credits were charged.", ServerError),
-        (500, "Moderation service rejected the connection", ServerError),
+        (
+            500,
+            "Moderation service rejected the connection",
+            ServerError,
+        ),
         (503, "content filter service stopped responding", Overloaded),
-        (500, "websocket closed: policy violation (1008)", ServerError),
-        (403, "The account is suspended for violating our usage policy", Auth),
+        (
+            500,
+            "websocket closed: policy violation (1008)",
+            ServerError,
+        ),
+        (
+            403,
+            "The account is suspended for violating our usage policy",
+            Auth,
+        ),
         (400, "Prompt exceeded the token budget of 8192", TooLarge),
         (429, "Too many tokens, please wait", RateLimit),
-        (429, "Slow down. For higher limits, buy more credits", RateLimit),
+        (
+            429,
+            "Slow down. For higher limits, buy more credits",
+            RateLimit,
+        ),
     ] {
         assert_eq!(reason(status, text), wanted, "{text}");
     }
@@ -88,21 +156,50 @@ fn words_that_must_not_match() {
 #[test]
 fn a_stated_wait_outranks_the_name_of_the_limit() {
     for (text, seconds, wanted) in [
-        ("Rate limit reached on tokens per day. Try again in 50 seconds", 50, RateLimit),
-        ("Daily limit reached, try again in 9m38.016s.", 578, RateLimit),
+        (
+            "Rate limit reached on tokens per day. Try again in 50 seconds",
+            50,
+            RateLimit,
+        ),
+        (
+            "Daily limit reached, try again in 9m38.016s.",
+            578,
+            RateLimit,
+        ),
         ("Quota exceeded. Please retry in 21.5s", 21, RateLimit),
-        ("Usage limit reached. It resets in 2 hours 5 minutes", 7500, Quota),
-        ("Rate limit exceeded. Please retry after 86400 seconds.", 86_400, Quota),
+        (
+            "Usage limit reached. It resets in 2 hours 5 minutes",
+            7500,
+            Quota,
+        ),
+        (
+            "Rate limit exceeded. Please retry after 86400 seconds.",
+            86_400,
+            Quota,
+        ),
         ("Rate limit exceeded. Try again in 200ms", 0, RateLimit),
         ("已达到使用上限，请30秒后重试", 30, RateLimit),
         ("Insufficient balance. Try again in 5 seconds", 5, Quota),
     ] {
-        let diagnosis =
-            classify(&Complaint { status: Some(429), text, ..Complaint::default() }, jiff::Timestamp::now());
-        assert_eq!((diagnosis.reason, diagnosis.wait.map(|wait| wait.as_secs())), (wanted, Some(seconds)), "{text}");
+        let diagnosis = classify(
+            &Complaint {
+                status: Some(429),
+                text,
+                ..Complaint::default()
+            },
+            jiff::Timestamp::now(),
+        );
+        assert_eq!(
+            (diagnosis.reason, diagnosis.wait.map(|wait| wait.as_secs())),
+            (wanted, Some(seconds)),
+            "{text}"
+        );
     }
     let diagnosis = classify(
-        &Complaint { text: "try again in 3 more ways, or wait 2 steps", ..Complaint::default() },
+        &Complaint {
+            text: "try again in 3 more ways, or wait 2 steps",
+            ..Complaint::default()
+        },
         jiff::Timestamp::now(),
     );
     assert_eq!(diagnosis.wait, None::<Duration>);

@@ -8,21 +8,24 @@ use regex::Regex;
 
 /// A longer wait is more likely misread than real.
 pub const LONGEST_STATED_WAIT: Duration = Duration::from_hours(31 * 24);
-const CUE: &str = r"(?:retry|retrying|again|resets?|available|wait)(?: (?:in|after|for))?:? (?:about |~)?";
-const AMOUNT: &str =
-    r"([0-9]+(?:\.[0-9]+)?) ?(ms|millisec[a-z]*|sec[a-z]*|min[a-z]*|hours?|hrs?|days?|[smhd]|秒|分钟|小时|天)";
+const CUE: &str =
+    r"(?:retry|retrying|again|resets?|available|wait)(?: (?:in|after|for))?:? (?:about |~)?";
+const AMOUNT: &str = r"([0-9]+(?:\.[0-9]+)?) ?(ms|millisec[a-z]*|sec[a-z]*|min[a-z]*|hours?|hrs?|days?|[smhd]|秒|分钟|小时|天)";
 
 static ONE_AMOUNT: LazyLock<Regex> = LazyLock::new(|| compile(AMOUNT));
 static PERIOD: LazyLock<Regex> = LazyLock::new(|| {
     let amounts = format!("(?:{AMOUNT},? ?)+");
     compile(&format!(r"{CUE}{amounts}(?-u:\b)|{amounts}后"))
 });
-static TIME: LazyLock<Regex> =
-    LazyLock::new(|| compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2}[ t][0-9:]{8}) ?(z|[+-][0-9]{2}:?[0-9]{2})"));
+static TIME: LazyLock<Regex> = LazyLock::new(|| {
+    compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2}[ t][0-9:]{8}) ?(z|[+-][0-9]{2}:?[0-9]{2})")
+});
 
 pub fn stated_in(text: &str, now: Timestamp) -> Option<Duration> {
     let text = text.to_ascii_lowercase();
-    period_in(&text).or_else(|| reset_time_in(&text, now)).map(|wait| wait.min(LONGEST_STATED_WAIT))
+    period_in(&text)
+        .or_else(|| reset_time_in(&text, now))
+        .map(|wait| wait.min(LONGEST_STATED_WAIT))
 }
 
 pub fn until(time: Timestamp, now: Timestamp) -> Option<Duration> {

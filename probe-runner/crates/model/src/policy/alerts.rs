@@ -39,13 +39,22 @@ pub fn due(
     latest: &[(Reason, Millis)],
     now: Millis,
 ) -> Option<(Outage, Option<Notice>)> {
-    let bad = latest.iter().take_while(|(reason, _)| !reason.succeeded()).count();
-    let outage = known.or_else(|| (bad >= rules.after).then(|| Outage { since: latest[bad - 1].1, told_at: None }))?;
+    let bad = latest
+        .iter()
+        .take_while(|(reason, _)| !reason.succeeded())
+        .count();
+    let outage = known.or_else(|| {
+        (bad >= rules.after).then(|| Outage {
+            since: latest[bad - 1].1,
+            told_at: None,
+        })
+    })?;
     let notice = match outage.told_at {
         _ if bad == 0 => Some(Notice::Recovery),
         None => Some(Notice::Alert),
         // The distance counts both ways, so that a clock set back cannot silence reminders.
-        Some(told_at) => (!rules.remind.is_zero() && now.abs_diff(told_at) >= time::millis(rules.remind) as u64)
+        Some(told_at) => (!rules.remind.is_zero()
+            && now.abs_diff(told_at) >= time::millis(rules.remind) as u64)
             .then_some(Notice::Reminder),
     };
     Some((outage, notice))
@@ -53,5 +62,8 @@ pub fn due(
 
 /// The outage once `notice` has been delivered.
 pub fn delivered(outage: Outage, notice: Notice, now: Millis) -> Option<Outage> {
-    (notice != Notice::Recovery).then_some(Outage { told_at: Some(now), ..outage })
+    (notice != Notice::Recovery).then_some(Outage {
+        told_at: Some(now),
+        ..outage
+    })
 }

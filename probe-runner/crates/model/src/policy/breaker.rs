@@ -23,7 +23,12 @@ pub struct Rules {
 
 impl Rules {
     pub fn for_provider(cooldown: Duration) -> Self {
-        Self { rate: None, window: time::DAY, consecutive: Some(PROVIDER_FAILURES), cooldown }
+        Self {
+            rate: None,
+            window: time::DAY,
+            consecutive: Some(PROVIDER_FAILURES),
+            cooldown,
+        }
     }
 }
 
@@ -49,7 +54,9 @@ impl Effect {
     pub fn of_request(reason: Reason, retry_after: Option<Duration>) -> Self {
         match (reason, retry_after) {
             (Reason::TooLarge | Reason::Refused, _) => Self::Neutral,
-            (Reason::RateLimit | Reason::Quota, wait) => Self::Pause(wait.unwrap_or(RATE_LIMIT_PAUSE)),
+            (Reason::RateLimit | Reason::Quota, wait) => {
+                Self::Pause(wait.unwrap_or(RATE_LIMIT_PAUSE))
+            }
             _ => Self::of_job(reason, false),
         }
     }
@@ -103,7 +110,8 @@ pub enum Admission {
 impl Breaker {
     /// `samples` are those after `window_after`, in order. Ones already seen only fill the window.
     pub fn advance(&mut self, rules: &Rules, samples: &[Sample]) -> Vec<Transition> {
-        let (mut transitions, mut window, mut failures) = (Vec::new(), VecDeque::<&Sample>::new(), 0);
+        let (mut transitions, mut window, mut failures) =
+            (Vec::new(), VecDeque::<&Sample>::new(), 0);
         for sample in samples {
             let is_new = sample.position > self.seen;
             self.seen = self.seen.max(sample.position);
@@ -113,21 +121,26 @@ impl Breaker {
                     && sample.started < sample.at
             };
             if sample.effect == Effect::Neutral
-                || (sample.effect == Effect::Success && self.open.as_ref().is_some_and(sent_just_before))
+                || (sample.effect == Effect::Success
+                    && self.open.as_ref().is_some_and(sent_just_before))
             {
                 continue;
             }
             window.push_back(sample);
             failures += usize::from(sample.effect != Effect::Success);
-            while let Some(old) =
-                window.pop_front_if(|old| old.at.abs_diff(sample.at) > time::millis(rules.window) as u64)
+            while let Some(old) = window
+                .pop_front_if(|old| old.at.abs_diff(sample.at) > time::millis(rules.window) as u64)
             {
                 failures -= usize::from(old.effect != Effect::Success);
             }
             if !is_new {
                 continue;
             }
-            self.streak = if sample.effect == Effect::Success { 0 } else { self.streak + 1 };
+            self.streak = if sample.effect == Effect::Success {
+                0
+            } else {
+                self.streak + 1
+            };
             let (runs, reason) = (window.len(), sample.reason);
             let (pause, cause) = match sample.effect {
                 Effect::Success if self.open.is_some() => {
@@ -141,25 +154,52 @@ impl Breaker {
                     continue;
                 }
                 Effect::Pause(pause) => (pause, format!("the provider said {reason}")),
-                Effect::Failure if self.open.is_some() => (rules.cooldown, format!("still failing ({reason})")),
-                _ if rules.consecutive.is_some_and(|most| self.streak >= most) => {
-                    (rules.cooldown, format!("{} in a row ({reason})", human::plural(self.streak as usize, "failure")))
+                Effect::Failure if self.open.is_some() => {
+                    (rules.cooldown, format!("still failing ({reason})"))
                 }
-                _ if rules
-                    .rate
-                    .is_some_and(|(share, fewest)| runs >= fewest && failures as f64 / runs as f64 > share) =>
+                _ if rules.consecutive.is_some_and(|most| self.streak >= most) => (
+                    rules.cooldown,
+                    format!(
+                        "{} in a row ({reason})",
+                        human::plural(self.streak as usize, "failure")
+                    ),
+                ),
+                _ if rules.rate.is_some_and(|(share, fewest)| {
+                    runs >= fewest && failures as f64 / runs as f64 > share
+                }) =>
                 {
-                    (rules.cooldown, format!("{failures} of {runs} runs in {} failed", human::duration(rules.window)))
+                    (
+                        rules.cooldown,
+                        format!(
+                            "{failures} of {runs} runs in {} failed",
+                            human::duration(rules.window)
+                        ),
+                    )
                 }
                 _ => continue,
             };
             // A failure during a long pause, as from a probe, does not cut that pause short.
-            let left = if let Admission::Wait(left) = self.admission(sample.at) { Some(left) } else { None };
+            let left = if let Admission::Wait(left) = self.admission(sample.at) {
+                Some(left)
+            } else {
+                None
+            };
             if left.is_none() {
-                let event = if self.open.is_some() { "reopened" } else { "opened" };
-                transitions.push(Transition { at: sample.at, event, detail: cause.clone() });
+                let event = if self.open.is_some() {
+                    "reopened"
+                } else {
+                    "opened"
+                };
+                transitions.push(Transition {
+                    at: sample.at,
+                    event,
+                    detail: cause.clone(),
+                });
             }
-            self.since = self.since.filter(|_| self.open.is_some()).or(Some(sample.at));
+            self.since = self
+                .since
+                .filter(|_| self.open.is_some())
+                .or(Some(sample.at));
             self.open = Some(Open {
                 from: sample.at,
                 until: sample.at + time::millis(pause.max(left.unwrap_or_default())),
@@ -171,13 +211,21 @@ impl Breaker {
 
     /// Closes it and restarts the window, so that old failures cannot trip it again.
     pub fn close(&mut self, at: Millis) {
-        *self = Self { open: None, since: Some(at), window_after: self.seen, seen: self.seen, streak: 0 };
+        *self = Self {
+            open: None,
+            since: Some(at),
+            window_after: self.seen,
+            seen: self.seen,
+            streak: 0,
+        };
     }
 
     pub fn admission(&self, now: Millis) -> Admission {
         match &self.open {
             None => Admission::Closed,
-            Some(open) if (open.from..open.until).contains(&now) => Admission::Wait(time::between(now, open.until)),
+            Some(open) if (open.from..open.until).contains(&now) => {
+                Admission::Wait(time::between(now, open.until))
+            }
             // Also when the clock was set back, which must not hold it open for the length of the jump.
             Some(_) => Admission::Trial,
         }
@@ -195,7 +243,12 @@ mod tests {
     const MINUTE: Millis = 60_000;
 
     fn job_rules() -> Rules {
-        Rules { rate: Some((0.3, 10)), window: time::DAY, consecutive: None, cooldown: Duration::from_secs(1800) }
+        Rules {
+            rate: Some((0.3, 10)),
+            window: time::DAY,
+            consecutive: None,
+            cooldown: Duration::from_secs(1800),
+        }
     }
 
     /// One result a minute: `.` passes, `x` fails, `?` is a set-up error.
@@ -215,8 +268,17 @@ mod tests {
             }
         };
         let mut breaker = Breaker::default();
-        let transitions = breaker.advance(rules, &(1..).zip(results.chars()).map(sample).collect::<Vec<_>>());
-        (breaker, transitions.iter().map(|transition| transition.event).collect())
+        let transitions = breaker.advance(
+            rules,
+            &(1..).zip(results.chars()).map(sample).collect::<Vec<_>>(),
+        );
+        (
+            breaker,
+            transitions
+                .iter()
+                .map(|transition| transition.event)
+                .collect(),
+        )
     }
 
     #[test]
@@ -228,13 +290,20 @@ mod tests {
             ("xxxx......", true),
             ("xxxx?????????", false),
         ] {
-            assert_eq!(after(&job_rules(), results).0.open.is_some(), opens, "{results}");
+            assert_eq!(
+                after(&job_rules(), results).0.open.is_some(),
+                opens,
+                "{results}"
+            );
         }
     }
 
     #[test]
     fn recovery_restarts_the_window() {
-        assert_eq!(after(&job_rules(), "xxxxxxxxxx.xx").1, ["opened", "recovered"]);
+        assert_eq!(
+            after(&job_rules(), "xxxxxxxxxx.xx").1,
+            ["opened", "recovered"]
+        );
     }
 
     #[test]
@@ -247,7 +316,13 @@ mod tests {
             effect: Effect::of_request(reason, None),
         };
         let (mut breaker, rules) = (Breaker::default(), Rules::for_provider(Duration::ZERO));
-        breaker.advance(&rules, &[sample(1, 500, 510, Reason::RateLimit), sample(2, 0, 3000, Reason::Ok)]);
+        breaker.advance(
+            &rules,
+            &[
+                sample(1, 500, 510, Reason::RateLimit),
+                sample(2, 0, 3000, Reason::Ok),
+            ],
+        );
         assert!(breaker.open.is_some());
         breaker.advance(&rules, &[sample(3, 4000, 5000, Reason::Ok)]);
         assert!(breaker.open.is_none());
@@ -255,8 +330,17 @@ mod tests {
 
     #[test]
     fn the_cooldown_ends_even_if_the_clock_goes_back() {
-        let (breaker, _) = after(&Rules { consecutive: Some(2), ..job_rules() }, "x?x");
-        assert_eq!(breaker.admission(13 * MINUTE), Admission::Wait(Duration::from_secs(1200)));
+        let (breaker, _) = after(
+            &Rules {
+                consecutive: Some(2),
+                ..job_rules()
+            },
+            "x?x",
+        );
+        assert_eq!(
+            breaker.admission(13 * MINUTE),
+            Admission::Wait(Duration::from_secs(1200))
+        );
         assert_eq!(breaker.admission(33 * MINUTE), Admission::Trial);
         assert_eq!(breaker.admission(-9000 * MINUTE), Admission::Trial);
     }

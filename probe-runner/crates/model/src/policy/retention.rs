@@ -80,50 +80,88 @@ impl Ageing {
         let retention = time::millis(wish.retention);
         let age = self.present.age;
         self.claims.retain(|claim| claim.until_age >= age);
-        for earlier in self.claims.iter_mut().filter(|claim| claim.owner == Some(wish.owner)) {
+        for earlier in self
+            .claims
+            .iter_mut()
+            .filter(|claim| claim.owner == Some(wish.owner))
+        {
             earlier.until_age = earlier.until_age.min(age + time::millis(SECOND_THOUGHTS));
         }
-        match self.claims.iter_mut().find(|claim| claim.retention == retention) {
+        match self
+            .claims
+            .iter_mut()
+            .find(|claim| claim.retention == retention)
+        {
             Some(same) => {
                 same.owner = same.owner.filter(|owner| *owner == wish.owner);
                 same.until_age = age + retention;
             }
-            None => self.claims.push(Claim { retention, owner: Some(wish.owner), until_age: age + retention }),
+            None => self.claims.push(Claim {
+                retention,
+                owner: Some(wish.owner),
+                until_age: age + retention,
+            }),
         }
     }
 
     /// Whether enough time has passed to `advance`.
     pub fn is_due(&self, now: Millis) -> bool {
         let interval = (self.retention() / MARKS).min(time::millis(HOUR));
-        self.present.clock.is_none_or(|last| (now - last).abs() >= interval)
+        self.present
+            .clock
+            .is_none_or(|last| (now - last).abs() >= interval)
     }
 
     pub fn advance(&mut self, now: Millis, positions: Positions) {
         let longest = time::millis(LONGEST_STEP);
         // A clock that is set right again takes back what its jump had added.
-        let step = self.present.clock.map_or(0, |last| (now - last).clamp(-longest, longest));
-        let reading = Reading { age: self.present.age + step, clock: Some(now) };
+        let step = self
+            .present
+            .clock
+            .map_or(0, |last| (now - last).clamp(-longest, longest));
+        let reading = Reading {
+            age: self.present.age + step,
+            clock: Some(now),
+        };
         let earlier = std::mem::replace(&mut self.present, reading);
         self.confirmed = if step < 0 { reading } else { earlier };
         let spacing = self.retention() / MARKS;
-        if self.marks.last().is_none_or(|last| last.age + spacing <= reading.age) {
-            self.marks.push(Mark { age: reading.age, positions });
+        if self
+            .marks
+            .last()
+            .is_none_or(|last| last.age + spacing <= reading.age)
+        {
+            self.marks.push(Mark {
+                age: reading.age,
+                positions,
+            });
         }
         self.marks.drain(..self.last_expired_mark().unwrap_or(0));
     }
 
     pub fn expired(&self) -> Option<Expired> {
         let through = self.marks[self.last_expired_mark()?].positions;
-        Some(Expired { through, before: self.confirmed.clock? - self.retention() })
+        Some(Expired {
+            through,
+            before: self.confirmed.clock? - self.retention(),
+        })
     }
 
     fn last_expired_mark(&self) -> Option<usize> {
-        self.marks.iter().rposition(|mark| mark.age + self.retention() <= self.confirmed.age)
+        self.marks
+            .iter()
+            .rposition(|mark| mark.age + self.retention() <= self.confirmed.age)
     }
 
     fn retention(&self) -> Millis {
-        let standing = self.claims.iter().filter(|claim| claim.until_age >= self.confirmed.age);
-        standing.map(|claim| claim.retention).max().unwrap_or(time::millis(DEFAULT_RETENTION))
+        let standing = self
+            .claims
+            .iter()
+            .filter(|claim| claim.until_age >= self.confirmed.age);
+        standing
+            .map(|claim| claim.retention)
+            .max()
+            .unwrap_or(time::millis(DEFAULT_RETENTION))
     }
 }
 
@@ -151,13 +189,23 @@ mod tests {
         fn run(&mut self, day: i64, wish: Option<(u64, u32)>) {
             self.import(day);
             if let Some((owner, days)) = wish {
-                self.ageing.claim(RetentionRequest { owner, retention: DAY * days });
+                self.ageing.claim(RetentionRequest {
+                    owner,
+                    retention: DAY * days,
+                });
             }
             if self.ageing.is_due(day * DAY_MS) {
-                self.ageing.advance(day * DAY_MS, Positions { record: self.stored, ..Positions::default() });
+                self.ageing.advance(
+                    day * DAY_MS,
+                    Positions {
+                        record: self.stored,
+                        ..Positions::default()
+                    },
+                );
             }
             if let Some(Expired { through, before }) = self.ageing.expired() {
-                self.records.retain(|(position, day)| *position > through.record || day * DAY_MS >= before);
+                self.records
+                    .retain(|(position, day)| *position > through.record || day * DAY_MS >= before);
             }
         }
 
@@ -204,7 +252,10 @@ mod tests {
         let oldest = store.oldest();
         for day in [99, 464, 99, -9000, 99, 464, 464] {
             store.run(day, Some((1, 30)));
-            assert!(store.records.iter().any(|(_, day)| *day == oldest + 1), "after day {day}");
+            assert!(
+                store.records.iter().any(|(_, day)| *day == oldest + 1),
+                "after day {day}"
+            );
         }
         assert!(oldest <= 69);
     }

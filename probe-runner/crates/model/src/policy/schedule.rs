@@ -12,7 +12,10 @@ pub const USUAL_INTERVAL: Duration = HOUR;
 pub fn line_for(every: Duration, lines: &[Duration]) -> Option<Duration> {
     let fitting = || lines.iter().copied().filter(|line| *line <= every);
     let dividing = fitting().filter(|line| every.as_nanos().is_multiple_of(line.as_nanos()));
-    dividing.max().or_else(|| fitting().max()).or_else(|| lines.iter().copied().min())
+    dividing
+        .max()
+        .or_else(|| fitting().max())
+        .or_else(|| lines.iter().copied().min())
 }
 
 /// For a probe that runs less often than its line. Half a turn is allowed for, since no line starts on the second.
@@ -27,8 +30,20 @@ mod tests {
     #[test]
     fn every_interval_has_one_line() {
         let lines = [5, 30, 60, 1440].map(Duration::from_mins);
-        for (every, line) in [(1, 5), (5, 5), (7, 5), (60, 60), (90, 30), (300, 60), (2880, 1440)] {
-            assert_eq!(line_for(Duration::from_mins(every), &lines), Some(Duration::from_mins(line)), "{every}");
+        for (every, line) in [
+            (1, 5),
+            (5, 5),
+            (7, 5),
+            (60, 60),
+            (90, 30),
+            (300, 60),
+            (2880, 1440),
+        ] {
+            assert_eq!(
+                line_for(Duration::from_mins(every), &lines),
+                Some(Duration::from_mins(line)),
+                "{every}"
+            );
         }
     }
 

@@ -46,8 +46,13 @@ impl World {
             let reason = match self.refresh().admission(self.now) {
                 Admission::Wait(_) => Reason::Blocked,
                 admission => {
-                    let tried_just_now = self.last_failure.is_some_and(|at| (at..at + 30 * 60_000).contains(&self.now));
-                    assert!(!(admission == Admission::Trial && tried_just_now), "a second trial in one cooldown");
+                    let tried_just_now = self
+                        .last_failure
+                        .is_some_and(|at| (at..at + 30 * 60_000).contains(&self.now));
+                    assert!(
+                        !(admission == Admission::Trial && tried_just_now),
+                        "a second trial in one cooldown"
+                    );
                     if self.rng.u8(..20) == 0 {
                         Reason::Lost
                     } else if healthy {
@@ -57,7 +62,11 @@ impl World {
                     }
                 }
             };
-            self.last_failure = if reason.failed() { Some(self.now) } else { self.last_failure };
+            self.last_failure = if reason.failed() {
+                Some(self.now)
+            } else {
+                self.last_failure
+            };
             self.samples.push(Sample {
                 position: self.samples.len() as i64 + 1,
                 started: self.now,
@@ -76,8 +85,13 @@ impl World {
 
     fn notify(&mut self) {
         let latest: Vec<_> = self.results.iter().rev().take(2).copied().collect();
-        let rules = alerts::Rules { after: 2, remind: 6 * time::HOUR };
-        let Some((outage, notice)) = alerts::due(rules, self.outage, &latest, self.now) else { return };
+        let rules = alerts::Rules {
+            after: 2,
+            remind: 6 * time::HOUR,
+        };
+        let Some((outage, notice)) = alerts::due(rules, self.outage, &latest, self.now) else {
+            return;
+        };
         self.outage = Some(outage);
         if let Some(notice) = notice.filter(|_| self.rng.u8(..5) > 0) {
             self.outage = alerts::delivered(outage, notice, self.now);
@@ -87,7 +101,11 @@ impl World {
 
     fn recover(&mut self) {
         (0..COOLDOWN_TICKS * 2 + 12).for_each(|_| self.tick(true));
-        assert_eq!(self.refresh().admission(self.now), Admission::Closed, "stuck open");
+        assert_eq!(
+            self.refresh().admission(self.now),
+            Admission::Closed,
+            "stuck open"
+        );
         assert_eq!(self.outage, None, "no recovery was delivered");
     }
 }
@@ -120,8 +138,14 @@ fn breakers_recover_and_each_outage_is_told_once() {
             world.recover();
             let mut notices = std::mem::take(&mut world.notices);
             notices.retain(|notice| *notice != Notice::Reminder);
-            assert!(notices.windows(2).all(|pair| pair != [Notice::Alert; 2]), "seed {seed}: {notices:?}");
-            assert!(flapping || notices == [Notice::Alert, Notice::Recovery], "seed {seed}: {notices:?}");
+            assert!(
+                notices.windows(2).all(|pair| pair != [Notice::Alert; 2]),
+                "seed {seed}: {notices:?}"
+            );
+            assert!(
+                flapping || notices == [Notice::Alert, Notice::Recovery],
+                "seed {seed}: {notices:?}"
+            );
             ticks += length + COOLDOWN_TICKS * 2 + 12;
         }
     }

@@ -76,28 +76,49 @@ impl Tally {
     }
 
     pub fn summarise(mut self, zone: &jiff::tz::TimeZone) -> Summary {
-        let probes = self.probes.iter_mut().map(|(probe, results)| results.summarise(probe)).collect();
-        let (mut causes, mut failures_by_hour, mut failures) = (BTreeMap::new(), [0; 24], Vec::new());
+        let probes = self
+            .probes
+            .iter_mut()
+            .map(|(probe, results)| results.summarise(probe))
+            .collect();
+        let (mut causes, mut failures_by_hour, mut failures) =
+            (BTreeMap::new(), [0; 24], Vec::new());
 
         for (probe, results) in &self.probes {
             for &(at, reason) in &results.failures {
-                let cause = causes.entry(reason).or_insert(Cause { reason, failures: 0, probes: Vec::new() });
+                let cause = causes.entry(reason).or_insert(Cause {
+                    reason,
+                    failures: 0,
+                    probes: Vec::new(),
+                });
                 cause.failures += 1;
-                cause.probes.extend((cause.probes.last() != Some(probe)).then(|| probe.clone()));
+                cause
+                    .probes
+                    .extend((cause.probes.last() != Some(probe)).then(|| probe.clone()));
                 failures_by_hour[zone.to_datetime(time::timestamp(at)).hour() as usize] += 1;
                 failures.push((at, probe.as_str()));
             }
         }
         let mut causes: Vec<_> = causes.into_values().collect();
         causes.sort_by_key(|cause| std::cmp::Reverse(cause.failures));
-        Summary { probes, causes, failures_by_hour, waves: waves::find(failures) }
+        Summary {
+            probes,
+            causes,
+            failures_by_hour,
+            waves: waves::find(failures),
+        }
     }
 }
 
 impl Results {
     fn summarise(&mut self, probe: &str) -> ProbeSummary {
-        let [ok, degraded, failing, unknown] = [Status::Ok, Status::Degraded, Status::Failing, Status::Unknown]
-            .map(|status| self.statuses[status as usize]);
+        let [ok, degraded, failing, unknown] = [
+            Status::Ok,
+            Status::Degraded,
+            Status::Failing,
+            Status::Unknown,
+        ]
+        .map(|status| self.statuses[status as usize]);
         let judged = ok + degraded + failing;
         ProbeSummary {
             probe: probe.to_owned(),
@@ -114,13 +135,19 @@ impl Results {
 }
 
 pub fn nearest_rank(sorted: &[u64], percent: usize) -> Option<u64> {
-    sorted.get((sorted.len() * percent).div_ceil(100).checked_sub(1)?).copied()
+    sorted
+        .get((sorted.len() * percent).div_ceil(100).checked_sub(1)?)
+        .copied()
 }
 
 pub fn percentiles(values: &mut [u64]) -> Option<Percentiles> {
     values.sort_unstable();
     let rank = |percent| nearest_rank(values, percent);
-    Some(Percentiles { p50: rank(50)?, p95: rank(95)?, p99: rank(99)? })
+    Some(Percentiles {
+        p50: rank(50)?,
+        p95: rank(95)?,
+        p99: rank(99)?,
+    })
 }
 
 /// The part of a record that summaries need.

@@ -19,7 +19,13 @@ pub struct Tried {
 
 impl Tried {
     pub fn unstarted(target: usize, why: impl Into<Finding>) -> Self {
-        Self { target, seen: why.into().into(), took: Duration::ZERO, timeout: Duration::ZERO, index_in_record: None }
+        Self {
+            target,
+            seen: why.into().into(),
+            took: Duration::ZERO,
+            timeout: Duration::ZERO,
+            index_in_record: None,
+        }
     }
 
     pub fn reason(&self) -> Reason {

@@ -11,8 +11,7 @@ use crate::record::{Cleanup, Process};
 use crate::sleep_log::SHORTEST_SLEEP;
 use crate::text::human;
 
-const WAVE_ADVICE: &str =
-    "Large requests are degraded. Wait for the wave to pass (`probe-runner wait`) before re-running jobs.";
+const WAVE_ADVICE: &str = "Large requests are degraded. Wait for the wave to pass (`probe-runner wait`) before re-running jobs.";
 const OUTAGE_ADVICE: &str =
     "The provider is down for this model. Use a fallback, or `probe-runner wait` until it is back.";
 
@@ -31,7 +30,9 @@ pub struct Subject<'a> {
 pub fn combine(subject: &Subject, mut tried: Vec<Tried>, control: Option<&Tried>) -> Observation {
     let process = combined_process(&tried, control);
     // A retry that the spending ceiling refused does not hide the failure before it.
-    tried.dedup_by(|later, earlier| later.target == earlier.target && later.reason() == Reason::Blocked);
+    tried.dedup_by(|later, earlier| {
+        later.target == earlier.target && later.reason() == Reason::Blocked
+    });
     let target = deciding_target(&tried);
     let other_endings = describe_other_endings(subject, &tried, target);
     tried.retain(|attempt| attempt.target == target);
@@ -41,7 +42,10 @@ pub fn combine(subject: &Subject, mut tried: Vec<Tried>, control: Option<&Tried>
     if deciding.reason().succeeded() {
         warnings = warnings_of_a_pass(subject, &deciding, &tried, &other_endings);
     }
-    let mut seen = Observation { process, ..deciding.seen };
+    let mut seen = Observation {
+        process,
+        ..deciding.seen
+    };
     warnings.extend(leak_warning(&seen));
     if let Some(chars) = subject.prompt_chars {
         explain_size(&mut seen, chars, deciding.timeout);
@@ -51,7 +55,8 @@ pub fn combine(subject: &Subject, mut tried: Vec<Tried>, control: Option<&Tried>
         seen.finding.summary = format!("{name}: {}; {other_endings}", seen.finding.summary);
     }
     if let Some(control) = control {
-        seen.details.add_evidence("control", control.reason().name());
+        seen.details
+            .add_evidence("control", control.reason().name());
         if target == control.target {
             explain_control(&mut seen.finding, control);
         }
@@ -65,7 +70,9 @@ pub fn combine(subject: &Subject, mut tried: Vec<Tried>, control: Option<&Tried>
 
 /// Gives the last attempt on each target.
 fn endings(tried: &[Tried]) -> impl Iterator<Item = &Tried> {
-    tried.chunk_by(|first, second| first.target == second.target).filter_map(<[_]>::last)
+    tried
+        .chunk_by(|first, second| first.target == second.target)
+        .filter_map(<[_]>::last)
 }
 
 /// When all fail, the first target that really failed speaks for the run.
@@ -81,27 +88,48 @@ fn deciding_target(tried: &[Tried]) -> usize {
 fn describe_other_endings(subject: &Subject, tried: &[Tried], deciding_target: usize) -> String {
     let described: Vec<_> = endings(tried)
         .filter(|ending| ending.target != deciding_target)
-        .map(|ending| format!("{}: {}", subject.target_names[ending.target], ending.reason()))
+        .map(|ending| {
+            format!(
+                "{}: {}",
+                subject.target_names[ending.target],
+                ending.reason()
+            )
+        })
         .collect();
     described.join(", ")
 }
 
 /// `earlier` are the attempts on the same target before the one that passed.
-fn warnings_of_a_pass(subject: &Subject, pass: &Tried, earlier: &[Tried], other_endings: &str) -> Vec<Finding> {
+fn warnings_of_a_pass(
+    subject: &Subject,
+    pass: &Tried,
+    earlier: &[Tried],
+    other_endings: &str,
+) -> Vec<Finding> {
     let mut warnings = Vec::new();
     if pass.target > 0 {
         let name = subject.target_names[pass.target];
-        warnings.push(Finding::new(Reason::Fallback, format!("served by the fallback {name} after {other_endings}")));
+        warnings.push(Finding::new(
+            Reason::Fallback,
+            format!("served by the fallback {name} after {other_endings}"),
+        ));
     }
     if let Some(previous) = earlier.last() {
-        let summary = format!("passed on attempt {} after {}", earlier.len() + 1, previous.reason());
+        let summary = format!(
+            "passed on attempt {} after {}",
+            earlier.len() + 1,
+            previous.reason()
+        );
         warnings.push(Finding::new(Reason::Flaky, summary));
     }
     let wait = pass.seen.metrics.first_token().unwrap_or(pass.took);
     if let Some(limit) = subject.slow_after
         && wait > limit
     {
-        warnings.push(Finding::new(Reason::Slow, format!("slower than {}", human::duration(limit))));
+        warnings.push(Finding::new(
+            Reason::Slow,
+            format!("slower than {}", human::duration(limit)),
+        ));
     }
     warnings
 }
@@ -117,13 +145,21 @@ fn leak_warning(seen: &Observation) -> Option<Finding> {
         Cleanup::Confirmed => "now killed",
         Cleanup::Unconfirmed => "and some may still run",
     };
-    Some(Finding::new(Reason::Leaked, format!("left {count} behind{names}, {fate}")))
+    Some(Finding::new(
+        Reason::Leaked,
+        format!("left {count} behind{names}, {fate}"),
+    ))
 }
 
 fn explain_size(seen: &mut Observation, chars: u64, timeout: Duration) {
     seen.metrics.set("prompt_chars", chars);
-    if seen.reason() == Reason::Deadline && seen.details.phase == Some(Phase::WaitingForFirstToken) {
-        seen.finding.summary = format!("no token in {} for {} chars", human::duration(timeout), human::count(chars));
+    if seen.reason() == Reason::Deadline && seen.details.phase == Some(Phase::WaitingForFirstToken)
+    {
+        seen.finding.summary = format!(
+            "no token in {} for {} chars",
+            human::duration(timeout),
+            human::count(chars)
+        );
     }
 }
 
@@ -143,10 +179,14 @@ fn explain_control(large: &mut Finding, control: &Tried) {
     // A rate limit does not count as down, since it could be the answer to our own large request, which is still open.
     let is_down = small.size_explains() || small == Reason::Connect;
     if small.succeeded() {
-        large.append(&format!("a small request answered in {took}, so only large requests are degraded"));
+        large.append(&format!(
+            "a small request answered in {took}, so only large requests are degraded"
+        ));
         large.advice = Some(WAVE_ADVICE.to_owned());
     } else if is_down {
-        large.append(&format!("a small request failed too ({small} after {took}), so the provider is down"));
+        large.append(&format!(
+            "a small request failed too ({small} after {took}), so the provider is down"
+        ));
         large.advice = Some(OUTAGE_ADVICE.to_owned());
     }
 }
@@ -177,20 +217,33 @@ fn add_warnings(seen: &mut Observation, mut warnings: Vec<Finding>) {
 /// Withdraws a finding that sleep could explain, if the machine slept during the run or had only just woken.
 pub fn excuse_sleep(seen: &mut Observation, slept: Duration, has_just_woken: bool) {
     let why = if slept >= SHORTEST_SLEEP {
-        format!("the machine slept for {} during the run", human::duration(slept))
+        format!(
+            "the machine slept for {} during the run",
+            human::duration(slept)
+        )
     } else if has_just_woken {
         "the machine had only just woken".to_owned()
     } else {
         return;
     };
-    seen.details.add_evidence("unjudged_reason", seen.reason().name());
-    seen.finding = Finding::new(Reason::Slept, format!("{why}, so this is not judged: {}", seen.finding.summary));
+    seen.details
+        .add_evidence("unjudged_reason", seen.reason().name());
+    seen.finding = Finding::new(
+        Reason::Slept,
+        format!("{why}, so this is not judged: {}", seen.finding.summary),
+    );
 }
 
 /// Gives the last main attempt's process, with every attempt's leaks and the worst cleanup.
 pub fn combined_process(tried: &[Tried], control: Option<&Tried>) -> Option<Process> {
-    let last = tried.iter().rev().find_map(|attempt| attempt.seen.process.clone())?;
-    let all = tried.iter().chain(control).filter_map(|attempt| attempt.seen.process.as_ref());
+    let last = tried
+        .iter()
+        .rev()
+        .find_map(|attempt| attempt.seen.process.clone())?;
+    let all = tried
+        .iter()
+        .chain(control)
+        .filter_map(|attempt| attempt.seen.process.as_ref());
     Some(Process {
         leaked: all.clone().map(|process| process.leaked).sum(),
         cleanup: all.map(|process| process.cleanup).max()?,

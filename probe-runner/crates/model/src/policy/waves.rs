@@ -56,8 +56,16 @@ pub fn find(mut failures: Vec<(Millis, &str)>) -> Vec<Wave> {
 #[cfg(test)]
 mod tests {
     fn waves(failures: &[(i64, &str)]) -> Vec<(usize, i64, i64)> {
-        let found = super::find(failures.iter().map(|(minute, name)| (minute * 60_000, *name)).collect());
-        found.iter().map(|wave| (wave.jobs.len(), wave.from.0 / 60_000, wave.to.0 / 60_000)).collect()
+        let found = super::find(
+            failures
+                .iter()
+                .map(|(minute, name)| (minute * 60_000, *name))
+                .collect(),
+        );
+        found
+            .iter()
+            .map(|wave| (wave.jobs.len(), wave.from.0 / 60_000, wave.to.0 / 60_000))
+            .collect()
     }
 
     #[test]
@@ -65,7 +73,15 @@ mod tests {
         assert_eq!(waves(&[(0, "a"), (1, "a"), (2, "a"), (3, "b")]), []);
         assert_eq!(waves(&[(0, "a"), (20, "b"), (31, "c")]), []);
         assert_eq!(
-            waves(&[(50, "a"), (59, "b"), (80, "c"), (85, "d"), (500, "a"), (501, "b"), (502, "c")]),
+            waves(&[
+                (50, "a"),
+                (59, "b"),
+                (80, "c"),
+                (85, "d"),
+                (500, "a"),
+                (501, "b"),
+                (502, "c")
+            ]),
             [(4, 50, 85), (3, 500, 502)]
         );
     }

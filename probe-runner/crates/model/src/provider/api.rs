@@ -26,13 +26,19 @@ impl Api {
 
     /// The wire of a base URL that was pasted with its endpoint still on it.
     pub fn named_by(base: &Url) -> Option<Self> {
-        Self::ALL.into_iter().find(|api| base.path().trim_end_matches('/').ends_with(api.path()))
+        Self::ALL
+            .into_iter()
+            .find(|api| base.path().trim_end_matches('/').ends_with(api.path()))
     }
 
     /// Only Messages adds `/v1`, as its own clients do: Ark's base ends in `/v3`.
     pub fn url(self, base: &Url) -> Url {
         let path = base.path().trim_end_matches('/');
-        let version = if self == Self::Messages && !path.ends_with("/v1") { "/v1" } else { "" };
+        let version = if self == Self::Messages && !path.ends_with("/v1") {
+            "/v1"
+        } else {
+            ""
+        };
         let mut url = base.clone();
         url.set_path(&if path.ends_with(self.path()) {
             path.to_owned()

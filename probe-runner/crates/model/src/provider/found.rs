@@ -45,14 +45,32 @@ impl KeySource {
 
 impl Provider {
     pub fn known(known: &'static Known) -> Self {
-        let settings = ProviderSettings { base_url: Some(known.base_url.to_owned()), ..ProviderSettings::default() };
-        let names: Vec<_> = known.key_variables.iter().map(|name| (*name).to_owned()).collect();
-        let key = if names.is_empty() { KeySource::None } else { KeySource::Variables(names) };
-        Self { name: known.names[0].to_owned(), settings, key, known: Some(known), ..Self::default() }
+        let settings = ProviderSettings {
+            base_url: Some(known.base_url.to_owned()),
+            ..ProviderSettings::default()
+        };
+        let names: Vec<_> = known
+            .key_variables
+            .iter()
+            .map(|name| (*name).to_owned())
+            .collect();
+        let key = if names.is_empty() {
+            KeySource::None
+        } else {
+            KeySource::Variables(names)
+        };
+        Self {
+            name: known.names[0].to_owned(),
+            settings,
+            key,
+            known: Some(known),
+            ..Self::default()
+        }
     }
 
     pub fn is_at(&self, address: &str) -> bool {
         let origin = |text: &str| address::parse(text).ok().map(|url| url.origin());
-        origin(address).is_some_and(|other| self.settings.base_url.as_deref().and_then(origin) == Some(other))
+        origin(address)
+            .is_some_and(|other| self.settings.base_url.as_deref().and_then(origin) == Some(other))
     }
 }

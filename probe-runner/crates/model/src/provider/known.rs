@@ -24,12 +24,26 @@ const fn provider(
     url_variable: &'static str,
     wires: &'static [(&'static str, Api)],
 ) -> Known {
-    let url_variable = if url_variable.is_empty() { None } else { Some(url_variable) };
-    Known { names, base_url, key_variables, url_variable, wires, session_header: None }
+    let url_variable = if url_variable.is_empty() {
+        None
+    } else {
+        Some(url_variable)
+    };
+    Known {
+        names,
+        base_url,
+        key_variables,
+        url_variable,
+        wires,
+        session_header: None,
+    }
 }
 
 const fn opencode(known: Known) -> Known {
-    Known { session_header: Some("x-opencode-session"), ..known }
+    Known {
+        session_header: Some("x-opencode-session"),
+        ..known
+    }
 }
 
 #[rustfmt::skip]
@@ -68,35 +82,50 @@ pub const PROVIDERS: &[Known] = &[
 ];
 
 pub fn by_name(name: &str) -> Option<&'static Known> {
-    PROVIDERS.iter().find(|known| known.names.iter().any(|known| known.eq_ignore_ascii_case(name)))
+    PROVIDERS.iter().find(|known| {
+        known
+            .names
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(name))
+    })
 }
 
 pub fn by_url(base: &Url) -> Option<&'static Known> {
-    PROVIDERS.iter().find(|known| base.as_str().trim_end_matches('/') == known.base_url)
+    PROVIDERS
+        .iter()
+        .find(|known| base.as_str().trim_end_matches('/') == known.base_url)
 }
 
 impl Known {
     pub fn api(&self, model: &str) -> Api {
         let model = model.to_ascii_lowercase();
-        self.wires.iter().find(|(prefix, _)| model.starts_with(prefix)).map_or(Chat, |(_, api)| *api)
+        self.wires
+            .iter()
+            .find(|(prefix, _)| model.starts_with(prefix))
+            .map_or(Chat, |(_, api)| *api)
     }
 }
 
 /// The wire to use when none is configured.
 pub fn infer_api(base: &Url, known: Option<&Known>, model: &str) -> Api {
     let path = base.path().trim_end_matches('/').trim_end_matches("/v1");
-    let anthropic_style =
-        path.ends_with("/anthropic") || (base.host_str() == Some("api.kimi.com") && path == "/coding");
+    let anthropic_style = path.ends_with("/anthropic")
+        || (base.host_str() == Some("api.kimi.com") && path == "/coding");
     let by_host = || {
         PROVIDERS.iter().find(|known| {
-            known.base_url.strip_suffix("/v1").unwrap_or(known.base_url) == base.origin().ascii_serialization()
+            known.base_url.strip_suffix("/v1").unwrap_or(known.base_url)
+                == base.origin().ascii_serialization()
         })
     };
     match (Api::named_by(base), known.or_else(by_host)) {
         (Some(api), _) => api,
         _ if anthropic_style => Messages,
         // MiniMax serves chat completions beside `/anthropic`, under `/v1`.
-        (_, Some(known)) if known.base_url.ends_with("/anthropic") && base.path().contains("/v1") => Chat,
+        (_, Some(known))
+            if known.base_url.ends_with("/anthropic") && base.path().contains("/v1") =>
+        {
+            Chat
+        }
         (_, Some(known)) => known.api(model),
         (None, None) => Chat,
     }

@@ -37,7 +37,9 @@ impl std::str::FromStr for Size {
         };
         match chars {
             Some(chars @ 1..=LARGEST_CHARS) => Ok(Self::Chars(chars.max(Self::SMALLEST_CHARS))),
-            Some(_) => Err(format!("a size must be between 1 and {LARGEST_CHARS} chars")),
+            Some(_) => Err(format!(
+                "a size must be between 1 and {LARGEST_CHARS} chars"
+            )),
             None => Err(r#"expected a size such as "80k chars", "130k tokens" or "auto""#.into()),
         }
     }
@@ -65,7 +67,14 @@ mod tests {
 
     #[test]
     fn sizes_are_read_as_people_type_them() {
-        for text in ["80k chars", "80K", "80000", "80,000 characters", " 20k tokens ", "0.08M chars"] {
+        for text in [
+            "80k chars",
+            "80K",
+            "80000",
+            "80,000 characters",
+            " 20k tokens ",
+            "0.08M chars",
+        ] {
             assert_eq!(text.parse(), Ok(Size::Chars(80_000)), "{text}");
         }
         for text in ["", "big", "80.000", "8,0", "-1", "0", "1000M chars", "80kb"] {

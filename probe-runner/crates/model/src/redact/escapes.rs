@@ -11,12 +11,18 @@ pub struct Unescaped {
 pub fn undo(text: &[u8]) -> Option<Unescaped> {
     let mut position = 0;
     (0..text.len()).find(|start| escape_at(&text[*start..]).is_some())?;
-    let mut unescaped = Unescaped { bytes: Vec::with_capacity(text.len()), origins: Vec::with_capacity(text.len()) };
+    let mut unescaped = Unescaped {
+        bytes: Vec::with_capacity(text.len()),
+        origins: Vec::with_capacity(text.len()),
+    };
     while position < text.len() {
-        let (meaning, length) = escape_at(&text[position..]).unwrap_or((Meaning::Byte(text[position]), 1));
+        let (meaning, length) =
+            escape_at(&text[position..]).unwrap_or((Meaning::Byte(text[position]), 1));
         match meaning {
             Meaning::Byte(byte) => unescaped.bytes.push(byte),
-            Meaning::Letter(letter) => unescaped.bytes.extend(letter.encode_utf8(&mut [0; 4]).bytes()),
+            Meaning::Letter(letter) => unescaped
+                .bytes
+                .extend(letter.encode_utf8(&mut [0; 4]).bytes()),
         }
         unescaped.origins.resize(unescaped.bytes.len(), position);
         position += length;
@@ -44,13 +50,18 @@ fn escape_at(text: &[u8]) -> Option<(Meaning, usize)> {
         [b'\\', b'n', ..] => Some((Meaning::Byte(b'\n'), 2)),
         [b'\\', b'r', ..] => Some((Meaning::Byte(b'\r'), 2)),
         [b'\\', b't', ..] => Some((Meaning::Byte(b'\t'), 2)),
-        [b'\\', quoted, ..] if quoted.is_ascii_punctuation() || *quoted == b' ' => Some((Meaning::Byte(*quoted), 2)),
+        [b'\\', quoted, ..] if quoted.is_ascii_punctuation() || *quoted == b' ' => {
+            Some((Meaning::Byte(*quoted), 2))
+        }
         _ => None,
     }
 }
 
 fn entity(text: &[u8]) -> Option<(Meaning, usize)> {
-    let end = text.iter().take("&#x10ffff;".len()).position(|byte| *byte == b';')?;
+    let end = text
+        .iter()
+        .take("&#x10ffff;".len())
+        .position(|byte| *byte == b';')?;
     let letter = match &text[1..end] {
         b"amp" => '&',
         b"lt" => '<',
@@ -66,11 +77,21 @@ fn entity(text: &[u8]) -> Option<(Meaning, usize)> {
 
 /// A letter outside the basic plane takes two escapes.
 fn utf16(text: &[u8]) -> Option<(Meaning, usize)> {
-    let units = text.chunks_exact(6).map_while(|escape| number(escape.strip_prefix(b"\\u")?, 16));
-    let letter = char::decode_utf16(units.map(|unit| unit as u16)).next()?.ok()?;
+    let units = text
+        .chunks_exact(6)
+        .map_while(|escape| number(escape.strip_prefix(b"\\u")?, 16));
+    let letter = char::decode_utf16(units.map(|unit| unit as u16))
+        .next()?
+        .ok()?;
     Some((Meaning::Letter(letter), 6 * letter.len_utf16()))
 }
 
 fn number(digits: &[u8], radix: u32) -> Option<u32> {
-    u32::from_str_radix(str::from_utf8(digits).ok().filter(|digits| !digits.starts_with('+'))?, radix).ok()
+    u32::from_str_radix(
+        str::from_utf8(digits)
+            .ok()
+            .filter(|digits| !digits.starts_with('+'))?,
+        radix,
+    )
+    .ok()
 }

@@ -36,7 +36,8 @@ impl Redactor {
         // A secret may be written with escapes, or hold what only looks like one.
         let unescaped = escapes::undo(secret.as_bytes()).map(|unescaped| unescaped.bytes);
         let spellings = [secret.as_bytes().to_vec()].into_iter().chain(unescaped);
-        self.secrets.extend(spellings.filter(|spelling| spelling.len() >= SHORTEST_SECRET));
+        self.secrets
+            .extend(spellings.filter(|spelling| spelling.len() >= SHORTEST_SECRET));
     }
 
     /// How many bytes must be kept beyond a cut to recognise a secret that lies across it.
@@ -46,7 +47,11 @@ impl Redactor {
 
     /// One short line. Redaction comes first, so that no cut leaves part of a secret.
     pub fn line(&self, text: &str) -> String {
-        let line = self.text(text).split_whitespace().collect::<Vec<_>>().join(" ");
+        let line = self
+            .text(text)
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
         match line.char_indices().nth(LONGEST_LINE) {
             Some((end, _)) => format!("{}…", &line[..end]),
             None => line,
@@ -77,14 +82,20 @@ impl Redactor {
     fn places(&self, bytes: &[u8], layers: usize) -> Vec<(usize, usize)> {
         let mut places = Vec::new();
         for secret in &self.secrets {
-            places.extend(memmem::find_iter(bytes, secret).map(|start| (start, start + secret.len())));
+            places.extend(
+                memmem::find_iter(bytes, secret).map(|start| (start, start + secret.len())),
+            );
         }
         if layers > 0
             && !self.secrets.is_empty()
             && let Some(unescaped) = escapes::undo(bytes)
         {
             let inner = self.places(&unescaped.bytes, layers - 1);
-            places.extend(inner.into_iter().map(|(start, end)| (unescaped.origins[start], unescaped.origins[end])));
+            places.extend(
+                inner
+                    .into_iter()
+                    .map(|(start, end)| (unescaped.origins[start], unescaped.origins[end])),
+            );
         }
         places
     }
@@ -138,7 +149,10 @@ mod tests {
     #[test]
     fn a_shells_quoting_hides_nothing() {
         let redactor = redactor(&["it's a pw", "pässwort"]);
-        assert_eq!(redactor.text(r#"'it'"'"'s a pw' $'p\303\244sswort'"#), "'[redacted]' $'[redacted]'");
+        assert_eq!(
+            redactor.text(r#"'it'"'"'s a pw' $'p\303\244sswort'"#),
+            "'[redacted]' $'[redacted]'"
+        );
     }
 
     #[test]

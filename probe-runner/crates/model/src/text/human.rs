@@ -47,7 +47,14 @@ fn one_decimal(value: f64) -> f64 {
 mod tests {
     #[test]
     fn durations_keep_two_units_at_most() {
-        let cases = [(7, "7ms"), (1900, "1.9s"), (2004, "2s"), (90_002, "90s"), (300_000, "5m"), (5_400_000, "1h30m")];
+        let cases = [
+            (7, "7ms"),
+            (1900, "1.9s"),
+            (2004, "2s"),
+            (90_002, "90s"),
+            (300_000, "5m"),
+            (5_400_000, "1h30m"),
+        ];
         for (milliseconds, text) in cases {
             assert_eq!(super::milliseconds(milliseconds), text);
         }
@@ -55,6 +62,9 @@ mod tests {
 
     #[test]
     fn counts_are_rounded() {
-        assert_eq!([999, 80_000, 14_796, 999_999].map(super::count), ["999", "80k", "14.8k", "1M"]);
+        assert_eq!(
+            [999, 80_000, 14_796, 999_999].map(super::count),
+            ["999", "80k", "14.8k", "1M"]
+        );
     }
 }

@@ -24,7 +24,10 @@ pub struct Swept {
 
 impl Swept {
     pub fn from_exit_code(code: i64) -> Option<Self> {
-        matches!(code, 0 | 9..=11).then_some(Self { killed_some: code & 1 != 0, left_daemons: code & 2 != 0 })
+        matches!(code, 0 | 9..=11).then_some(Self {
+            killed_some: code & 1 != 0,
+            left_daemons: code & 2 != 0,
+        })
     }
 }
 

@@ -23,7 +23,11 @@ pub struct FakeXnu {
 impl FakeXnu {
     /// Pid 0 is there, and is its own parent.
     pub fn booted() -> Self {
-        let table = Self { entries: RefCell::default(), clock: Cell::new(0), reads: Cell::new(0) };
+        let table = Self {
+            entries: RefCell::default(),
+            clock: Cell::new(0),
+            reads: Cell::new(0),
+        };
         table.fork(0, 0, "kernel_task");
         table.fork(0, LAUNCHD, "/sbin/launchd");
         table.setsid(LAUNCHD);
@@ -33,7 +37,9 @@ impl FakeXnu {
     pub fn fork(&self, parent: i32, pid: i32, command_line: &str) {
         self.clock.set(self.clock.get() + 100);
         let mut entries = self.entries.borrow_mut();
-        let inherited = entries.get(&parent).map(|entry| (entry.process.group, entry.process.session));
+        let inherited = entries
+            .get(&parent)
+            .map(|entry| (entry.process.group, entry.process.session));
         let (group, session) = inherited.unwrap_or((Pid::from_raw(0), Pid::from_raw(0)));
         let command_line: Vec<_> = command_line.split(' ').map(str::to_owned).collect();
         let process = ProcessEntry {
@@ -45,14 +51,24 @@ impl FakeXnu {
             started: Some(self.clock.get()),
             zombie: false,
         };
-        entries.insert(pid, Entry { process, command_line, is_another_users: false });
+        entries.insert(
+            pid,
+            Entry {
+                process,
+                command_line,
+                is_another_users: false,
+            },
+        );
     }
 
     /// Orphans always go to launchd.
     pub fn exit(&self, pid: i32) {
         let mut entries = self.entries.borrow_mut();
         entries.remove(&pid);
-        for orphan in entries.values_mut().filter(|entry| entry.process.parent.as_raw() == pid) {
+        for orphan in entries
+            .values_mut()
+            .filter(|entry| entry.process.parent.as_raw() == pid)
+        {
             orphan.process.parent = Pid::from_raw(LAUNCHD);
         }
     }
@@ -75,7 +91,12 @@ impl FakeXnu {
     }
 
     fn change(&self, pid: i32, change: impl FnOnce(&mut Entry)) {
-        change(self.entries.borrow_mut().get_mut(&pid).expect("the test made this process"));
+        change(
+            self.entries
+                .borrow_mut()
+                .get_mut(&pid)
+                .expect("the test made this process"),
+        );
     }
 
     fn select(&self, is_wanted: impl Fn(&ProcessEntry) -> bool) -> Vec<Pid> {
@@ -92,7 +113,10 @@ impl FakeXnu {
 impl ProcessTable for FakeXnu {
     fn process(&self, pid: Pid) -> Option<ProcessEntry> {
         self.reads.set(self.reads.get() + 1);
-        assert!(self.reads.get() < 100_000, "the table is being read without end");
+        assert!(
+            self.reads.get() < 100_000,
+            "the table is being read without end"
+        );
         Some(self.entries.borrow().get(&pid.as_raw())?.process.clone())
     }
 
@@ -115,7 +139,9 @@ impl ProcessTable for FakeXnu {
     fn command_line(&self, pid: Pid) -> Result<Vec<String>, Withheld> {
         match self.entries.borrow().get(&pid.as_raw()) {
             Some(entry) if entry.is_another_users || pid.as_raw() == 0 => Err(Withheld),
-            entry => Ok(entry.map(|entry| entry.command_line.clone()).unwrap_or_default()),
+            entry => Ok(entry
+                .map(|entry| entry.command_line.clone())
+                .unwrap_or_default()),
         }
     }
 }

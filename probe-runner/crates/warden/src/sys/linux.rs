@@ -39,12 +39,23 @@ impl ProcessTable for Kernel {
         // The name between the parentheses may hold any bytes.
         let (head, tail) = stat.split_at(memchr::memrchr(b')', &stat)?);
         let name = String::from_utf8_lossy(&head[memchr::memchr(b'(', head)? + 1..]).into_owned();
-        let fields: Vec<_> = str::from_utf8(&tail[1..]).ok()?.split_whitespace().collect();
+        let fields: Vec<_> = str::from_utf8(&tail[1..])
+            .ok()?
+            .split_whitespace()
+            .collect();
         let id = |index: usize| fields.get(index)?.parse().ok().map(Pid::from_raw);
         let started = Some(fields.get(19)?.parse().ok()?);
         // A process whose first thread has exited shows as a zombie while its other threads run.
         let zombie = matches!(fields[0], "Z" | "X") && matches!(fields[17], "0" | "1");
-        Some(ProcessEntry { pid, parent: id(1)?, group: id(2)?, session: id(3)?, name, started, zombie })
+        Some(ProcessEntry {
+            pid,
+            parent: id(1)?,
+            group: id(2)?,
+            session: id(3)?,
+            name,
+            started,
+            zombie,
+        })
     }
 
     fn pids(&self) -> Vec<Pid> {
@@ -54,13 +65,21 @@ impl ProcessTable for Kernel {
     fn children(&self, parent: Pid) -> Vec<Pid> {
         // These lists are a kernel option.
         if !Path::new("/proc/thread-self/children").exists() {
-            let is_child = |pid: &Pid| self.process(*pid).is_some_and(|process| process.parent == parent);
+            let is_child = |pid: &Pid| {
+                self.process(*pid)
+                    .is_some_and(|process| process.parent == parent)
+            };
             return self.pids().into_iter().filter(is_child).collect();
         }
         let mut children = Vec::new();
         for thread in numbered_entries(&format!("/proc/{parent}/task")) {
-            let list = fs::read_to_string(format!("/proc/{parent}/task/{thread}/children")).unwrap_or_default();
-            children.extend(list.split_whitespace().filter_map(|pid| pid.parse().ok()).map(Pid::from_raw));
+            let list = fs::read_to_string(format!("/proc/{parent}/task/{thread}/children"))
+                .unwrap_or_default();
+            children.extend(
+                list.split_whitespace()
+                    .filter_map(|pid| pid.parse().ok())
+                    .map(Pid::from_raw),
+            );
         }
         children
     }
@@ -69,7 +88,10 @@ impl ProcessTable for Kernel {
         if killpg(group, None) == Err(Errno::ESRCH) {
             return Vec::new();
         }
-        self.pids().into_iter().filter(|pid| getpgid(Some(*pid)) == Ok(group)).collect()
+        self.pids()
+            .into_iter()
+            .filter(|pid| getpgid(Some(*pid)) == Ok(group))
+            .collect()
     }
 
     fn session_of(&self, pid: Pid) -> Option<Pid> {
@@ -78,7 +100,10 @@ impl ProcessTable for Kernel {
 
     fn command_line(&self, pid: Pid) -> Result<Vec<String>, Withheld> {
         match fs::read(format!("/proc/{pid}/cmdline")) {
-            Ok(bytes) => Ok(String::from_utf8_lossy(&bytes).split_terminator('\0').map(str::to_owned).collect()),
+            Ok(bytes) => Ok(String::from_utf8_lossy(&bytes)
+                .split_terminator('\0')
+                .map(str::to_owned)
+                .collect()),
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Err(Withheld),
             Err(_) => Ok(Vec::new()),
         }
@@ -88,8 +113,11 @@ impl ProcessTable for Kernel {
 /// Whether a process's stdin is a pipe or socket, other than one that it inherited from `ancestor`.
 pub fn is_fed_by_pipe(pid: Pid, ancestor: Pid) -> bool {
     let stdin_of = |pid: Pid| fs::metadata(format!("/proc/{pid}/fd/0"));
-    let Ok(input) = stdin_of(pid) else { return false };
-    let is_inherited = stdin_of(ancestor).is_ok_and(|theirs| files::identity(&theirs) == files::identity(&input));
+    let Ok(input) = stdin_of(pid) else {
+        return false;
+    };
+    let is_inherited =
+        stdin_of(ancestor).is_ok_and(|theirs| files::identity(&theirs) == files::identity(&input));
     files::is_pipe_or_socket(&input) && !is_inherited
 }
 
@@ -113,7 +141,17 @@ pub fn move_bulk(from: impl AsFd, to: impl AsFd, least: usize) -> Option<io::Res
     // SAFETY: the kernel writes one int.
     unsafe { libc::ioctl(from.as_fd().as_raw_fd(), libc::FIONREAD, &raw mut waiting) };
     let waiting = Some(waiting as usize).filter(|waiting| *waiting >= least)?;
-    Some(splice(from, None, to, None, waiting, SpliceFFlags::SPLICE_F_NONBLOCK).map_err(Into::into))
+    Some(
+        splice(
+            from,
+            None,
+            to,
+            None,
+            waiting,
+            SpliceFFlags::SPLICE_F_NONBLOCK,
+        )
+        .map_err(Into::into),
+    )
 }
 
 /// How long the machine has been awake since it booted.

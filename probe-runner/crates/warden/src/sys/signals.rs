@@ -23,7 +23,8 @@ static NOTE_IGNORED_SIGNALS: extern "C" fn() = {
             // SAFETY: with no new action, sigaction only fills in the zeroed struct.
             let ignored = unsafe {
                 let mut action: libc::sigaction = std::mem::zeroed();
-                libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+                libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+                    && action.sa_sigaction == libc::SIG_IGN
             };
             IGNORED_AT_START.fetch_or(u32::from(ignored) << signal, Ordering::Relaxed);
         }
@@ -70,9 +71,11 @@ pub fn is_alive(pid: super::Pid) -> bool {
 
 /// The signals that would end us if we did not handle them, apart from the usual requests to stop and faults in our code.
 pub fn rare_fatal_signals() -> impl Iterator<Item = i32> {
-    let named = ["USR1", "USR2", "VTALRM", "PROF", "XCPU", "PWR", "IO", "ABRT", "TRAP", "SYS", "STKFLT"]
-        .into_iter()
-        .filter_map(signal_number);
+    let named = [
+        "USR1", "USR2", "VTALRM", "PROF", "XCPU", "PWR", "IO", "ABRT", "TRAP", "SYS", "STKFLT",
+    ]
+    .into_iter()
+    .filter_map(signal_number);
     named.chain((FIRST_REAL_TIME_SIGNAL..).take_while(|number| *number <= HIGHEST_SIGNAL))
 }
 
@@ -89,7 +92,10 @@ pub fn restore_default(signal: i32) {
 }
 
 pub fn signal_name(signal: i32) -> String {
-    Signal::try_from(signal).map_or_else(|_| signal.to_string(), |signal| signal.as_str()[3..].to_owned())
+    Signal::try_from(signal).map_or_else(
+        |_| signal.to_string(),
+        |signal| signal.as_str()[3..].to_owned(),
+    )
 }
 
 /// Reads `TERM`, `sigterm`, `15`, `143` or `RTMIN+1`.
@@ -105,7 +111,11 @@ pub fn signal_number(text: &str) -> Option<i32> {
     let name = upper.strip_prefix("SIG").unwrap_or(&upper);
     for (prefix, base) in [("RTMIN", FIRST_REAL_TIME_SIGNAL), ("RTMAX", HIGHEST_SIGNAL)] {
         if let Some(offset) = name.strip_prefix(prefix) {
-            let offset = if offset.is_empty() { 0 } else { offset.parse::<i8>().ok()? };
+            let offset = if offset.is_empty() {
+                0
+            } else {
+                offset.parse::<i8>().ok()?
+            };
             return Some(base + i32::from(offset))
                 .filter(|n| (1..=HIGHEST_SIGNAL).contains(n) && *n >= FIRST_REAL_TIME_SIGNAL);
         }
@@ -117,7 +127,10 @@ pub fn signal_number(text: &str) -> Option<i32> {
         "POLL" => "IO",
         name => name,
     };
-    format!("SIG{name}").parse::<Signal>().ok().map(|signal| signal as i32)
+    format!("SIG{name}")
+        .parse::<Signal>()
+        .ok()
+        .map(|signal| signal as i32)
 }
 
 /// A descriptor that becomes readable when a child ends. One for each process.
@@ -137,7 +150,12 @@ impl ChildEvents {
         CHILD_EVENTS.store(writer.into_raw_fd(), Ordering::Relaxed);
         let flags = SaFlags::SA_RESTART | SaFlags::SA_NOCLDSTOP;
         // SAFETY: the handler is async-signal-safe.
-        unsafe { sigaction(Signal::SIGCHLD, &SigAction::new(SigHandler::Handler(wake), flags, SigSet::empty())) }?;
+        unsafe {
+            sigaction(
+                Signal::SIGCHLD,
+                &SigAction::new(SigHandler::Handler(wake), flags, SigSet::empty()),
+            )
+        }?;
         Ok(Self(reader))
     }
 

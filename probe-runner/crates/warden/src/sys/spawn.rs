@@ -37,25 +37,43 @@ pub struct Launch {
 impl Launch {
     /// `command` is a program and its arguments, and must not be empty.
     pub fn new(command: Vec<OsString>, placement: Placement) -> Self {
-        Self { program: command[0].clone(), arguments: command, env: Vec::new(), cwd: None, placement }
+        Self {
+            program: command[0].clone(),
+            arguments: command,
+            env: Vec::new(),
+            cwd: None,
+            placement,
+        }
     }
 
     /// A fresh copy of this program, in the role that `argument` names.
     pub fn of_helper(argument: &str) -> std::io::Result<Self> {
-        let named = Self::new(vec!["probe-runner".into(), argument.into()], Placement::Session);
-        Ok(Self { program: super::own_executable()?, ..named })
+        let named = Self::new(
+            vec!["probe-runner".into(), argument.into()],
+            Placement::Session,
+        );
+        Ok(Self {
+            program: super::own_executable()?,
+            ..named
+        })
     }
 
     /// Starts the program with each of `descriptors` under the number that is paired with it. `default_signal` is
     /// delivered even if our caller ignored it. With a `cwd`, this changes the working directory meanwhile, so the
     /// process must have one thread.
-    pub fn spawn(&self, descriptors: &[(RawFd, BorrowedFd)], default_signal: i32) -> Result<Pid, Errno> {
+    pub fn spawn(
+        &self,
+        descriptors: &[(RawFd, BorrowedFd)],
+        default_signal: i32,
+    ) -> Result<Pid, Errno> {
         let mut actions = PosixSpawnFileActions::init()?;
         for (number, descriptor) in descriptors {
             actions.add_dup2(descriptor.as_raw_fd(), *number)?;
         }
         let attributes = self.attributes(default_signal)?;
-        let Some(cwd) = &self.cwd else { return self.spawn_here(&actions, &attributes) };
+        let Some(cwd) = &self.cwd else {
+            return self.spawn_here(&actions, &attributes);
+        };
         let previous = std::env::current_dir();
         nix::unistd::chdir(cwd)?;
         let pid = self.spawn_here(&actions, &attributes);
@@ -69,14 +87,21 @@ impl Launch {
         let placed = match self.placement {
             Placement::Session => PosixSpawnFlags::from_bits_retain(super::platform::SPAWN_SETSID),
             Placement::Group | Placement::Join(_) => {
-                attributes.set_pgroup(Pid::from_raw(if let Placement::Join(group) = self.placement {
-                    group
-                } else {
-                    0
-                }))?;
+                attributes.set_pgroup(Pid::from_raw(
+                    if let Placement::Join(group) = self.placement {
+                        group
+                    } else {
+                        0
+                    },
+                ))?;
                 // We ignore these two ourselves. Any other ignored signal is the caller's choice, and is passed on.
-                let ours = [libc::SIGPIPE, libc::SIGXFSZ].into_iter().filter(|signal| !super::was_ignored(*signal));
-                defaults = ours.chain([default_signal]).filter_map(|signal| Signal::try_from(signal).ok()).collect();
+                let ours = [libc::SIGPIPE, libc::SIGXFSZ]
+                    .into_iter()
+                    .filter(|signal| !super::was_ignored(*signal));
+                defaults = ours
+                    .chain([default_signal])
+                    .filter_map(|signal| Signal::try_from(signal).ok())
+                    .collect();
                 PosixSpawnFlags::POSIX_SPAWN_SETPGROUP
             }
         };
@@ -84,24 +109,46 @@ impl Launch {
         defaults.remove(Signal::SIGSTOP);
         attributes.set_sigdefault(&defaults)?;
         attributes.set_sigmask(&SigSet::empty())?;
-        attributes
-            .set_flags(placed | PosixSpawnFlags::POSIX_SPAWN_SETSIGDEF | PosixSpawnFlags::POSIX_SPAWN_SETSIGMASK)?;
+        attributes.set_flags(
+            placed
+                | PosixSpawnFlags::POSIX_SPAWN_SETSIGDEF
+                | PosixSpawnFlags::POSIX_SPAWN_SETSIGMASK,
+        )?;
         Ok(attributes)
     }
 
-    fn spawn_here(&self, actions: &PosixSpawnFileActions, attributes: &PosixSpawnAttr) -> Result<Pid, Errno> {
+    fn spawn_here(
+        &self,
+        actions: &PosixSpawnFileActions,
+        attributes: &PosixSpawnAttr,
+    ) -> Result<Pid, Errno> {
         let c_string = |bytes: Vec<u8>| CString::new(bytes).map_err(|_| Errno::EINVAL);
-        let inherited = std::env::vars_os().filter(|(name, _)| !self.env.iter().any(|(set, _)| name == set.as_str()));
-        let env = inherited.chain(self.env.iter().map(|(name, value)| (name.into(), value.into())));
-        let env = env.map(|(name, value)| c_string([name.as_bytes(), b"=", value.as_bytes()].concat()));
+        let inherited = std::env::vars_os()
+            .filter(|(name, _)| !self.env.iter().any(|(set, _)| name == set.as_str()));
+        let env = inherited.chain(
+            self.env
+                .iter()
+                .map(|(name, value)| (name.into(), value.into())),
+        );
+        let env =
+            env.map(|(name, value)| c_string([name.as_bytes(), b"=", value.as_bytes()].concat()));
         let env = env.collect::<Result<Vec<_>, _>>()?;
-        let arguments = self.arguments.iter().map(|argument| c_string(argument.as_bytes().to_vec()));
+        let arguments = self
+            .arguments
+            .iter()
+            .map(|argument| c_string(argument.as_bytes().to_vec()));
         let mut arguments = arguments.collect::<Result<Vec<_>, _>>()?;
         let path = self.locate()?;
         match posix_spawn(&path, actions, attributes, &arguments, &env) {
             // A script with no `#!` line, which `execvp` would hand to the shell too.
             Err(Errno::ENOEXEC) => {
-                arguments.splice(..1, [c"sh".to_owned(), c_string(path.into_os_string().into_vec())?]);
+                arguments.splice(
+                    ..1,
+                    [
+                        c"sh".to_owned(),
+                        c_string(path.into_os_string().into_vec())?,
+                    ],
+                );
                 posix_spawn("/bin/sh", actions, attributes, &arguments, &env)
             }
             result => result,
@@ -113,13 +160,19 @@ impl Launch {
         if self.program.is_empty() || self.program.as_bytes().contains(&b'/') {
             return Ok(PathBuf::from(&self.program));
         }
-        let own = self.env.iter().find(|(name, _)| name == "PATH").map(|(_, path)| OsString::from(path));
+        let own = self
+            .env
+            .iter()
+            .find(|(name, _)| name == "PATH")
+            .map(|(_, path)| OsString::from(path));
         let search = own.or_else(|| std::env::var_os("PATH"));
         let mut failure = Errno::ENOENT;
         for folder in std::env::split_paths(search.as_deref().unwrap_or(OsStr::new(DEFAULT_PATH))) {
             let candidate = Path::new(".").join(folder).join(&self.program);
             match candidate.metadata() {
-                Ok(found) if found.is_file() && access(&candidate, AccessFlags::X_OK).is_ok() => return Ok(candidate),
+                Ok(found) if found.is_file() && access(&candidate, AccessFlags::X_OK).is_ok() => {
+                    return Ok(candidate);
+                }
                 Ok(_) => failure = Errno::EACCES,
                 Err(_) => {}
             }
@@ -191,7 +244,9 @@ pub fn reap(child: Option<Pid>) -> Reaped {
     match unsafe { libc::waitpid(child.map_or(-1, Pid::as_raw), &mut status, libc::WNOHANG) } {
         0 => Reaped::NoneEnded,
         -1 => Reaped::NoChildren,
-        pid if libc::WIFSIGNALED(status) => Reaped::Child(Pid::from_raw(pid), End::Signalled(libc::WTERMSIG(status))),
+        pid if libc::WIFSIGNALED(status) => {
+            Reaped::Child(Pid::from_raw(pid), End::Signalled(libc::WTERMSIG(status)))
+        }
         pid => Reaped::Child(Pid::from_raw(pid), End::Exited(libc::WEXITSTATUS(status))),
     }
 }
