@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use model::policy::breaker::{Breaker, Effect, Rules, Sample, Transition, provider_breaker};
+use model::policy::breaker::{
+    Breaker, Change, Effect, Rules, Sample, Transition, provider_breaker,
+};
 use model::provider::DEFAULT_PROVIDER_COOLDOWN;
 use model::record::{Attempt, Record, Role};
 use model::time::{self, Millis};
@@ -136,7 +138,7 @@ impl Circuit {
             breaker.close(clock::now());
             transitions.push(Transition {
                 at: clock::now(),
-                event: "reset",
+                event: Change::Reset,
                 detail: detail.to_owned(),
             });
             if database.replace_breaker(&self.name, stored.as_ref(), &breaker, &transitions)? {
@@ -165,14 +167,12 @@ impl Circuit {
                           reason,
                           exit_code,
                       }| {
-            let ignored = reason == model::reason::Reason::ExitCode
-                && exit_code.is_some_and(|code| ignored.contains(&code));
             Sample {
                 position,
                 started: started_at,
                 at: ended_at,
                 reason,
-                effect: Effect::of_job(reason, ignored),
+                effect: Effect::of_job(reason, exit_code, ignored),
             }
         };
         Ok(database

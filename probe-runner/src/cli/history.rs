@@ -207,7 +207,7 @@ fn parse_record(line: &str) -> Result<Record> {
         record.schema
     );
     ensure!(!record.id.is_empty(), "its id is empty");
-    check_name(&record.probe).map_err(anyhow::Error::msg)?;
+    check_name(&record.probe)?;
     if let Reason::Unfamiliar(_) = record.reason {
         // A later version's backup says what its reason means, and a slip of the hand does not.
         let has_status = serde_json::from_str::<serde_json::Value>(line)?

@@ -199,7 +199,7 @@ impl Config {
             .as_ref()
             .filter(|_| self.is_unreadable)
         {
-            check_name(name).map_err(anyhow::Error::msg)?;
+            check_name(name)?;
             return Ok(Probe::unknowable(name, mistake.clone()));
         }
         self.configured(name)

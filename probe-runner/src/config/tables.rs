@@ -242,8 +242,8 @@ fn tables_in<'a>(
 
 /// A table whose name is the mistake still needs a name to be recorded under.
 fn with_usable_name(mut table: Table) -> Table {
-    if let Err(message) = check_name(&table.name) {
-        table.mistake = Some(Mistake::at(table.place.clone(), message));
+    if let Err(error) = check_name(&table.name) {
+        table.mistake = Some(Mistake::at(table.place.clone(), error.to_string()));
         let letters = table.name.chars().take(40).map(|letter| {
             if letter.is_alphanumeric() {
                 letter

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use futures_util::{Stream, StreamExt};
 use model::details::Details;
 use model::excerpt::Excerpt;
-use model::expect::{Checker, Expect};
+use model::expect::{self, Checker, Expect};
 use model::finding::Finding;
 use model::metrics::Metrics;
 use model::observation::Observation;
@@ -148,7 +148,7 @@ impl Supervisor {
         let [mut out, mut err] = [(); 2].map(|()| Excerpt::new(&redactor));
         let mut inbox = Inbox::default();
         let absence = Absence::until(Instant::now() + trial.timeout);
-        let keep = |stream: usize, excerpt: &mut Excerpt, bytes: &[u8]| {
+        let keep = |stream: expect::Stream, excerpt: &mut Excerpt, bytes: &[u8]| {
             absence.note_output(bytes.len());
             excerpt.push(bytes);
             checker.borrow_mut().feed(stream, bytes);
@@ -176,14 +176,14 @@ impl Supervisor {
             outcome = self.wardens.supervise(task, streams, stops, |_| self.store.warm_up()) => outcome,
             never = converse => match never {},
             never = absence.watch() => match never {},
-            never = stderr.pump(|bytes| keep(1, &mut err, bytes)) => match never {},
-            never = stdout.pump(|bytes| keep(0, &mut out, bytes)) => match never {},
+            never = stderr.pump(|bytes| keep(expect::Stream::Stderr, &mut err, bytes)) => match never {},
+            never = stdout.pump(|bytes| keep(expect::Stream::Stdout, &mut out, bytes)) => match never {},
         };
         if let Some((events, _)) = &channel {
             events.drain(&mut hear);
         }
-        let is_stderr_closed = stderr.drain(|bytes| keep(1, &mut err, bytes));
-        let is_stdout_closed = stdout.drain(|bytes| keep(0, &mut out, bytes));
+        let is_stderr_closed = stderr.drain(|bytes| keep(expect::Stream::Stderr, &mut err, bytes));
+        let is_stdout_closed = stdout.drain(|bytes| keep(expect::Stream::Stdout, &mut out, bytes));
         // Where orphans cannot be adopted, this is the only sign of one that got away.
         outcome.clean &= self.wardens.is_adopting() || (is_stdout_closed && is_stderr_closed);
 

@@ -2,14 +2,21 @@
 
 use url::{Host, Position, Url};
 
-/// Reads an `http` or `https` address. The error does not repeat it, since it may hold a secret.
-pub fn parse(text: &str) -> Result<Url, String> {
+/// This error does not repeat the address, which may hold a secret.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum AddressError {
+    #[error("it must start with http:// or https://")]
+    NotHttp,
+    #[error(transparent)]
+    Malformed(url::ParseError),
+}
+
+/// Reads an `http` or `https` address.
+pub fn parse(text: &str) -> Result<Url, AddressError> {
     match Url::parse(text.trim()) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
-            Err("it must start with http:// or https://".into())
-        }
-        Err(error) => Err(error.to_string()),
+        Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => Err(AddressError::NotHttp),
+        Err(error) => Err(AddressError::Malformed(error)),
     }
 }
 

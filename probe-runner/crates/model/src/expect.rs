@@ -174,7 +174,7 @@ impl Expect {
     /// Checks text that is already whole.
     pub fn check_text(&self, text: &[u8]) -> Option<Finding> {
         let mut checker = Checker::new(self.clone());
-        checker.feed(0, text);
+        checker.feed(Stream::Stdout, text);
         checker.finish()
     }
 
@@ -196,7 +196,13 @@ struct Window {
     bursts: Vec<(usize, u64)>,
 }
 
-/// Follows stdout (stream 0) and stderr (stream 1) as they arrive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+/// Follows stdout and stderr as they arrive.
 pub struct Checker {
     expect: Expect,
     windows: [Window; 2],
@@ -220,7 +226,8 @@ impl Checker {
         }
     }
 
-    pub fn feed(&mut self, stream: usize, bytes: &[u8]) {
+    pub fn feed(&mut self, stream: Stream, bytes: &[u8]) {
+        let stream = stream as usize;
         if self.last.is_empty() {
             return;
         }
@@ -347,7 +354,12 @@ mod tests {
     #[test]
     fn the_last_match_counts_across_streams() {
         let mut checker = Checker::new(expect(json!({"min": {r"n=(\d+)": 1}})));
-        for (stream, text) in [(1, "n=7\n"), (0, "n=5\n"), (1, "n=0\n"), (0, "bye\n")] {
+        for (stream, text) in [
+            (Stream::Stderr, "n=7\n"),
+            (Stream::Stdout, "n=5\n"),
+            (Stream::Stderr, "n=0\n"),
+            (Stream::Stdout, "bye\n"),
+        ] {
             checker.feed(stream, text.as_bytes());
         }
         assert_eq!(
@@ -368,7 +380,7 @@ mod tests {
             let rules = json!({"min": {r"^n=(\d+)$": 12345}, "matches": r"^Done\.$", "not_matches": "^Done$"});
             let mut checker = Checker::new(expect(rules));
             let (first, rest) = text.split_at(WINDOW);
-            first.chunks(chunk).chain(rest.chunks(chunk)).for_each(|bytes| checker.feed(0, bytes));
+            first.chunks(chunk).chain(rest.chunks(chunk)).for_each(|bytes| checker.feed(Stream::Stdout, bytes));
             prop_assert_eq!(checker.finish(), None);
         }
     }

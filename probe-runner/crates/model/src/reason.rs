@@ -6,6 +6,14 @@ use std::sync::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::text::cut;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("expected one of {}", expected.join(", "))]
+pub struct UnknownName {
+    expected: &'static [&'static str],
+}
+
 macro_rules! named {
     ($(#[$doc:meta])* $type:ident { $($variant:ident = $name:literal),* $(,)? } $(or $other:ident)?) => {
         $(#[$doc])*
@@ -30,11 +38,11 @@ macro_rules! named {
         }
 
         impl std::str::FromStr for $type {
-            type Err = String;
+            type Err = UnknownName;
 
-            fn from_str(name: &str) -> Result<Self, String> {
+            fn from_str(name: &str) -> Result<Self, UnknownName> {
                 let known = Self::ALL.iter().copied().find(|value| value.name() == name);
-                known.ok_or_else(|| format!("expected one of {}", [$($name),*].join(", ")))
+                known.ok_or(UnknownName { expected: &[$($name),*] })
             }
         }
     };
@@ -88,7 +96,10 @@ impl StoredName {
                 '-'
             }
         };
-        let name: String = text.chars().take(Self::LONGEST).map(safe).collect();
+        let name: String = cut::first_chars(text, Self::LONGEST)
+            .chars()
+            .map(safe)
+            .collect();
         let mut kept = KEPT.lock().expect("nothing panics under this lock");
         let name = kept
             .get(name.as_str())

@@ -18,56 +18,84 @@ pub struct Span(pub Duration);
 #[schemars(with = "String")]
 pub struct Limit(pub Duration);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum DurationError {
+    #[error(r#"expected a duration such as "500ms", "90s", "5m" or "2h""#)]
+    Malformed,
+    #[error("write minutes as `m`, and months as days")]
+    CapitalM,
+    #[error(r#"`m` could be minutes or months; write days, as in "90d""#)]
+    MinutesOrMonths,
+    #[error("a duration can be 100 years at most")]
+    TooLong,
+    #[error("it must be longer than zero")]
+    Zero,
+    #[error(r#"a duration needs quotes and a unit, as in "90s""#)]
+    NoUnit,
+}
+
 /// On a command line a bare number is seconds, as it is for `timeout` and `sleep`.
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
-    let seconds = text
-        .trim()
-        .parse()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    match seconds.map_or_else(|| humantime::parse_duration(text.trim()), Ok) {
-        // "5M" is five months to the library, and five minutes to whoever typed it.
-        Ok(_) if text.trim().ends_with('M') => {
-            Err("write minutes as `m`, and months as days".into())
-        }
-        Ok(duration) if duration <= LONGEST => Ok(duration),
-        Ok(_) => Err("a duration can be 100 years at most".into()),
-        Err(_) => Err(r#"expected a duration such as "500ms", "90s", "5m" or "2h""#.into()),
+pub fn parse_duration(text: &str) -> Result<Duration, DurationError> {
+    let text = text.trim();
+    let duration = bare_seconds(text)
+        .or_else(|| humantime::parse_duration(text).ok())
+        .ok_or(DurationError::Malformed)?;
+    // "5M" is five months to the library, and five minutes to whoever typed it.
+    if text.ends_with('M') {
+        return Err(DurationError::CapitalM);
     }
+    if duration > LONGEST {
+        return Err(DurationError::TooLong);
+    }
+    Ok(duration)
 }
 
-pub fn parse_limit(text: &str) -> Result<Duration, String> {
-    parse_duration(text).and_then(|limit| {
-        if limit.is_zero() {
-            Err("it must be longer than zero".into())
-        } else {
-            Ok(limit)
-        }
-    })
+fn bare_seconds(text: &str) -> Option<Duration> {
+    Duration::try_from_secs_f64(text.parse().ok()?).ok()
 }
 
-fn duration<'de, D: Deserializer<'de>>(
+pub fn parse_limit(text: &str) -> Result<Duration, DurationError> {
+    let limit = parse_duration(text)?;
+    if limit.is_zero() {
+        return Err(DurationError::Zero);
+    }
+    Ok(limit)
+}
+
+fn parse_retention(text: &str) -> Result<Duration, DurationError> {
+    // Three months typed as "3m" would erase the history.
+    if text.trim().ends_with(['m', 'M']) {
+        return Err(DurationError::MinutesOrMonths);
+    }
+    parse_limit(text)
+}
+
+/// In a file, every duration but zero needs a unit.
+fn deserialize_duration<'de, D: Deserializer<'de>>(
     deserializer: D,
-    parse: fn(&str) -> Result<Duration, String>,
+    parse: fn(&str) -> Result<Duration, DurationError>,
 ) -> Result<Duration, D::Error> {
-    match Value::deserialize(deserializer)? {
-        Value::String(text) if text.trim() == "0" || text.trim().parse::<f64>().is_err() => {
-            parse(&text)
-        }
-        _ => Err(r#"a duration needs quotes and a unit, as in "90s""#.into()),
-    }
-    .map_err(de::Error::custom)
+    let value = Value::deserialize(deserializer)?;
+    let duration = match value.as_str() {
+        Some(text) if !lacks_unit(text.trim()) => parse(text),
+        _ => Err(DurationError::NoUnit),
+    };
+    duration.map_err(de::Error::custom)
+}
+
+fn lacks_unit(text: &str) -> bool {
+    text != "0" && text.parse::<f64>().is_ok()
 }
 
 impl<'de> Deserialize<'de> for Span {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        duration(deserializer, parse_duration).map(Self)
+        deserialize_duration(deserializer, parse_duration).map(Self)
     }
 }
 
 impl<'de> Deserialize<'de> for Limit {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        duration(deserializer, parse_limit).map(Self)
+        deserialize_duration(deserializer, parse_limit).map(Self)
     }
 }
 
@@ -78,15 +106,7 @@ pub struct Retention(pub Duration);
 
 impl<'de> Deserialize<'de> for Retention {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        // Three months typed as "3m" would erase the history.
-        let parse = |text: &str| {
-            if text.trim().ends_with(['m', 'M']) {
-                Err(r#"`m` could be minutes or months; write days, as in "90d""#.into())
-            } else {
-                parse_limit(text)
-            }
-        };
-        duration(deserializer, parse).map(Self)
+        deserialize_duration(deserializer, parse_retention).map(Self)
     }
 }
 

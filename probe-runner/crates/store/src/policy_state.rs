@@ -93,7 +93,7 @@ impl Database {
         for Transition { at, event, detail } in transitions {
             transaction.execute(
                 "INSERT INTO breaker_event VALUES (?, ?, ?, ?)",
-                params![at, name, event, detail],
+                params![at, name, event.name(), detail],
             )?;
         }
         transaction.commit()?;

@@ -7,7 +7,7 @@ use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use model::expect::Checker;
+use model::expect::{Checker, Stream};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::socket::{setsockopt, sockopt};
 use tokio::sync::oneshot;
@@ -94,7 +94,11 @@ impl Relays {
         let can_lose_its_reader = is_unnamed || callers.metadata.file_type().is_socket();
         let destination = Arc::new(callers.file);
         self.destinations.push(destination.clone());
-        let stream = callers.number as usize - 1;
+        let stream = if callers.number == 1 {
+            Stream::Stdout
+        } else {
+            Stream::Stderr
+        };
         let buffer = vec![0; LARGEST_PIPE];
         let relay = Relay {
             source,
@@ -139,7 +143,7 @@ struct Relay {
     /// If its reader leaves, that is for good.
     can_lose_its_reader: bool,
     job_over: PipeReader,
-    stream: usize,
+    stream: Stream,
     checker: Option<SharedChecker>,
     buffer: Vec<u8>,
 }

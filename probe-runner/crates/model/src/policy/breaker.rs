@@ -1,6 +1,7 @@
 //! One circuit breaker, for jobs and providers alike: a fold over results, in the order in which they were stored.
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -43,11 +44,23 @@ pub enum Effect {
 }
 
 impl Effect {
-    pub fn of_job(reason: Reason, ignored_exit: bool) -> Self {
-        match reason {
-            _ if reason.succeeded() => Self::Success,
-            _ if reason.failed() && !ignored_exit => Self::Failure,
-            _ => Self::Neutral,
+    pub fn of(reason: Reason) -> Self {
+        if reason.succeeded() {
+            Self::Success
+        } else if reason.failed() {
+            Self::Failure
+        } else {
+            Self::Neutral
+        }
+    }
+
+    /// A job that fails with one of `ignored_exits` counts on neither side.
+    pub fn of_job(reason: Reason, exit_code: Option<i32>, ignored_exits: &[i32]) -> Self {
+        let is_ignored = exit_code.is_some_and(|code| ignored_exits.contains(&code));
+        if reason == Reason::ExitCode && is_ignored {
+            Self::Neutral
+        } else {
+            Self::of(reason)
         }
     }
 
@@ -57,7 +70,7 @@ impl Effect {
             (Reason::RateLimit | Reason::Quota, wait) => {
                 Self::Pause(wait.unwrap_or(RATE_LIMIT_PAUSE))
             }
-            _ => Self::of_job(reason, false),
+            _ => Self::of(reason),
         }
     }
 }
@@ -95,7 +108,7 @@ pub struct Open {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Transition {
     pub at: Millis,
-    pub event: &'static str,
+    pub event: Change,
     pub detail: String,
 }
 
@@ -105,6 +118,69 @@ pub enum Admission {
     /// The cooldown is over: one caller may try.
     Trial,
     Wait(Duration),
+}
+
+impl Admission {
+    pub fn state(self) -> State {
+        match self {
+            Self::Closed => State::Closed,
+            Self::Trial => State::HalfOpen,
+            Self::Wait(_) => State::Open,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    Closed,
+    Open,
+    HalfOpen,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Closed => "closed",
+            Self::Open => "open",
+            Self::HalfOpen => "half-open",
+        }
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+/// A breaker changes in one of these ways.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Opened,
+    /// It failed again after its cooldown.
+    Reopened,
+    Recovered,
+    /// A person closed it.
+    Reset,
+}
+
+impl Change {
+    /// This word is stored and shown.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Opened => "opened",
+            Self::Reopened => "reopened",
+            Self::Recovered => "recovered",
+            Self::Reset => "reset",
+        }
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.pad(self.name())
+    }
 }
 
 impl Breaker {
@@ -146,7 +222,7 @@ impl Breaker {
                 Effect::Success if self.open.is_some() => {
                     transitions.push(Transition {
                         at: sample.at,
-                        event: "recovered",
+                        event: Change::Recovered,
                         detail: "a run succeeded".into(),
                     });
                     self.close(sample.at);
@@ -186,9 +262,9 @@ impl Breaker {
             };
             if left.is_none() {
                 let event = if self.open.is_some() {
-                    "reopened"
+                    Change::Reopened
                 } else {
-                    "opened"
+                    Change::Opened
                 };
                 transitions.push(Transition {
                     at: sample.at,
@@ -264,7 +340,7 @@ mod tests {
                 started: position * MINUTE,
                 at: position * MINUTE,
                 reason,
-                effect: Effect::of_job(reason, false),
+                effect: Effect::of(reason),
             }
         };
         let mut breaker = Breaker::default();
@@ -276,7 +352,7 @@ mod tests {
             breaker,
             transitions
                 .iter()
-                .map(|transition| transition.event)
+                .map(|transition| transition.event.name())
                 .collect(),
         )
     }

@@ -72,7 +72,7 @@ impl World {
                 started: self.now,
                 at: self.now,
                 reason,
-                effect: Effect::of_job(reason, false),
+                effect: Effect::of(reason),
             });
             self.results.push((reason, self.now));
             // A killed run decides nothing; the next caller finds its record.

@@ -24,33 +24,49 @@ impl Size {
     pub const SMALLEST_CHARS: u64 = 400;
 }
 
-impl std::str::FromStr for Size {
-    type Err = String;
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SizeError {
+    #[error(r#"expected a size such as "80k chars", "130k tokens" or "auto""#)]
+    Malformed,
+    #[error("a size must be between 1 and {LARGEST_CHARS} chars")]
+    OutOfRange,
+}
 
-    fn from_str(text: &str) -> Result<Self, String> {
+impl std::str::FromStr for Size {
+    type Err = SizeError;
+
+    fn from_str(text: &str) -> Result<Self, SizeError> {
         let text = text.trim().to_ascii_lowercase();
-        let without = |units: &[&str]| units.iter().find_map(|unit| text.strip_suffix(unit));
-        let chars = match without(&["tokens", "token"]) {
-            _ if text == "auto" => return Ok(Self::Auto),
-            Some(count) => parse::count(count).map(chars_for),
-            None => parse::count(without(&["characters", "chars", "char"]).unwrap_or(&text)),
-        };
-        match chars {
-            Some(chars @ 1..=LARGEST_CHARS) => Ok(Self::Chars(chars.max(Self::SMALLEST_CHARS))),
-            Some(_) => Err(format!(
-                "a size must be between 1 and {LARGEST_CHARS} chars"
-            )),
-            None => Err(r#"expected a size such as "80k chars", "130k tokens" or "auto""#.into()),
+        if text == "auto" {
+            return Ok(Self::Auto);
         }
+        let chars = parse_chars(&text).ok_or(SizeError::Malformed)?;
+        if !(1..=LARGEST_CHARS).contains(&chars) {
+            return Err(SizeError::OutOfRange);
+        }
+        Ok(Self::Chars(chars.max(Self::SMALLEST_CHARS)))
     }
 }
 
 impl TryFrom<String> for Size {
-    type Error = String;
+    type Error = SizeError;
 
-    fn try_from(text: String) -> Result<Self, String> {
+    fn try_from(text: String) -> Result<Self, SizeError> {
         text.parse()
     }
+}
+
+/// A count with no unit is a count of characters.
+fn parse_chars(text: &str) -> Option<u64> {
+    if let Some(tokens) = strip_unit(text, &["tokens", "token"]) {
+        return parse::count(tokens).map(chars_for);
+    }
+    let chars = strip_unit(text, &["characters", "chars", "char"]).unwrap_or(text);
+    parse::count(chars)
+}
+
+fn strip_unit<'a>(text: &'a str, units: &[&str]) -> Option<&'a str> {
+    units.iter().find_map(|unit| text.strip_suffix(unit))
 }
 
 pub fn tokens_in(chars: u64) -> u64 {

@@ -277,7 +277,7 @@ fn assignments(text: &str) -> impl Iterator<Item = (&str, &str)> {
         } else {
             after
         };
-        let after = &after[..after.floor_char_boundary(LONGEST_ASSIGNED)];
+        let after = crate::text::cut::first_bytes(after, LONGEST_ASSIGNED);
         let quotes = [('"', '"'), ('\'', '\''), ('{', '}')];
         let values = match quotes
             .into_iter()

@@ -9,6 +9,8 @@ use std::ops::Range;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
+use crate::text::cut;
+
 const MASK: &str = "[redacted]";
 /// Shorter values would mask ordinary text and protect nothing.
 const SHORTEST_SECRET: usize = 4;
@@ -52,10 +54,7 @@ impl Redactor {
             .split_whitespace()
             .collect::<Vec<_>>()
             .join(" ");
-        match line.char_indices().nth(LONGEST_LINE) {
-            Some((end, _)) => format!("{}…", &line[..end]),
-            None => line,
-        }
+        cut::chars_with_ellipsis(&line, LONGEST_LINE).into_owned()
     }
 
     pub fn text(&self, text: &str) -> String {

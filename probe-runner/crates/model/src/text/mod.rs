@@ -1,5 +1,6 @@
 //! These modules make and read text for people.
 
+pub mod cut;
 pub mod errors;
 pub mod escape;
 pub mod human;
