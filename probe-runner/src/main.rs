@@ -12,18 +12,17 @@ mod supervisor;
 
 use std::process::ExitCode;
 
-use warden::discard::DISCARD_ARGUMENT;
-use warden::wardens::WARDEN_ARGUMENT;
-
 use crate::supervisor::builtin::BUILT_IN_ARGUMENT;
 
 fn main() -> ExitCode {
     warden::sys::reset_signals();
-    let helper = match std::env::args_os().nth(1) {
-        Some(role) if role == WARDEN_ARGUMENT => warden::serve::main(),
-        Some(role) if role == BUILT_IN_ARGUMENT => supervisor::builtin::main(),
-        Some(role) if role == DISCARD_ARGUMENT => warden::discard::main(),
-        _ => return cli::main().into(),
+    let role = std::env::args_os().nth(1).unwrap_or_default();
+    let helper = if role == BUILT_IN_ARGUMENT {
+        supervisor::builtin::main()
+    } else if let Some(result) = warden::run_helper(&role) {
+        result
+    } else {
+        return cli::main().into();
     };
     helper.map_or_else(
         |error| {

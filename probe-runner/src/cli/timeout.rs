@@ -8,10 +8,11 @@ use anyhow::{Result, anyhow, ensure};
 use model::finding::{Failure, Finding};
 use model::name::check_name;
 use model::reason::Reason;
-use model::record::Record;
+use model::record::{Cleanup, Record};
 use model::text::human;
-use nix::libc::{EAGAIN, ENOENT, ENOMEM, SIGKILL};
-use warden::sys::{self, End};
+use nix::errno::Errno;
+use nix::libc::SIGKILL;
+use warden::{Ending, Exit, Job, JobOutcome, LeftoverPolicy, Outcome, sys};
 
 use super::Shared;
 use crate::breakers::Circuit;
@@ -20,7 +21,6 @@ use crate::gates;
 use crate::notify::Notifier;
 use crate::output::say;
 use crate::plan::{Overrides, Plan, Planner};
-use crate::supervisor::job::{Job, Leftovers, Outcome};
 use crate::supervisor::{self, Run, Setup, Supervisor};
 
 pub const OWN_FAILURE: u8 = 125;
@@ -169,9 +169,9 @@ impl Args {
             ..
         } = self;
         let leftovers = match (self.keep_leftovers, self.kill_leftovers) {
-            (true, _) => Leftovers::Keep,
-            (_, true) => Leftovers::Kill,
-            _ => Leftovers::KeepDaemons,
+            (true, _) => LeftoverPolicy::Keep,
+            (_, true) => LeftoverPolicy::Kill,
+            _ => LeftoverPolicy::KeepDaemons,
         };
         let job = Job {
             command: self.words[1..].to_vec(),
@@ -226,7 +226,7 @@ impl Args {
                             "{name} was not started ({}): {}",
                             finding.reason, finding.summary
                         ));
-                        (run.refuse(finding), End::Exited(OWN_FAILURE.into()))
+                        (run.refuse(finding), Exit::Exited(OWN_FAILURE.into()))
                     }
                     None => {
                         let (record, outcome) = supervisor.run_job(run, &job, signalled).await;
@@ -247,8 +247,8 @@ impl Args {
             },
         )?;
         Ok(match end {
-            End::Exited(code) => code as u8,
-            End::Signalled(signal) => {
+            Exit::Exited(code) => code as u8,
+            Exit::Signalled(signal) => {
                 sys::die_by(signal);
                 128 + signal as u8
             }
@@ -256,37 +256,37 @@ impl Args {
     }
 
     /// Says what the command's own output would not, and works out how we end.
-    fn conclude(&self, record: &Record, outcome: &Outcome) -> End {
-        let claimed_success = outcome.end == Some(End::Exited(0))
+    fn conclude(&self, record: &Record, ended: &JobOutcome) -> Exit {
+        let outcome = &ended.outcome;
+        let timed_out = matches!(outcome.ending, Ending::Deadline);
+        let claimed_success = outcome.exit == Some(Exit::Exited(0))
             && matches!(record.reason, Reason::Expectation | Reason::ExitCode);
-        if outcome.not_started.is_some()
-            || outcome.fault.is_some()
+        if matches!(outcome.ending, Ending::NotStarted(_) | Ending::Fault(_))
             || claimed_success
-            || outcome.dropped_output
+            || ended.has_dropped_output
         {
             say(&record.summary);
         }
         tell_what_was_killed(outcome);
-        let exit = |code: u8| End::Exited(code.into());
+        let exit = |code: u8| Exit::Exited(code.into());
         match (
-            outcome.not_started,
-            outcome.end.unwrap_or(End::Signalled(SIGKILL)),
+            &outcome.ending,
+            outcome.exit.unwrap_or(Exit::Signalled(SIGKILL)),
         ) {
-            (Some(ENOENT), _) => exit(127),
-            (Some(EAGAIN | ENOMEM), _) => exit(OWN_FAILURE),
-            (Some(_), _) => exit(126),
-            _ if outcome.fault.is_some() => exit(OWN_FAILURE),
-            (_, End::Signalled(signal))
-                if outcome.timed_out && (signal == SIGKILL || self.preserve_status) =>
+            (Ending::NotStarted(Errno::ENOENT), _) => exit(127),
+            (Ending::NotStarted(Errno::EAGAIN | Errno::ENOMEM) | Ending::Fault(_), _) => {
+                exit(OWN_FAILURE)
+            }
+            (Ending::NotStarted(_), _) => exit(126),
+            (_, Exit::Signalled(signal))
+                if timed_out && (signal == SIGKILL || self.preserve_status) =>
             {
                 exit(128 + signal as u8)
             }
-            _ if outcome.timed_out && !self.preserve_status => exit(TIMED_OUT),
-            (_, End::Exited(0)) if outcome.dropped_output => exit(if outcome.timed_out {
-                TIMED_OUT
-            } else {
-                OWN_FAILURE
-            }),
+            _ if timed_out && !self.preserve_status => exit(TIMED_OUT),
+            (_, Exit::Exited(0)) if ended.has_dropped_output => {
+                exit(if timed_out { TIMED_OUT } else { OWN_FAILURE })
+            }
             _ if claimed_success => exit(1),
             (_, end) => end,
         }
@@ -295,22 +295,25 @@ impl Args {
 
 /// The job's own process group goes without saying at a deadline, as it does under GNU.
 fn tell_what_was_killed(outcome: &Outcome) {
-    if outcome.leaked > 0 {
-        let count = human::plural(outcome.leaked as usize, "leftover process");
+    if outcome.leftovers.killed > 0 {
+        let count = human::plural(outcome.leftovers.killed as usize, "leftover process");
         let names = outcome
-            .killed
+            .leftovers
+            .killed_names
             .list()
             .map(|names| format!(": {names}"))
             .unwrap_or_default();
         say(format_args!(
             "killed {count}{names} (--keep-leftovers leaves them)"
         ));
-    } else if let Some(names) = outcome.killed_daemons.list() {
+    } else if let Some(names) = outcome.leftovers.killed_daemon_names.list() {
         say(format_args!(
             "also killed the daemons that it had started: {names}"
         ));
     }
-    if !outcome.clean && (outcome.end.is_some() || outcome.sent.is_some()) {
+    if outcome.cleanup == Cleanup::Unconfirmed
+        && (outcome.exit.is_some() || outcome.last_signal.is_some())
+    {
         say("cleanup unconfirmed: some of the command's processes may still be running");
     }
 }

@@ -2,8 +2,6 @@
 
 use std::cell::RefCell;
 use std::io;
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 use futures_util::{Stream, StreamExt};
@@ -18,16 +16,13 @@ use model::reason::Reason;
 use model::record::{Cleanup, Output, Process};
 use model::redact::Redactor;
 use model::text::human;
-use nix::libc::SIGTERM;
+use nix::errno::Errno;
 use probes::kinds::hermes_cron::Inquiry;
 use probes::reporter::{RemoteProcess, Update};
 use serde_json::Value;
 use store::Store;
-use tokio::io::AsyncWriteExt;
-use warden::absence::Absence;
-use warden::pipe::Source;
-use warden::sys::{self, End, Launch};
-use warden::task::{Inbox, Intent, Outcome, Stop, Task};
+use warden::sys::{self, Launch};
+use warden::{Ending, Exit, Fault, JsonLines, Listener, Outcome, ProbeTask};
 
 use super::Supervisor;
 use super::builtin::{Assignment, BUILT_IN_ARGUMENT, BuiltIn};
@@ -49,6 +44,41 @@ pub struct Trial<'a> {
     pub expect: &'a Expect,
     pub timeout: Duration,
     pub kill_after: Duration,
+}
+
+struct ProbeListener<'a> {
+    store: &'a Store,
+    redactor: &'a Redactor,
+    evidence: &'a RefCell<Evidence>,
+    checker: Checker,
+    out: Excerpt<'a>,
+    err: Excerpt<'a>,
+    /// Only a built-in probe sends updates.
+    updates: Option<JsonLines>,
+}
+
+impl Listener for ProbeListener<'_> {
+    fn handed_over(&mut self) {
+        self.store.warm_up();
+    }
+
+    fn output(&mut self, stream: expect::Stream, bytes: &[u8]) {
+        match stream {
+            expect::Stream::Stdout => self.out.push(bytes),
+            expect::Stream::Stderr => self.err.push(bytes),
+        }
+        self.checker.feed(stream, bytes);
+    }
+
+    fn reply(&mut self, bytes: &[u8]) {
+        let Some(updates) = &mut self.updates else {
+            return;
+        };
+        updates.push(bytes);
+        while let Some(update) = updates.pop() {
+            self.evidence.borrow_mut().note(update, self.redactor);
+        }
+    }
 }
 
 impl Supervisor {
@@ -94,18 +124,11 @@ impl Supervisor {
             }
         });
         let graces = futures_util::stream::select(interrupts, cancel.map(|()| Duration::ZERO));
-        let stops = graces.map(|grace| Stop {
-            signal: SIGTERM,
-            kill_after: Some(grace),
-            intent: Intent::End,
-        });
-        match self.follow(trial, evidence, stops).await {
+        match self.follow(trial, evidence, graces).await {
             Ok(observation) => observation,
-            Err(error) => Finding::new(
-                Reason::ProbeError,
-                format!("cannot set up the probe: {error}"),
-            )
-            .into(),
+            Err(error) => {
+                Finding::new(Reason::ProbeError, Fault::ProbeNotSetUp(error).to_string()).into()
+            }
         }
     }
 
@@ -113,9 +136,9 @@ impl Supervisor {
         &self,
         trial: &Trial<'_>,
         evidence: &RefCell<Evidence>,
-        stops: impl Stream<Item = Stop>,
+        graces: impl Stream<Item = Duration>,
     ) -> io::Result<Observation> {
-        let (mut task, input) = prepare(trial, &self.store, &self.redactor.borrow())?;
+        let task = prepare(trial, &self.store, &self.redactor.borrow())?;
         let place = task
             .launch
             .cwd
@@ -123,69 +146,21 @@ impl Supervisor {
             .map(|cwd| format!(" in {}", cwd.display()))
             .unwrap_or_default();
         let program = format!("{}{place}", task.launch.program.display());
-        let mut streams: Vec<OwnedFd> = Vec::new();
-        let mut channel = None;
-        if input.is_some() {
-            let (ours, theirs) = UnixStream::pair()?;
-            channel = Some((
-                Source::new(ours.try_clone()?)?,
-                tokio::net::UnixStream::from_std(ours)?,
-            ));
-            streams.push(theirs.into());
-        }
-        let [stdout, stderr] = [(); 2].map(|()| {
-            let (reader, writer) = io::pipe()?;
-            streams.push(writer.into());
-            Source::new(reader)
-        });
-        let (stdout, stderr) = (stdout?, stderr?);
-        task.streams = (if input.is_some() { 0 } else { 1 }..=2)
-            .map(|number| vec![number])
-            .collect();
-
         let redactor = self.redactor.borrow().clone();
-        let checker = RefCell::new(Checker::new(trial.expect.clone()));
-        let [mut out, mut err] = [(); 2].map(|()| Excerpt::new(&redactor));
-        let mut inbox = Inbox::default();
-        let absence = Absence::until(Instant::now() + trial.timeout);
-        let keep = |stream: expect::Stream, excerpt: &mut Excerpt, bytes: &[u8]| {
-            absence.note_output(bytes.len());
-            excerpt.push(bytes);
-            checker.borrow_mut().feed(stream, bytes);
-        };
         let is_built_in = matches!(trial.work, Work::BuiltIn(_));
-        let mut hear = |bytes: &[u8]| {
-            if is_built_in {
-                inbox.push(bytes);
-                std::iter::from_fn(|| inbox.pop())
-                    .for_each(|event| evidence.borrow_mut().note(event, &redactor));
-            }
+        let mut listener = ProbeListener {
+            store: &self.store,
+            redactor: &redactor,
+            evidence,
+            checker: Checker::new(trial.expect.clone()),
+            out: Excerpt::new(&redactor),
+            err: Excerpt::new(&redactor),
+            updates: is_built_in.then(JsonLines::default),
         };
-        let converse = async {
-            let (Some((events, socket)), Some(input)) = (&mut channel, &input) else {
-                return std::future::pending().await;
-            };
-            // A task that does not read its input is judged by how it ends.
-            let _ = socket.write_all(input).await;
-            let _ = socket.shutdown().await;
-            events.pump(&mut hear).await
-        };
-        // When both streams are ready their order is unknown, and stdout gets the last word.
-        let mut outcome = tokio::select! {
-            biased;
-            outcome = self.wardens.supervise(task, streams, stops, |_| self.store.warm_up()) => outcome,
-            never = converse => match never {},
-            never = absence.watch() => match never {},
-            never = stderr.pump(|bytes| keep(expect::Stream::Stderr, &mut err, bytes)) => match never {},
-            never = stdout.pump(|bytes| keep(expect::Stream::Stdout, &mut out, bytes)) => match never {},
-        };
-        if let Some((events, _)) = &channel {
-            events.drain(&mut hear);
-        }
-        let is_stderr_closed = stderr.drain(|bytes| keep(expect::Stream::Stderr, &mut err, bytes));
-        let is_stdout_closed = stdout.drain(|bytes| keep(expect::Stream::Stdout, &mut out, bytes));
-        // Where orphans cannot be adopted, this is the only sign of one that got away.
-        outcome.clean &= self.wardens.is_adopting() || (is_stdout_closed && is_stderr_closed);
+        let outcome = self.wardens.run_probe(task, graces, &mut listener).await;
+        let ProbeListener {
+            checker, out, err, ..
+        } = listener;
 
         let output = Output {
             stdout: out.text(),
@@ -209,20 +184,15 @@ impl Supervisor {
             process.cleanup = process.cleanup.max(Cleanup::of(remote.cleanup_confirmed));
         }
         let phase = details.phase.as_ref();
-        let cut_short = if outcome.timed_out && absence.may_have_blocked_the_probe() {
-            let summary = "probe-runner was stopped or held up, so the probe spent its time waiting to write its output";
-            Some(Finding::new(Reason::Interrupted, summary))
-        } else {
-            cut_short(&outcome, &program, trial.timeout, phase)
-        };
-        let finding = match (finding, outcome.end) {
+        let cut_short = cut_short(&outcome, &program, trial.timeout, phase);
+        let finding = match (finding, outcome.exit) {
             // A built-in that concluded before its deadline struck has the more exact story.
             (Some(finding), _) if finding.reason != Reason::Interrupted => {
                 match remote.and_then(|remote| remote.exit_code) {
                     Some(code)
                         if finding.reason == Reason::Ok && !trial.expect.accepts_exit(code) =>
                     {
-                        judge_exit(End::Exited(code), trial.expect)
+                        judge_exit(Exit::Exited(code), trial.expect)
                     }
                     _ => finding,
                 }
@@ -239,7 +209,7 @@ impl Supervisor {
                 )
             }
         };
-        let finding = judge_output(finding, checker.into_inner());
+        let finding = judge_output(finding, checker);
         if finding.reason.succeeded() {
             details.phase = None;
         }
@@ -253,22 +223,19 @@ impl Supervisor {
     }
 }
 
-/// The task, and what it gets on stdin.
-fn prepare(
-    trial: &Trial,
-    store: &Store,
-    redactor: &Redactor,
-) -> io::Result<(Task, Option<Vec<u8>>)> {
+fn prepare(trial: &Trial, store: &Store, redactor: &Redactor) -> io::Result<ProbeTask> {
     let Trial {
         timeout,
         kill_after,
         ..
     } = *trial;
     Ok(match trial.work {
-        Work::Command { launch, stdin } => (
-            Task::new(launch.clone(), timeout, kill_after).reaching_into_docker(),
-            stdin.clone(),
-        ),
+        Work::Command { launch, stdin } => ProbeTask {
+            launch: launch.clone(),
+            stdin: stdin.clone(),
+            timeout,
+            kill_after,
+        },
         Work::BuiltIn(task) => {
             let mut task = (**task).clone();
             if let BuiltIn::Heartbeat(
@@ -287,25 +254,27 @@ fn prepare(
                 timeout,
                 kill_after,
             })?;
-            (
-                Task::new(Launch::of_helper(BUILT_IN_ARGUMENT)?, timeout, kill_after),
-                Some(input),
-            )
+            ProbeTask {
+                launch: Launch::of_helper(BUILT_IN_ARGUMENT)?,
+                stdin: Some(input),
+                timeout,
+                kill_after,
+            }
         }
     })
 }
 
 pub fn process_of(outcome: &Outcome) -> Option<Process> {
-    let (exit_code, signal) = match outcome.end {
-        Some(End::Exited(code)) => (Some(code), outcome.sent),
-        Some(End::Signalled(signal)) => (None, Some(signal)),
-        None => (None, Some(outcome.sent?)),
+    let (exit_code, signal) = match outcome.exit {
+        Some(Exit::Exited(code)) => (Some(code), outcome.last_signal),
+        Some(Exit::Signalled(signal)) => (None, Some(signal)),
+        None => (None, Some(outcome.last_signal?)),
     };
     Some(Process {
         exit_code,
         signal: signal.map(sys::signal_name),
-        leaked: outcome.leaked,
-        cleanup: Cleanup::of(outcome.clean),
+        leaked: outcome.leftovers.killed,
+        cleanup: outcome.cleanup,
     })
 }
 
@@ -317,11 +286,11 @@ pub fn cut_short(
     phase: Option<&Phase>,
 ) -> Option<Finding> {
     let doing = phase.unwrap_or(&Phase::Running);
-    if let Some(errno) = outcome.not_started {
-        let error = io::Error::from_raw_os_error(errno);
+    if let Ending::NotStarted(errno) = outcome.ending {
+        let error = io::Error::from(errno);
         let is_ours = matches!(
             errno,
-            nix::libc::EAGAIN | nix::libc::ENOMEM | nix::libc::EMFILE | nix::libc::ENFILE
+            Errno::EAGAIN | Errno::ENOMEM | Errno::EMFILE | Errno::ENFILE
         );
         let finding = Finding::new(
             if is_ours {
@@ -336,33 +305,37 @@ pub fn cut_short(
             false => "Check the program's path and the working directory. Under cron, PATH is only /usr/bin:/bin.",
         }));
     }
-    match &outcome.fault {
-        Some(fault) => Some(Finding::new(Reason::ProbeError, fault)),
-        None if outcome.timed_out => Some(Finding::new(
+    match &outcome.ending {
+        Ending::Fault(fault) => Some(Finding::new(Reason::ProbeError, fault.to_string())),
+        Ending::DeadlineWhileUnread => Some(Finding::new(
+            Reason::Interrupted,
+            "probe-runner was stopped or held up, so the probe spent its time waiting to write its output",
+        )),
+        Ending::Deadline => Some(Finding::new(
             Reason::Deadline,
             format!("still {doing} after {}", human::duration(timeout)),
         )),
-        None if outcome.stopped => Some(Finding::new(
+        Ending::Stopped => Some(Finding::new(
             Reason::Interrupted,
             format!("interrupted while {doing}"),
         )),
-        None => None,
+        Ending::ByItself | Ending::NotStarted(_) => None,
     }
 }
 
-pub fn judge_exit(end: End, expect: &Expect) -> Finding {
+pub fn judge_exit(end: Exit, expect: &Expect) -> Finding {
     match end {
-        End::Exited(code) if expect.accepts_exit(code) => {
+        Exit::Exited(code) if expect.accepts_exit(code) => {
             Finding::new(Reason::Ok, format!("exit code {code}"))
         }
-        End::Exited(code) if expect.exit_code.0.is_empty() => {
+        Exit::Exited(code) if expect.exit_code.0.is_empty() => {
             Finding::new(Reason::ExitCode, format!("exit code {code}"))
         }
-        End::Exited(code) => Finding::new(
+        Exit::Exited(code) => Finding::new(
             Reason::ExitCode,
             format!("exit code {code}, expected {:?}", expect.exit_code.0),
         ),
-        End::Signalled(signal) => Finding::new(
+        Exit::Signalled(signal) => Finding::new(
             Reason::Signal,
             format!("killed by signal {}", sys::signal_name(signal)),
         ),
@@ -419,6 +392,6 @@ impl Evidence {
 }
 
 pub fn note_names(details: &mut Details, outcome: &Outcome) {
-    details.killed = outcome.killed.list();
-    details.left_running = outcome.kept_names.list();
+    details.killed = outcome.leftovers.killed_names.list();
+    details.left_running = outcome.leftovers.left_running_names.list();
 }

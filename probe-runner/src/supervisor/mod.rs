@@ -15,12 +15,10 @@ use anyhow::Context;
 use futures_util::{StreamExt, stream};
 use model::record::Record;
 use model::redact::Redactor;
-use nix::sys::resource::{Resource, getrlimit};
 
 use store::Store;
-use warden::interrupts::Interrupts;
 use warden::timer::sleep_until;
-use warden::wardens::Wardens;
+use warden::{Demand, Interrupts, Wardens};
 
 use self::attempt::Evidence;
 use crate::output::progress::ProgressLine;
@@ -28,9 +26,6 @@ use crate::plan::Plan;
 
 pub use self::run::Run;
 
-/// A probe with its control request uses this many descriptors at most.
-const DESCRIPTORS_PER_SLOT: u64 = 12;
-const DESCRIPTORS_SPARE: u64 = 32;
 /// Results reach the database this soon even while slower probes are still running.
 const COMMIT_DELAY: Duration = Duration::from_millis(250);
 
@@ -39,7 +34,6 @@ pub struct Supervisor {
     pub redactor: RefCell<Redactor>,
     pub interrupts: Interrupts,
     wardens: Wardens,
-    slots: usize,
     progress: RefCell<BTreeMap<String, Activity>>,
 }
 
@@ -61,16 +55,10 @@ pub struct Setup {
 /// Forks the wardens, does `work`, then commits its records and reaps the wardens.
 /// Must be called once, before any thread or database exists.
 pub fn supervise<T>(setup: Setup, work: impl AsyncFnOnce(&Supervisor) -> T) -> anyhow::Result<T> {
-    let descriptors = getrlimit(Resource::RLIMIT_NOFILE).map_or(u64::MAX, |(soft, _)| soft);
-    let slots = setup
-        .slots
-        .min((descriptors.saturating_sub(DESCRIPTORS_SPARE) / DESCRIPTORS_PER_SLOT) as usize)
-        .max(1);
-    anyhow::ensure!(
-        descriptors >= DESCRIPTORS_SPARE,
-        "the limit on open files is {descriptors}; raise it to {DESCRIPTORS_SPARE} or more with `ulimit -n`"
-    );
-    let wardens = Wardens::fork(slots.min(setup.slots), setup.for_job);
+    let wardens = Wardens::start(Demand {
+        probes: setup.slots,
+        job: setup.for_job,
+    })?;
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
@@ -82,7 +70,6 @@ pub fn supervise<T>(setup: Setup, work: impl AsyncFnOnce(&Supervisor) -> T) -> a
             redactor: setup.redactor.into(),
             interrupts,
             wardens,
-            slots,
             progress: RefCell::default(),
         };
         let result = tokio::select! {
@@ -112,7 +99,7 @@ impl Supervisor {
             .take_while(|(index, _)| *index == 0 || self.interrupts.last().is_none());
         let mut runs = stream::iter(plans)
             .map(async |(_, plan)| self.run(plan.borrow()).await)
-            .buffer_unordered(self.slots);
+            .buffer_unordered(self.wardens.slots());
         let mut commit_at = None;
         loop {
             tokio::select! {

@@ -1,20 +1,25 @@
 //! This crate contains processes, and is the only one that knows the operating system. It knows no probe.
 
-pub mod absence;
 pub mod clock;
 pub mod container;
-pub mod discard;
+mod containment;
+mod discard;
 pub mod environment;
-pub mod family;
+mod family;
 pub mod files;
 pub mod id;
-pub mod interrupts;
 pub mod liveness;
-pub mod pipe;
-pub mod relay;
-pub mod serve;
+mod relay;
+mod serve;
 pub mod sys;
-pub mod task;
+mod task;
 pub mod timer;
-pub mod wardens;
 mod watch;
+
+pub use containment::helper::run_helper;
+pub use containment::outcome::{Ending, Fault, Leftovers, Outcome, ProgramNames};
+pub use containment::supervisor::{
+    Demand, Interrupt, Interrupts, Job, JobOutcome, Listener, ProbeTask, TooFewOpenFiles, Wardens,
+};
+pub use sys::Exit;
+pub use task::{JsonLines, LeftoverPolicy};

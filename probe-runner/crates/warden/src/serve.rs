@@ -14,9 +14,11 @@ use nix::unistd::{getppid, setpgid};
 use crate::container::sweep::{SPARE_DAEMONS, Swept};
 use crate::family::Head;
 use crate::sys::{
-    self, ChildEvents, EmptyGroup, End, Kernel, Launch, Pid, Placement, ProcessTable,
+    self, ChildEvents, EmptyGroup, Exit, Kernel, Launch, Pid, Placement, ProcessTable,
 };
-use crate::task::{self, Inbox, Leftovers, Order, Outcome, Report, SWEEP_LIMIT, Sweep, Task};
+use crate::task::{
+    self, JsonLines, LeftoverPolicy, Order, Outcome, Report, SWEEP_LIMIT, Sweep, Task,
+};
 use crate::watch::{Ending, Watch};
 
 pub(super) struct Warden {
@@ -24,7 +26,7 @@ pub(super) struct Warden {
     pub supervisor: Pid,
     children: ChildEvents,
     pub adopting: bool,
-    inbox: Inbox,
+    inbox: JsonLines,
     descriptors: Vec<OwnedFd>,
     /// The supervisor has gone.
     pub abandoned: bool,
@@ -42,7 +44,7 @@ pub fn serve(socket: UnixStream, lend_descriptors: bool) -> io::Result<()> {
         supervisor: getppid(),
         children: ChildEvents::open()?,
         adopting: sys::adopt_orphans(),
-        inbox: Inbox::default(),
+        inbox: JsonLines::default(),
         descriptors: Vec::new(),
         abandoned: false,
     };
@@ -102,14 +104,14 @@ impl Warden {
     fn sweep(
         &mut self,
         Sweep { mut launch, .. }: Sweep,
-        leftovers: Leftovers,
+        leftovers: LeftoverPolicy,
         ending: &mut Ending,
     ) {
         let outcome = &mut ending.outcome;
         let ended_by_itself = !outcome.was_cut_short() && !self.abandoned;
         match leftovers {
-            Leftovers::Keep if ended_by_itself => return,
-            Leftovers::KeepDaemons if ended_by_itself => {
+            LeftoverPolicy::Keep if ended_by_itself => return,
+            LeftoverPolicy::KeepDaemons if ended_by_itself => {
                 launch.arguments.push(SPARE_DAEMONS.into())
             }
             _ => {}
@@ -123,7 +125,7 @@ impl Warden {
             .outcome
             .end
         {
-            Some(End::Exited(code)) => Swept::from_exit_code(code.into()),
+            Some(Exit::Exited(code)) => Swept::from_exit_code(code.into()),
             _ => None,
         };
         let Some(Swept {

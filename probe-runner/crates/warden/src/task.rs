@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::sys::{End, Launch, Placement};
+use crate::containment::outcome::ProgramNames;
+use crate::sys::{Exit, Launch, Placement};
 
 /// For a job. With `-k 0` it still bounds what outlives the job's own process.
 pub const DEFAULT_KILL_AFTER: Duration = Duration::from_secs(10);
@@ -26,13 +27,13 @@ pub struct Task {
     /// From that signal to KILL.
     pub kill_after: Option<Duration>,
     pub reach: Reach,
-    pub leftovers: Leftovers,
+    pub leftovers: LeftoverPolicy,
     pub sweep: Option<Sweep>,
 }
 
 /// What becomes of processes that outlive the task's own.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Leftovers {
+pub enum LeftoverPolicy {
     Kill,
     /// If the task ended by itself, those in a session of their own are left.
     KeepDaemons,
@@ -63,7 +64,7 @@ impl Task {
             signal: nix::libc::SIGTERM,
             kill_after: Some(kill_after),
             reach: Reach::Everyone,
-            leftovers: Leftovers::Kill,
+            leftovers: LeftoverPolicy::Kill,
             sweep: None,
         }
     }
@@ -126,7 +127,7 @@ pub enum Report {
 pub struct Outcome {
     /// The errno, if the program could not start.
     pub not_started: Option<i32>,
-    pub end: Option<End>,
+    pub end: Option<Exit>,
     pub timed_out: bool,
     /// The supervisor asked for an early end while the leader was running.
     pub stopped: bool,
@@ -135,41 +136,19 @@ pub struct Outcome {
     /// How many processes outlived the leader and were killed.
     pub leaked: u32,
     /// The programs that we signalled to end them, apart from the leader.
-    pub killed: Names,
+    pub killed: ProgramNames,
     /// Those of them that were in a session of their own.
-    pub killed_daemons: Names,
+    pub killed_daemons: ProgramNames,
     /// How many were left running on purpose, and their programs.
     pub kept: u32,
-    pub kept_names: Names,
+    pub kept_names: ProgramNames,
     /// A last look found nothing, apart from what was kept.
     pub clean: bool,
-    /// Some of its output never reached the caller.
-    pub dropped_output: bool,
-    /// What went wrong with the warden itself.
-    pub fault: Option<String>,
 }
 
 impl Outcome {
     pub fn was_cut_short(&self) -> bool {
         self.timed_out || self.stopped
-    }
-}
-
-/// The first few names, each once, so that a report stays short.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Names(Vec<String>);
-
-impl Names {
-    const MOST: usize = 10;
-
-    pub fn add(&mut self, name: &str) {
-        if self.0.len() < Self::MOST && !self.0.iter().any(|known| known == name) {
-            self.0.push(name.to_owned());
-        }
-    }
-
-    pub fn list(&self) -> Option<String> {
-        (!self.0.is_empty()).then(|| self.0.join(", "))
     }
 }
 
@@ -181,12 +160,12 @@ pub fn encode(message: &impl Serialize) -> Vec<u8> {
 
 /// Gathers bytes and gives back each whole line as a message.
 #[derive(Default)]
-pub struct Inbox {
+pub struct JsonLines {
     bytes: Vec<u8>,
     searched: usize,
 }
 
-impl Inbox {
+impl JsonLines {
     pub fn push(&mut self, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);
     }

@@ -8,9 +8,10 @@ use nix::unistd::getsid;
 use crate::container::client_command::{self, Client};
 use crate::family::{Family, Head};
 use crate::serve::Warden;
-use crate::sys::{self, End, Kernel, Pid, Placement, ProcessEntry, ProcessTable, Reaped};
+use crate::sys::{self, Exit, Kernel, Pid, Placement, ProcessEntry, ProcessTable, Reaped};
 use crate::task::{
-    DEFAULT_KILL_AFTER, Intent, Leftovers, Order, Outcome, REAP_LIMIT, Reach, Report, Stop, Task,
+    DEFAULT_KILL_AFTER, Intent, LeftoverPolicy, Order, Outcome, REAP_LIMIT, Reach, Report, Stop,
+    Task,
 };
 
 /// A process that ends this soon after its leader, such as a `tee` that is flushing, has not leaked.
@@ -82,8 +83,9 @@ impl<'a> Watch<'a> {
         self.await_leader();
         match self.ending.outcome.end {
             Some(end) => {
-                let died_of =
-                    |signal: i32| end == End::Signalled(signal) || end == End::Exited(128 + signal);
+                let died_of = |signal: i32| {
+                    end == Exit::Signalled(signal) || end == Exit::Exited(128 + signal)
+                };
                 self.ending.outcome.stopped |= self.last_notice.is_some_and(died_of);
                 self.await_leftovers();
             }
@@ -373,9 +375,9 @@ impl<'a> Watch<'a> {
 
     fn spares_some(&self) -> bool {
         match self.task.leftovers {
-            Leftovers::Kill => false,
-            Leftovers::KeepDaemons => self.has_ended() && !self.ending.outcome.was_cut_short(),
-            Leftovers::Keep => !self.is_abandoned(),
+            LeftoverPolicy::Kill => false,
+            LeftoverPolicy::KeepDaemons => self.has_ended() && !self.ending.outcome.was_cut_short(),
+            LeftoverPolicy::Keep => !self.is_abandoned(),
         }
     }
 
@@ -391,7 +393,7 @@ impl<'a> Watch<'a> {
             .into_iter()
             .partition(|member| match self.task.leftovers {
                 // As under GNU, only a KILL that the job itself needs takes its group with it.
-                Leftovers::Keep => {
+                LeftoverPolicy::Keep => {
                     self.ending.outcome.sent != Some(SIGKILL)
                         || !self.reaches(self.task.reach, member)
                 }

@@ -27,7 +27,7 @@ pub use signals::{
     ChildEvents, block_all_signals, die_by, is_alive, rare_fatal_signals, reset_signals,
     restore_default, send_signal, signal_name, signal_number, was_ignored,
 };
-pub use spawn::{EmptyGroup, End, Launch, Placement, Reaped, fork_into, reap};
+pub use spawn::{EmptyGroup, Exit, Launch, Placement, Reaped, fork_into, reap};
 pub use table::{Kernel, ProcessEntry, ProcessTable, Withheld};
 
 fn read_clock(clock: nix::time::ClockId) -> std::time::Duration {

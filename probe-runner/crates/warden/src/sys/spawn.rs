@@ -226,13 +226,13 @@ impl Drop for EmptyGroup {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum End {
+pub enum Exit {
     Exited(i32),
     Signalled(i32),
 }
 
 pub enum Reaped {
-    Child(Pid, End),
+    Child(Pid, Exit),
     NoneEnded,
     NoChildren,
 }
@@ -245,8 +245,8 @@ pub fn reap(child: Option<Pid>) -> Reaped {
         0 => Reaped::NoneEnded,
         -1 => Reaped::NoChildren,
         pid if libc::WIFSIGNALED(status) => {
-            Reaped::Child(Pid::from_raw(pid), End::Signalled(libc::WTERMSIG(status)))
+            Reaped::Child(Pid::from_raw(pid), Exit::Signalled(libc::WTERMSIG(status)))
         }
-        pid => Reaped::Child(Pid::from_raw(pid), End::Exited(libc::WEXITSTATUS(status))),
+        pid => Reaped::Child(Pid::from_raw(pid), Exit::Exited(libc::WEXITSTATUS(status))),
     }
 }

@@ -9,21 +9,85 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use futures_util::{Stream, StreamExt};
+use model::record::Cleanup;
+use nix::errno::Errno;
 use nix::libc::{SIGCONT, SIGKILL};
+use nix::sys::resource::{Resource, getrlimit};
 use nix::unistd::getpid;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
 use tokio::signal::unix::{SignalKind, signal};
 
+use super::listener::Listener;
+use crate::containment::outcome::{Ending, Fault, Leftovers, Outcome};
 use crate::family::{Family, Head};
 use crate::serve;
 use crate::sys::{self, Kernel, Pid, Placement, ProcessTable};
-use crate::task::{self, Inbox, Order, Outcome, REAP_LIMIT, Report, SWEEP_LIMIT, Stop, Task};
+use crate::task::{self, JsonLines, Order, REAP_LIMIT, Report, SWEEP_LIMIT, Stop, Task};
 
 pub const WARDEN_ARGUMENT: &str = "__warden";
 /// From the moment by which a warden must have reported to the backstop, and then for the backstop's own sweep.
 const BACKSTOP: [Duration; 2] = [Duration::from_millis(30), Duration::from_millis(50)];
 
+/// A probe with its control request uses this many descriptors at most.
+const DESCRIPTORS_PER_SLOT: u64 = 12;
+const DESCRIPTORS_SPARE: u64 = 32;
+
+/// This is what the supervisor means to run.
+#[derive(Clone, Copy, Debug)]
+pub struct Demand {
+    /// This many probes may run at once.
+    pub probes: usize,
+    /// A job will run, and inherit the caller's descriptors.
+    pub job: bool,
+}
+
+/// The limit on open files leaves no room for any task.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the limit on open files is {limit}; raise it to {DESCRIPTORS_SPARE} or more with `ulimit -n`"
+)]
+pub struct TooFewOpenFiles {
+    limit: u64,
+}
+
+pub(super) struct TaskReport {
+    pub outcome: Outcome,
+    pub was_stopped: bool,
+}
+
+impl From<task::Outcome> for TaskReport {
+    fn from(reported: task::Outcome) -> Self {
+        let mut outcome = Outcome {
+            ending: Ending::ByItself,
+            exit: reported.end,
+            last_signal: reported.sent,
+            leftovers: Leftovers {
+                killed: reported.leaked,
+                killed_names: reported.killed,
+                killed_daemon_names: reported.killed_daemons,
+                left_running: reported.kept,
+                left_running_names: reported.kept_names,
+            },
+            cleanup: Cleanup::of(reported.clean),
+        };
+        if let Some(errno) = reported.not_started {
+            outcome.add_ending(Ending::NotStarted(Errno::from_raw(errno)));
+        }
+        if reported.timed_out {
+            outcome.add_ending(Ending::Deadline);
+        }
+        if reported.stopped {
+            outcome.add_ending(Ending::Stopped);
+        }
+        Self {
+            outcome,
+            was_stopped: reported.stopped,
+        }
+    }
+}
+
 pub struct Wardens {
+    slots: usize,
     adopting: bool,
     idle: RefCell<Vec<(Pid, Socket)>>,
     /// The one that kept the caller's descriptors, for a job.
@@ -44,7 +108,23 @@ enum Socket {
 impl Wardens {
     /// Must be called before any thread, runtime or database exists. A failure only means that the warden is made
     /// later, by exec, where the error has a run to belong to.
-    pub fn fork(count: usize, with_lender: bool) -> Self {
+    pub fn start(demand: Demand) -> Result<Self, TooFewOpenFiles> {
+        let limit = getrlimit(Resource::RLIMIT_NOFILE).map_or(u64::MAX, |(soft, _)| soft);
+        let Some(for_probes) = limit.checked_sub(DESCRIPTORS_SPARE) else {
+            return Err(TooFewOpenFiles { limit });
+        };
+        let room = (for_probes / DESCRIPTORS_PER_SLOT) as usize;
+        let slots = demand.probes.min(room).max(1);
+        Ok(Self::fork(slots, slots.min(demand.probes), demand.job))
+    }
+
+    /// Says how many probes may run at once. It is at least one, and the limit on open files may hold it below the
+    /// demand.
+    pub fn slots(&self) -> usize {
+        self.slots
+    }
+
+    fn fork(slots: usize, count: usize, with_lender: bool) -> Self {
         let adopting = sys::adopt_orphans();
         let has_children = adopting && !matches!(sys::reap(None), sys::Reaped::NoChildren);
         let inherited = if has_children {
@@ -71,6 +151,7 @@ impl Wardens {
             .collect::<Vec<_>>()
             .into();
         Self {
+            slots,
             adopting,
             all,
             idle: idle.into(),
@@ -79,23 +160,22 @@ impl Wardens {
         }
     }
 
-    /// Runs `task` with `streams` for those that it says come with it. Each item of `stops` is passed on, and
-    /// `heard` is called once the warden has the task, and then with each signal that the task's leader is sent.
-    pub async fn supervise(
+    /// Runs `task` with `streams` for those that it says come with it. Each item of `stops` is passed on.
+    pub(super) async fn supervise(
         &self,
         task: Task,
         streams: Vec<OwnedFd>,
         stops: impl Stream<Item = Stop>,
-        heard: impl Fn(Option<i32>),
-    ) -> Outcome {
+        listener: &RefCell<&mut impl Listener>,
+    ) -> TaskReport {
         let placement = task.launch.placement;
         let (pid, mut socket) = match self.take(placement) {
             Ok(warden) => warden,
             Err(error) => {
-                return Outcome {
-                    fault: Some(format!("cannot start a warden: {error}")),
-                    clean: true,
-                    ..Outcome::default()
+                let ending = Ending::Fault(Fault::WardenNotStarted(error));
+                return TaskReport {
+                    outcome: Outcome::without_process(ending),
+                    was_stopped: false,
                 };
             }
         };
@@ -107,7 +187,7 @@ impl Wardens {
             timed_out: false,
         };
         let deadline = task.timeout.map(|timeout| Instant::now() + timeout);
-        match link.converse(task, streams, stops, heard).await {
+        match link.converse(task, streams, stops, listener).await {
             Ok(outcome) => {
                 // One that still has a child would count it against its next task.
                 if outcome.clean && outcome.kept == 0 {
@@ -118,19 +198,24 @@ impl Wardens {
                     // Its children are about to become ours.
                     self.spared.borrow_mut().extend(Kernel.children(pid));
                 }
-                outcome
+                outcome.into()
             }
             Err(error) => {
                 let timed_out =
                     link.timed_out && deadline.is_some_and(|deadline| Instant::now() >= deadline);
-                let fault =
-                    (!timed_out).then(|| format!("the warden that watched it was lost: {error}"));
-                Outcome {
-                    timed_out,
-                    fault,
-                    sent: Some(SIGKILL),
-                    clean: self.take_over(pid, link.head),
-                    ..Outcome::default()
+                let ending = if timed_out {
+                    Ending::Deadline
+                } else {
+                    Ending::Fault(Fault::WardenLost(error))
+                };
+                let outcome = Outcome {
+                    last_signal: Some(SIGKILL),
+                    cleanup: Cleanup::of(self.take_over(pid, link.head)),
+                    ..Outcome::without_process(ending)
+                };
+                TaskReport {
+                    outcome,
+                    was_stopped: false,
                 }
             }
         }
@@ -215,12 +300,12 @@ impl Wardens {
         }
     }
 
-    pub fn is_adopting(&self) -> bool {
+    pub(super) fn is_adopting(&self) -> bool {
         self.adopting
     }
 
     /// Keeps the backstop from killing a child that is meant to outlive us.
-    pub fn spare(&self, child: Pid) {
+    pub(super) fn spare(&self, child: Pid) {
         self.spared.borrow_mut().push(child);
     }
 
@@ -276,8 +361,8 @@ impl Link<'_> {
         task: Task,
         mut streams: Vec<OwnedFd>,
         stops: impl Stream<Item = Stop>,
-        heard: impl Fn(Option<i32>),
-    ) -> io::Result<Outcome> {
+        listener: &RefCell<&mut impl Listener>,
+    ) -> io::Result<task::Outcome> {
         let slack = REAP_LIMIT
             + BACKSTOP[0]
             + if task.sweep.is_some() {
@@ -294,9 +379,9 @@ impl Link<'_> {
         // macOS may discard a socket whose only reference is in flight, so there it is held until the task starts.
         streams.retain(|_| sys::IS_MACOS);
         self.overdue_at = limit.map(|limit| Instant::now() + limit + slack);
-        heard(None);
+        listener.borrow_mut().handed_over();
         let (mut stops, mut inbox, mut bytes) =
-            (std::pin::pin!(stops.fuse()), Inbox::default(), [0; 512]);
+            (std::pin::pin!(stops.fuse()), JsonLines::default(), [0; 512]);
         loop {
             tokio::select! {
                 biased;
@@ -326,7 +411,7 @@ impl Link<'_> {
                             group: Pid::from_raw(group),
                         })
                     }
-                    Report::Signalled(signal) => heard(Some(signal)),
+                    Report::Signalled(signal) => listener.borrow_mut().signal_sent(signal),
                     Report::Ended(outcome) => return Ok(outcome),
                 }
             }
