@@ -158,7 +158,7 @@ impl Circuit {
 
     fn samples(&self, database: &Database, after: i64, since: Millis) -> Result<Vec<Sample>> {
         let Some(ignored) = &self.ignored_exits else {
-            return database.requests(&self.name, after, since);
+            return Ok(database.requests(&self.name, after, since)?);
         };
         let sample = |JobRun {
                           position,

@@ -28,7 +28,7 @@ pub async fn admit_request<'a, T>(
     provider: Option<&ProviderUse>,
     run_id: &str,
     journal: impl FnOnce() -> T,
-) -> Result<(T, Option<Claim<'a>>), Failure> {
+) -> Result<(T, Option<Claim>), Failure> {
     let Some(provider) = provider else {
         return Ok((journal(), None));
     };
@@ -43,7 +43,9 @@ pub async fn admit_request<'a, T>(
     // This may wait for a locked database, which must not be done while others wait for their turn.
     store.open();
     // Held until the request is in the journal, where the next process will count it.
-    let _turn = store.claim_within("/spending", SPENDING_LOCK_LIMIT).await;
+    let _turn = store
+        .claim_within(store::LockName::Spending, SPENDING_LOCK_LIMIT)
+        .await;
     over_ceiling(store, provider).map_or_else(|| Ok((journal(), trial)), Err)
 }
 
@@ -69,7 +71,7 @@ fn pass_provider_breaker<'a>(
     provider: &ProviderUse,
     cooldown: Duration,
     run_id: &str,
-) -> Result<Option<Claim<'a>>, Failure> {
+) -> Result<Option<Claim>, Failure> {
     let circuit = Circuit::of_provider(provider_breaker(&provider.name, &provider.model), cooldown);
     let admission = || {
         let mut breaker = store

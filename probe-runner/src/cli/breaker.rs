@@ -186,11 +186,13 @@ impl Reset {
             lines.push(json!({ "name": circuit.name, "reset": is_reset, "why": why, "dry_run": self.dry_run }));
         }
         if self.cleanup_tasks {
-            let count = database.cancel_failures(
-                self.which.name.as_deref(),
-                now - time::millis(time::DAY),
-                self.dry_run,
-            )?;
+            let probe = self.which.name.as_deref();
+            let cutoff = now - time::millis(time::DAY);
+            let count = if self.dry_run {
+                database.count_failures(probe, cutoff)?
+            } else {
+                database.cancel_failures(probe, cutoff)?
+            };
             text += &format!(
                 "{} older than 24 hours {would}marked as cancelled\n",
                 human::plural(count, "failed run")

@@ -114,7 +114,7 @@ impl Args {
                 let mut rows = Vec::new();
                 database.each_json(&filter, |json| {
                     rows.push(history::row(&Record::from_stored(json)?));
-                    Ok(true)
+                    anyhow::Ok(true)
                 })?;
                 output::print(if rows.is_empty() {
                     "No records match.\n".to_owned()
@@ -175,7 +175,7 @@ fn import(path: &Path, store: &Store, shared: &Shared) -> Result<u8> {
     let added = store.import(
         BufReader::new(spool)
             .lines()
-            .map(|line| Ok(serde_json::from_str(&line?)?)),
+            .map(|line| anyhow::Ok(serde_json::from_str(&line?)?)),
     )?;
     match shared.is_json() {
         true => {

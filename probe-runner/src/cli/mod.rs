@@ -325,7 +325,7 @@ impl Shared {
     }
 }
 
-fn warn(problem: &dyn std::fmt::Display) {
+fn warn(problem: &store::Warning) {
     say(format_args!("warning: {problem}"));
 }
 

@@ -121,7 +121,11 @@ impl<'a> Notifier<'a> {
         {
             return;
         }
-        let Some(_turn) = supervisor.store.claim_within("/alerts", TURN_LIMIT).await else {
+        let Some(_turn) = supervisor
+            .store
+            .claim_within(store::LockName::Alerts, TURN_LIMIT)
+            .await
+        else {
             return say(
                 "warning: another run is still delivering alerts; this one's will be sent after the next run",
             );
@@ -313,7 +317,9 @@ pub async fn on_change(
     records: &[Record],
     show: impl FnOnce(&[Item]) -> bool,
 ) {
-    let _turn = store.claim_within("/on-change", TURN_LIMIT).await;
+    let _turn = store
+        .claim_within(store::LockName::OnChange, TURN_LIMIT)
+        .await;
     let rules = config
         .notify
         .first()
@@ -334,7 +340,7 @@ fn owed(
 ) -> Vec<Item> {
     let now = clock::now();
     let decide = |database: &Database| -> Result<Vec<Item>> {
-        let known: BTreeMap<String, Outage> = database.states(topic)?.into_iter().collect();
+        let known: BTreeMap<String, Outage> = database.outages(topic)?;
         let fresh: Vec<_> = records
             .iter()
             .filter(|record| record.reason != Reason::Overlap)
@@ -391,7 +397,7 @@ fn owed(
                 continue;
             };
             if outage.is_none() {
-                let _ = database.set_state(topic, &record.probe, Some(&current));
+                let _ = database.set_outage(topic, &record.probe, Some(&current));
             }
             // A probe that no longer runs must not remind for ever.
             items.extend(
@@ -432,7 +438,7 @@ fn mark_delivered(store: &Store, topic: &str, items: &[Item]) {
     } in items
     {
         store.consult(|database| {
-            database.set_state(
+            database.set_outage(
                 topic,
                 &record.probe,
                 alerts::delivered(*outage, *notice, clock::now()).as_ref(),

@@ -200,7 +200,7 @@ pub(super) struct Attempts<'a, 's> {
     control_sent: Cell<bool>,
     control: RefCell<Option<Tried>>,
     /// Breakers whose one trial this run is. They stay claimed until its result is stored.
-    trials: RefCell<Vec<Claim<'s>>>,
+    trials: RefCell<Vec<Claim>>,
 }
 
 impl Attempts<'_, '_> {

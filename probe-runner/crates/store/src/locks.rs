@@ -1,69 +1,118 @@
-//! A lock for each name, as one byte of one file. The kernel frees it when its holder dies, so no pid is ever trusted.
+//! Each name has a lock, which is one byte of one file. The kernel frees it when its holder dies,
+//! so no pid is ever trusted.
 
-use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use warden::sys;
 
-pub struct Locks {
-    path: PathBuf,
-    file: OnceCell<File>,
-    /// The kernel would grant us our own locks again.
-    held: RefCell<HashSet<i64>>,
+use crate::folder::StateFolder;
+
+/// Whoever waits for a lock tries it this often.
+pub const RETRY_PAUSE: Duration = Duration::from_millis(3);
+
+#[derive(Clone, Copy, Debug)]
+pub enum LockName<'a> {
+    /// A probe, a job or a breaker has this name.
+    Named(&'a str),
+    /// Its holder compares spending with a ceiling, and journals a request.
+    Spending,
+    /// Its holder delivers alerts.
+    Alerts,
+    /// Its holder decides what `--on-change` shows.
+    OnChange,
 }
 
-pub struct Claim<'a>(Option<(&'a Locks, i64)>);
+impl LockName<'_> {
+    /// Every version that shares a state folder must choose the same byte.
+    fn offset(self) -> i64 {
+        let text = match self {
+            Self::Named(name) => name,
+            Self::Spending => "/spending",
+            Self::Alerts => "/alerts",
+            Self::OnChange => "/on-change",
+        };
+        (warden::id::stable_hash(text) >> 2).cast_signed()
+    }
+}
 
-impl Claim<'_> {
-    pub const NONE: Self = Self(None);
+/// Clones share the locks that this process holds.
+#[derive(Clone, Default)]
+pub struct Locks(Arc<Mutex<LockFile>>);
+
+#[derive(Default)]
+struct LockFile {
+    file: Option<File>,
+    /// The kernel would grant us our own locks again.
+    held: HashSet<i64>,
 }
 
 impl Locks {
-    pub fn new(path: PathBuf) -> Self {
-        Self {
-            path,
-            file: OnceCell::new(),
-            held: RefCell::default(),
+    /// Returns `None` if the lock is taken.
+    pub fn claim(&self, folder: &StateFolder, name: LockName) -> io::Result<Option<Claim>> {
+        let offset = name.offset();
+        let mut lock_file = self.lock_file();
+        if lock_file.held.contains(&offset) {
+            return Ok(None);
+        }
+        let is_granted = sys::set_byte_lock(lock_file.open(folder)?, offset, true)?;
+        if !is_granted {
+            return Ok(None);
+        }
+        lock_file.held.insert(offset);
+        let locks = self.clone();
+        Ok(Some(Claim(Some(HeldByte { locks, offset }))))
+    }
+
+    fn release(&self, offset: i64) {
+        let mut lock_file = self.lock_file();
+        lock_file.held.remove(&offset);
+        if let Some(file) = &lock_file.file {
+            let _ = sys::set_byte_lock(file, offset, false);
         }
     }
 
-    pub fn claim(
-        &self,
-        name: &str,
-        create_folder: impl FnOnce() -> io::Result<()>,
-    ) -> io::Result<Option<Claim<'_>>> {
-        let file = match self.file.get() {
-            Some(file) => file,
-            None => {
-                create_folder()?;
-                let file = File::options()
-                    .append(true)
-                    .create(true)
-                    .mode(0o600)
-                    .open(&self.path)?;
-                self.file.get_or_init(|| file)
-            }
-        };
-        let offset = (warden::id::stable_hash(name) >> 2) as i64;
-        let granted =
-            sys::set_byte_lock(file, offset, true)? && self.held.borrow_mut().insert(offset);
-        Ok(granted.then(|| Claim(Some((self, offset)))))
+    fn lock_file(&self) -> MutexGuard<'_, LockFile> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Drop for Claim<'_> {
+impl LockFile {
+    fn open(&mut self, folder: &StateFolder) -> io::Result<&File> {
+        if let Some(ref file) = self.file {
+            return Ok(file);
+        }
+        folder.create()?;
+        let file = File::options()
+            .append(true)
+            .create(true)
+            .mode(0o600)
+            .open(folder.locks())?;
+        Ok(self.file.insert(file))
+    }
+}
+
+/// A claim holds a lock until it is dropped.
+pub struct Claim(Option<HeldByte>);
+
+struct HeldByte {
+    locks: Locks,
+    offset: i64,
+}
+
+impl Claim {
+    /// This claim locks nothing. It serves work that needs no lock, or has no way to take one.
+    pub const NONE: Self = Self(None);
+}
+
+impl Drop for Claim {
     fn drop(&mut self) {
-        if let Some((locks, offset)) = self.0 {
-            locks.held.borrow_mut().remove(&offset);
-            locks
-                .file
-                .get()
-                .into_iter()
-                .for_each(|file| _ = sys::set_byte_lock(file, offset, false));
+        if let Some(held) = &self.0 {
+            held.locks.release(held.offset);
         }
     }
 }

@@ -103,7 +103,7 @@ impl Digest {
         let evidence = troubled
             .into_iter()
             .filter_map(|position| database.at_position(position).transpose())
-            .collect::<Result<_>>()?;
+            .collect::<Result<_, _>>()?;
         Ok(Self {
             from,
             to,

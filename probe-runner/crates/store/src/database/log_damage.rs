@@ -66,7 +66,8 @@ mod tests {
 
     use super::*;
 
-    const LOG: &[u8] = include_bytes!("../../../../tests/fixtures/format-1/state/history.db-wal");
+    const LOG: &[u8] =
+        include_bytes!("../../../../../tests/fixtures/format-1/state/history.db-wal");
 
     proptest! {
         #![proptest_config(ProptestConfig::with_cases(64))]

@@ -1,0 +1,124 @@
+//! These queries give what breakers keep between processes, and the results that they decide on.
+
+use std::time::Duration;
+
+use model::policy::breaker::{Breaker, Effect, Sample, Transition};
+use model::reason::Reason;
+use model::time::{Millis, Time};
+use rusqlite::{Row, params};
+use serde::Serialize;
+
+use super::connection::{Database, reason};
+use crate::error::Result;
+
+const TOPIC: &str = "breaker";
+
+pub struct JobRun {
+    pub position: i64,
+    pub started_at: Millis,
+    pub ended_at: Millis,
+    pub reason: Reason,
+    pub exit_code: Option<i32>,
+}
+
+#[derive(Serialize)]
+pub struct BreakerEvent {
+    pub at: Time,
+    pub breaker: String,
+    pub event: String,
+    pub detail: String,
+}
+
+impl Database {
+    pub fn breaker(&self, name: &str) -> Result<Option<Breaker>> {
+        self.state(TOPIC, name)
+    }
+
+    /// Saves a breaker and logs its transitions. Returns false, and does neither, if another
+    /// process has changed it from `before`.
+    pub fn replace_breaker(
+        &self,
+        name: &str,
+        before: Option<&Breaker>,
+        after: &Breaker,
+        transitions: &[Transition],
+    ) -> Result<bool> {
+        let transaction = self.begin_writing()?;
+        if self.breaker(name)?.as_ref() != before {
+            return Ok(false);
+        }
+        self.set_state(TOPIC, name, after)?;
+        for Transition { at, event, detail } in transitions {
+            let sql = "INSERT INTO breaker_event VALUES (?, ?, ?, ?)";
+            transaction.execute(sql, params![at, name, event.name(), detail])?;
+        }
+        transaction.commit()?;
+        Ok(true)
+    }
+
+    /// Returns every transition, newest first.
+    pub fn breaker_events(&self) -> Result<Vec<BreakerEvent>> {
+        let sql = "SELECT at_ms, breaker, event, detail FROM breaker_event
+                   ORDER BY at_ms DESC, rowid DESC";
+        self.rows(sql, [], breaker_event)
+    }
+
+    /// Returns a job's own runs after a position that started since a time, in the order stored.
+    pub fn job_runs(&self, job: &str, after: i64, since: Millis) -> Result<Vec<JobRun>> {
+        let sql = "SELECT position, started_ms, started_ms + duration_ms, reason, exit_code
+                   FROM record INDEXED BY record_by_probe
+                   WHERE probe = ? AND started_ms >= ? AND position > ?
+                   AND NOT imported AND NOT cancelled ORDER BY position";
+        self.rows(sql, params![job, since, after], job_run)
+    }
+
+    /// Says when the earliest of a job's runs after a position started.
+    pub fn first_start_after(&self, job: &str, after: i64) -> Result<Option<Millis>> {
+        let sql = "SELECT min(started_ms) FROM record NOT INDEXED
+                   WHERE probe = ? AND position > ? AND NOT imported";
+        self.value(sql, params![job, after])
+    }
+
+    pub fn provider_breakers(&self) -> Result<Vec<String>> {
+        self.distinct("request", "breaker")
+    }
+
+    /// Returns the main requests after a position that ended since a time, in the order stored.
+    pub fn requests(&self, breaker: &str, after: i64, since: Millis) -> Result<Vec<Sample>> {
+        let sql = "SELECT position, started_ms, ended_ms, reason, retry_after_ms FROM request
+                   WHERE breaker = ? AND position > ? AND ended_ms >= ? ORDER BY position";
+        self.rows(sql, params![breaker, after, since], request)
+    }
+}
+
+fn breaker_event(row: &Row) -> Result<BreakerEvent> {
+    Ok(BreakerEvent {
+        at: Time(row.get(0)?),
+        breaker: row.get(1)?,
+        event: row.get(2)?,
+        detail: row.get(3)?,
+    })
+}
+
+fn job_run(row: &Row) -> Result<JobRun> {
+    Ok(JobRun {
+        position: row.get(0)?,
+        started_at: row.get(1)?,
+        ended_at: row.get(2)?,
+        reason: reason(row, 3)?,
+        exit_code: row.get(4)?,
+    })
+}
+
+fn request(row: &Row) -> Result<Sample> {
+    let reason = reason(row, 3)?;
+    let retry_after_ms: Option<i64> = row.get(4)?;
+    let retry_after = retry_after_ms.map(|wait| Duration::from_millis(wait.cast_unsigned()));
+    Ok(Sample {
+        position: row.get(0)?,
+        started: row.get(1)?,
+        at: row.get(2)?,
+        reason,
+        effect: Effect::of_request(reason, retry_after),
+    })
+}

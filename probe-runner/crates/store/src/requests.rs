@@ -1,0 +1,67 @@
+//! This module says what a run's attempts mean as requests to a provider.
+
+use std::time::Duration;
+
+use model::kind::Kind;
+use model::policy::breaker::{Effect, Sample, provider_breaker};
+use model::reason::Reason;
+use model::record::{Attempt, Record, Role};
+use model::time::Millis;
+
+/// Names the breaker that an attempt counts for. Only a main request has one.
+pub fn breaker_of(attempt: &Attempt) -> Option<String> {
+    if attempt.role != Role::Main {
+        return None;
+    }
+    let provider = attempt.provider.as_ref()?;
+    let model = attempt.model.as_ref()?;
+    Some(provider_breaker(provider, model))
+}
+
+/// Only what probes spend counts against a ceiling.
+pub fn probe_tokens(run: &Record, attempt: &Attempt) -> u64 {
+    if run.kind == Kind::LLM {
+        attempt.tokens.unwrap_or(0)
+    } else {
+        0
+    }
+}
+
+pub fn tokens_spent_by(run: &Record, provider: &str, since: Millis) -> u64 {
+    run.attempts
+        .iter()
+        .filter(|attempt| attempt.provider.as_deref() == Some(provider))
+        .filter(|attempt| attempt.started_at.0 >= since)
+        .map(|attempt| probe_tokens(run, attempt))
+        .fold(0, u64::saturating_add)
+}
+
+/// Returns a breaker's requests in the order in which they ended, with positions after `after`.
+pub fn ended_samples<'a>(
+    runs: impl Iterator<Item = &'a Record>,
+    breaker: &str,
+    after: i64,
+) -> Vec<Sample> {
+    let mut attempts: Vec<_> = runs
+        .flat_map(|run| &run.attempts)
+        .filter(|attempt| attempt.reason != Reason::Lost)
+        .filter(|attempt| breaker_of(attempt).as_deref() == Some(breaker))
+        .collect();
+    attempts.sort_by_key(|attempt| attempt.ended_at());
+    attempts
+        .into_iter()
+        .zip(after + 1..)
+        .map(|(attempt, position)| sample(attempt, position))
+        .collect()
+}
+
+fn sample(attempt: &Attempt, position: i64) -> Sample {
+    let retry_after = attempt.retry_after_ms.map(Duration::from_millis);
+    Sample {
+        position,
+        started: attempt.started_at.0,
+        at: attempt.ended_at(),
+        reason: attempt.reason,
+        effect: Effect::of_request(attempt.reason, retry_after),
+    }
+}
