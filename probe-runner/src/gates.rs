@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use model::finding::Failure;
 use model::policy::breaker::{Admission, Breaker, provider_breaker};
 use model::reason::Reason;
+use model::recipe::ProviderUse;
 use model::record::Record;
 use model::text::human;
 use model::time;
@@ -12,11 +13,9 @@ use store::{Claim, Filter, Store};
 use warden::clock;
 
 use crate::breakers::{Circuit, reset_advice};
-use crate::plan::{Plan, ProviderUse};
+use crate::plan::Plan;
 use crate::supervisor::Supervisor;
 
-/// Gates ask WeChat no more often than this, since each request may count against the account.
-pub const WECHAT_INTERVAL: Duration = Duration::from_secs(30 * 60);
 const LONGEST_USUAL_PAUSE: Duration = Duration::from_mins(5);
 const SHORTEST_LAST_LOOK: Duration = Duration::from_secs(1);
 const LONGEST_LAST_LOOK: Duration = Duration::from_secs(90);
@@ -52,8 +51,8 @@ pub async fn admit_request<'a, T>(
 pub fn over_ceiling(store: &Store, provider: &ProviderUse) -> Option<Failure> {
     let ceiling = provider.tokens_per_day?;
     let spent = store.tokens_spent(&provider.name);
-    if spent.saturating_add(provider.tokens()) > ceiling {
-        let [spent, more, ceiling] = [spent, provider.tokens(), ceiling].map(human::count);
+    if spent.saturating_add(provider.expected_tokens()) > ceiling {
+        let [spent, more, ceiling] = [spent, provider.expected_tokens(), ceiling].map(human::count);
         let summary = format!(
             "not sent: probes spent {spent} tokens on {} in 24h, and {more} more would pass its tokens_per_day of {ceiling}",
             provider.name
@@ -168,8 +167,8 @@ pub async fn check<'a>(
 }
 
 fn recent_wechat_result(store: &Store, plan: &Plan) -> Option<Record> {
-    let since = Some(clock::now() - time::millis(WECHAT_INTERVAL))
-        .filter(|_| plan.kind == probes::kinds::wechat_ban::ask::KIND)?;
+    let reuse = plan.rules.reuse?;
+    let since = clock::now() - time::millis(reuse.within);
     let recent = store.consult(|database| {
         database.records(&Filter {
             probe: Some(&plan.name),
@@ -177,15 +176,8 @@ fn recent_wechat_result(store: &Store, plan: &Plan) -> Option<Record> {
             ..Filter::default()
         })
     })?;
-    let planned = probes::kinds::wechat_ban::ask::Evidence::of(&plan.details);
     recent.into_iter().find(|record| {
-        let own = probes::kinds::wechat_ban::ask::Evidence::of(&record.details);
-        (record.reason == Reason::Lost || own.ret.is_some() || own.requested)
-            && (planned.container.is_none()
-                || own.container.is_none()
-                || (own.container, own.base_url)
-                    == (planned.container.clone(), planned.base_url.clone()))
-            && record.started_at.0 <= clock::now()
+        (reuse.speaks_for)(record, &plan.recipe.details) && record.started_at.0 <= clock::now()
     })
 }
 
@@ -224,15 +216,7 @@ pub async fn wait(
     patience: &Patience,
     mut seen: impl FnMut(&Checked, u32, u32),
 ) -> Waited {
-    let needed = |plan: &Plan| {
-        patience
-            .passes
-            .unwrap_or(if plan.kind == model::kind::Kind::LLM {
-                2
-            } else {
-                1
-            })
-    };
+    let needed = |plan: &Plan| patience.passes.unwrap_or(plan.rules.passes_needed);
     let expires = Instant::now() + patience.limit;
     let mut waiting: Vec<_> = plans
         .iter()

@@ -8,17 +8,16 @@ mod notify;
 mod output;
 mod overview;
 mod plan;
+mod planner;
 mod supervisor;
 
 use std::process::ExitCode;
 
-use crate::supervisor::builtin::BUILT_IN_ARGUMENT;
-
 fn main() -> ExitCode {
     warden::sys::reset_signals();
     let role = std::env::args_os().nth(1).unwrap_or_default();
-    let helper = if role == BUILT_IN_ARGUMENT {
-        supervisor::builtin::main()
+    let helper = if role == probes::built_in::ROLE {
+        probes::built_in::main()
     } else if let Some(result) = warden::run_helper(&role) {
         result
     } else {

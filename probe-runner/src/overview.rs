@@ -85,7 +85,7 @@ impl Overview {
         let probes = config
             .probes
             .iter()
-            .map(|probe| (probe.name.clone(), probe.common.every));
+            .map(|probe| (probe.name.clone(), probe.shared.every));
         let intervals: HashMap<_, _> = probes
             .chain(
                 config

@@ -7,24 +7,27 @@ use anyhow::{Context, Result, ensure};
 use model::checklist::CheckLine;
 use model::finding::Failure;
 use model::reason::Status;
+use model::recipe::Target;
 use model::text::escape::plain;
 use model::text::human;
 use probes::net;
+use probes::resolve::Overrides;
+use probes::task::require_file;
+use probes::work::{Work, find_program};
 use serde_json::json;
 use warden::environment::xdg_folder;
-use warden::sys::{self, Launch};
+use warden::sys::{self};
 
 use super::Shared;
 use crate::breakers::Circuit;
 use crate::notify::{Notifier, Route};
 use crate::output::{self, checklist};
-use crate::plan::{Overrides, Plan, Planner, Target, Work};
+use crate::plan::{Plan, Purpose};
+use crate::planner::Planner;
 use crate::supervisor;
-use crate::supervisor::builtin::BuiltIn;
 
 const CONCLUSIONS: [&str; 2] = ["The set-up is valid.", "The set-up needs attention."];
 const CRON_PATH: &str = "/usr/bin:/bin";
-const SHELL_WORDS: &str = ". case cd command eval exec exit export for if kill read set source trap type ulimit umask unset until wait while";
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -52,7 +55,9 @@ impl Args {
         );
         let mut planner = Planner::new(&config, shared.hermes.home(), Overrides::default(), None);
         let mut lines = mistake_lines(&config.mistakes);
-        lines.extend(mistake_lines(planner.variables.failure.as_slice()));
+        lines.extend(mistake_lines(
+            planner.resolver.variables().failure.as_slice(),
+        ));
         if !lines.is_empty() {
             return Ok(checklist::show(&lines, CONCLUSIONS, shared.format)?.exit_code());
         }
@@ -73,13 +78,18 @@ impl Args {
         ));
         lines.push(state_line(&shared.state_folder()));
         lines.extend(
-            require_file("env_file", planner.variables.file.as_deref())
+            require_file("env_file", planner.resolver.variables().file.as_deref())
                 .err()
                 .map(|missing| {
                     CheckLine::new(Status::Unknown, "variables", missing.summary.clone())
                 }),
         );
-        lines.extend(planner.plan_all(&config.probes).iter().map(probe_line));
+        lines.extend(
+            planner
+                .plan_all(&config.probes, Purpose::Monitor)
+                .iter()
+                .map(probe_line),
+        );
         let needs = config
             .jobs
             .values()
@@ -112,7 +122,7 @@ impl Args {
         lines.extend(notification_lines(&notifier));
         lines
             .iter_mut()
-            .for_each(|line| line.detail = planner.redactor.text(&line.detail));
+            .for_each(|line| line.detail = planner.resolver.redactor.text(&line.detail));
         if self.cron {
             lines.extend(differences_under_cron(&lines, shared)?);
         }
@@ -162,7 +172,7 @@ fn state_line(folder: &Path) -> CheckLine {
 }
 
 fn probe_line(plan: &Plan) -> CheckLine {
-    let described: Vec<_> = plan.targets.iter().map(describe).collect();
+    let described: Vec<_> = plan.recipe.targets.iter().map(describe).collect();
     let facts = described
         .iter()
         .flat_map(|(facts, _)| facts)
@@ -174,13 +184,13 @@ fn probe_line(plan: &Plan) -> CheckLine {
             &mistake.summary,
         )
         .advise(mistake.advice.as_ref()),
-        None if let Some(doubt) = &plan.doubt => {
+        None if let Some(doubt) = &plan.recipe.doubt => {
             CheckLine::new(Status::Degraded, format!("probe {}", plan.name), doubt)
         }
         None => CheckLine::check(
             true,
             format!("probe {}", plan.name),
-            [plan.kind.to_string()]
+            [plan.rules.kind.to_string()]
                 .into_iter()
                 .chain(facts)
                 .collect::<Vec<_>>()
@@ -200,7 +210,7 @@ pub fn notification_lines(notifier: &Notifier) -> Vec<CheckLine> {
         |to: &net::Destination| format!("{}, proxy {}", to.url.scheme(), to.display_proxy());
     let channels = notifier.channels.iter().map(|channel| {
         let detail = |route: &Route| match route {
-            Route::Command(launch) => program(launch),
+            Route::Command(launch) => find_program(launch),
             Route::Webhook { destination, .. } => Ok(route_to(destination)),
         };
         line(
@@ -220,100 +230,6 @@ pub fn notification_lines(notifier: &Notifier) -> Vec<CheckLine> {
             )
         }))
         .collect()
-}
-
-/// What a target depends on in its surroundings, and why it cannot run, if it cannot.
-fn describe(target: &Target) -> (Facts, Option<Failure>) {
-    let mut facts = target
-        .provider
-        .as_ref()
-        .map(|provider| provider.facts.clone())
-        .unwrap_or_default();
-    let engine = |choice: &probes::docker::engine::Choice, container: &str| {
-        let address = choice.address().map_err(Failure::config)?;
-        require_file(
-            "Docker's socket",
-            address.strip_prefix("unix://").map(Path::new),
-        )?;
-        Ok(vec![
-            ("container", container.to_owned()),
-            ("engine", address),
-        ])
-    };
-    let more = target
-        .work
-        .as_ref()
-        .map_err(Clone::clone)
-        .and_then(|work| match work {
-            Work::Command { launch, .. } => Ok(vec![("program", program(launch)?)]),
-            Work::BuiltIn(task) => match &**task {
-                BuiltIn::Http(spec) => require_file("ca_file", spec.destination.ca_file.as_deref())
-                    .map(|()| {
-                        vec![
-                            ("url", model::address::display(&spec.destination.url)),
-                            ("proxy", spec.destination.display_proxy()),
-                        ]
-                    }),
-                BuiltIn::DockerExec(spec) => require_file("stdin_file", spec.stdin_file.as_deref())
-                    .and(engine(&spec.engine, &spec.container)),
-                BuiltIn::WechatBan(spec) => engine(&spec.engine, &spec.container),
-                BuiltIn::Heartbeat(spec, _) => Ok(vec![("file", spec.file.display().to_string())]),
-                BuiltIn::Hermes(inquiry) => inquiry
-                    .home
-                    .folder()
-                    .map(|home| vec![("home", home.display().to_string())])
-                    .map_err(|error| Failure::config(error.to_string())),
-                BuiltIn::Llm(spec) => {
-                    require_file("ca_file", spec.endpoint.destination.ca_file.as_deref())
-                        .map(|()| Vec::new())
-                }
-                BuiltIn::Call(_) => Ok(Vec::new()),
-            },
-        });
-    let mistake = more.map(|more| facts.extend(more)).err();
-    (facts, mistake)
-}
-
-fn require_file(what: &str, path: Option<&Path>) -> Result<(), Failure> {
-    path.filter(|path| !path.exists()).map_or(Ok(()), |path| {
-        Err(Failure::config(format!(
-            "{what} {} does not exist",
-            path.display()
-        )))
-    })
-}
-
-/// Where a command's program is. For a shell line, that is its first word, if the word is plainly a program's name.
-fn program(launch: &Launch) -> Result<String, Failure> {
-    let script = launch
-        .arguments
-        .get(2)
-        .filter(|_| launch.program == "sh" && launch.arguments[1] == "-c")
-        .and_then(|script| script.to_str());
-    let is_program = |word: &&str| {
-        word.chars()
-            .all(|letter| letter.is_alphanumeric() || "/._-".contains(letter))
-            && !SHELL_WORDS.split(' ').any(|own| own == *word)
-    };
-    let first = script
-        .and_then(|script| script.split_whitespace().next())
-        .filter(is_program);
-    let launch = Launch {
-        program: first.map_or(launch.program.clone(), Into::into),
-        ..launch.clone()
-    };
-    let path = launch
-        .locate()
-        .ok()
-        .map(|path| launch.cwd.clone().unwrap_or_default().join(path))
-        .filter(|path| path.is_file());
-    path.map(|path| path.display().to_string()).ok_or_else(|| {
-        Failure::config(format!(
-            "the program {} was not found",
-            launch.program.display()
-        ))
-        .advise("Give its full path, or set PATH in the probe's `env`.")
-    })
 }
 
 /// Runs this same check with what cron provides, and compares.
@@ -385,7 +301,7 @@ pub fn dry_run(plans: &[Plan], planner: &Planner, shared: &Shared) -> Result<u8>
         shared.store(planner.config).without_recording(),
     );
     for plan in plans {
-        for (index, target) in plan.targets.iter().enumerate() {
+        for (index, target) in plan.recipe.targets.iter().enumerate() {
             let (mut facts, mistake) = describe(target);
             let mistake =
                 mistake.or_else(|| crate::gates::over_ceiling(&store, target.provider.as_ref()?));
@@ -396,24 +312,25 @@ pub fn dry_run(plans: &[Plan], planner: &Planner, shared: &Shared) -> Result<u8>
                         "tokens",
                         format!(
                             "about {} ({} chars)",
-                            provider.tokens(),
-                            plan.prompt_chars.unwrap_or_default()
+                            provider.expected_tokens(),
+                            plan.recipe.prompt_chars.unwrap_or_default()
                         ),
                     ),
                     ("tokens_per_day", ceiling),
                 ]
             }));
             facts.extend(
-                [("timeout", human::duration(plan.limits.timeout))]
+                [("timeout", human::duration(plan.recipe.limits.timeout))]
                     .into_iter()
                     .chain(
-                        plan.limits
+                        plan.recipe
+                            .limits
                             .attempt_timeout
                             .map(|limit| ("attempt_timeout", human::duration(limit))),
                     ),
             );
-            facts.push(("retries", plan.limits.retries.to_string()));
-            facts.extend(plan.note.clone().map(|note| ("note", note)));
+            facts.push(("retries", plan.recipe.limits.retries.to_string()));
+            facts.extend(plan.recipe.note.clone().map(|note| ("note", note)));
             if let Some(mistake) = mistake {
                 status = Status::Unknown;
                 facts.extend(
@@ -424,10 +341,10 @@ pub fn dry_run(plans: &[Plan], planner: &Planner, shared: &Shared) -> Result<u8>
             }
             facts
                 .iter_mut()
-                .for_each(|(_, value)| *value = planner.redactor.text(value));
+                .for_each(|(_, value)| *value = planner.resolver.redactor.text(value));
             if shared.is_json() {
                 let mut line =
-                    json!({ "probe": plan.name, "kind": plan.kind, "fallback": index > 0 });
+                    json!({ "probe": plan.name, "kind": plan.rules.kind, "fallback": index > 0 });
                 facts
                     .into_iter()
                     .for_each(|(name, value)| line[name] = value.into());
@@ -436,7 +353,7 @@ pub fn dry_run(plans: &[Plan], planner: &Planner, shared: &Shared) -> Result<u8>
                 text += &format!(
                     "{} ({}{}), not run\n",
                     plain(&plan.name),
-                    plan.kind,
+                    plan.rules.kind,
                     if index > 0 { ", fallback" } else { "" }
                 );
                 facts.iter().for_each(|(name, value)| {
@@ -446,4 +363,19 @@ pub fn dry_run(plans: &[Plan], planner: &Planner, shared: &Shared) -> Result<u8>
         }
     }
     output::print(text).map(|_| status.exit_code())
+}
+
+fn describe(target: &Target<Work>) -> (Facts, Option<Failure>) {
+    let mut facts = target
+        .provider
+        .as_ref()
+        .map(|provider| provider.facts.clone())
+        .unwrap_or_default();
+    let more = target
+        .work
+        .as_ref()
+        .map_err(Clone::clone)
+        .and_then(Work::facts);
+    let mistake = more.map(|more| facts.extend(more)).err();
+    (facts, mistake)
 }

@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use model::reason::Reason;
 use model::record::Cleanup;
+use probes::resolve::Overrides;
 use simulator::Simulator;
 use warden::files;
 
 use super::Shared;
 use crate::config::Config;
 use crate::output::{self, Palette};
-use crate::plan::Overrides;
 use crate::supervisor::{self, Setup};
 
 /// A story, the probe that tells it, and how it must end.
@@ -112,7 +112,7 @@ impl Args {
             for (story, name, ending) in SCENES {
                 tell(format!("\n{}\n", palette.dim(format_args!("# {story}"))))?;
                 let records = supervisor
-                    .collect([&planner.plan(&config.probe(name)?)])
+                    .collect([&planner.plan(&config.probe(name)?, crate::plan::Purpose::Gate)])
                     .await;
                 output::print(shared.format.render(&records, palette))?;
                 let is_clean = records[0]

@@ -12,12 +12,12 @@ use model::provider::known::PROVIDERS;
 use model::reason::Reason;
 use probes::docker;
 use probes::net::proxy;
+use probes::resolve::Overrides;
 use warden::environment::home;
 
 use super::Shared;
 use crate::config::Config;
-use crate::plan::{Overrides, Planner};
-use crate::supervisor::builtin::BuiltIn;
+use crate::planner::Planner;
 use crate::{output, supervisor};
 
 const HEARTBEAT_FOLDERS: [&str; 3] = ["wiki/heartbeat", "heartbeat", ".heartbeat"];
@@ -99,19 +99,21 @@ fn compose(planner: &Planner, shared: &Shared) -> Result<(String, Vec<String>)> 
         "# probe-runner. After a change, run `probe-runner check --cron`.\n".to_owned(),
         Vec::new(),
     );
-    let hermes = planner.hermes.folder().ok();
+    let hermes = planner.resolver.hermes.folder().ok();
     text += &match hermes.as_ref().map(|home| home.join(".env")).filter(|file| file.is_file()) {
         Some(file) => format!("\n# Keys are looked up here, since cron does not read your shell's profile.\nenv_file = {}\n", quoted_path(&file)),
         None => "\n# Cron does not read your shell's profile, so keep keys in a file of NAME=value lines.\n# env_file = \".env\"\n".to_owned(),
     };
-    if let Some((variable, address)) = proxy::VARIABLES[..6]
-        .iter()
-        .find_map(|name| Some((name, proxy::parse(&planner.variables.get(name)?).ok()?)))
-    {
+    if let Some((variable, address)) = proxy::VARIABLES[..6].iter().find_map(|name| {
+        Some((
+            name,
+            proxy::parse(&planner.resolver.variables().get(name)?).ok()?,
+        ))
+    }) {
         found.push("a proxy".to_owned());
         let has_exceptions = proxy::VARIABLES[6..]
             .iter()
-            .any(|name| planner.variables.get(name).is_some());
+            .any(|name| planner.resolver.variables().get(name).is_some());
         text += &match proxy::credentials(&address) {
             None if has_exceptions => format!(
                 "\n# Cron sees neither {variable} nor no_proxy, so put both in the env_file.\nproxy = \"env\"\n"
@@ -127,6 +129,7 @@ fn compose(planner: &Planner, shared: &Shared) -> Result<(String, Vec<String>)> 
     }
 
     let has_provider = planner
+        .resolver
         .hermes
         .provider(None)
         .is_ok_and(|provider| provider.is_some());
@@ -138,7 +141,7 @@ fn compose(planner: &Planner, shared: &Shared) -> Result<(String, Vec<String>)> 
                 known
                     .key_variables
                     .iter()
-                    .find(|name| planner.variables.get(name).is_some())?,
+                    .find(|name| planner.resolver.variables().get(name).is_some())?,
             ))
         })
         .collect();
@@ -204,7 +207,7 @@ fn compose(planner: &Planner, shared: &Shared) -> Result<(String, Vec<String>)> 
 fn has_wechat_container(planner: &Planner, shared: &Shared) -> Result<bool> {
     let command = vec!["true".to_owned()];
     let spec = docker::Spec {
-        engine: planner.engine(),
+        engine: planner.resolver.docker_engine(),
         container: probes::kinds::wechat_ban::ask::DEFAULT_CONTAINER.into(),
         command,
         stdin_file: None,
@@ -216,7 +219,7 @@ fn has_wechat_container(planner: &Planner, shared: &Shared) -> Result<bool> {
     setup.store = setup.store.without_recording();
     let finding = supervisor::supervise(setup, async |supervisor| {
         supervisor
-            .errand(&BuiltIn::DockerExec(spec).into(), DOCKER_LIMIT)
+            .errand(&probes::work::Work::built_in(spec), DOCKER_LIMIT)
             .await
             .finding
     })?;

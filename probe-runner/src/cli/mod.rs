@@ -4,6 +4,7 @@ mod breaker;
 mod call;
 mod check;
 mod demo;
+mod flags;
 mod generate;
 mod hermes;
 mod history;
@@ -21,12 +22,13 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::{ArgAction, CommandFactory, Parser, Subcommand};
 use model::policy::retention::{DEFAULT_RETENTION, RetentionRequest};
 use model::reason::Status;
+use probes::resolve::Overrides;
 use store::{RetentionSource, Store};
 use warden::environment::{absolute, xdg_folder};
 
 use crate::config::Config;
 use crate::output::{self, Format, say};
-use crate::plan::{Overrides, Planner};
+use crate::planner::Planner;
 use crate::supervisor::Setup;
 
 const DEFAULT_SLOTS: usize = 8;
@@ -314,7 +316,7 @@ impl Shared {
     fn setup(&self, planner: &Planner, probes: usize) -> Setup {
         Setup {
             store: self.store(planner.config),
-            redactor: planner.redactor.clone(),
+            redactor: planner.resolver.redactor.clone(),
             slots: probes.min(DEFAULT_SLOTS),
             for_job: false,
         }

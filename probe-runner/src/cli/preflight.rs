@@ -9,6 +9,7 @@ use model::reason::Status;
 use model::text::human;
 use model::time;
 use probes::kinds::hermes_cron::Question;
+use probes::resolve::Overrides;
 use store::{Filter, Store};
 use warden::clock;
 
@@ -17,7 +18,7 @@ use crate::config::Config;
 use crate::gates::{self, Checked};
 use crate::output::checklist;
 use crate::overview::{self, BreakerState};
-use crate::plan::{Overrides, Planner};
+use crate::planner::Planner;
 use crate::supervisor;
 
 /// The default KILL delay, and a moment to record.
@@ -77,10 +78,16 @@ fn job_lines(name: &str, planner: &mut Planner, shared: &Shared) -> Result<Vec<C
             .map(|need| need.get_ref()),
     )?;
     let inquiry = planner
+        .resolver
         .hermes
         .file("cron/jobs.json")
         .is_ok_and(|path| path.exists())
-        .then(|| planner.ask_hermes(Question::Preflight(name.to_owned())));
+        .then(|| {
+            Question::Preflight {
+                job: name.to_owned(),
+            }
+            .work(&mut planner.resolver)
+        });
     supervisor::supervise(
         shared.setup(planner, needs.len().max(1)),
         async |supervisor| {

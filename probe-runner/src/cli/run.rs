@@ -15,18 +15,24 @@ use model::record::{Record, worst};
 use model::text::human;
 use model::text::suggest::did_you_mean;
 use model::time;
+use probes::kind::ProbeKind;
+use probes::kinds::command::Command;
+use probes::kinds::wechat_ban::WechatBan;
+use probes::resolve::Overrides;
 use store::Store;
 use warden::clock;
 use warden::environment::absolute;
 use warden::sys::{Launch, Placement};
 
+use super::flags::LimitFlags;
 use super::{DEFAULT_SLOTS, Shared, check};
-use crate::config::{self, Config, Kind, Probe};
+use crate::config::{self, Config, Probe};
 use crate::notify::{self, Notifier};
 use crate::output::printer::Printer;
 use crate::output::progress::ProgressLine;
 use crate::output::{self, Format, Palette, say, text};
-use crate::plan::{LimitFlags, Overrides, Plan, Planner};
+use crate::plan::{Plan, Purpose};
+use crate::planner::Planner;
 use crate::supervisor::{self, Setup};
 
 #[derive(clap::Args)]
@@ -74,7 +80,7 @@ pub struct Args {
     #[command(flatten)]
     reporting: Reporting,
     #[command(flatten)]
-    overrides: Overrides,
+    overrides: super::flags::OverrideFlags,
 }
 
 #[derive(clap::Args)]
@@ -83,7 +89,7 @@ pub struct Args {
   probe-runner wechat-ban --container rss --fakeid MzA0MTUyNjM3OA==")]
 pub struct WechatArgs {
     #[command(flatten)]
-    settings: config::WechatBan,
+    settings: WechatFlags,
     /// Limit for the run
     #[arg(long, value_name = "DURATION", value_parser = model::values::parse_limit)]
     timeout: Option<Duration>,
@@ -160,16 +166,16 @@ impl Args {
         }
         let timeouts = probes
             .iter()
-            .map(|probe| probe.common.timeout.map_or(Duration::MAX, |limit| limit.0));
+            .map(|probe| probe.shared.timeout.map_or(Duration::MAX, |limit| limit.0));
         let mut planner = Planner::new(
             &config,
             shared.hermes.home(),
-            self.overrides.clone(),
+            self.overrides.overrides(),
             timeouts.max(),
         );
         let mut plans = match self.unconfigured(&mut planner) {
             Some(plan) => vec![plan],
-            None => planner.plan_all(&probes),
+            None => planner.plan_all(&probes, Purpose::Monitor),
         };
         let flags = &self.overrides.provider;
         let has_llm_flags = self.find_limit
@@ -183,12 +189,15 @@ impl Args {
             .iter()
             .any(|flag| flag.is_some());
         ensure!(
-            !has_llm_flags || plans.iter().any(|plan| plan.kind == model::kind::Kind::LLM),
+            !has_llm_flags
+                || plans
+                    .iter()
+                    .any(|plan| plan.rules.kind == model::kind::Kind::LLM),
             "those options are for LLM probes, and none is selected"
         );
         let searches = plans
             .iter_mut()
-            .filter(|plan| self.find_limit && plan.kind == model::kind::Kind::LLM);
+            .filter(|plan| self.find_limit && plan.rules.kind == model::kind::Kind::LLM);
         searches.for_each(|plan| plan.search_for_limit(self.overrides.limits.timeout.is_some()));
         self.reporting
             .execute(shared, planner, &plans, self.jobs.into())
@@ -199,24 +208,38 @@ impl Args {
             matches: Several(self.expect.clone()),
             ..Expect::default()
         };
-        let plan = match &self.url {
-            Some(url) => {
-                let settings = config::Http {
-                    url: url.clone(),
-                    expect: expect.clone(),
-                    ..Default::default()
-                };
-                planner.plan(&Probe::new("url", Kind::Http(settings.into())))
-            }
-            None if self.command.is_empty() => return None,
-            None => planner.plan_command(Launch::new(self.command.clone(), Placement::Session)),
+        let purpose = if self.name.is_some() {
+            Purpose::Monitor
+        } else {
+            Purpose::OneOff
         };
-        Some(Plan {
-            name: self.name.clone().unwrap_or(plan.name.clone()),
-            exclusive: self.name.is_some(),
-            expect,
-            ..plan
-        })
+        if let Some(url) = &self.url {
+            let settings = probes::kinds::http::Http {
+                url: url.clone(),
+                expect,
+                ..Default::default()
+            };
+            return Some(planner.plan(
+                &Probe::new(self.name.as_deref().unwrap_or("url"), settings),
+                purpose,
+            ));
+        }
+        if self.command.is_empty() {
+            return None;
+        }
+        let recipe = planner.recipe(|resolver| {
+            Command::recipe_of(
+                Launch::new(self.command.clone(), Placement::Session),
+                &expect,
+                resolver,
+            )
+        });
+        Some(planner.adopt(
+            self.name.as_deref().unwrap_or("command"),
+            Command::RULES,
+            purpose,
+            recipe,
+        ))
     }
 
     fn keep_due(&self, probes: &mut Vec<Probe>, line: Duration, store: &Store) {
@@ -231,7 +254,7 @@ impl Args {
         };
         probes.retain(|probe| {
             let every = probe
-                .common
+                .shared
                 .every
                 .map_or(schedule::USUAL_INTERVAL, |every| every.0);
             schedule::line_for(every, &lines) == Some(line)
@@ -251,7 +274,7 @@ impl Args {
             config
                 .probes
                 .iter()
-                .flat_map(|probe| &probe.common.tags)
+                .flat_map(|probe| &probe.shared.tags)
                 .map(String::as_str)
         };
         if let Some(unused) = self
@@ -307,28 +330,38 @@ impl WechatArgs {
         let config = shared.load_what_is_right();
         let mut probe = config.probe("wechat-ban")?;
         ensure!(
-            probe.kind.name() == "wechat-ban",
+            probe.rules().kind.name() == "wechat-ban",
             "the probe named wechat-ban {} is of another kind",
             config.searched()
         );
-        if let Kind::WechatBan(settings) = &mut probe.kind {
-            let flags = self.settings;
-            settings.container = flags.container.or(settings.container.take());
-            settings.fakeid = flags.fakeid.or(settings.fakeid.take());
-            settings.python = flags.python.or(settings.python.take());
-            settings.base_url = flags.base_url.or(settings.base_url.take());
+        if let Some(settings) = probe.settings_as::<WechatBan>() {
+            let WechatFlags {
+                container,
+                fakeid,
+                python,
+                base_url,
+            } = self.settings;
+            probe.settings = config::ProbeSettings::Valid(std::rc::Rc::new(
+                WechatBan {
+                    container,
+                    fakeid,
+                    python,
+                    base_url,
+                }
+                .or(settings.clone()),
+            ));
         }
         let limits = LimitFlags {
             timeout: self.timeout,
             ..LimitFlags::default()
         };
         let overrides = Overrides {
-            limits,
+            limits: limits.overrides(),
             ..Overrides::default()
         };
-        let timeout = probe.common.timeout.map(|limit| limit.0);
+        let timeout = probe.shared.timeout.map(|limit| limit.0);
         let mut planner = Planner::new(&config, shared.hermes.home(), overrides, timeout);
-        let plan = planner.plan(&probe);
+        let plan = planner.plan(&probe, Purpose::Monitor);
         self.reporting.execute(shared, planner, &[plan], 1)
     }
 }
@@ -345,7 +378,7 @@ impl Reporting {
             return check::dry_run(plans, &planner, shared);
         }
         // A run with no name of its own is a one-off, which must not page anybody.
-        let is_named = plans.iter().all(|plan| plan.exclusive);
+        let is_named = plans.iter().all(|plan| plan.purpose == Purpose::Monitor);
         ensure!(
             is_named || !self.on_change,
             "--on-change needs --name, to tell this probe's history from that of others"
@@ -443,4 +476,20 @@ fn show_changes(items: &[notify::Item], records: &[Record], format: Format) -> b
         format.render(records, Palette::NONE)
     })
     .unwrap_or(false)
+}
+
+#[derive(clap::Args)]
+struct WechatFlags {
+    /// The we-mp-rss container [default: we-mp-rss]
+    #[arg(long)]
+    container: Option<String>,
+    /// The account to ask about [default: one of your feeds]
+    #[arg(long)]
+    fakeid: Option<String>,
+    /// The interpreter inside the container [default: the app's own]
+    #[arg(long)]
+    python: Option<String>,
+    /// WeChat's address as the container sees it [default: https://mp.weixin.qq.com]
+    #[arg(long)]
+    base_url: Option<String>,
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use probes::work::Work;
+
 use super::*;
-use crate::config::Kind;
-use crate::plan::Work;
 
 const EXAMPLE: &str = include_str!("../../../examples/config.toml");
 
@@ -71,22 +71,26 @@ fn effect(text: &str) -> String {
     let mut planner = Shared::default()
         .planner(&config, Overrides::default())
         .unwrap();
-    let plans = planner.plan_all(&config.probes);
+    let plans = planner.plan_all(&config.probes, crate::plan::Purpose::Monitor);
     let plans = plans.into_iter().map(|plan| {
-        let target = &plan.targets[0];
-        let task = if let Ok(Work::BuiltIn(task)) = &target.work {
+        let target = &plan.recipe.targets[0];
+        let task = if let Ok(Work {
+            program: probes::work::Program::BuiltIn(task),
+            ..
+        }) = &target.work
+        {
             format!("{task:?}")
         } else {
             String::new()
         };
         format!(
             "{:?} {task} {} {:?}",
-            plan.limits,
-            plan.targets.len(),
+            plan.recipe.limits,
+            plan.recipe.targets.len(),
             target
                 .provider
                 .as_ref()
-                .map(|provider| (provider.tokens(), provider.tokens_per_day))
+                .map(|provider| (provider.expected_tokens(), provider.tokens_per_day))
         )
     });
     let breakers: Vec<_> = config
@@ -96,7 +100,7 @@ fn effect(text: &str) -> String {
             job.breaker
                 .as_ref()
                 .unwrap()
-                .rules(&planner.variables)
+                .rules(&planner.resolver.variables())
                 .unwrap()
         })
         .collect();
@@ -110,15 +114,8 @@ fn effect(text: &str) -> String {
         .map_or(model::policy::retention::DEFAULT_RETENTION, |retention| {
             retention.0
         });
-    let stream = config.probes.iter().find_map(|probe| {
-        if let Kind::Llm(llm) = &probe.kind {
-            Some(llm.streams())
-        } else {
-            None
-        }
-    });
     format!(
-        "{:#?} {breakers:?} {:?} {cooldown:?} {retention:?} {stream:?}",
+        "{:#?} {breakers:?} {:?} {cooldown:?} {retention:?}",
         plans.collect::<Vec<_>>(),
         config.notify[0].rules()
     )

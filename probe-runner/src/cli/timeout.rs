@@ -12,6 +12,7 @@ use model::record::{Cleanup, Record};
 use model::text::human;
 use nix::errno::Errno;
 use nix::libc::SIGKILL;
+use probes::resolve::Overrides;
 use warden::{Ending, Exit, Job, JobOutcome, LeftoverPolicy, Outcome, sys};
 
 use super::Shared;
@@ -20,7 +21,8 @@ use crate::config::{Config, JobSettings};
 use crate::gates;
 use crate::notify::Notifier;
 use crate::output::say;
-use crate::plan::{Overrides, Plan, Planner};
+use crate::plan::Plan;
+use crate::planner::Planner;
 use crate::supervisor::{self, Run, Setup, Supervisor};
 
 pub const OWN_FAILURE: u8 = 125;
@@ -144,7 +146,7 @@ impl Args {
         let timeout = Some(timeout).filter(|limit| !limit.is_zero());
         let mut planner =
             Planner::new(&config, shared.hermes.home(), Overrides::default(), timeout);
-        if let Some(failure) = &planner.variables.failure {
+        if let Some(failure) = &planner.resolver.variables().failure {
             say(format_args!("warning: {failure}"));
         }
         let needs = planner.plan_gates(needs.iter().map(|need| need.get_ref()))?;
@@ -215,7 +217,14 @@ impl Args {
                     )),
                     Some(_) => gates.refusal(supervisor).await,
                 };
-                let run = Run::begin(supervisor, name, model::kind::Kind::JOB);
+                let run = Run::begin(
+                    supervisor,
+                    name,
+                    &probes::kind::KindRules::of(model::kind::Kind::JOB).advising(|reason| {
+                        (reason == Reason::ExitCode)
+                            .then_some("Read the job's own output for the cause.")
+                    }),
+                );
                 run.record
                     .borrow_mut()
                     .details

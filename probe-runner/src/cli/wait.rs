@@ -11,7 +11,6 @@ use model::values::parse_limit;
 use super::Shared;
 use crate::gates::{self, Checked, Patience, Waited};
 use crate::output::{self, Palette, say};
-use crate::plan::Overrides;
 use crate::supervisor;
 
 #[derive(clap::Args)]
@@ -33,13 +32,13 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     passes: Option<u32>,
     #[command(flatten)]
-    overrides: Overrides,
+    overrides: super::flags::OverrideFlags,
 }
 
 impl Args {
     pub fn run(self, shared: &Shared) -> Result<u8> {
         let config = shared.load_config()?;
-        let mut planner = shared.planner(&config, self.overrides)?;
+        let mut planner = shared.planner(&config, self.overrides.overrides())?;
         let plans = planner.plan_gates(&self.names)?;
         let every = self.every.unwrap_or(Patience::usual_pause(self.limit));
         let patience = Patience {

@@ -164,7 +164,7 @@ impl Config {
     }
 
     pub fn has_probe(&self, name: &str) -> bool {
-        self.configured(name).is_some() || BUILT_IN.iter().any(|(built_in, _)| *built_in == name)
+        self.configured(name).is_some() || probes::kinds::of_built_in_probe(name).is_some()
     }
 
     pub fn defines(&self, name: &str) -> bool {
@@ -210,7 +210,7 @@ impl Config {
                     .probes
                     .iter()
                     .map(|probe| probe.name.as_str())
-                    .chain(BUILT_IN.map(|(name, _)| name));
+                    .chain(probes::kinds::built_in_probes().map(|name| name as &str));
                 anyhow!(
                     "no probe is named `{name}` {}{}",
                     self.searched(),

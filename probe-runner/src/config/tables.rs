@@ -14,7 +14,7 @@ use toml::de::{DeTable, DeValue, ValueDeserializer};
 use super::mistake::{Mistake, Source};
 use super::settings::File;
 use super::syntax::{self, Lost};
-use super::{BUILT_IN, Config, JobSettings, NotifySettings, Probe, SECTIONS};
+use super::{Config, JobSettings, NotifySettings, Probe, SECTIONS};
 
 /// One `[section.NAME]` or `[[notify]]`, before its keys are read.
 pub struct Table<'a> {
@@ -133,7 +133,9 @@ impl Reader<'_> {
             return BTreeMap::new();
         }
         let configured = probes.iter().map(|probe| probe.name.as_str());
-        let probe_names: HashSet<_> = configured.chain(BUILT_IN.map(|(name, _)| name)).collect();
+        let probe_names: HashSet<_> = configured
+            .chain(probes::kinds::built_in_probes().map(|name| name as &str))
+            .collect();
         let mut jobs = BTreeMap::new();
         for table in tables {
             let (mut job, mistake) = salvage::<JobSettings>(table.keys, table.place.clone());

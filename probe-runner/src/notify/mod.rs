@@ -14,15 +14,15 @@ use model::record::Record;
 use model::redact::Redactor;
 use model::time;
 use probes::net::Destination;
+use probes::work::Work;
 use store::{Database, Store};
 use warden::clock;
 use warden::sys::Launch;
 
 use crate::config::{Config, DEFAULT_ALERT_RULES, NotifySettings, Service};
 use crate::output::say;
-use crate::plan::{Planner, Work};
+use crate::planner::Planner;
 use crate::supervisor::Supervisor;
-use crate::supervisor::builtin::BuiltIn;
 
 pub use self::message::Item;
 
@@ -73,7 +73,7 @@ impl<'a> Notifier<'a> {
         let urls = config
             .probes
             .iter()
-            .map(|probe| (&probe.name, &probe.common.ping_url))
+            .map(|probe| (&probe.name, &probe.shared.ping_url))
             .chain(config.jobs.iter().map(|(name, job)| (name, &job.ping_url)));
         let urls = urls
             .filter_map(|(name, url)| Some((name, url.as_ref()?)))
@@ -85,7 +85,9 @@ impl<'a> Notifier<'a> {
                 .map(|(name, url)| {
                     (
                         name.clone(),
-                        planner.secret_destination("ping_url", url, &BTreeMap::new()),
+                        planner
+                            .resolver
+                            .secret_destination("ping_url", url, &BTreeMap::new()),
                     )
                 })
                 .collect(),
@@ -188,7 +190,7 @@ impl Channel {
             (None, Some(command)) => (
                 "command",
                 command.0.join(" "),
-                Ok(Route::Command(planner.launch(command))),
+                Ok(Route::Command(planner.resolver.launch(command))),
             ),
             (address, _) => {
                 let (address, chat) = (
@@ -196,12 +198,16 @@ impl Channel {
                     settings.chat_id.as_ref().map(ToString::to_string),
                 );
                 let route = planner
+                    .resolver
                     .secret_destination("webhook", &address, &settings.headers)
                     .and_then(|destination| {
                         let service = settings
                             .format
                             .unwrap_or_else(|| message::service_at(&destination.url));
-                        let chat_id = chat.as_deref().map(|id| planner.expand(id)).transpose()?;
+                        let chat_id = chat
+                            .as_deref()
+                            .map(|id| planner.resolver.expand(id))
+                            .transpose()?;
                         if service == Service::Telegram
                             && chat_id.is_none()
                             && destination
@@ -267,10 +273,10 @@ impl Channel {
             .as_ref()
             .map_err(|finding| finding.summary.clone())?
         {
-            Route::Command(launch) => Work::Command {
-                launch: launch.clone(),
-                stdin: Some(message.body(Service::Json, None).into()),
-            },
+            Route::Command(launch) => Work::command(
+                launch.clone(),
+                Some(message.body(Service::Json, None).into()),
+            ),
             Route::Webhook {
                 destination,
                 service,
@@ -292,7 +298,8 @@ impl Channel {
             }
         };
         let seen = supervisor.errand(&work, DELIVERY_LIMIT).await;
-        match message::refusal_in(&seen.output.stdout).filter(|_| matches!(work, Work::BuiltIn(_)))
+        match message::refusal_in(&seen.output.stdout)
+            .filter(|_| matches!(work.program, probes::work::Program::BuiltIn(_)))
         {
             Some(refusal) => Err(format!("{}: {refusal}", seen.finding.summary)),
             None if seen.finding.reason.succeeded() => Ok(()),
@@ -458,12 +465,11 @@ fn without_address(text: &str, destination: &Destination) -> String {
 }
 
 fn request(destination: Destination, method: &str, body: String) -> Work {
-    BuiltIn::Http(probes::kinds::http::fetch::Spec {
+    Work::built_in(probes::kinds::http::fetch::Spec {
         destination,
         method: method.to_owned(),
         body,
         statuses: Vec::new(),
         patterns: None,
     })
-    .into()
 }

@@ -17,16 +17,14 @@ use model::record::{Cleanup, Output, Process};
 use model::redact::Redactor;
 use model::text::human;
 use nix::errno::Errno;
-use probes::kinds::hermes_cron::Inquiry;
 use probes::reporter::{RemoteProcess, Update};
+use probes::work::{Program, Work};
 use serde_json::Value;
 use store::Store;
 use warden::sys::{self, Launch};
 use warden::{Ending, Exit, Fault, JsonLines, Listener, Outcome, ProbeTask};
 
 use super::Supervisor;
-use super::builtin::{Assignment, BUILT_IN_ARGUMENT, BuiltIn};
-use crate::plan::Work;
 
 /// What a running attempt has reported so far, already redacted.
 #[derive(Default)]
@@ -41,7 +39,7 @@ pub struct Evidence {
 
 pub struct Trial<'a> {
     pub work: &'a Work,
-    pub expect: &'a Expect,
+
     pub timeout: Duration,
     pub kill_after: Duration,
 }
@@ -86,7 +84,7 @@ impl Supervisor {
     pub async fn errand(&self, work: &Work, timeout: Duration) -> Observation {
         let trial = Trial {
             work,
-            expect: &Expect::default(),
+
             timeout,
             kill_after: Duration::from_millis(200),
         };
@@ -97,7 +95,7 @@ impl Supervisor {
     pub async fn ask(&self, work: &Work, timeout: Duration) -> Result<Value, Finding> {
         let trial = Trial {
             work,
-            expect: &Expect::default(),
+
             timeout,
             kill_after: Duration::from_millis(200),
         };
@@ -147,12 +145,12 @@ impl Supervisor {
             .unwrap_or_default();
         let program = format!("{}{place}", task.launch.program.display());
         let redactor = self.redactor.borrow().clone();
-        let is_built_in = matches!(trial.work, Work::BuiltIn(_));
+        let is_built_in = matches!(trial.work.program, Program::BuiltIn(_));
         let mut listener = ProbeListener {
             store: &self.store,
             redactor: &redactor,
             evidence,
-            checker: Checker::new(trial.expect.clone()),
+            checker: Checker::new(trial.work.expect.clone()),
             out: Excerpt::new(&redactor),
             err: Excerpt::new(&redactor),
             updates: is_built_in.then(JsonLines::default),
@@ -190,15 +188,16 @@ impl Supervisor {
             (Some(finding), _) if finding.reason != Reason::Interrupted => {
                 match remote.and_then(|remote| remote.exit_code) {
                     Some(code)
-                        if finding.reason == Reason::Ok && !trial.expect.accepts_exit(code) =>
+                        if finding.reason == Reason::Ok
+                            && !trial.work.expect.accepts_exit(code) =>
                     {
-                        judge_exit(Exit::Exited(code), trial.expect)
+                        judge_exit(Exit::Exited(code), &trial.work.expect)
                     }
                     _ => finding,
                 }
             }
             _ if let Some(finding) = cut_short => finding,
-            (_, Some(end)) if !is_built_in => judge_exit(end, trial.expect),
+            (_, Some(end)) if !is_built_in => judge_exit(end, &trial.work.expect),
             (_, end) => {
                 let how = end.map_or("it vanished".to_owned(), |end| {
                     judge_exit(end, &Expect::default()).summary
@@ -229,33 +228,31 @@ fn prepare(trial: &Trial, store: &Store, redactor: &Redactor) -> io::Result<Prob
         kill_after,
         ..
     } = *trial;
-    Ok(match trial.work {
-        Work::Command { launch, stdin } => ProbeTask {
+    Ok(match &trial.work.program {
+        Program::Command { launch, stdin } => ProbeTask {
             launch: launch.clone(),
             stdin: stdin.clone(),
             timeout,
             kill_after,
         },
-        Work::BuiltIn(task) => {
-            let mut task = (**task).clone();
-            if let BuiltIn::Heartbeat(
-                probes::kinds::heartbeat::signals::Spec { sleep_log, .. },
-                _,
-            )
-            | BuiltIn::Hermes(Inquiry { sleep_log, .. }) = &mut task
-            {
-                *sleep_log = store.sleep_log();
-            }
-            if let BuiltIn::Hermes(inquiry) = &mut task {
-                inquiry.redactor = redactor.clone();
-            }
-            let input = serde_json::to_vec(&Assignment {
-                task,
+        Program::BuiltIn(task) => {
+            let needs = task.needs();
+            let input = task.assign(probes::task::Briefing {
                 timeout,
                 kill_after,
+                sleep_log: if needs.sleep_log {
+                    store.sleep_log()
+                } else {
+                    Default::default()
+                },
+                redactor: if needs.redactor {
+                    redactor.clone()
+                } else {
+                    Default::default()
+                },
             })?;
             ProbeTask {
-                launch: Launch::of_helper(BUILT_IN_ARGUMENT)?,
+                launch: Launch::of_helper(probes::built_in::ROLE)?,
                 stdin: Some(input),
                 timeout,
                 kill_after,

@@ -16,7 +16,7 @@ const MOST_REQUESTS: u32 = 7;
 impl Plan {
     /// With `keep_timeout` the requests share the plan's deadline; otherwise it grows to hold them all.
     pub fn search_for_limit(&mut self, keep_timeout: bool) {
-        let limits = &mut self.limits;
+        let limits = &mut self.recipe.limits;
         let each = limits.attempt_timeout.unwrap_or(limits.timeout);
         if keep_timeout {
             limits.attempt_timeout = Some(each.min(limits.timeout / MOST_REQUESTS));
@@ -24,7 +24,7 @@ impl Plan {
             (limits.attempt_timeout, limits.timeout) =
                 (Some(each), (each + limits.kill_after) * MOST_REQUESTS);
         }
-        (self.find_limit, self.control) = (true, None);
+        self.method = crate::plan::Method::SizeSearch;
     }
 }
 
@@ -33,16 +33,25 @@ impl Attempts<'_, '_> {
     pub async fn find_limit(&self) -> Observation {
         let (plan, mut tried) = (self.plan, Vec::new());
         let (mut works, mut fails, mut next, mut obstacle) =
-            (None, None, plan.prompt_chars.or(Some(0)), None);
+            (None, None, plan.recipe.prompt_chars.or(Some(0)), None);
         while let Some(chars) = next.filter(|_| tried.len() < MOST_REQUESTS as usize) {
             let timeout = plan
+                .recipe
                 .limits
                 .attempt_timeout
-                .unwrap_or(plan.limits.timeout)
+                .unwrap_or(plan.recipe.limits.timeout)
                 .min(self.time_left())
                 .max(SHORTEST_ATTEMPT);
             let attempt = self
-                .main_attempt(0, &plan.targets[0].clone().resized(chars), timeout)
+                .main_attempt(
+                    0,
+                    &plan
+                        .recipe
+                        .resize
+                        .as_ref()
+                        .map_or_else(|| plan.recipe.targets[0].clone(), |resize| resize(chars)),
+                    timeout,
+                )
                 .await;
             let finding = &attempt.seen.finding;
             if finding.reason.opens_gates() {
@@ -76,7 +85,7 @@ impl Attempts<'_, '_> {
         tried.truncate(if fails.is_none() { 2 } else { 1 });
         let mut seen = Observation {
             process,
-            ..verdict::combine(&plan.subject(), tried, None)
+            ..verdict::combine(&plan.recipe.subject(), tried, None)
         };
         for (name, chars) in [("limit_chars", works), ("failing_chars", fails)] {
             if let Some(chars) = chars {

@@ -1,7 +1,6 @@
 //! Runs tasks under limits: caller → supervisor → warden → task.
 
 mod attempt;
-pub mod builtin;
 pub mod job;
 mod limit_search;
 mod run;

@@ -12,9 +12,11 @@ use model::policy::retry::{self, Next};
 use model::policy::tried::Tried;
 use model::policy::verdict;
 use model::reason::Reason;
+use model::recipe::Target;
 use model::record::{Attempt, Record, Role};
 use model::text::human;
 use model::time::Time;
+use probes::work::Work;
 use store::Claim;
 use tokio::sync::Notify;
 use warden::timer::sleep_until;
@@ -22,7 +24,7 @@ use warden::{clock, sys};
 
 use super::Supervisor;
 use super::attempt::{Evidence, Trial, presentable};
-use crate::plan::{Plan, Target};
+use crate::plan::Plan;
 
 const CONTROL_TIMEOUT: Duration = Duration::from_secs(10);
 /// With less time than this, a hang would be our doing.
@@ -34,13 +36,15 @@ pub struct Run<'a> {
     pub record: RefCell<Record>,
     started: Instant,
     asleep_before: Duration,
+    advice: fn(Reason) -> Option<&'static str>,
 }
 
 impl<'a> Run<'a> {
-    pub fn begin(supervisor: &'a Supervisor, name: &str, kind: model::kind::Kind) -> Self {
+    pub fn begin(supervisor: &'a Supervisor, name: &str, rules: &probes::kind::KindRules) -> Self {
         Self {
             supervisor,
-            record: Record::begin(warden::id::new(), name, kind, clock::now()).into(),
+            record: Record::begin(warden::id::new(), name, rules.kind.clone(), clock::now()).into(),
+            advice: rules.advice,
             started: Instant::now(),
             asleep_before: sys::time_asleep(),
         }
@@ -51,7 +55,7 @@ impl<'a> Run<'a> {
         &self,
         role: Role,
         timeout: Option<Duration>,
-        target: Option<&Target>,
+        target: Option<&Target<Work>>,
     ) -> usize {
         let mut record = self.record.borrow_mut();
         let provider = target.and_then(|target| target.provider.as_ref());
@@ -71,8 +75,8 @@ impl<'a> Run<'a> {
             model: provider.map(|provider| provider.model.clone()),
             provider_request_id: None,
             client_request_id: None,
-            tokens: provider.map(|provider| provider.tokens()),
-            prompt_chars: provider.map(|provider| provider.chars),
+            tokens: provider.map(|provider| provider.expected_tokens()),
+            prompt_chars: provider.map(|provider| provider.prompt_chars),
             tokens_per_day: provider.and_then(|provider| provider.tokens_per_day),
             retry_after_ms: None,
         });
@@ -137,7 +141,9 @@ impl<'a> Run<'a> {
         let mut record = self.record.into_inner();
         let finding = presentable(seen.finding, &self.supervisor.redactor.borrow());
         let advice = finding.advice.clone().or_else(|| {
-            model::policy::advice::for_reason(finding.reason, &record.kind).map(str::to_owned)
+            (self.advice)(finding.reason)
+                .or(model::policy::advice::for_reason(finding.reason))
+                .map(str::to_owned)
         });
         record.conclude(Finding { advice, ..finding });
         record.duration_ms = self.started.elapsed().as_millis() as u64;
@@ -153,18 +159,15 @@ impl<'a> Run<'a> {
 impl Supervisor {
     /// Runs one plan to its one record.
     pub async fn run(&self, plan: &Plan) -> Record {
-        let run = Run::begin(self, &plan.name, plan.kind.clone());
-        run.record.borrow_mut().details = plan.details.clone();
-        let Some(_claim) = self
-            .store
-            .claim(plan.exclusive.then_some(plan.name.as_str()))
-        else {
+        let run = Run::begin(self, &plan.name, &plan.rules);
+        run.record.borrow_mut().details = plan.recipe.details.clone();
+        let Some(_claim) = self.store.claim(plan.exclusive_name()) else {
             return run.refuse(Finding::new(
                 Reason::Overlap,
                 "an earlier run is still going, so this one did not start",
             ));
         };
-        let deadline = run.started + plan.limits.timeout;
+        let deadline = run.started + plan.recipe.limits.timeout;
         let attempts = Attempts {
             run: &run,
             supervisor: self,
@@ -174,10 +177,10 @@ impl Supervisor {
             control_sent: Cell::new(false),
             trials: RefCell::default(),
         };
-        let seen = match plan.find_limit {
+        let seen = match plan.method == crate::plan::Method::SizeSearch {
             true => attempts.find_limit().await,
             false => verdict::combine(
-                &plan.subject(),
+                &plan.recipe.subject(),
                 attempts.work_through_targets().await,
                 attempts.control.take().as_ref(),
             ),
@@ -207,18 +210,23 @@ impl Attempts<'_, '_> {
     async fn work_through_targets(&self) -> Vec<Tried> {
         let (supervisor, plan) = (self.supervisor, self.plan);
         let (mut tried, mut index) = (Vec::<Tried>::new(), 0);
-        while let Some(target) = plan.targets.get(index) {
-            let timeout = match plan.limits.attempt_timeout.unwrap_or(plan.limits.timeout) {
-                whole if tried.is_empty() => whole.min(plan.limits.timeout),
+        while let Some(target) = plan.recipe.targets.get(index) {
+            let timeout = match plan
+                .recipe
+                .limits
+                .attempt_timeout
+                .unwrap_or(plan.recipe.limits.timeout)
+            {
+                whole if tried.is_empty() => whole.min(plan.recipe.limits.timeout),
                 whole => whole.min(self.time_left()),
             };
             tried.push(self.main_attempt(index, target, timeout).await);
             let here = &tried[tried.partition_point(|earlier| earlier.target < index)..];
             match (retry::Situation {
-                limits: &plan.limits,
+                limits: &plan.recipe.limits,
                 tried: here,
                 time_left: self.time_left(),
-                has_fallback: index + 1 < plan.targets.len(),
+                has_fallback: index + 1 < plan.recipe.targets.len(),
             })
             .next()
             {
@@ -258,7 +266,12 @@ impl Attempts<'_, '_> {
     }
 
     /// The main attempt, with the run's one control request beside or after it if size could be the trouble.
-    pub async fn main_attempt(&self, index: usize, target: &Target, timeout: Duration) -> Tried {
+    pub async fn main_attempt(
+        &self,
+        index: usize,
+        target: &Target<Work>,
+        timeout: Duration,
+    ) -> Tried {
         let evidence = Rc::new(RefCell::new(Evidence::default()));
         self.supervisor.show_progress(
             &self.plan.name,
@@ -274,12 +287,11 @@ impl Attempts<'_, '_> {
             &evidence,
             std::future::pending(),
         );
-        let Some(control) = self
-            .plan
-            .control
-            .as_ref()
-            .filter(|_| index == 0 && !self.control_sent.get())
-        else {
+        let Some(control) = self.plan.recipe.control().filter(|_| {
+            self.plan.method == crate::plan::Method::CallPolicy
+                && index == 0
+                && !self.control_sent.get()
+        }) else {
             return main.await;
         };
         let main_ended = Notify::new();
@@ -306,7 +318,7 @@ impl Attempts<'_, '_> {
                 () = silent_at_half_time => true,
             };
             // It may outlast the main attempt, but not into the time that is kept for a fallback.
-            let kept = if self.plan.targets.len() > 1 {
+            let kept = if self.plan.recipe.targets.len() > 1 {
                 timeout
             } else {
                 Duration::ZERO
@@ -321,7 +333,7 @@ impl Attempts<'_, '_> {
                     .attempt(
                         Role::Control,
                         0,
-                        control,
+                        &control,
                         timeout,
                         &RefCell::default(),
                         control_needless.notified(),
@@ -362,7 +374,7 @@ impl Attempts<'_, '_> {
         &self,
         role: Role,
         index: usize,
-        target: &Target,
+        target: &Target<Work>,
         timeout: Duration,
         evidence: &RefCell<Evidence>,
         cancel: impl Future<Output = ()>,
@@ -397,11 +409,11 @@ impl Attempts<'_, '_> {
             kill_after,
             attempt_clock,
             ..
-        } = self.plan.limits;
+        } = self.plan.recipe.limits;
         let spares_progress = attempt_clock == model::limits::AttemptClock::SinceLastOutput;
         let trial = Trial {
             work,
-            expect: &self.plan.expect,
+
             timeout: if spares_progress {
                 self.time_left()
             } else {

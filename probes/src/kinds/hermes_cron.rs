@@ -1,4 +1,4 @@
-//! The `hermes-cron` probe reads a Hermes home.
+//! The `hermes-cron` kind judges the cron jobs of a Hermes home. `triage` and `preflight` read the home with the same task.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -6,76 +6,173 @@ use std::time::Duration;
 use hermes::triage::{self, Triage};
 use hermes::{Home, JobRules, Snapshot, jobs, ledger};
 use model::finding::{Failure, Finding};
+use model::kind::Kind;
+use model::limits::Limits;
 use model::phase::Phase;
 use model::reason::Reason;
+use model::recipe::{Fact, Recipe};
 use model::redact::Redactor;
-use model::sleep_log::SleepLog;
 use model::text::human;
-use model::time;
+use model::time::DAY;
+use model::values::Limit;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use super::heartbeat::process::Liveness;
+use crate::kind::{KindRules, ProbeKind, USUAL_TIMEOUT};
+use crate::kinds::heartbeat::process::Liveness;
 use crate::reporter::{Reporter, Update};
+use crate::resolve::Resolver;
+use crate::shared_settings::SharedSettings;
+use crate::task::{Briefing, Needs, Task, TaskRunner};
+use crate::work::Work;
 
-/// In the record of the `hermes-cron` probe.
+/// A record lists this many problems.
 const MOST_RECORDED: usize = 20;
 
-/// A read of a Hermes home, done as a supervised task because a file or a lock there may block.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Inquiry {
-    pub home: Home,
-    pub rules: BTreeMap<String, JobRules>,
-    pub sleep_log: SleepLog,
-    /// The answer is read back as data, so what it quotes from Hermes is redacted here.
-    pub redactor: Redactor,
-    pub question: Question,
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct HermesCron {
+    /// How far back to look (default "24h").
+    pub since: Option<Limit>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+impl ProbeKind for HermesCron {
+    const RULES: KindRules = KindRules::of(Kind::named("hermes-cron"));
+    const TASK: Option<TaskRunner> = Some(TaskRunner::of::<Inquiry>());
+    const BUILT_IN_PROBE: Option<&'static str> = Some("hermes-cron");
+
+    fn recipe(&self, shared: &SharedSettings, resolver: &mut Resolver) -> Recipe<Work> {
+        let period = self.since.map_or(DAY, |since| since.0);
+        let limits = resolver.limits(Limits::once(USUAL_TIMEOUT), shared);
+        Recipe::new(Ok(Question::Verdict { period }.work(resolver)), limits)
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
 pub enum Question {
-    /// One verdict on this much history, for the `hermes-cron` probe.
-    Verdict(Duration),
-    Triage(Duration),
-    /// The checklist for one job, or null if Hermes has no such job.
-    Preflight(String),
+    /// The answer is the probe's own finding.
+    Verdict { period: Duration },
+    /// The answer is a [`Triage`].
+    Triage { period: Duration },
+    /// The answer is a job's checklist, or null if Hermes has no such job.
+    Preflight { job: String },
 }
 
-impl Inquiry {
-    pub fn run(&self, reporter: &Reporter) -> Result<Finding, Failure> {
+impl Question {
+    /// A file or a lock in the home may block, so it is read by a supervised task.
+    pub fn work(self, resolver: &mut Resolver) -> Work {
+        resolver.note_hermes_secrets();
+        Work::built_in(Inquiry {
+            home: resolver.hermes.clone(),
+            rules: resolver.job_rules().clone(),
+            question: self,
+        })
+    }
+
+    fn period(&self) -> Duration {
+        match self {
+            Self::Verdict { period } | Self::Triage { period } => *period,
+            Self::Preflight { .. } => DAY,
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Inquiry {
+    home: Home,
+    rules: BTreeMap<String, JobRules>,
+    question: Question,
+}
+
+impl Task for Inquiry {
+    const NAME: &'static str = "hermes-cron";
+    // The answer is read back as data, so what it quotes from Hermes is redacted here.
+    const NEEDS: Needs = Needs {
+        sleep_log: true,
+        redactor: true,
+    };
+
+    async fn run(self, briefing: &Briefing, reporter: &Reporter) -> Result<Finding, Failure> {
         reporter.phase(Phase::ReadingHermesHome);
-        let since = if let Question::Verdict(since) | Question::Triage(since) = self.question {
-            since
-        } else {
-            time::DAY
-        };
         let snapshot = Snapshot::take(
             &self.home,
-            since,
-            self.rules.clone(),
-            self.sleep_log.clone(),
+            self.question.period(),
+            self.rules,
+            briefing.sleep_log.clone(),
         )
         .map_err(unreadable)?;
+        let triage = || triage::report(&snapshot).redacted(&briefing.redactor);
         let answer = match &self.question {
-            Question::Verdict(_) => {
-                return Ok(verdict(
-                    &triage::report(&snapshot).redacted(&self.redactor),
-                    reporter,
-                ));
-            }
-            Question::Triage(_) => {
-                serde_json::to_value(triage::report(&snapshot).redacted(&self.redactor))
-            }
-            Question::Preflight(job) => {
-                let mut lines = triage::checklist(&snapshot, job).map_err(unreadable)?;
-                for line in lines.iter_mut().flatten() {
-                    line.detail = self.redactor.line(&line.detail);
-                }
-                serde_json::to_value(lines)
-            }
+            Question::Verdict { .. } => return Ok(verdict(&triage(), reporter)),
+            Question::Triage { .. } => json!(triage()),
+            Question::Preflight { job } => checklist(&snapshot, job, &briefing.redactor)?,
         };
-        reporter.queue(&Update::Answer(answer.expect("reports are plain data")));
+        reporter.queue(&Update::Answer(answer));
         Ok(Finding::new(Reason::Ok, "read"))
     }
+
+    fn facts(&self) -> Result<Vec<Fact>, Failure> {
+        let folder = self
+            .home
+            .folder()
+            .map_err(|error| Failure::config(error.to_string()))?;
+        Ok(vec![("home", folder.display().to_string())])
+    }
+}
+
+fn checklist(snapshot: &Snapshot, job: &str, redactor: &Redactor) -> Result<Value, Failure> {
+    let mut lines = triage::checklist(snapshot, job).map_err(unreadable)?;
+    for line in lines.iter_mut().flatten() {
+        line.detail = redactor.line(&line.detail);
+    }
+    Ok(json!(lines))
+}
+
+fn verdict(triage: &Triage, reporter: &Reporter) -> Finding {
+    let recorded: Vec<_> = triage.problems.iter().take(MOST_RECORDED).collect();
+    reporter.metric("problems", triage.problems.len());
+    reporter.metric("waves", triage.waves.len());
+    reporter.evidence("problems", json!(recorded));
+    if triage.problems.is_empty() {
+        all_is_well(triage)
+    } else {
+        list_problems(triage)
+    }
+}
+
+fn all_is_well(triage: &Triage) -> Finding {
+    let runs = human::plural(triage.runs, "run");
+    let jobs = human::plural(triage.jobs, "job");
+    let mut finding = Finding::new(Reason::Ok, format!("no problems in {runs} of {jobs}"));
+    for note in &triage.notes {
+        finding.append(note);
+    }
+    finding
+}
+
+fn list_problems(triage: &Triage) -> Finding {
+    // A job's bad set-up is a failure of the job, and not of this probe.
+    let mut reasons = triage.problems.iter().map(|problem| problem.reason);
+    let reason = reasons
+        .find(|reason| reason.failed())
+        .unwrap_or(Reason::ExitCode);
+    let count = human::plural(triage.problems.len(), "problem");
+    let wave = match triage.waves.last() {
+        Some(wave) => format!(" after a wave on {}", wave.provider),
+        None => String::new(),
+    };
+    let listed: Vec<_> = triage
+        .problems
+        .iter()
+        .map(|problem| format!("{} ({})", problem.job, problem.reason))
+        .collect();
+    let mut finding = Finding::new(reason, format!("{count}{wave}: {}", listed.join(", ")));
+    finding.advice = triage
+        .next
+        .as_ref()
+        .map(|step| format!("{}: {}", step.why, step.command));
+    finding
 }
 
 /// Whether a run of this job has a living owner. Scheduled runs are threads of the gateway, which `ps` does not show.
@@ -116,57 +213,4 @@ pub fn liveness(home: &Home, name: &str) -> Result<Liveness, Failure> {
 
 fn unreadable(error: anyhow::Error) -> Failure {
     Failure::config(format!("{error:#}"))
-}
-
-/// The whole report as one probe result.
-fn verdict(report: &Triage, reporter: &Reporter) -> Finding {
-    reporter.metric("problems", report.problems.len());
-    reporter.metric("waves", report.waves.len());
-    reporter.evidence(
-        "problems",
-        serde_json::json!(report.problems[..report.problems.len().min(MOST_RECORDED)]),
-    );
-    if report.problems.is_empty() {
-        let counts = format!(
-            "no problems in {} of {}",
-            human::plural(report.runs, "run"),
-            human::plural(report.jobs, "job")
-        );
-        return Finding::new(
-            Reason::Ok,
-            [&[counts], &report.notes[..]].concat().join("; "),
-        );
-    }
-    // A job's bad set-up is a failure of the job, and not of this probe.
-    let reason = report
-        .problems
-        .iter()
-        .map(|problem| problem.reason)
-        .find(|reason| reason.failed())
-        .unwrap_or(Reason::ExitCode);
-    let wave = report
-        .waves
-        .last()
-        .map(|wave| format!(" after a wave on {}", wave.provider))
-        .unwrap_or_default();
-    let listed: Vec<_> = report
-        .problems
-        .iter()
-        .map(|problem| format!("{} ({})", problem.job, problem.reason))
-        .collect();
-    let finding = Finding::new(
-        reason,
-        format!(
-            "{}{wave}: {}",
-            human::plural(listed.len(), "problem"),
-            listed.join(", ")
-        ),
-    );
-    Finding {
-        advice: report
-            .next
-            .as_ref()
-            .map(|step| format!("{}: {}", step.why, step.command)),
-        ..finding
-    }
 }

@@ -19,6 +19,7 @@ pub mod phase;
 pub mod policy;
 pub mod provider;
 pub mod reason;
+pub mod recipe;
 pub mod record;
 pub mod redact;
 pub mod secret;

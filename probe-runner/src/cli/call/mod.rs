@@ -1,6 +1,7 @@
 //! `call`: the call policy applied to real work, one file a unit.
 
 mod account;
+mod providers;
 mod unit;
 
 use std::collections::HashMap;
@@ -10,13 +11,14 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use model::reason::Status;
 use model::record::{Record, worst};
+use probes::resolve::Overrides;
 use warden::environment::absolute;
 
 use super::Shared;
+use super::flags::{LimitFlags, ProviderFlags};
 use crate::output::printer::Printer;
 use crate::output::progress::ProgressLine;
 use crate::output::{self, Palette, say};
-use crate::plan::{LimitFlags, Overrides, ProviderFlags};
 use crate::supervisor::{self, Setup};
 
 #[derive(clap::Args)]
@@ -50,12 +52,12 @@ impl Args {
         let mut planner = shared.planner(
             &config,
             Overrides {
-                limits: self.limits.clone(),
-                provider: self.provider.clone(),
+                limits: self.limits.overrides(),
+                provider: self.provider.overrides(),
                 size: None,
             },
         )?;
-        let chain = planner.call_chain().map_err(|finding| {
+        let chain = providers::Providers::resolve(&mut planner.resolver).map_err(|finding| {
             anyhow::anyhow!(
                 "{}\n{}",
                 finding.summary,

@@ -10,14 +10,14 @@ use anyhow::{Context, Result, bail, ensure};
 use model::finding::Failure;
 use model::limits::Limits;
 use model::record::Record;
-use model::time;
 use probes::llm::Endpoint;
 use probes::llm::call::{self, Author, LARGEST_INPUT, Provenance, Request, Spec};
 use serde_json::Value;
 use warden::environment::absolute;
 use warden::{files, sys};
 
-use crate::plan::{Chain, Plan};
+use super::providers::Providers;
+use crate::plan::Plan;
 
 const REQUEST: &str = "request.json";
 const ERROR: &str = "error";
@@ -102,28 +102,30 @@ impl Unit<'_> {
 
     /// `None` if the unit is finished: its checkpoint is this very request, and it has a reply. If an author is
     /// `required`, nobody else's reply counts.
-    pub fn plan(&self, chain: &Chain, required: Option<&Author>) -> Option<Plan> {
+    pub fn plan(&self, chain: &Providers, required: Option<&Author>) -> Option<Plan> {
         let mut plan = self
             .plan_request(chain, required)
             .transpose()?
             .unwrap_or_else(|error| {
                 let finding = Failure::config(format!("{}: {error:#}", self.input.display()))
                     .advise("Fix the file, and run the same command again.");
-                Plan {
-                    exclusive: false,
-                    ..Plan::new(
-                        "call",
-                        model::kind::Kind::CALL,
-                        Err(finding),
-                        Limits::once(time::HOUR),
-                    )
-                }
+                model::recipe::Recipe::new(Err(finding), Limits::once(model::time::HOUR))
             });
         plan.details.unit = Some(self.input.to_string_lossy().into());
-        Some(plan)
+        Some(Plan::new(
+            "call",
+            probes::kind::KindRules::of(model::kind::Kind::CALL)
+                .advising(probes::kinds::llm::advice),
+            crate::plan::Purpose::OneOff,
+            plan,
+        ))
     }
 
-    fn plan_request(&self, chain: &Chain, required: Option<&Author>) -> Result<Option<Plan>> {
+    fn plan_request(
+        &self,
+        chain: &Providers,
+        required: Option<&Author>,
+    ) -> Result<Option<model::recipe::Recipe<probes::work::Work>>> {
         let (request, chars) = read_request(self.input)?;
         let checkpoint = self.file(REQUEST);
         let is_unchanged =
@@ -142,7 +144,7 @@ impl Unit<'_> {
                 .with_context(|| format!("cannot write {}", checkpoint.display()))?;
         }
         let wants_whole = matches!(&request, Request::Body(body) if body.get("stream") == Some(&Value::Bool(false)));
-        Ok(Some(chain.plan(chars, |endpoint, author| Spec {
+        Ok(Some(chain.recipe(chars, |endpoint, author| Spec {
             endpoint: Endpoint {
                 stream: endpoint.stream && !wants_whole,
                 ..endpoint

@@ -31,9 +31,9 @@ impl Args {
     pub fn run(self, shared: &Shared) -> Result<u8> {
         let config = shared.load_config()?;
         let mut planner = self.flags.planner(&config, shared)?;
-        let settings = Settings::load(&planner.hermes)?;
+        let settings = Settings::load(&planner.resolver.hermes)?;
         let jobs = if settings.folder.join("cron/jobs.json").exists() {
-            jobs::read(&planner.hermes)?
+            jobs::read(&planner.resolver.hermes)?
         } else {
             Vec::new()
         };
@@ -145,7 +145,7 @@ impl Args {
                 human::plural(flaws.len(), "setting")
             )
         };
-        output::print(planner.redactor.text(&text))?;
+        output::print(planner.resolver.redactor.text(&text))?;
         Ok(if flaws.is_empty() {
             Status::Ok
         } else {

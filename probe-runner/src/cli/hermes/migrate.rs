@@ -51,8 +51,8 @@ impl Args {
         let config = shared.load_config()?;
         let mut planner = self.flags.planner(&config, shared)?;
         let (settings, all) = (
-            Settings::load(&planner.hermes)?,
-            jobs::read(&planner.hermes)?,
+            Settings::load(&planner.resolver.hermes)?,
+            jobs::read(&planner.resolver.hermes)?,
         );
         let (migration, target) = match (&self.from, &self.to, &self.model) {
             (Some(from), Some(to), Some(model)) => {
@@ -94,7 +94,7 @@ impl Args {
             .iter()
             .flat_map(|change| [&change.before, &change.after])
             .filter_map(|pin| pin["base_url"].as_str());
-        addresses.for_each(|address| _ = planner.url("base_url", address));
+        addresses.for_each(|address| _ = planner.resolver.url("base_url", address));
         let show = |text: &str| {
             if shared.is_json() {
                 Ok(true)
@@ -104,6 +104,7 @@ impl Args {
         };
         show(
             &planner
+                .resolver
                 .redactor
                 .text(&diff(&migration, Palette::for_stdout())),
         )?;
@@ -149,7 +150,7 @@ impl Args {
             };
         if shared.is_json() {
             let result = json!({ "applied": backup.is_some(), "changes": migration.changes, "not_moved": migration.not_moved, "probe": probe, "backup": backup });
-            output::print(planner.redactor.text(&format!("{result}\n")))?;
+            output::print(planner.resolver.redactor.text(&format!("{result}\n")))?;
         }
         show(&format!("\n{}\n", plain(&conclusion)))?;
         if backup.is_some() && !self.undo {
@@ -160,6 +161,7 @@ impl Args {
                 "To re-run those that failed:\n  {}\n",
                 plain(
                     &planner
+                        .resolver
                         .hermes
                         .command(&words.chain(["--yes"]).collect::<Vec<_>>())
                 )

@@ -14,13 +14,19 @@ use model::provider::size::Size;
 use model::provider::{KeySource, Provider};
 use model::reason::Status;
 use model::values::parse_limit;
+use probes::kind::ProbeKind;
 use probes::kinds::hermes_cron::Question;
+use probes::kinds::llm::Llm;
+use probes::resolve::Overrides;
+use probes::work::Work;
 use serde::de::DeserializeOwned;
 
 use super::Shared;
-use crate::config::{self, Kind, Probe};
+use super::flags::LimitFlags;
+use crate::config::{self};
 use crate::output::{self, Palette};
-use crate::plan::{LimitFlags, Overrides, Plan, Planner, Work};
+use crate::plan::Plan;
+use crate::planner::Planner;
 use crate::supervisor::{self, Supervisor};
 
 const READ_LIMIT: Duration = Duration::from_secs(60);
@@ -80,7 +86,7 @@ fn triage(since: Duration, shared: &Shared) -> Result<u8> {
     let config = shared.load_config()?;
     let mut planner = shared.planner(&config, Overrides::default())?;
     let (work, mut setup) = (
-        planner.ask_hermes(Question::Triage(since)),
+        Question::Triage { period: since }.work(&mut planner.resolver),
         shared.setup(&planner, 1),
     );
     setup.store = setup.store.without_recording();
@@ -112,12 +118,12 @@ impl ProbeFlags {
         let mut planner = shared.planner(
             config,
             Overrides {
-                limits: self.limits.clone(),
+                limits: self.limits.overrides(),
                 size: self.size,
                 ..Overrides::default()
             },
         )?;
-        planner.note_hermes_secrets();
+        planner.resolver.note_hermes_secrets();
         Ok(planner)
     }
 }
@@ -131,26 +137,27 @@ fn probe_as_cron(planner: &mut Planner, provider: &Provider) -> Plan {
     )
     .replace('/', ":");
     // A model that is too small for the code words is as much so here as in the main probe.
-    let code_words = match planner
+    let code_words = planner
         .config
         .probe("large-context")
-        .map(|probe| probe.kind)
-    {
-        Ok(Kind::Llm(main)) => main.code_words,
-        _ => None,
-    };
-    let settings = config::Llm {
+        .ok()
+        .and_then(|probe| probe.settings_as::<Llm>()?.code_words);
+    let settings = Llm {
         size: Some(Size::Auto),
         stream: Some(false),
         code_words,
-        ..config::Llm::default()
+        ..Llm::default()
     };
-    let mut probe = Probe::new(&name, Kind::Llm(settings.clone().into()));
-    probe.common.retries = Some(0);
-    Plan {
-        exclusive: false,
-        ..planner.probe_provider(&probe, &settings, provider)
-    }
+    let shared = probes::shared_settings::SharedSettings {
+        retries: Some(0),
+        ..Default::default()
+    };
+    Plan::new(
+        &name,
+        Llm::RULES,
+        crate::plan::Purpose::OneOff,
+        settings.recipe_for(provider, &shared, &mut planner.resolver),
+    )
 }
 
 fn probe_route(planner: &mut Planner, settings: &Settings, route: &Route) -> Result<Plan, String> {

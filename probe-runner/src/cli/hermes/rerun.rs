@@ -124,7 +124,7 @@ impl Args {
     pub fn run(self, shared: &Shared) -> Result<u8> {
         let config = shared.load_config()?;
         let mut planner = self.flags.planner(&config, shared)?;
-        let home = planner.hermes.clone();
+        let home = planner.resolver.hermes.clone();
         let period = self.since.unwrap_or(if self.jobs.is_empty() {
             DAY
         } else {
@@ -141,7 +141,7 @@ impl Args {
         };
         let mut account = Account {
             shared,
-            redactor: planner.redactor.clone(),
+            redactor: planner.resolver.redactor.clone(),
             worst: Status::Ok,
             completed: 0,
             skipped,

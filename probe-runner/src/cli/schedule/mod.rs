@@ -13,6 +13,7 @@ use model::text::escape::shell_line;
 use model::text::human;
 use model::time::{DAY, HOUR};
 use model::values::parse_limit;
+use probes::resolve::Overrides;
 use warden::environment::{absolute, home};
 use warden::files;
 
@@ -21,7 +22,7 @@ use self::entry::Entry;
 use super::Shared;
 use crate::config::{Config, Probe};
 use crate::output::{self, say};
-use crate::plan::{Overrides, Plan};
+use crate::plan::Plan;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -137,7 +138,7 @@ impl Args {
         };
         let interval = |probe: &Probe| {
             self.every
-                .or(probe.common.every.map(|every| every.0))
+                .or(probe.shared.every.map(|every| every.0))
                 .unwrap_or(USUAL_INTERVAL)
         };
         let lines: BTreeSet<_> = probes
@@ -148,7 +149,7 @@ impl Args {
         let mut planner = shared.planner(config, Overrides::default())?;
         let mut groups = BTreeMap::<Duration, Group>::new();
         for probe in &probes {
-            let plan = planner.plan(probe);
+            let plan = planner.plan(probe, crate::plan::Purpose::Monitor);
             let every = interval(probe);
             ensure!(
                 every >= Duration::from_secs(1),
@@ -156,10 +157,10 @@ impl Args {
             );
             warn_of_trouble(probe, &plan, every);
             let line = schedule::line_for(every, &lines).unwrap_or(every);
-            let tokens = plan.targets[0]
+            let tokens = plan.recipe.targets[0]
                 .provider
                 .as_ref()
-                .map_or(0, |provider| provider.tokens());
+                .map_or(0, |provider| provider.expected_tokens());
             let group = groups.entry(line).or_default();
             group.names.push(plan.name);
             group.monthly_tokens += tokens * monthly_runs(every);
@@ -225,8 +226,8 @@ impl Args {
 
 fn warn_of_trouble(probe: &Probe, plan: &Plan, every: Duration) {
     let name = &plan.name;
-    let target = &plan.targets[0];
-    if probe.common.every.is_some_and(|own| every > own.0 * 2) {
+    let target = &plan.recipe.targets[0];
+    if probe.shared.every.is_some_and(|own| every > own.0 * 2) {
         say(format_args!(
             "warning: at this rate `status` will call {name} overdue; change its `every`"
         ));
@@ -238,9 +239,9 @@ fn warn_of_trouble(probe: &Probe, plan: &Plan, every: Duration) {
         ));
     }
     if let Some(provider) = &target.provider
-        && provider
-            .tokens_per_day
-            .is_some_and(|ceiling| provider.tokens() * DAY.as_secs() / every.as_secs() > ceiling)
+        && provider.tokens_per_day.is_some_and(|ceiling| {
+            provider.expected_tokens() * DAY.as_secs() / every.as_secs() > ceiling
+        })
     {
         say(format_args!(
             "warning: at this rate {name} passes its provider's tokens_per_day, and some runs will be blocked"

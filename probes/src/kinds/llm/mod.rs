@@ -1,4 +1,229 @@
-//! The `llm` kind asks a provider.
+//! The `llm` kind sends a provider a large, fresh prompt, and looks for evidence that it was read.
 
 pub mod probe;
 mod prompt;
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use model::finding::{Failure, Finding};
+use model::kind::Kind;
+use model::limits::Limits;
+use model::provider::Provider;
+use model::provider::size::{self, Size};
+use model::reason::Reason;
+use model::recipe::{Fact, Recipe, Target};
+use model::text::human;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use self::probe::Spec;
+use crate::kind::{KindRules, ProbeKind};
+use crate::reporter::Reporter;
+use crate::resolve::{ResolvedProvider, Resolver};
+use crate::shared_settings::SharedSettings;
+use crate::task::{Briefing, Task, TaskRunner, require_file};
+use crate::work::Work;
+
+pub const PROBE: &str = "large-context";
+const TIMEOUT: Duration = Duration::from_mins(5);
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(90);
+const SLOW_AFTER: Duration = Duration::from_secs(30);
+const RETRIES: u32 = 2;
+const DEFAULT_CODE_WORDS: usize = 1;
+const MOST_CODE_WORDS: usize = 3;
+/// A provider's waves come and go, so one pass proves little.
+const PASSES_NEEDED: u32 = 2;
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Llm {
+    pub provider: Option<String>,
+    /// Instead of the provider's own.
+    pub model: Option<String>,
+    /// Default "80k chars".
+    pub size: Option<Size>,
+    /// Default true.
+    pub stream: Option<bool>,
+    /// By default a probe tests only the provider that it names.
+    pub use_fallback: bool,
+    /// How many of the three code words a finished answer must repeat (default 1).
+    #[schemars(range(max = 3))]
+    pub code_words: Option<usize>,
+}
+
+impl ProbeKind for Llm {
+    const RULES: KindRules = KindRules::of(Kind::LLM)
+        .advising(advice)
+        .needing_passes(PASSES_NEEDED);
+    const TASK: Option<TaskRunner> = Some(TaskRunner::of::<Spec>());
+    const BUILT_IN_PROBE: Option<&'static str> = Some(PROBE);
+
+    fn contradiction(&self, _: &SharedSettings) -> Option<&'static str> {
+        (self.code_words() > MOST_CODE_WORDS).then_some("code_words can be 3 at most")
+    }
+
+    fn recipe(&self, shared: &SharedSettings, resolver: &mut Resolver) -> Recipe<Work> {
+        match resolver.choose_provider(self.provider.as_deref(), self.model.as_deref()) {
+            Ok(provider) => self.recipe_for(&provider, shared, resolver),
+            Err(failure) => Recipe::new(Err(failure), Limits::once(TIMEOUT)),
+        }
+    }
+}
+
+impl Llm {
+    /// Gives the recipe for a provider that has been found already.
+    pub fn recipe_for(
+        &self,
+        provider: &Provider,
+        shared: &SharedSettings,
+        resolver: &mut Resolver,
+    ) -> Recipe<Work> {
+        let size = self.choose_size(provider, resolver);
+        let mut providers = vec![provider];
+        if self.use_fallback {
+            providers.extend(&provider.fallbacks);
+        }
+        let resolved: Vec<_> = providers
+            .into_iter()
+            .map(|provider| resolver.resolve_provider(provider, shared.proxy.as_deref()))
+            .collect();
+
+        let targets = resolved
+            .iter()
+            .map(|provider| self.target(provider, size.chars))
+            .collect();
+        let mut recipe = Recipe::with_targets(targets, limits(shared, resolver, resolved.len()));
+        let settings = self.clone();
+        recipe.resize = Some(Rc::new(move |chars| settings.target(&resolved[0], chars)));
+        recipe.prompt_chars = Some(size.chars);
+        recipe.note = size.note;
+        recipe
+    }
+
+    fn code_words(&self) -> usize {
+        self.code_words.unwrap_or(DEFAULT_CODE_WORDS)
+    }
+
+    fn target(&self, provider: &ResolvedProvider, chars: u64) -> Target<Work> {
+        let work = provider.endpoint.clone().map(|mut endpoint| {
+            endpoint.stream &= self.stream.unwrap_or(true);
+            Work::built_in(Spec {
+                endpoint,
+                chars,
+                code_words: self.code_words(),
+            })
+        });
+        Target {
+            work,
+            provider: Some(provider.used_by_probe(chars)),
+        }
+    }
+
+    fn choose_size(&self, provider: &Provider, resolver: &Resolver) -> ChosenSize {
+        let size = resolver
+            .overrides
+            .size
+            .or(self.size)
+            .unwrap_or(Size::Chars(Size::DEFAULT_CHARS));
+        let is_from_hermes = provider.variables.is_some();
+        match size {
+            Size::Auto => ChosenSize::like_jobs(resolver.hermes.usual_prompt_tokens()),
+            Size::Chars(chars) if is_from_hermes => {
+                ChosenSize::beside_jobs(chars, resolver.hermes.usual_prompt_tokens())
+            }
+            Size::Chars(chars) => ChosenSize { chars, note: None },
+        }
+    }
+}
+
+struct ChosenSize {
+    chars: u64,
+    /// This says how the size falls short of what the jobs send.
+    note: Option<String>,
+}
+
+impl ChosenSize {
+    fn like_jobs(jobs_tokens: Option<u64>) -> Self {
+        let Some(tokens) = jobs_tokens else {
+            let note = "Hermes's log shows no prompt sizes, so the default size was used";
+            return Self {
+                chars: Size::DEFAULT_CHARS,
+                note: Some(note.to_owned()),
+            };
+        };
+        Self {
+            chars: size::chars_for(tokens).clamp(Size::SMALLEST_CHARS, size::LARGEST_CHARS),
+            note: None,
+        }
+    }
+
+    fn beside_jobs(chars: u64, jobs_tokens: Option<u64>) -> Self {
+        let tested = size::tokens_in(chars);
+        let larger = jobs_tokens.filter(|tokens| *tokens > tested);
+        let note = larger.map(|tokens| {
+            format!(
+                "tested {} tokens; your jobs send {}",
+                human::count(tested),
+                human::count(tokens)
+            )
+        });
+        Self { chars, note }
+    }
+}
+
+/// Any request to a provider has these limits by default, whether it is a probe or real work.
+pub fn usual_limits() -> Limits {
+    Limits {
+        retries: RETRIES,
+        ..Limits::once(TIMEOUT)
+    }
+}
+
+fn limits(shared: &SharedSettings, resolver: &Resolver, providers: usize) -> Limits {
+    let defaults = Limits {
+        slow_after: Some(SLOW_AFTER),
+        ..usual_limits()
+    };
+    let mut limits = resolver.limits(defaults, shared);
+    // Under a short timeout the default gives way, so that a hang still leaves time for a fallback.
+    let share = if providers > 1 {
+        limits.timeout / 2
+    } else {
+        limits.timeout
+    };
+    let default = ATTEMPT_TIMEOUT.min(share);
+    if limits.attempt_timeout.is_none() && default < limits.timeout {
+        limits.attempt_timeout = Some(default);
+    }
+    limits
+}
+
+/// This holds for any request to a provider, whether it is a probe or real work.
+pub const fn advice(reason: Reason) -> Option<&'static str> {
+    match reason {
+        Reason::Deadline => Some(
+            "The provider hangs. Hold its jobs, and use `probe-runner wait` to learn when it is back.",
+        ),
+        Reason::Protocol => {
+            Some("Check that base_url is the API's address and that `api` names its wire.")
+        }
+        Reason::Config => {
+            Some("Check the provider's address, model and key: `run --dry-run` shows them.")
+        }
+        _ => None,
+    }
+}
+
+impl Task for Spec {
+    const NAME: &'static str = "llm";
+
+    async fn run(self, _: &Briefing, reporter: &Reporter) -> Result<Finding, Failure> {
+        probe::run(&self, reporter).await
+    }
+
+    fn facts(&self) -> Result<Vec<Fact>, Failure> {
+        require_file("ca_file", self.endpoint.destination.ca_file.as_deref())?;
+        Ok(Vec::new())
+    }
+}

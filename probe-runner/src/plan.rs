@@ -1,0 +1,61 @@
+//! A plan is a recipe under a name, with the reason for running it.
+
+use model::finding::Failure;
+use model::kind::Kind;
+use model::recipe::Recipe;
+use probes::kind::KindRules;
+use probes::work::Work;
+
+#[derive(Clone)]
+pub struct Plan<W = Work> {
+    pub name: String,
+    pub rules: KindRules,
+    pub purpose: Purpose,
+    pub method: Method,
+    pub recipe: Recipe<W>,
+}
+
+/// A run's purpose, and never the command that asked for it, decides who hears of its result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// The result is what the user wants to know, so it alerts and pings.
+    Monitor,
+    /// The result decides whether something else may go ahead. It counts, and is told with the next that alerts.
+    Gate,
+    /// The run has no name of its own. It may overlap others, and must not page anybody.
+    OneOff,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    /// The call policy decides on retries and fallbacks.
+    CallPolicy,
+    /// The size is stepped down in place of retrying.
+    SizeSearch,
+}
+
+impl<W> Plan<W> {
+    pub fn new(name: &str, rules: KindRules, purpose: Purpose, recipe: Recipe<W>) -> Self {
+        Self {
+            name: name.to_owned(),
+            rules,
+            purpose,
+            method: Method::CallPolicy,
+            recipe,
+        }
+    }
+
+    pub fn kind(&self) -> &Kind {
+        &self.rules.kind
+    }
+
+    /// Gives the name that no other run may have while this one lasts.
+    pub fn exclusive_name(&self) -> Option<&str> {
+        (self.purpose != Purpose::OneOff).then_some(&self.name)
+    }
+
+    /// Says why its first target cannot run, if it cannot.
+    pub fn failure(&self) -> Option<&Failure> {
+        self.recipe.targets[0].work.as_ref().err()
+    }
+}
