@@ -17,6 +17,8 @@ mod recorder;
 mod requests;
 mod shared;
 mod store;
+#[cfg(test)]
+mod tests;
 mod wait_budget;
 mod warning;
 
