@@ -1,35 +1,53 @@
-//! Behaviours chosen by the model's name.
+//! The name of the model in a request chooses how the provider behaves.
 
 use std::time::Duration;
 
-use crate::{Reply, Request, wire};
+use crate::reply::Reply;
+use crate::request::Request;
+use crate::wire;
 
+/// This lists, for people, the names that [`by_model`] knows.
 pub const MODELS: &str =
     "healthy, large-hangs, hang, empty, truncates, and http-NNN for any status";
-const LARGE: usize = 10_000;
 
+/// `large-hangs` answers no request that is longer than this.
+const LARGE_REQUEST_BYTES: usize = 10_000;
+/// `truncates` reads only this much of a prompt.
+const WINDOW_TOKENS: usize = 2048;
+const KEEP_ALIVE_INTERVAL: Duration = Duration::from_millis(200);
+
+/// Behaves as the request's model is named. A name that it does not know is healthy.
 pub fn by_model(request: &Request) -> Reply {
     if request.method == "GET" && request.path == "/health" {
         return Reply::whole(200, &[], "ok\n");
     }
-    let model = request.json["model"]
-        .as_str()
-        .filter(|_| request.path.starts_with("/v1/"));
+    match request.json["model"].as_str() {
+        Some(model) if request.path.starts_with("/v1/") => behave_as(model, request),
+        _ => wire::error(404, "no such endpoint"),
+    }
+}
+
+fn behave_as(model: &str, request: &Request) -> Reply {
+    if let Some(status) = status_named_by(model) {
+        return wire::error(status, "simulated failure");
+    }
     match model {
-        Some("large-hangs") if request.body.len() > LARGE && request.json["stream"] == true => {
-            Reply::stream().repeat(": keep-alive\n\n", Duration::from_millis(200))
-        }
-        Some("large-hangs") if request.body.len() > LARGE => Reply::default().hang(),
-        Some("hang") => Reply::default().hang(),
-        Some("empty") => wire::answer(request, "", Some(request.body.len() / 4)),
-        Some("truncates") => wire::answer(request, "I see no code words.", Some(2048)),
-        Some(model) => match model
-            .strip_prefix("http-")
-            .and_then(|status| status.parse().ok())
-        {
-            Some(status) => wire::error(status, "simulated failure"),
-            None => wire::healthy(request),
-        },
-        None => wire::error(404, "no such endpoint"),
+        "large-hangs" if request.body.len() > LARGE_REQUEST_BYTES => never_answer(request),
+        "hang" => Reply::default().hang(),
+        "empty" => wire::answer(request, "", Some(request.prompt_tokens())),
+        "truncates" => wire::answer(request, "I see no code words.", Some(WINDOW_TOKENS)),
+        _ => wire::healthy(request),
+    }
+}
+
+fn status_named_by(model: &str) -> Option<u16> {
+    model.strip_prefix("http-")?.parse().ok()
+}
+
+fn never_answer(request: &Request) -> Reply {
+    if request.wants_stream() {
+        Reply::stream().repeat(": keep-alive\n\n", KEEP_ALIVE_INTERVAL)
+    } else {
+        Reply::default().hang()
     }
 }
