@@ -1,4 +1,4 @@
-//! End-to-end tests of the binary, with real processes and sockets.
+//! These tests run the binary from end to end, with real processes and sockets.
 
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,15 +1,58 @@
-//! No secret that we load reaches output, the store, a report or an alert; and nothing else is masked.
+//! No secret that we load reaches output, the store, a report or an alert, and nothing else is
+//! masked.
 
-use simulator::{Reply, Simulator};
+use jiff::Timestamp;
+use simulator::{Reply, Request};
 
-use crate::support::*;
+use crate::support::{
+    Sandbox, assert_mentions, minutes_ago, name_case, serve, serve_by_model, write_hermes_home,
+};
 
-/// Runs the probe `p`, which must fail, and looks for `secret` wherever its result goes.
+#[derive(Debug)]
+struct SecretVariable {
+    name: &'static str,
+    value: &'static str,
+    /// This part of the value must never be shown.
+    secret: &'static str,
+}
+
+const SECRET_VARIABLES: &[SecretVariable] = &[
+    SecretVariable {
+        name: "DATABASE_URL",
+        value: "postgres://app:Tr0ub4dor@db/shop",
+        secret: "Tr0ub4dor",
+    },
+    SecretVariable {
+        name: "DB_PASSWORD",
+        value: "correct horse battery staple",
+        secret: "correct horse",
+    },
+    SecretVariable {
+        name: "DB_PASS",
+        value: "hunter2",
+        secret: "hunter2",
+    },
+    SecretVariable {
+        name: "CONNECTION",
+        value: "host=db password=Tr0ub4dor",
+        secret: "Tr0ub4dor",
+    },
+];
+
+const PRINTS_EVERYTHING: &str =
+    "kind = 'command'\ncommand = 'env | grep -v ^SANDBOX; cat ~/env; exit 1'";
+
+/// Runs a probe with these keys, which must fail, and looks for `secret` wherever its result goes.
 #[track_caller]
-fn assert_hidden(sandbox: &Sandbox, configuration: &str, secret: &str) {
-    sandbox.configure(&format!(
-        "env_file = '~/env'\nnotify = [{{ command = 'cat > ~/alert', after = 1 }}]\n[probes.p]\n{configuration}"
+fn assert_hidden(probe_keys: &str, env_file: &str, secret: &str) {
+    name_case((probe_keys, env_file));
+    let sandbox = Sandbox::with_config(&format!(
+        "env_file = '~/env'
+         notify = [{{ command = 'cat > ~/alert', after = 1 }}]
+         [probes.p]
+         {probe_keys}"
     ));
+    sandbox.write("env", env_file);
     sandbox
         .run("run p --output junit=junit.xml")
         .exits(2)
@@ -17,119 +60,93 @@ fn assert_hidden(sandbox: &Sandbox, configuration: &str, secret: &str) {
         .never_says(secret);
     sandbox.run("report --out report.html").exits(0);
     for file in ["junit.xml", "report.html", "alert"] {
-        assert!(
-            !sandbox.read(file).is_empty() && !sandbox.read(file).contains(secret),
-            "{file}"
-        );
+        let content = sandbox.read(file);
+        assert!(!content.is_empty(), "{file}");
+        assert!(!content.contains(secret), "{file}");
     }
     assert!(!sandbox.has_stored(secret));
 }
 
-fn echoing_server() -> Simulator {
-    serve(|request| {
-        let cookie = request
-            .header("cookie")
-            .and_then(|cookies| cookies.split([';', '=']).nth(1));
-        let escaped = request.path.replace("%27", "&#39;");
-        Reply::whole(
-            500,
-            &[],
-            format!(
-                "{} {escaped} {} {}",
-                request.path,
-                cookie.unwrap_or_default(),
-                request.body
-            ),
-        )
-    })
+/// Fails, and shows the path as it is and as HTML, the first cookie's value, and the body.
+fn echo_the_request(request: &Request) -> Reply {
+    let Request { path, body, .. } = request;
+    let escaped_path = path.replace("%27", "&#39;");
+    let cookies = request.header("cookie").unwrap_or_default();
+    let cookie = cookies.split([';', '=']).nth(1).unwrap_or_default();
+    Reply::whole(500, &[], format!("{path} {escaped_path} {cookie} {body}"))
 }
 
 #[test]
-fn what_a_command_prints_of_its_secrets_is_masked() {
-    for (name, value, secret) in [
-        (
-            "DATABASE_URL",
-            "postgres://app:Tr0ub4dor@db/shop",
-            "Tr0ub4dor",
-        ),
-        (
-            "DB_PASSWORD",
-            "correct horse battery staple",
-            "correct horse",
-        ),
-        ("DB_PASS", "hunter2", "hunter2"),
-        ("CONNECTION", "host=db password=Tr0ub4dor", "Tr0ub4dor"),
-    ] {
-        let prints = "kind = 'command'\ncommand = 'env | grep -v ^SANDBOX; cat ~/env; exit 1'";
-        let sandbox = Sandbox::new();
-        sandbox.write("env", "");
-        assert_hidden(
-            &sandbox,
-            &format!("{prints}\nenv.{name} = '{value}'"),
-            secret,
-        );
-
-        let sandbox = Sandbox::new();
-        sandbox.write("env", format!("{name}='{value}'"));
-        assert_hidden(&sandbox, prints, secret);
-
-        let mut sandbox = Sandbox::new();
-        sandbox.set(name, value);
-        sandbox
-            .run(&format!("run -- sh -c 'echo ${name}; exit 1'"))
-            .says("[redacted]")
-            .never_says(secret);
+fn a_secret_in_a_probes_env_is_masked() {
+    for variable in SECRET_VARIABLES {
+        let SecretVariable { name, value, .. } = variable;
+        let keys = format!("{PRINTS_EVERYTHING}\nenv.{name} = '{value}'");
+        assert_hidden(&keys, "", variable.secret);
     }
 }
 
 #[test]
-fn what_a_server_echoes_of_our_secrets_is_masked() {
-    let server = echoing_server();
+fn a_secret_in_the_env_file_is_masked() {
+    for variable in SECRET_VARIABLES {
+        let env_file = format!("{}='{}'", variable.name, variable.value);
+        assert_hidden(PRINTS_EVERYTHING, &env_file, variable.secret);
+    }
+}
+
+#[test]
+fn a_secret_in_our_own_environment_is_masked() {
+    for variable in SECRET_VARIABLES {
+        let mut sandbox = Sandbox::new();
+        sandbox.set(variable.name, variable.value);
+        sandbox
+            .run(&format!("run -- sh -c 'echo ${}; exit 1'", variable.name))
+            .says("[redacted]")
+            .never_says(variable.secret);
+    }
+}
+
+#[test]
+fn what_a_server_echoes_of_a_secret_url_is_masked() {
+    let server = serve(echo_the_request);
     let base = server.base_url();
-    for (settings, secret) in [
-        (
-            format!("url = '{base}?token=Ab3+Zq9/Xy7Lm2Pq=='"),
-            "Xy7Lm2Pq",
-        ),
-        (format!("url = '{base}?q=${{ODD}}'"), "Zq9Xy7"),
-        ("url = '${ADDRESS}'".to_owned(), "private-path"),
-        (
-            format!("url = '{base}'\nheaders.cookie = 'sid=Zq9Xy7Lm; theme=dark'"),
-            "Zq9Xy7Lm",
-        ),
-        (
-            format!("url = '{base}'\nbody = '{{\"password\": \"Zq9Xy7Lm\"}}'"),
-            "Zq9Xy7Lm",
-        ),
-        (
-            format!("url = '{base}'\nbody = 'user=app&password=Zq9Xy7Lm'"),
-            "Zq9Xy7Lm",
-        ),
+    let env_file = format!("ODD=\"it's!Zq9Xy7 é\"\nADDRESS={base}/private-path");
+    for (url, secret) in [
+        (format!("{base}?token=Ab3+Zq9/Xy7Lm2Pq=="), "Xy7Lm2Pq"),
+        (format!("{base}?q=${{ODD}}"), "Zq9Xy7"),
+        ("${ADDRESS}".to_owned(), "private-path"),
     ] {
-        let sandbox = Sandbox::new();
-        sandbox.write(
-            "env",
-            format!("ODD=\"it's!Zq9Xy7 é\"\nADDRESS={base}/private-path"),
-        );
-        assert_hidden(&sandbox, &format!("kind = 'http'\n{settings}"), secret);
+        assert_hidden(&format!("kind = 'http'\nurl = '{url}'"), &env_file, secret);
+    }
+}
+
+#[test]
+fn what_a_server_echoes_of_a_secret_cookie_or_body_is_masked() {
+    let server = serve(echo_the_request);
+    let url = server.base_url();
+    for key in [
+        "headers.cookie = 'sid=Zq9Xy7Lm; theme=dark'",
+        r#"body = '{"password": "Zq9Xy7Lm"}'"#,
+        "body = 'user=app&password=Zq9Xy7Lm'",
+    ] {
+        let keys = format!("kind = 'http'\nurl = '{url}'\n{key}");
+        assert_hidden(&keys, "", "Zq9Xy7Lm");
     }
 }
 
 #[test]
 fn hosts_and_harmless_variables_are_shown() {
     let mut sandbox = Sandbox::with_config(
-        "probes.says = { kind = 'command', command = 'echo product $T; exit 1', env = { S = '${STAGE}', T = '${TENANT}' } }
-         probes.host = { kind = 'http', url = 'http://${TARGET}:1/health' }
-         probes.whole = { kind = 'http', url = '${BASE_URL}/health' }",
+        "probes.host = { kind = 'http', url = 'http://${TARGET}:1/health' }
+         probes.whole = { kind = 'http', url = '${BASE_URL}/health' }
+         [probes.says]
+         kind = 'command'
+         command = 'echo product $T; exit 1'
+         env = { S = '${STAGE}', T = '${TENANT}' }",
     );
-    for (name, value) in [
-        ("STAGE", "prod"),
-        ("TENANT", "acme"),
-        ("TARGET", "localhost"),
-        ("BASE_URL", "http://127.0.0.1:1"),
-    ] {
-        sandbox.set(name, value);
-    }
+    sandbox.set("STAGE", "prod");
+    sandbox.set("TENANT", "acme");
+    sandbox.set("TARGET", "localhost");
+    sandbox.set("BASE_URL", "http://127.0.0.1:1");
     sandbox
         .run("run --all")
         .exits(2)
@@ -144,7 +161,7 @@ fn hosts_and_harmless_variables_are_shown() {
 
 #[test]
 fn all_of_a_webhook_or_ping_stays_masked() {
-    let server = echoing_server();
+    let server = serve(echo_the_request);
     let sandbox = Sandbox::with_config(&format!(
         "probes.p = {{ kind = 'command', command = 'false', ping_url = 'http://localhost:1/abc' }}
          notify = [{{ webhook = 'http://localhost:{}/topic', after = 1 }}]",
@@ -161,16 +178,18 @@ fn all_of_a_webhook_or_ping_stays_masked() {
 
 #[test]
 fn our_own_data_is_never_redacted() {
-    let (sandbox, server) = (Sandbox::new(), serve(simulator::by_model));
-    crate::hermes::furnish(&sandbox, &server);
-    let year = jiff::Timestamp::now().strftime("%Y");
-    let today = jiff::Timestamp::now().strftime("%F");
-    let yesterday = minutes_ago(1440).strftime("%F");
+    let sandbox = Sandbox::new();
+    let server = serve_by_model();
+    write_hermes_home(&sandbox, &server);
+    let year = Timestamp::now().strftime("%Y");
+    let today = Timestamp::now().strftime("%F");
+    let yesterday = minutes_ago(1440).strftime("%F").to_string();
     sandbox.write(
         ".hermes/.env",
         format!("KEY_ROTATED={today}\nTOKEN_ISSUED={yesterday}\nCARD_PIN={year}\nA_KEY=hermes"),
     );
+
     let report = sandbox.run("hermes triage --format json").exits(0).json();
-    assert_mentions(&report["since"], &yesterday.to_string());
+    assert_mentions(&report["since"], &yesterday);
     assert_mentions(&report["home"], ".hermes");
 }

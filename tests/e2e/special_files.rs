@@ -1,49 +1,55 @@
-//! Pipes, links and open descriptors, where a plain file is expected.
+//! Pipes, links and open descriptors may stand where a plain file is expected.
 
 use std::os::unix::fs::PermissionsExt;
 
-use crate::support::*;
+use crate::support::{Sandbox, serve_by_model};
+
+fn with_pipe(configuration: &str) -> Sandbox {
+    let sandbox = Sandbox::with_config(configuration);
+    sandbox.sh("mkfifo pipe").exits(0);
+    sandbox
+}
+
+fn mode_of(sandbox: &Sandbox, name: &str) -> u32 {
+    sandbox.path(name).metadata().unwrap().permissions().mode() & 0o777
+}
 
 #[test]
 fn a_pipe_that_nobody_writes_is_bounded() {
+    let piped_variables = "env_file = '~/pipe'
+        probes.p = { kind = 'command', command = 'true', timeout = '500ms' }";
+    let piped_key =
+        "providers.p = { base_url = 'http://127.0.0.1:1', model = 'm', api_key_file = '~/pipe' }";
     for (configuration, line) in [
         ("env_file = '~/pipe'", "run --timeout 500ms -- true"),
-        (
-            "env_file = '~/pipe'\nprobes.p = { kind = 'command', command = 'true', timeout = '500ms' }",
-            "run p",
-        ),
-        (
-            "providers.p = { base_url = 'http://127.0.0.1:1', model = 'm', api_key_file = '~/pipe' }",
-            "run large-context --timeout 500ms",
-        ),
+        (piped_variables, "run p"),
+        (piped_key, "run large-context --timeout 500ms"),
     ] {
-        let sandbox = Sandbox::with_config(configuration);
-        sandbox.sh("mkfifo pipe").exits(0);
+        let sandbox = with_pipe(configuration);
         sandbox
             .run(line)
             .exits(3)
             .says("pipe or device")
             .bounded_by(500);
-        assert_eq!(sandbox.reasons(), ["config"]);
+        assert_eq!(sandbox.reasons(), ["config"], "{line}");
     }
 }
 
 #[test]
 fn a_key_can_come_through_a_pipe_for_several_probes() {
-    let server = serve(simulator::by_model);
-    let sandbox = Sandbox::with_config(&format!(
-        "providers.p = {{ base_url = '{}', model = 'm', api_key_file = '~/pipe' }}\nprobes.a.kind = 'llm'\nprobes.b.kind = 'llm'",
+    let server = serve_by_model();
+    let sandbox = with_pipe(&format!(
+        "providers.p = {{ base_url = '{}', model = 'm', api_key_file = '~/pipe' }}
+         probes.a.kind = 'llm'
+         probes.b.kind = 'llm'",
         server.base_url()
     ));
     sandbox
-        .sh("mkfifo pipe; echo sk-piped > pipe & \"$PR\" run --all")
+        .sh(r#"echo sk-piped > pipe & "$PR" run --all"#)
         .exits(0);
-    assert!(
-        server
-            .requests()
-            .iter()
-            .all(|request| request.header("authorization") == Some("Bearer sk-piped"))
-    );
+    for request in server.requests() {
+        assert_eq!(request.header("authorization"), Some("Bearer sk-piped"));
+    }
 }
 
 #[test]
@@ -56,44 +62,49 @@ fn output_to_an_open_descriptor_is_added_to_what_is_there() {
     ] {
         let sandbox = Sandbox::new();
         sandbox.write("log", "earlier\n");
-        sandbox
-            .sh(&format!(
-                "\"$PR\" run --quiet --output json={path} -- true {redirection}"
-            ))
-            .exits(0);
-        assert!(
-            sandbox.read("log").starts_with("earlier\n{\"schema\""),
-            "{path}: {}",
-            sandbox.read("log")
-        );
+        let script = format!(r#""$PR" run --quiet --output json={path} -- true {redirection}"#);
+        sandbox.sh(&script).exits(0);
+        let log = sandbox.read("log");
+        assert!(log.starts_with("earlier\n{\"schema\""), "{path}: {log}");
     }
 }
 
 #[test]
-fn an_output_file_keeps_its_mode_and_its_links() {
+fn an_output_file_keeps_its_mode() {
     let sandbox = Sandbox::new();
-    let mode = |name| sandbox.path(name).metadata().unwrap().permissions().mode() & 0o777;
     sandbox
-        .sh("touch private shared; chmod 600 private; chmod 664 shared; ln -s later link")
+        .sh("touch private shared; chmod 600 private; chmod 664 shared")
         .exits(0);
     sandbox
-        .run("run --output json=private --output json=shared --output json=link -- true")
+        .run("run --output json=private --output json=shared -- true")
         .exits(0);
     sandbox.run("report --out private").exits(0);
-    assert_eq!([mode("private"), mode("shared")], [0o600, 0o664]);
-    assert!(sandbox.path("link").is_symlink() && sandbox.read("later").contains("schema"));
+    assert_eq!(mode_of(&sandbox, "private"), 0o600);
+    assert_eq!(mode_of(&sandbox, "shared"), 0o664);
+}
+
+#[test]
+fn output_goes_through_a_link_even_to_a_file_that_does_not_exist_yet() {
+    let sandbox = Sandbox::new();
+    sandbox.sh("ln -s later link").exits(0);
+    sandbox.run("run --output json=link -- true").exits(0);
+    assert!(sandbox.path("link").is_symlink());
+    assert!(sandbox.read("later").contains("schema"));
 }
 
 #[test]
 fn output_to_a_pipe_that_nobody_reads_is_bounded() {
-    let sandbox = Sandbox::new();
-    sandbox
-        .sh("mkfifo pipe; \"$PR\" run --output json=pipe -- true")
+    with_pipe("")
+        .run("run --output json=pipe -- true")
         .exits(3)
         .says("pipe or device")
         .bounded_by(5000);
-    sandbox
-        .sh("\"$PR\" run --quiet --output json=pipe -- true & cat pipe")
+}
+
+#[test]
+fn output_to_a_pipe_reaches_its_reader() {
+    with_pipe("")
+        .sh(r#""$PR" run --quiet --output json=pipe -- true & cat pipe"#)
         .exits(0)
         .says("schema");
 }

@@ -1,71 +1,101 @@
-//! A real llama.cpp server with a small model.
+//! A real llama.cpp server runs a small model.
 
 use std::process::Stdio;
 use std::time::Duration;
 
 use nix::libc::{SIGCONT, SIGSTOP};
 
-use crate::support::*;
-use crate::tool;
+use crate::machine::tool;
+use crate::support::{Running, Sandbox, number, wait_until};
 
+const SERVER_OPTIONS: &str =
+    "--host 127.0.0.1 --port 18931 -t 1 -tb 1 -np 1 -c 8192 --api-key test-key";
+const HEALTH: &str = "run --url http://127.0.0.1:18931/health --no-record";
+const PROVIDER: &str = "--base-url http://127.0.0.1:18931/v1 --model smol";
+const WIRES: [&str; 3] = ["chat", "messages", "responses"];
+
+/// The model is slow to load and the port is fixed, so one server has to do for every check.
 #[test]
-fn every_wire_and_each_kind_of_failure() {
-    let (host, mut sandbox) = (Sandbox::new(), Sandbox::new());
+fn every_wire_passes_and_each_kind_of_failure_is_named() {
+    let host = Sandbox::new();
+    let server = start_server(&host);
+    let client = client();
+    wait_until("the model to load", || client.run(HEALTH).code == 0);
+
+    every_wire_passes_uncached(&client);
+    a_wrong_key_is_refused_on_every_wire(&client);
+    a_prompt_beyond_the_context_is_too_large(&client);
+    a_call_gets_an_answer(&client);
+    a_stopped_server_is_a_hang(&client, &server);
+}
+
+fn start_server(host: &Sandbox) -> Running {
     let mut command = host.program(tool("llama/env/bin/llama-server"));
-    command.arg("-m").arg(tool("llama/model.gguf")).args(
-        "--host 127.0.0.1 --port 18931 -t 1 -tb 1 -np 1 -c 8192 --api-key test-key".split(' '),
-    );
-    let server = host.spawn(
-        command
-            .env("OMP_NUM_THREADS", "1")
-            .env("MKL_NUM_THREADS", "1")
-            .stdout(Stdio::null())
-            .stderr(Stdio::null()),
-    );
-    sandbox.limit = Duration::from_secs(200);
+    command
+        .arg("-m")
+        .arg(tool("llama/model.gguf"))
+        .args(SERVER_OPTIONS.split(' '))
+        .env("OMP_NUM_THREADS", "1")
+        .env("MKL_NUM_THREADS", "1")
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    host.spawn(&mut command)
+}
+
+fn client() -> Sandbox {
     // A model this small forgets the code words about as often as not.
-    sandbox.configure("probes.large-context = { slow_after = '90s', code_words = 0 }");
+    let mut sandbox =
+        Sandbox::with_config("probes.large-context = { slow_after = '90s', code_words = 0 }");
+    sandbox.limit = Duration::from_secs(200);
     sandbox.set("KEY", "test-key");
     sandbox.set("WRONG", "wrong-key");
-    wait_until("the model to load", || {
-        sandbox
-            .run("run --url http://127.0.0.1:18931/health --no-record")
-            .code
-            == 0
-    });
-    let probe = "run large-context --base-url http://127.0.0.1:18931/v1 --model smol --retries 0 --api-key-env";
+    sandbox
+}
 
-    for api in ["chat", "messages", "responses"] {
+fn probe(flags: &str) -> String {
+    format!("run large-context {PROVIDER} --retries 0 {flags}")
+}
+
+fn every_wire_passes_uncached(client: &Sandbox) {
+    for api in WIRES {
         for stream in ["", "--no-stream"] {
-            let metrics = &sandbox.expect(
-                &format!("{probe} KEY --size 2000 --api {api} {stream}"),
-                "ok",
-            )["metrics"];
-            assert!(
-                (450..750).contains(&metrics["prompt_tokens"].as_u64().unwrap())
-                    && metrics["cached_tokens"].as_u64() < Some(60),
-                "{api}: {metrics}"
-            );
+            let flags = format!("--api-key-env KEY --size 2000 --api {api} {stream}");
+            let metrics = &client.expect(&probe(&flags), "ok")["metrics"];
+            let read = number(&metrics["prompt_tokens"]);
+            let cached = metrics["cached_tokens"].as_u64().unwrap_or(0);
+            assert!((450..750).contains(&read), "{api}: {metrics}");
+            assert!(cached < 60, "{api}: {metrics}");
         }
-        sandbox.expect(&format!("{probe} WRONG --api {api}"), "auth");
     }
-    let too_large = sandbox.expect(&format!("{probe} KEY"), "too-large");
-    println!("{}", too_large["summary"]);
-    sandbox.write(
-        "unit.json",
-        r#"{"messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 16}"#,
-    );
-    sandbox
-        .expect("call unit.json --out out --base-url http://127.0.0.1:18931/v1 --model smol --api-key-env KEY", "ok");
-    assert!(!sandbox.read("out/unit.json.reply").trim().is_empty());
+}
 
+fn a_wrong_key_is_refused_on_every_wire(client: &Sandbox) {
+    for api in WIRES {
+        client.expect(&probe(&format!("--api-key-env WRONG --api {api}")), "auth");
+    }
+}
+
+fn a_prompt_beyond_the_context_is_too_large(client: &Sandbox) {
+    let record = client.expect(&probe("--api-key-env KEY"), "too-large");
+    println!("{}", record["summary"]);
+}
+
+fn a_call_gets_an_answer(client: &Sandbox) {
+    let unit = r#"{"messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 16}"#;
+    client.write("unit.json", unit);
+    let line = format!("call unit.json --out out {PROVIDER} --api-key-env KEY");
+    client.expect(&line, "ok");
+    assert!(!client.read("out/unit.json.reply").trim().is_empty());
+}
+
+fn a_stopped_server_is_a_hang(client: &Sandbox, server: &Running) {
     server.signal(SIGSTOP);
-    sandbox
-        .run(&format!("{probe} KEY --timeout 3s"))
+    client
+        .run(&probe("--api-key-env KEY --timeout 3s"))
         .exits(2)
         .says("deadline (hang)")
         .says("provider is down")
         .bounded_by(4000);
     server.signal(SIGCONT);
-    sandbox.assert_deserted();
+    client.assert_deserted();
 }

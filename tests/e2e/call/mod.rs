@@ -1,0 +1,6 @@
+//! `call` makes real provider calls, and keeps their answers.
+
+mod answers;
+mod checkpoints;
+mod failures;
+mod units;

@@ -1,0 +1,5 @@
+//! The configuration file works as people write and save it.
+
+mod files;
+mod messages;
+mod variables;

@@ -1,0 +1,106 @@
+//! `hermes migrate` moves jobs to another provider, and back.
+
+use serde_json::{Value, json};
+
+use super::home::Execution::Failed;
+use super::home::{HUNG, Hermes, JOBS};
+
+const MIGRATE: &str = "hermes migrate --from ark --to deepseek --model d --yes";
+const UNDO: &str = "hermes migrate --undo --yes";
+
+/// Only the first of these jobs is an agent's job that is pinned to `ark`.
+fn with_four_jobs() -> Hermes {
+    let hermes = Hermes::new();
+    let url = hermes.server.base_url();
+    let pinned = json!({"provider": "custom:ark", "model": "m", "base_url": url});
+    hermes.job_with("pinned", &pinned);
+    hermes.job("loose");
+    hermes.job_with("script", &json!({"no_agent": true, "provider": "ark"}));
+    hermes.job_with("other", &json!({"provider": "my-spare", "model": "s"}));
+    hermes
+}
+
+fn after_a_wave_on_ark() -> Hermes {
+    let hermes = Hermes::new();
+    for name in ["a", "b", "c"] {
+        hermes
+            .job_with(name, &json!({"provider": "ark"}))
+            .ran(9, Failed(HUNG));
+    }
+    hermes
+}
+
+#[test]
+fn without_yes_it_only_shows_the_difference() {
+    Hermes::after_a_bad_evening().assert_only_reads(|sandbox| {
+        sandbox
+            .run("hermes migrate --from ark --to deepseek --model d --pin")
+            .exits(0)
+            .says("+ provider=deepseek");
+    });
+}
+
+#[test]
+fn nothing_moves_to_a_model_that_fails_its_probe_or_is_left_to_undo() {
+    let hermes = with_four_jobs();
+    let before = hermes.jobs();
+    let sandbox = &hermes.sandbox;
+    sandbox
+        .run("hermes migrate --from ark --to deepseek --model http-401 --yes")
+        .exits(2)
+        .says("nothing was changed");
+    assert_eq!(hermes.jobs(), before);
+    sandbox.run(UNDO).exits(3).says("no migration to undo");
+}
+
+#[test]
+fn three_fields_of_a_pinned_job_move_together() {
+    let hermes = with_four_jobs();
+    let mut expected = hermes.jobs();
+    expected[0]["provider"] = json!("deepseek");
+    expected[0]["model"] = json!("d");
+    expected[0]["base_url"] = Value::Null;
+
+    hermes
+        .sandbox
+        .run(MIGRATE)
+        .exits(0)
+        .says("Moved 1 job")
+        .says("loose: not pinned")
+        .says("script: a script job");
+    assert_eq!(hermes.jobs(), expected);
+}
+
+#[test]
+fn undo_restores_those_fields_alone_and_only_once() {
+    let hermes = with_four_jobs();
+    let sandbox = &hermes.sandbox;
+    let mut expected = hermes.jobs();
+    sandbox.run(MIGRATE).exits(0);
+
+    // Hermes runs the job in the meantime.
+    let mut moved = hermes.jobs();
+    moved[0]["last_status"] = json!("ok");
+    sandbox.write(JOBS, json!({"jobs": moved}).to_string());
+    expected[0]["last_status"] = json!("ok");
+
+    sandbox.run(UNDO).exits(0);
+    assert_eq!(hermes.jobs(), expected);
+    sandbox.run(UNDO).exits(3).says("no migration to undo");
+}
+
+#[test]
+fn a_provider_that_hermes_does_not_have_is_refused() {
+    let hermes = after_a_wave_on_ark();
+    for providers in ["--from arc --to deepseek", "--from ark --to ollama"] {
+        let line = format!("hermes migrate {providers} --model d --yes");
+        hermes.sandbox.run(&line).exits(3);
+    }
+}
+
+#[test]
+fn a_wave_stays_with_the_provider_that_had_it() {
+    let hermes = after_a_wave_on_ark();
+    hermes.sandbox.run(MIGRATE).exits(0);
+    hermes.sandbox.run("hermes triage").says("Wave on ark");
+}

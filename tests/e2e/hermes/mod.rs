@@ -1,0 +1,9 @@
+//! The `hermes` commands run on homes that are built here. `tests/real` has the real program.
+
+mod check;
+mod damage;
+mod home;
+mod migrate;
+mod providers;
+mod rerun;
+mod triage;

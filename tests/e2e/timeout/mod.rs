@@ -1,0 +1,7 @@
+//! `timeout` runs a job as GNU's does, kills its leftovers, and records it.
+
+mod command_line;
+mod gnu;
+mod jobs;
+mod signals;
+mod streams;

@@ -1,0 +1,6 @@
+//! Probes and jobs run inside containers on the real Docker engine.
+
+mod client;
+mod endings;
+mod engine;
+mod exec;

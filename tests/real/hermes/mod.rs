@@ -1,0 +1,5 @@
+//! The real Hermes Agent is made to fail against the simulator, and is then repaired.
+
+mod agent;
+mod outage;
+mod set_up;
