@@ -124,6 +124,8 @@ impl Store {
 
     /// Counts what probes have spent on a provider in the last 24 hours, including runs that are
     /// not yet in the database. Once the database is open, this waits for no writer.
+    ///
+    /// To admit a request, use [`Recorder::spending_turn`](crate::Recorder::spending_turn) instead.
     pub fn tokens_spent(&self, provider: &str) -> u64 {
         let since = clock::now() - time::millis(time::DAY);
         let spent_by = |run: &Record| requests::tokens_spent_by(run, provider, since);
