@@ -211,6 +211,6 @@ pub fn liveness(home: &Home, name: &str) -> Result<Liveness, Failure> {
     look().map_err(unreadable)
 }
 
-fn unreadable(error: anyhow::Error) -> Failure {
-    Failure::config(format!("{error:#}"))
+fn unreadable(error: hermes::Error) -> Failure {
+    error.into_failure()
 }

@@ -1,118 +1,148 @@
-//! Which folder is the Hermes home.
+//! A home is chosen by flags and variables, and one of its profiles is the folder that we read.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use model::finding::Failure;
+use model::provider::Provider;
 use model::text::escape::shell_line;
 use serde::{Deserialize, Serialize};
-use warden::environment::{expand_home, home};
-use warden::files;
+use warden::{environment, files};
+
+use crate::agent_log;
+use crate::error::Error;
+use crate::profile::Profile;
+use crate::providers::resolution;
+use crate::route::ProviderRoute;
 
 /// Nothing is read until it is needed, so that a user with no Hermes pays nothing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Home {
     given: PathBuf,
     profile: Option<String>,
-    /// The flags that chose it, for the commands that we suggest.
+    /// These flags chose it, and the commands that we suggest repeat them.
     pub flags: Vec<String>,
 }
 
 impl Home {
-    pub fn exists(&self) -> bool {
-        self.given.is_dir()
-    }
-
-    /// As Hermes's own command line chooses: the named profile, else the one given by path, else the active one.
-    pub fn folder(&self) -> Result<PathBuf> {
-        ensure!(
-            self.exists(),
-            "there is no Hermes home at {}; name it with --hermes-home or HERMES_HOME",
-            self.given.display()
-        );
-        let root_above = self
-            .given
-            .parent()
-            .filter(|parent| parent.ends_with("profiles"))
-            .and_then(Path::parent);
-        let root = root_above.unwrap_or(&self.given);
-        let profile = match &self.profile {
-            Some(profile) => profile.clone(),
-            None if root_above.is_some() => return Ok(self.given.clone()),
-            None => {
-                files::read_regular_text(&root.join("active_profile"), 1 << 10).unwrap_or_default()
-            }
-        };
-        let profile = profile.trim().to_lowercase();
-        if matches!(profile.as_str(), "" | "default") {
-            return Ok(root.to_owned());
-        }
-        let folder = root.join("profiles").join(&profile);
-        ensure!(
-            !profile.contains(['/', '.']) && folder.is_dir(),
-            "there is no Hermes profile `{profile}` in {}",
-            root.display()
-        );
-        Ok(folder)
-    }
-
-    pub fn file(&self, name: &str) -> Result<PathBuf> {
-        Ok(self.folder()?.join(name))
-    }
-
-    /// A `hermes` command line that acts on this home. `HERMES_HOME` alone would follow the root's active profile.
-    pub fn hermes_command(&self, words: &[&str]) -> String {
-        let chosen = self.folder().ok().filter(|_| !self.flags.is_empty());
-        let is_root = chosen.as_ref().is_some_and(|folder| {
-            !folder
-                .parent()
-                .is_some_and(|parent| parent.ends_with("profiles"))
-        });
-        let variable = chosen
-            .map(|folder| format!("HERMES_HOME={} ", shell_line([&*folder.to_string_lossy()])));
-        let start: &[&str] = if is_root {
-            &["hermes", "-p", "default"]
-        } else {
-            &["hermes"]
-        };
-        variable.unwrap_or_default() + &shell_line(start.iter().chain(words).copied())
-    }
-
-    /// A `probe-runner` command line that acts on this home.
-    pub fn command(&self, words: &[&str]) -> String {
-        shell_line(
-            ["probe-runner"]
-                .iter()
-                .chain(words)
-                .copied()
-                .chain(self.flags.iter().map(String::as_str)),
-        )
-    }
-}
-
-impl Home {
     /// The arguments are what `--hermes-home` and `--profile` say.
-    pub fn chosen(path: Option<&Path>, profile: Option<&str>) -> Home {
-        let variable = std::env::var_os("HERMES_HOME")
-            .filter(|path| !path.is_empty())
-            .map(PathBuf::from);
+    pub fn chosen(path: Option<&Path>, profile: Option<&str>) -> Self {
         let given = path
             .map(Path::to_owned)
-            .or(variable)
-            .map_or_else(|| home().join(".hermes"), |path| expand_home(&path));
-        let given = std::path::absolute(&given).unwrap_or(given);
-        let chosen = [
-            ("--hermes-home", path.map(|_| given.display().to_string())),
-            ("--profile", profile.map(str::to_owned)),
-        ];
-        let flags = chosen
-            .into_iter()
-            .filter_map(|(flag, value)| Some([flag.to_owned(), value?]))
-            .flatten()
-            .collect();
-        Home {
+            .or_else(path_in_variable)
+            .unwrap_or_else(|| environment::home().join(".hermes"));
+        let given = environment::absolute(&given);
+
+        let mut flags = Vec::new();
+        if path.is_some() {
+            flags.push("--hermes-home".to_owned());
+            flags.push(given.display().to_string());
+        }
+        if let Some(profile) = profile {
+            flags.push("--profile".to_owned());
+            flags.push(profile.to_owned());
+        }
+        Self {
             given,
             profile: profile.map(str::to_owned),
             flags,
         }
     }
+
+    pub fn exists(&self) -> bool {
+        self.given.is_dir()
+    }
+
+    /// Chooses as Hermes's own command line does: the named profile, else the one given by path,
+    /// else the active one.
+    pub fn folder(&self) -> Result<PathBuf, Error> {
+        if !self.exists() {
+            return Err(Error::NoHome(self.given.clone()));
+        }
+        let root_above = root_above(&self.given);
+        if let Some(name) = &self.profile {
+            return profile_folder(root_above.unwrap_or(&self.given), name);
+        }
+        if root_above.is_some() {
+            return Ok(self.given.clone());
+        }
+        let active = files::read_regular_text(&self.given.join("active_profile"), 1 << 10);
+        profile_folder(&self.given, active.as_deref().unwrap_or("default"))
+    }
+
+    pub fn file(&self, name: &str) -> Result<PathBuf, Error> {
+        Ok(self.folder()?.join(name))
+    }
+
+    /// Finds the provider of this name, or Hermes's default. It gives `None` if there is no home,
+    /// or if the home has no such provider.
+    pub fn provider(&self, name: Option<&str>) -> Result<Option<Provider>, Failure> {
+        if !self.exists() {
+            return Ok(None);
+        }
+        let profile = self
+            .folder()
+            .and_then(Profile::read)
+            .map_err(Error::into_failure)?;
+        let route = name.map(ProviderRoute::to_provider).unwrap_or_default();
+        resolution::resolve_with_fallbacks(&profile, &route)
+    }
+
+    /// Nine in ten of the jobs' recent calls stay within this size.
+    pub fn usual_prompt_tokens(&self) -> Option<u64> {
+        agent_log::usual_prompt_tokens(&self.folder().ok()?)
+    }
+
+    /// Writes a `probe-runner` command line that acts on this home.
+    pub fn command(&self, words: &[&str]) -> String {
+        let mut line = vec!["probe-runner"];
+        line.extend(words);
+        line.extend(self.flags.iter().map(String::as_str));
+        shell_line(line)
+    }
+
+    /// Writes a `hermes` command line that acts on this home.
+    pub(crate) fn hermes_command(&self, words: &[&str]) -> String {
+        let mut assignment = String::new();
+        let mut line = vec!["hermes"];
+        if !self.flags.is_empty()
+            && let Ok(folder) = self.folder()
+        {
+            assignment = format!("HERMES_HOME={} ", shell_line([&*folder.to_string_lossy()]));
+            // `HERMES_HOME` alone would follow the root's active profile.
+            if root_above(&folder).is_none() {
+                line.extend(["-p", "default"]);
+            }
+        }
+        line.extend(words);
+        assignment + &shell_line(line)
+    }
+}
+
+fn path_in_variable() -> Option<PathBuf> {
+    std::env::var_os("HERMES_HOME")
+        .filter(|path| !path.is_empty())
+        .map(PathBuf::from)
+}
+
+/// Gives the root, if this folder is `<root>/profiles/<name>`.
+fn root_above(folder: &Path) -> Option<&Path> {
+    folder
+        .parent()
+        .filter(|parent| parent.ends_with("profiles"))
+        .and_then(Path::parent)
+}
+
+fn profile_folder(root: &Path, name: &str) -> Result<PathBuf, Error> {
+    let name = name.trim().to_lowercase();
+    if matches!(name.as_str(), "" | "default") {
+        return Ok(root.to_owned());
+    }
+    let folder = root.join("profiles").join(&name);
+    if name.contains(['/', '.']) || !folder.is_dir() {
+        return Err(Error::NoProfile {
+            name,
+            root: root.to_owned(),
+        });
+    }
+    Ok(folder)
 }

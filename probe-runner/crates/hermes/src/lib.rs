@@ -1,38 +1,41 @@
-//! Hermes Agent: reading its home, and the few careful writes of `rerun` and `migrate`.
-//! Fields and columns are taken by name, so later versions may add their own.
+//! This crate reads and edits the home of a Hermes Agent, and returns data. It knows nothing of our
+//! configuration, the store, the supervisor, probes or the terminal.
+//!
+//! It has three layers, and each uses only those before it.
+//!
+//! 1. `profile`, `providers`, `cron` and `agent_log` parse the files of one folder. They take
+//!    fields by name, so later versions of Hermes may add their own.
+//! 2. [`Home`] chooses that folder. A [`Snapshot`] joins its [`Settings`], [`jobs`] and [`ledger`],
+//!    and `assessment` says what each run in it really came to.
+//! 3. [`triage`], [`check`] and [`liveness()`] report. [`rerun`] and [`migrate`] alone write.
 
+mod agent_log;
+mod assessment;
+mod cause;
 pub mod check;
-mod errors;
+mod cron;
+mod error;
+#[cfg(test)]
+mod fixture;
 mod home;
 pub mod jobs;
 pub mod ledger;
-mod log;
+mod liveness;
+mod loose_json;
 pub mod migrate;
 mod outputs;
+mod profile;
 mod providers;
 pub mod rerun;
+mod route;
 mod settings;
 mod snapshot;
 pub mod triage;
 
-use model::expect::Expect;
-use model::finding::Failure;
-use serde::{Deserialize, Serialize};
-
+pub use crate::cron::ticker::TickerHealth;
+pub use crate::error::{Error, LedgerError, ReadError};
 pub use crate::home::Home;
-pub use crate::providers::Route;
+pub use crate::liveness::{JobLiveness, RunOwner, liveness};
+pub use crate::route::ProviderRoute;
 pub use crate::settings::Settings;
-pub use crate::snapshot::{Snapshot, State, TICKER_STALE};
-
-/// What our own configuration says about a Hermes job.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct JobRules {
-    pub expect: Expect,
-    pub superseded_by: Option<String>,
-    /// With one, the other two are not known.
-    pub mistake: Option<String>,
-}
-
-fn unreadable(error: anyhow::Error) -> Failure {
-    Failure::config(format!("{error:#}"))
-}
+pub use crate::snapshot::{JobRules, Snapshot};

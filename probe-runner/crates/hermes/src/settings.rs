@@ -1,139 +1,68 @@
-//! `config.yaml` and `.env`.
+//! A home's settings answer questions about its providers and its secrets.
 
-use std::io::ErrorKind;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use jiff::tz::TimeZone;
-use model::redact::find;
-use model::time;
-use model::variables::{Precedence, Variables};
-use serde_json::Value;
-use warden::{environment, files};
+use model::finding::Failure;
+use model::provider::Provider;
 
-use crate::Home;
+use crate::cron::job::CronJob;
+use crate::error::Error;
+use crate::home::Home;
+use crate::profile::Profile;
+use crate::providers::{keys, names, resolution, routes};
+use crate::route::ProviderRoute;
 
 pub struct Settings {
-    pub home: Home,
-    pub folder: PathBuf,
-    /// With each `${VAR}` filled in.
-    pub config: Value,
-    pub variables: Variables,
-    /// The credential pool of `auth.json`.
-    pub(super) pool: Value,
+    pub(crate) home: Home,
+    pub(crate) profile: Profile,
 }
 
 impl Settings {
-    pub fn load(home: &Home) -> Result<Self> {
-        let folder = home.folder()?;
-        let env = folder.join(".env");
-        let variables = if env.is_file() {
-            environment::variables_with_file(&env, Precedence::File, files::LONGEST_WAIT)?
-        } else {
-            environment::variables().expecting(env)
-        };
-        let path = folder.join("config.yaml");
-        let mut config = match files::read_regular_text(&path, 4 * files::MIB) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Value::Null),
-            text => text.map_err(Into::into).and_then(|text| parse_yaml(&text)),
-        }
-        .with_context(|| format!("cannot read {}", path.display()))?;
-        expand(&mut config, &variables);
-        let auth = files::read_regular_text(&folder.join("auth.json"), 4 * files::MIB)
-            .ok()
-            .and_then(|text| serde_json::from_str::<Value>(&text).ok());
+    pub fn load(home: &Home) -> Result<Self, Error> {
         Ok(Self {
             home: home.clone(),
-            folder,
-            config,
-            variables,
-            pool: auth
-                .and_then(|auth| auth.get("credential_pool").cloned())
-                .unwrap_or_default(),
+            profile: Profile::read(home.folder()?)?,
         })
     }
 
     pub fn secrets(&self) -> Vec<String> {
-        let in_files = [&self.config, &self.pool]
-            .into_iter()
-            .flat_map(|value| find::in_json("", value));
-        self.variables.secrets().chain(in_files).collect()
+        self.profile.secrets()
     }
 
-    pub fn zone(&self) -> TimeZone {
-        let name = self
-            .variables
-            .get("HERMES_TIMEZONE")
-            .or_else(|| text(&self.config["timezone"]));
-        name.and_then(|name| TimeZone::get(&name).ok())
-            .unwrap_or_else(TimeZone::system)
+    pub fn route_of(&self, job: &CronJob) -> ProviderRoute {
+        routes::of_job(&self.profile, job)
     }
 
-    /// How long a run may be idle before Hermes's watchdog fails it. Zero is off.
-    pub fn watchdog(&self) -> Duration {
-        self.seconds_in("HERMES_CRON_TIMEOUT")
-            .unwrap_or(Duration::from_secs(600))
+    /// Gives `None` if Hermes has no such provider.
+    pub fn resolve(&self, route: &ProviderRoute) -> Result<Option<Provider>, Failure> {
+        resolution::resolve(&self.profile, route)
     }
 
-    pub fn script_timeout(&self) -> Duration {
-        let configured = || seconds(&self.config["cron"]["script_timeout_seconds"]);
-        self.seconds_in("HERMES_CRON_SCRIPT_TIMEOUT")
-            .or_else(configured)
-            .unwrap_or(time::HOUR)
+    /// Says whether Hermes itself would accept this name for a provider.
+    pub fn knows(&self, name: &str) -> bool {
+        resolution::is_accepted(&self.profile, name)
     }
 
-    pub fn seconds_in(&self, variable: &str) -> Option<Duration> {
-        seconds(&self.variables.get(variable)?.into())
-    }
-}
-
-/// A string that is not blank.
-pub fn text(value: &Value) -> Option<String> {
-    value
-        .as_str()
-        .map(str::trim)
-        .filter(|text| !text.is_empty())
-        .map(str::to_owned)
-}
-
-pub fn seconds(value: &Value) -> Option<Duration> {
-    Duration::try_from_secs_f64(
-        value
-            .as_f64()
-            .or_else(|| value.as_str()?.trim().parse().ok())?
-            .min(1e9),
-    )
-    .ok()
-}
-
-fn parse_yaml(text: &str) -> Result<Value> {
-    // No snippet, since the line may hold a key. The last duplicate wins, as it does for Hermes.
-    let options = serde_saphyr::options! { with_snippet: false, duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins };
-    let value: Value = serde_saphyr::from_str_with_options(text, options)?;
-    ensure!(
-        value.is_object() || value.is_null(),
-        "it is not a map of settings"
-    );
-    Ok(value)
-}
-
-/// An unset variable stays as it was written.
-fn expand(value: &mut Value, variables: &Variables) {
-    match value {
-        Value::String(text) if text.contains("${") => {
-            let lookup = |name: &str| {
-                Ok::<_, std::convert::Infallible>(
-                    variables.get(name).unwrap_or(format!("${{{name}}}")),
-                )
-            };
-            let Ok(expanded) = Variables::expand(text, |reference| lookup(reference.name));
-            *text = expanded;
+    /// Spells a provider's name as a job's pin needs it. Hermes does not know all of our aliases,
+    /// and a custom provider may depend on its `custom:` prefix.
+    pub fn name_for_pin(&self, name: &str) -> String {
+        if names::is_custom(&self.profile, name) {
+            name.to_owned()
+        } else {
+            names::canonical(&self.profile, name)
         }
-        Value::Array(items) => items.iter_mut().for_each(|item| expand(item, variables)),
-        Value::Object(fields) => fields
-            .values_mut()
-            .for_each(|field| expand(field, variables)),
-        _ => {}
+    }
+
+    pub fn has_key(&self, provider: &Provider) -> bool {
+        keys::has_key(&self.profile, provider)
+    }
+
+    /// A key that is in our environment and not in Hermes's `.env` may not reach its gateway.
+    pub fn has_key_only_in_environment(&self, provider: &Provider) -> bool {
+        keys::is_only_in_environment(&self.profile, provider)
+    }
+
+    pub(crate) fn folder(&self) -> &Path {
+        &self.profile.folder
     }
 }

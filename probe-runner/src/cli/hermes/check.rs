@@ -32,11 +32,7 @@ impl Args {
         let config = shared.load_config()?;
         let mut planner = self.flags.planner(&config, shared)?;
         let settings = Settings::load(&planner.resolver.hermes)?;
-        let jobs = if settings.folder.join("cron/jobs.json").exists() {
-            jobs::read(&planner.resolver.hermes)?
-        } else {
-            Vec::new()
-        };
+        let jobs = jobs::read_if_any(&planner.resolver.hermes)?;
         let (providers, flaws) = (
             check::providers(&settings, &jobs),
             check::flaws(&settings, &jobs),

@@ -1,12 +1,12 @@
 //! `hermes migrate`.
 
 use anyhow::{Result, anyhow, ensure};
-use hermes::migrate::Migration;
-use hermes::{Route, Settings, jobs};
+use hermes::migrate::{Migration, MoveRequest, Pin, UnpinnedJobs};
+use hermes::{ProviderRoute, Settings, jobs};
 use model::reason::Status;
 use model::text::escape::plain;
 use model::text::human;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{ProbeFlags, probe_route};
 use crate::cli::Shared;
@@ -47,6 +47,14 @@ pub struct Args {
 }
 
 impl Args {
+    fn unpinned_jobs(&self) -> UnpinnedJobs {
+        if self.pin {
+            UnpinnedJobs::Pin
+        } else {
+            UnpinnedJobs::Leave
+        }
+    }
+
     pub fn run(self, shared: &Shared) -> Result<u8> {
         let config = shared.load_config()?;
         let mut planner = self.flags.planner(&config, shared)?;
@@ -60,26 +68,22 @@ impl Args {
                     settings.knows(to),
                     "Hermes has no provider `{to}`; `probe-runner hermes check` lists those that it has"
                 );
-                let to = if settings.is_custom(to) {
-                    to.clone()
-                } else {
-                    settings.canonical(to)
-                };
-                let migration = Migration::plan(
-                    &settings,
-                    &jobs::select(&all, &self.jobs)?,
+                let to = settings.name_for_pin(to);
+                let request = MoveRequest {
                     from,
-                    &to,
+                    to: &to,
                     model,
-                    self.pin,
-                );
+                    unpinned: self.unpinned_jobs(),
+                };
+                let migration =
+                    Migration::plan(&settings, &jobs::select(&all, &self.jobs)?, &request);
                 ensure!(
                     settings.knows(from) || !migration.changes.is_empty(),
                     "Hermes has no provider `{from}`, and no job uses one"
                 );
                 (
                     migration,
-                    Some(Route {
+                    Some(ProviderRoute {
                         provider: Some(to),
                         model: Some(model.clone()),
                         base_url: None,
@@ -93,7 +97,7 @@ impl Args {
             .changes
             .iter()
             .flat_map(|change| [&change.before, &change.after])
-            .filter_map(|pin| pin["base_url"].as_str());
+            .filter_map(Pin::base_url);
         addresses.for_each(|address| _ = planner.resolver.url("base_url", address));
         let show = |text: &str| {
             if shared.is_json() {
@@ -172,14 +176,7 @@ impl Args {
 }
 
 fn diff(migration: &Migration, palette: Palette) -> String {
-    let pin = |pin: &Value| {
-        let fields = pin
-            .as_object()
-            .into_iter()
-            .flatten()
-            .map(|(name, value)| format!("{name}={}", value.as_str().unwrap_or("null")));
-        plain(&fields.collect::<Vec<_>>().join(" "))
-    };
+    let pin = |pin: &Pin| plain(&pin.to_string());
     let changes = migration.changes.iter().map(|change| {
         let (before, after) = (
             palette.status(Status::Failing, format_args!("- {}", pin(&change.before))),
@@ -192,11 +189,12 @@ fn diff(migration: &Migration, palette: Palette) -> String {
         )
     });
     changes
-        .chain(
-            migration
-                .not_moved
-                .iter()
-                .map(|left| format!("Not moved: {}: {}\n", plain(&left.job), plain(&left.why))),
-        )
+        .chain(migration.not_moved.iter().map(|left| {
+            format!(
+                "Not moved: {}: {}\n",
+                plain(&left.job),
+                plain(&left.why.to_string())
+            )
+        }))
         .collect()
 }

@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use hermes::triage::Triage;
-use hermes::{Route, Settings};
+use hermes::{ProviderRoute, Settings};
 use model::finding::Finding;
+use model::provider::Provider;
 use model::provider::size::Size;
-use model::provider::{KeySource, Provider};
 use model::reason::Status;
 use model::values::parse_limit;
 use probes::kind::ProbeKind;
@@ -160,7 +160,11 @@ fn probe_as_cron(planner: &mut Planner, provider: &Provider) -> Plan {
     )
 }
 
-fn probe_route(planner: &mut Planner, settings: &Settings, route: &Route) -> Result<Plan, String> {
+fn probe_route(
+    planner: &mut Planner,
+    settings: &Settings,
+    route: &ProviderRoute,
+) -> Result<Plan, String> {
     let provider = settings
         .resolve(route)
         .map_err(|failure| failure.to_string())?;
@@ -170,12 +174,7 @@ fn probe_route(planner: &mut Planner, settings: &Settings, route: &Route) -> Res
             route.provider.as_deref().unwrap_or("auto")
         )
     })?;
-    if let KeySource::Variables(names) = &provider.key
-        && settings.has_key(&provider)
-        && names
-            .iter()
-            .all(|name| settings.variables.in_file(name).is_none())
-    {
+    if settings.has_key_only_in_environment(&provider) {
         output::say(format_args!(
             "warning: {} is set in this shell but not in Hermes's .env, so its gateway may not have it",
             provider.key.source()

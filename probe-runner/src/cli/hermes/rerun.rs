@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use hermes::jobs::{self, CronJob};
-use hermes::rerun::{self, Queued};
-use hermes::{Route, Snapshot, State, TICKER_STALE};
+use hermes::rerun::{self, FailureScope, Queued, RerunProgress, WhySkipped};
+use hermes::{ProviderRoute, Snapshot, TickerHealth};
 use model::finding::Finding;
 use model::reason::{Reason, Status};
+use model::text::errors::with_causes;
 use model::text::escape::plain;
 use model::text::human;
-use model::time::{self, DAY};
+use model::time::DAY;
 use model::values::parse_limit;
 use serde_json::json;
 
@@ -106,9 +107,9 @@ impl Account<'_> {
         );
     }
 
-    fn skip(&mut self, job: &CronJob, why: &str) {
+    fn skip(&mut self, job: &CronJob, why: &WhySkipped) {
         self.worst = self.worst.max(self.skipped);
-        self.line(job, "skip", None, None, why);
+        self.line(job, "skip", None, None, &why.to_string());
     }
 
     fn conclude(&self, text: String) {
@@ -121,6 +122,14 @@ impl Account<'_> {
 }
 
 impl Args {
+    fn scope(&self) -> FailureScope {
+        if self.any_failure {
+            FailureScope::Any
+        } else {
+            FailureScope::Passing
+        }
+    }
+
     pub fn run(self, shared: &Shared) -> Result<u8> {
         let config = shared.load_config()?;
         let mut planner = self.flags.planner(&config, shared)?;
@@ -147,9 +156,9 @@ impl Args {
             skipped,
         };
         // Script jobs have no route.
-        let mut by_route = BTreeMap::<Option<Route>, Vec<&CronJob>>::new();
+        let mut by_route = BTreeMap::<Option<ProviderRoute>, Vec<&CronJob>>::new();
         for job in jobs::select(&snapshot.jobs, &self.jobs)? {
-            match rerun::eligibility(&snapshot, job, self.any_failure) {
+            match rerun::eligibility(&snapshot, job, self.scope()) {
                 Ok(failure) => {
                     account.line(job, "re-run", None, Some(failure.reason), &failure.summary);
                     by_route
@@ -158,7 +167,7 @@ impl Args {
                         .push(job);
                 }
                 // A job that has never been in trouble is not worth a line, unless it was asked for.
-                Err(_) if self.jobs.is_empty() && !snapshot.has_had_trouble(job) => {}
+                Err(_) if self.jobs.is_empty() && !rerun::has_had_trouble(&snapshot, job) => {}
                 Err(why) => account.skip(job, &why),
             }
         }
@@ -176,18 +185,18 @@ impl Args {
             });
             return Ok(account.worst.exit_code());
         }
-        match snapshot.ticker_age("ticker_heartbeat") {
-            Some(age) if age > TICKER_STALE => bail!(
+        match snapshot.ticker_health() {
+            TickerHealth::Stale(age) => bail!(
                 "Hermes's scheduler last ticked {} ago, so nothing would run; start its gateway first",
                 human::duration(age)
             ),
-            Some(_) => {}
-            None => say(
+            TickerHealth::Ticking | TickerHealth::Failing(_) => {}
+            TickerHealth::NoHeartbeat => say(
                 "there is no ticker heartbeat; the jobs will run only if something runs Hermes's scheduler",
             ),
         }
 
-        let probe = |(route, jobs): (Option<Route>, _)| {
+        let probe = |(route, jobs): (Option<ProviderRoute>, _)| {
             (
                 route
                     .filter(|_| !self.skip_probe)
@@ -226,11 +235,13 @@ impl Args {
                             .for_each(|job| account.result(job, "not run", obstacle));
                         continue;
                     }
-                    let (queued, skipped) = rerun::queue(&home, look, batch, self.any_failure)?;
-                    skipped.iter().for_each(|(job, why)| account.skip(job, why));
+                    let batch = rerun::queue(&home, look, batch, self.scope())?;
+                    for skipped in &batch.skipped {
+                        account.skip(&skipped.job, &skipped.why);
+                    }
                     say(format_args!(
                         "{} due now; Hermes looks once a minute",
-                        human::plural(queued.len(), "job")
+                        human::plural(batch.queued.len(), "job")
                     ));
                     let ended = |job: &CronJob, finding: Finding| {
                         account.result(
@@ -245,7 +256,7 @@ impl Args {
                             &finding,
                         )
                     };
-                    follow(supervisor, look, queued, ended).await;
+                    follow(supervisor, look, batch.queued, ended).await;
                 }
             }
             anyhow::Ok(())
@@ -327,73 +338,47 @@ const PICKUP_LIMIT: Duration = Duration::from_secs(180);
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 
-/// Follows each job to the end of its new run, and judges that by the ledger and the output file.
+/// Follows each job to the end of its new run.
 async fn follow(
     supervisor: &Supervisor,
-    look: impl Fn() -> Result<Snapshot>,
+    look: impl Fn() -> Result<Snapshot, hermes::Error>,
     mut waiting: Vec<Queued>,
     mut ended: impl FnMut(&CronJob, Finding),
 ) {
-    let (queued_at, mut started) = (Instant::now(), HashSet::new());
+    let queued_at = Instant::now();
     let mut last_read = queued_at;
+    let mut started = HashSet::new();
     while !waiting.is_empty() {
         let interrupted = !supervisor.pause(LOOK_EVERY).await;
-        // Hermes may be in the middle of a write; only a lasting failure matters.
-        let snapshot = look().inspect(|_| last_read = Instant::now());
-        waiting.retain(|Queued { job, earlier_runs }| {
-            let run = snapshot.as_ref().ok().and_then(|snapshot| {
-                Some((
-                    snapshot,
-                    snapshot
-                        .runs_of(&job.id)
-                        .iter()
-                        .find(|run| !earlier_runs.contains(&run.id))?,
-                ))
-            });
-            let finding = match (
-                run.map(|(snapshot, run)| (snapshot.state(run), snapshot.has_output(run), run)),
-                &snapshot,
-            ) {
-                (Some((State::Completed, true, run)), _) => {
-                    let took = time::between(run.started, run.finished.unwrap_or(run.started));
-                    Finding::new(
-                        Reason::Ok,
-                        format!("completed in {}", human::duration(took)),
-                    )
+        let snapshot = look();
+        if snapshot.is_ok() {
+            last_read = Instant::now();
+        }
+        for queued in std::mem::take(&mut waiting) {
+            let job = &queued.job;
+            match snapshot.as_ref().map(|snapshot| queued.progress(snapshot)) {
+                Ok(RerunProgress::Ended(finding)) => ended(job, finding),
+                _ if interrupted => {
+                    let summary = "we stopped watching; Hermes will still run it";
+                    ended(job, Finding::new(Reason::Interrupted, summary));
                 }
-                (Some((State::Completed, false, _)), _) => Finding::new(
-                    Reason::Unverified,
-                    "completed, but left no output file to check",
-                ),
-                (Some((State::Failed { finding, .. }, ..)), _) => finding,
-                _ if interrupted => Finding::new(
-                    Reason::Interrupted,
-                    "we stopped watching; Hermes will still run it",
-                ),
-                (Some((State::Unknown, _, run)), _) => Finding::new(
-                    Reason::ProbeError,
-                    format!(
-                        "its run has the status `{}`, which we do not know",
-                        run.status
-                    ),
-                ),
-                (Some((State::Running(_), ..)), _) => {
+                Ok(RerunProgress::UnknownStatus(finding)) => ended(job, finding),
+                Ok(RerunProgress::Running) => {
                     if started.insert(job.id.clone()) {
                         say(format_args!("{} is running", job.name));
                     }
-                    return true;
+                    waiting.push(queued);
                 }
-                (None, Err(error)) if last_read.elapsed() > PICKUP_LIMIT => {
-                    Finding::new(Reason::Config, format!("{error:#}"))
+                Ok(RerunProgress::NotPickedUp) if queued_at.elapsed() > PICKUP_LIMIT => {
+                    let summary = "the scheduler has not picked it up; it stays due";
+                    ended(job, Finding::new(Reason::Stale, summary));
                 }
-                (None, Ok(_)) if queued_at.elapsed() > PICKUP_LIMIT => Finding::new(
-                    Reason::Stale,
-                    "the scheduler has not picked it up; it stays due",
-                ),
-                (None, _) => return true,
-            };
-            ended(job, finding);
-            false
-        });
+                // Hermes may be in the middle of a write, so only a lasting failure matters.
+                Err(error) if last_read.elapsed() > PICKUP_LIMIT => {
+                    ended(job, Finding::new(Reason::Config, with_causes(error)));
+                }
+                Ok(RerunProgress::NotPickedUp) | Err(_) => waiting.push(queued),
+            }
+        }
     }
 }

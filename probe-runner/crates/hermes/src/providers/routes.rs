@@ -1,0 +1,50 @@
+//! What a job's pin leaves open comes from the defaults.
+
+use super::{keys, names};
+use crate::cron::job::CronJob;
+use crate::profile::Profile;
+use crate::route::ProviderRoute;
+
+/// A job with no pin takes this route.
+pub fn default(profile: &Profile) -> ProviderRoute {
+    let configured = &profile.defaults.route;
+    let provider = configured
+        .provider
+        .clone()
+        .or_else(|| profile.variables.get("HERMES_INFERENCE_PROVIDER"))
+        .filter(|name| name != "auto")
+        .or_else(|| automatic_provider(profile).map(str::to_owned));
+    let model = configured
+        .model
+        .clone()
+        .or_else(|| profile.variables.get("HERMES_MODEL"));
+    ProviderRoute {
+        provider,
+        model,
+        base_url: configured.base_url.clone(),
+    }
+}
+
+pub fn of_job(profile: &Profile, job: &CronJob) -> ProviderRoute {
+    let pinned = job.pin.route();
+    let default = default(profile);
+    ProviderRoute {
+        provider: pinned.provider.or(default.provider),
+        model: pinned.model.or(default.model),
+        base_url: pinned.base_url,
+    }
+}
+
+/// Hermes chooses this provider when none is named.
+fn automatic_provider(profile: &Profile) -> Option<&'static str> {
+    const FIRST_CHOICE: &str = "openrouter";
+
+    if profile.defaults.route.base_url.is_some() {
+        return Some(names::CUSTOM);
+    }
+    let with_keys: Vec<_> = keys::built_in_with_keys(profile).collect();
+    if with_keys.contains(&FIRST_CHOICE) {
+        return Some(FIRST_CHOICE);
+    }
+    with_keys.first().copied()
+}

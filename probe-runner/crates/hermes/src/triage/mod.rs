@@ -1,0 +1,18 @@
+//! Triage says what is wrong with Hermes's jobs now, what went wrong together, and what to type next.
+
+mod job_checklist;
+mod next_step;
+mod problem;
+mod run_review;
+mod schedule;
+mod summary;
+#[cfg(test)]
+mod tests;
+mod waves;
+
+pub use self::job_checklist::checklist;
+pub use self::next_step::NextStep;
+pub use self::problem::Problem;
+pub use self::run_review::HealthyRun;
+pub use self::summary::{Triage, report};
+pub use self::waves::ProviderWave;
