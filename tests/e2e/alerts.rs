@@ -14,6 +14,8 @@ const PROBES: &str = "
     probes.b = { kind = 'command', cwd = '~', command = 'test ! -e down' }
 ";
 
+const REMINDING: &str = "remind = '1ms'";
+
 fn accepting_webhook() -> Simulator {
     serve(|_| Reply::whole(200, &[], "ok"))
 }
@@ -60,17 +62,31 @@ fn an_outage_is_one_alert_and_one_recovery_for_all_that_failed_together() {
 }
 
 #[test]
-fn a_lasting_unknown_or_job_alerts_and_reminds_only_at_its_own_runs() {
+fn a_lasting_unknown_alerts_and_then_reminds() {
     let webhook = accepting_webhook();
-    let sandbox = notifying(&webhook, "remind = '1ms'");
-    play(&sandbox, "run large-context", "...");
-    play(&sandbox, "timeout --name job 5 false", "..");
-    // A run with no name tells nobody.
-    play(&sandbox, "run -- false", "..");
+    play(&notifying(&webhook, REMINDING), "run large-context", "...");
     assert_eq!(
         events(&webhook),
-        ["alert large-context", "reminder large-context", "alert job"]
+        ["alert large-context", "reminder large-context"]
     );
+}
+
+#[test]
+fn a_failing_job_alerts_and_reminds_of_no_other_outage() {
+    let webhook = accepting_webhook();
+    let sandbox = notifying(&webhook, REMINDING);
+    play(&sandbox, "run large-context", "..");
+    play(&sandbox, "timeout --name job 5 false", "..");
+    assert_eq!(events(&webhook), ["alert large-context", "alert job"]);
+}
+
+#[test]
+fn a_run_with_no_name_neither_alerts_nor_reminds() {
+    let webhook = accepting_webhook();
+    let sandbox = notifying(&webhook, REMINDING);
+    play(&sandbox, "timeout --name job 5 false", "..");
+    play(&sandbox, "run -- false", "..");
+    assert_eq!(events(&webhook), ["alert job"]);
 }
 
 #[test]

@@ -2,7 +2,8 @@
 
 use crate::support::{Sandbox, assert_mentions, name_case, wait_until};
 
-/// This starts a daemon that keeps the job's descriptors, and stays for as long as its argument says.
+/// This starts a daemon that keeps the job's descriptors, and stays for as long as its argument
+/// says.
 const STARTER: &str = "\
 import os, sys, time
 reader, writer = os.pipe()

@@ -1,4 +1,5 @@
-//! Every format stays well formed, and harmless to its reader, whatever a probe is called or prints.
+//! Every format stays well formed, and harmless to its reader, whatever a probe is called or
+//! prints.
 
 use serde_json::{Value, json};
 

@@ -1,8 +1,6 @@
 //! Snapshots pin what users and their scripts rely on: the help of every command, and the schemas.
 //!
-//! After a change that you mean, run these tests with `INSTA_UPDATE=always` and read the difference.
-
-use std::fmt::Write;
+//! After a change that you mean, run these tests with `INSTA_UPDATE=always` and read the diff.
 
 use crate::support::Sandbox;
 
@@ -22,8 +20,7 @@ fn subcommands(page: &str) -> Vec<&str> {
 fn help_from(sandbox: &Sandbox, command: &str) -> String {
     let line = format!("{command} --help");
     let page = sandbox.run(&line).exits(0).stdout;
-    let mut pages = String::new();
-    writeln!(pages, "======== probe-runner{line}\n{page}").unwrap();
+    let mut pages = format!("======== probe-runner{line}\n{page}\n");
     for name in subcommands(&page) {
         pages += &help_from(sandbox, &format!("{command} {name}"));
     }

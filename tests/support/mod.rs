@@ -1,4 +1,4 @@
-//! These helpers run the real binary in a home of its own, with cron's bare environment, under an
+//! This module runs the real binary in a home of its own, with cron's bare environment, under an
 //! independent clock. Start at [`Sandbox`].
 #![allow(dead_code, unused_imports, reason = "each test binary uses a part")]
 

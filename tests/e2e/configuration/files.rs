@@ -110,7 +110,10 @@ fn files_work_as_windows_saves_them_in_utf16() {
 fn input_past_its_limit_is_refused_in_little_memory() {
     let sandbox = Sandbox::new();
     sandbox.write("peak.py", MEASURE_PEAK);
-    let endless_key = "providers.p = { base_url = 'http://127.0.0.1:1', model = 'm', api_key_file = '/dev/zero' }";
+    let endless_key = "[providers.p]
+        base_url = 'http://127.0.0.1:1'
+        model = 'm'
+        api_key_file = '/dev/zero'";
     let endless_heartbeat = "probes.p = { kind = 'heartbeat', file = '/dev/zero' }";
     for (configuration, line) in [
         ("", "check --config /dev/zero"),

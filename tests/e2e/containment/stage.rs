@@ -45,6 +45,7 @@ impl Stage {
     }
 
     fn new(sandbox: Sandbox, subcommand: Subcommand, act: &str, timeout_seconds: u32) -> Self {
+        // An ordinary user has a copy of the binary, so its path tells the two users apart.
         name_case((act, subcommand, &sandbox.binary));
         sandbox.adopt(&ACTOR);
         sandbox.configure(&format!(

@@ -1,4 +1,5 @@
-//! A `heartbeat` probe judges a job by three signals: its heartbeat file, its output and its process.
+//! A `heartbeat` probe judges a job by three signals: its heartbeat file, its output and its
+//! process.
 
 mod inbox;
 mod output;

@@ -90,7 +90,11 @@ fn check_finds_what_could_not_run() {
             "nosuchtool was not found",
         ),
         (
-            "[probes.p]\nkind = 'docker-exec'\ncontainer = 'c'\ncommand = 'true'\nstdin_file = 'gone'",
+            "[probes.p]
+             kind = 'docker-exec'
+             container = 'c'
+             command = 'true'
+             stdin_file = 'gone'",
             "stdin_file",
         ),
         (

@@ -1,4 +1,5 @@
-//! Each folder in `tests/fixtures` holds a store that a released version wrote, and what it printed.
+//! Each folder in `tests/fixtures` holds a store that a released version wrote, and what it
+//! printed.
 
 use std::fs;
 

@@ -67,8 +67,10 @@ fn a_late_reader_gets_what_was_written_after_the_deadline() {
 fn a_job_hears_that_its_reader_has_gone() {
     assert_like_gnu(&[
         "T 5 yes | head -n 1",
-        r#"{ T 5 sh -c 'trap "" PIPE; while echo x; do :; done; exit 7' 2>/dev/null; echo $? >code; } |
-           head -n 1; cat code"#,
+        r#"{
+               T 5 sh -c 'trap "" PIPE; while echo x; do :; done; exit 7' 2>/dev/null
+               echo $? >code
+           } | head -n 1; cat code"#,
     ]);
 }
 

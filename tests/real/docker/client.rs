@@ -7,7 +7,10 @@ use crate::support::{Sandbox, assert_mentions};
 fn container_and_sandbox() -> (Container, Sandbox) {
     let container = Container::idle(BUSYBOX);
     let mut sandbox = with_docker_client(Sandbox::with_config(
-        "probes.string = { kind = 'command', timeout = '2s', command = 'docker exec $C sleep 300' }",
+        "[probes.string]
+         kind = 'command'
+         timeout = '2s'
+         command = 'docker exec $C sleep 300'",
     ));
     sandbox.set("C", &container.name);
     (container, sandbox)

@@ -57,7 +57,10 @@ impl Hermes {
     pub fn create(&self, jobs: &[(&str, &str)]) {
         let mut lines = vec!["from cron.jobs import create_job".to_owned()];
         for (name, arguments) in jobs {
-            lines.push(format!("create_job('Say hello.', 'every 600m', name='{name}', deliver='local', {arguments})"));
+            let keywords = format!("name='{name}', deliver='local', {arguments}");
+            lines.push(format!(
+                "create_job('Say hello.', 'every 600m', {keywords})"
+            ));
         }
         self.python(&lines.join("\n")).finish().exits(0);
     }
