@@ -20,7 +20,7 @@ pub fn parse(text: &str) -> Result<Url, AddressError> {
     }
 }
 
-/// An address without its password or query, which may hold secrets.
+/// Shows an address without its password or query, which may hold secrets.
 pub fn display(url: &Url) -> String {
     format!(
         "{}://{}",
@@ -29,7 +29,7 @@ pub fn display(url: &Url) -> String {
     )
 }
 
-/// With the port only if it is not the scheme's own.
+/// The port is there only if it is not the scheme's own.
 pub fn host_and_port(url: &Url) -> &str {
     &url[Position::BeforeHost..Position::AfterPort]
 }

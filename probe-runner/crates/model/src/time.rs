@@ -1,4 +1,4 @@
-//! Wall-clock time as the store keeps it: milliseconds since the epoch.
+//! Wall-clock time is counted as the store keeps it, in milliseconds since the epoch.
 
 use std::time::Duration;
 
@@ -6,24 +6,39 @@ use jiff::Timestamp;
 
 pub type Millis = i64;
 
-pub const HOUR: Duration = Duration::from_secs(3600);
-pub const DAY: Duration = Duration::from_secs(86_400);
+pub const HOUR: Duration = Duration::from_hours(1);
+pub const DAY: Duration = Duration::from_hours(24);
+
+/// A few of these can be added to a time without overflow.
+const LONGEST: Millis = Millis::MAX / 4;
 
 pub fn millis(duration: Duration) -> Millis {
-    duration.as_millis().min(i64::MAX as u128 / 4) as i64
+    Millis::try_from(duration.as_millis()).map_or(LONGEST, |millis| millis.min(LONGEST))
 }
 
-/// Zero if `later` is not later, as after the clock was set back.
+/// A negative length counts as zero.
+pub fn duration(length: Millis) -> Duration {
+    Duration::from_millis(length.max(0).unsigned_abs())
+}
+
+/// It is zero if `later` is not later, as after the clock was set back.
 pub fn between(earlier: Millis, later: Millis) -> Duration {
-    Duration::from_millis(later.saturating_sub(earlier).max(0) as u64)
+    duration(later.saturating_sub(earlier))
 }
 
+/// It does not matter which time is the earlier.
+pub fn distance(one: Millis, other: Millis) -> Duration {
+    Duration::from_millis(one.abs_diff(other))
+}
+
+/// A time beyond the calendar becomes the nearer end of it.
 pub fn timestamp(time: Millis) -> Timestamp {
-    Timestamp::from_millisecond(time).unwrap_or(if time < 0 {
+    let nearer_end = if time < 0 {
         Timestamp::MIN
     } else {
         Timestamp::MAX
-    })
+    };
+    Timestamp::from_millisecond(time).unwrap_or(nearer_end)
 }
 
 /// A time that is RFC 3339 in JSON, always with three decimals.

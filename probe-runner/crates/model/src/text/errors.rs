@@ -2,7 +2,7 @@
 
 use std::error::Error;
 
-/// An error with its causes, outermost first.
+/// The outermost error comes first.
 pub fn with_causes(error: &(dyn Error + 'static)) -> String {
     let mut texts: Vec<_> = chain(error).map(ToString::to_string).collect();
     texts.dedup();

@@ -4,16 +4,22 @@
 pub fn plain(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for letter in text.chars() {
-        match letter {
-            '\t' => shown.push_str("    "),
-            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => {
-                shown.extend(letter.escape_unicode())
-            }
-            _ if letter.is_control() => shown.extend(letter.escape_default()),
-            _ => shown.push(letter),
+        if letter == '\t' {
+            shown.push_str("    ");
+        } else if disturbs_layout(letter) {
+            shown.extend(letter.escape_unicode());
+        } else if letter.is_control() {
+            shown.extend(letter.escape_default());
+        } else {
+            shown.push(letter);
         }
     }
     shown
+}
+
+/// These separate lines, change the direction of writing, or are not allowed in XML.
+fn disturbs_layout(letter: char) -> bool {
+    matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
 pub fn plain_lines(text: &str) -> String {

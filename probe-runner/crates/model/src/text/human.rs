@@ -2,19 +2,60 @@
 
 use std::time::Duration;
 
+struct Unit {
+    seconds: u64,
+    symbol: char,
+}
+
+const SECOND: Unit = Unit {
+    seconds: 1,
+    symbol: 's',
+};
+const MINUTE: Unit = Unit {
+    seconds: 60,
+    symbol: 'm',
+};
+const HOUR: Unit = Unit {
+    seconds: 3600,
+    symbol: 'h',
+};
+const DAY: Unit = Unit {
+    seconds: 86_400,
+    symbol: 'd',
+};
+
 pub fn duration(duration: Duration) -> String {
-    let seconds = duration.as_secs_f64().round() as u64;
-    let pair = |large: u64, large_unit, small: u64, small_unit| match small {
-        0 => format!("{large}{large_unit}"),
-        _ => format!("{large}{large_unit}{small}{small_unit}"),
-    };
-    match duration.as_millis() {
-        milliseconds @ 0..1000 => format!("{milliseconds}ms"),
-        1000..10_000 => format!("{}s", one_decimal(duration.as_secs_f64())),
-        _ if seconds < 120 => format!("{seconds}s"),
-        _ if seconds < 3600 => pair(seconds / 60, "m", seconds % 60, "s"),
-        _ if seconds < 48 * 3600 => pair(seconds / 3600, "h", seconds / 60 % 60, "m"),
-        _ => pair(seconds / 86_400, "d", seconds / 3600 % 24, "h"),
+    if duration < Duration::from_secs(1) {
+        return format!("{}ms", duration.as_millis());
+    }
+    if duration < Duration::from_secs(10) {
+        return format!("{}s", one_decimal(duration.as_secs_f64()));
+    }
+    let seconds = nearest_second(duration);
+    if seconds < 2 * MINUTE.seconds {
+        format!("{seconds}s")
+    } else if seconds < HOUR.seconds {
+        in_two_units(seconds, &MINUTE, &SECOND)
+    } else if seconds < 2 * DAY.seconds {
+        in_two_units(seconds, &HOUR, &MINUTE)
+    } else {
+        in_two_units(seconds, &DAY, &HOUR)
+    }
+}
+
+fn nearest_second(duration: Duration) -> u64 {
+    duration
+        .saturating_add(Duration::from_millis(500))
+        .as_secs()
+}
+
+fn in_two_units(seconds: u64, large: &Unit, small: &Unit) -> String {
+    let whole = seconds / large.seconds;
+    let rest = seconds % large.seconds / small.seconds;
+    if rest == 0 {
+        format!("{whole}{}", large.symbol)
+    } else {
+        format!("{whole}{}{rest}{}", large.symbol, small.symbol)
     }
 }
 
@@ -31,10 +72,12 @@ pub fn count(count: u64) -> String {
 }
 
 pub fn plural(count: usize, noun: &str) -> String {
-    let ending = match (count, noun.ends_with('s')) {
-        (1, _) => "",
-        (_, true) => "es",
-        (_, false) => "s",
+    let ending = if count == 1 {
+        ""
+    } else if noun.ends_with('s') {
+        "es"
+    } else {
+        "s"
     };
     format!("{count} {noun}{ending}")
 }
