@@ -1,4 +1,4 @@
-//! Values with a grammar of their own.
+//! Durations are read from the command line and from the configuration.
 
 use std::time::Duration;
 
@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
-const LONGEST: Duration = Duration::from_secs(100 * 365 * 86_400);
+const LONGEST: Duration = Duration::from_hours(100 * 365 * 24);
 
 /// A duration such as "500ms", "90s", "1h30m" or "90d".
 #[derive(Clone, Copy, Debug, JsonSchema)]
@@ -17,6 +17,11 @@ pub struct Span(pub Duration);
 #[derive(Clone, Copy, Debug, JsonSchema)]
 #[schemars(with = "String")]
 pub struct Limit(pub Duration);
+
+/// How long records are kept, such as "90d".
+#[derive(Clone, Copy, Debug, JsonSchema)]
+#[schemars(with = "String")]
+pub struct Retention(pub Duration);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum DurationError {
@@ -99,70 +104,50 @@ impl<'de> Deserialize<'de> for Limit {
     }
 }
 
-/// How long records are kept, such as "90d".
-#[derive(Clone, Copy, Debug, JsonSchema)]
-#[schemars(with = "String")]
-pub struct Retention(pub Duration);
-
 impl<'de> Deserialize<'de> for Retention {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserialize_duration(deserializer, parse_retention).map(Self)
     }
 }
 
-/// An id, written as a string or a number.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "expected a string or a number")]
-pub enum Id {
-    Text(String),
-    Number(i64),
-}
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
 
-impl std::fmt::Display for Id {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match self {
-            Self::Text(text) => text.fmt(formatter),
-            Self::Number(number) => number.fmt(formatter),
+    use super::*;
+
+    #[test]
+    fn a_bare_number_on_a_command_line_is_seconds() {
+        assert_eq!(parse_duration(" 1.5 "), Ok(Duration::from_millis(1500)));
+    }
+
+    #[test]
+    fn a_limit_is_refused_with_its_fault() {
+        for (text, error) in [
+            ("soon", DurationError::Malformed),
+            ("-1", DurationError::Malformed),
+            ("5M", DurationError::CapitalM),
+            ("101years", DurationError::TooLong),
+            ("0s", DurationError::Zero),
+        ] {
+            assert_eq!(parse_limit(text), Err(error), "{text}");
         }
     }
-}
 
-/// A number, which may be written as "10M" or "500k".
-#[derive(Clone, Copy, Debug, JsonSchema)]
-#[schemars(with = "Value", extend("type" = ["string", "integer"]))]
-pub struct Count(pub u64);
-
-impl<'de> Deserialize<'de> for Count {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let value = Value::deserialize(deserializer)?;
-        let count = value
-            .as_u64()
-            .or_else(|| crate::text::parse::count(value.as_str()?.trim_end_matches("tokens")));
-        count
-            .map(Self)
-            .ok_or_else(|| de::Error::custom(r#"expected a count such as 500000 or "10M""#))
+    #[test]
+    fn in_a_file_only_zero_needs_no_unit() {
+        for (written, is_read) in [
+            (json!("90s"), true),
+            (json!("0"), true),
+            (json!("90"), false),
+            (json!(90), false),
+        ] {
+            assert_eq!(Span::deserialize(&written).is_ok(), is_read, "{written}");
+        }
     }
-}
 
-/// A program and its arguments, or one string for `sh -c`.
-#[derive(Clone, Debug, JsonSchema)]
-#[schemars(with = "crate::expect::Several<String>")]
-pub struct CommandLine(pub Vec<String>);
-
-impl<'de> Deserialize<'de> for CommandLine {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let words = match Value::deserialize(deserializer)? {
-            Value::String(script) if !script.trim().is_empty() => {
-                Some(vec!["sh".into(), "-c".into(), script])
-            }
-            list => serde_json::from_value::<Vec<String>>(list)
-                .ok()
-                .filter(|words| !words.is_empty()),
-        };
-        words.map(Self).ok_or_else(|| {
-            de::Error::custom(
-                "expected a list of strings, or one string for the shell; it cannot be empty",
-            )
-        })
+    #[test]
+    fn a_retention_is_never_in_minutes() {
+        assert_eq!(parse_retention("3m"), Err(DurationError::MinutesOrMonths));
     }
 }

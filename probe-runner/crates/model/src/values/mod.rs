@@ -1,0 +1,9 @@
+//! These values have a grammar of their own.
+
+mod durations;
+mod lists;
+mod numbers;
+
+pub use self::durations::{DurationError, Limit, Retention, Span, parse_duration, parse_limit};
+pub use self::lists::{CommandLine, Several};
+pub use self::numbers::{Count, Id};
