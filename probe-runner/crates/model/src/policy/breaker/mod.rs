@@ -1,0 +1,15 @@
+//! One circuit breaker serves jobs and providers alike. It is a fold over results, in the order of their storing.
+
+mod fold;
+mod rules;
+mod sample;
+mod state;
+mod window;
+
+pub use self::fold::{Breaker, Open};
+pub use self::rules::{Rules, provider_breaker};
+pub use self::sample::{Effect, Sample};
+pub use self::state::{Admission, Change, State, Transition};
+
+#[cfg(test)]
+mod tests;
