@@ -5,7 +5,7 @@ use crate::redact::Redactor;
 const HEAD: usize = 4 << 10;
 const TAIL: usize = 4 << 10;
 
-/// The first and last bytes of a stream, with enough beyond each cut to recognise a secret that lies across it.
+/// It holds the first and last bytes of a stream, with enough beyond each cut to recognise a secret that lies across it.
 pub struct Excerpt<'a> {
     redactor: &'a Redactor,
     margin: usize,
@@ -26,15 +26,25 @@ impl<'a> Excerpt<'a> {
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
+        self.push_to_head(bytes);
+        self.push_to_tail(bytes);
+        self.total += bytes.len();
+    }
+
+    /// The head has room for all of a stream that is not truncated.
+    fn push_to_head(&mut self, bytes: &[u8]) {
         let room = HEAD + TAIL + self.margin - self.head.len();
         self.head.extend_from_slice(&bytes[..bytes.len().min(room)]);
-        let keep = TAIL + self.margin;
-        self.tail
-            .extend_from_slice(&bytes[bytes.len().saturating_sub(keep)..]);
-        if self.tail.len() > 2 * keep {
-            self.tail.drain(..self.tail.len() - keep);
+    }
+
+    fn push_to_tail(&mut self, bytes: &[u8]) {
+        let needed = TAIL + self.margin;
+        let start = bytes.len().saturating_sub(needed);
+        self.tail.extend_from_slice(&bytes[start..]);
+        // It grows to twice its size first, so that small writes do not each move all of it.
+        if self.tail.len() > 2 * needed {
+            self.tail.drain(..self.tail.len() - needed);
         }
-        self.total += bytes.len();
     }
 
     pub fn is_truncated(&self) -> bool {
@@ -46,13 +56,10 @@ impl<'a> Excerpt<'a> {
             return self.redactor.part(&self.head, 0..self.total);
         }
         let head = self.redactor.part(&self.head, 0..HEAD);
-        let tail = self
-            .redactor
-            .part(&self.tail, self.tail.len() - TAIL..self.tail.len());
-        format!(
-            "{head}\n[{} bytes left out]\n{tail}",
-            self.total - HEAD - TAIL
-        )
+        let end = self.tail.len();
+        let tail = self.redactor.part(&self.tail, end - TAIL..end);
+        let left_out = self.total - HEAD - TAIL;
+        format!("{head}\n[{left_out} bytes left out]\n{tail}")
     }
 }
 
@@ -60,27 +67,29 @@ impl<'a> Excerpt<'a> {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_secret_across_a_cut_or_a_chunk_is_masked() {
+    fn excerpt_of(text: &str, chunk: usize) -> String {
         let mut redactor = Redactor::default();
         redactor.add("TOPSECRET");
-        for (shift, chunk) in
-            (0..12).flat_map(|shift| [1, 7, 5000, 70_000].map(|chunk| (shift, chunk)))
-        {
-            let text = format!(
-                "{}TOPSECRET{}TOPSECRET{}",
-                "a".repeat(HEAD - shift),
-                "b".repeat(20_000),
-                "c".repeat(TAIL - shift)
-            );
-            let mut excerpt = Excerpt::new(&redactor);
-            text.as_bytes()
-                .chunks(chunk)
-                .for_each(|bytes| excerpt.push(bytes));
-            let kept = excerpt.text();
-            assert!(
-                !kept.contains(char::is_uppercase) && kept.starts_with('a') && kept.ends_with('c')
-            );
+        let mut excerpt = Excerpt::new(&redactor);
+        for bytes in text.as_bytes().chunks(chunk) {
+            excerpt.push(bytes);
+        }
+        excerpt.text()
+    }
+
+    #[test]
+    fn a_secret_across_a_cut_or_a_chunk_is_masked() {
+        for shift in 0..12 {
+            let head = "a".repeat(HEAD - shift);
+            let middle = "b".repeat(20_000);
+            let tail = "c".repeat(TAIL - shift);
+            let text = format!("{head}TOPSECRET{middle}TOPSECRET{tail}");
+            for chunk in [1, 7, 5000, 70_000] {
+                let kept = excerpt_of(&text, chunk);
+                assert!(!kept.contains(char::is_uppercase));
+                assert!(kept.starts_with('a'));
+                assert!(kept.ends_with('c'));
+            }
         }
     }
 }
