@@ -1,26 +1,29 @@
-use std::time::Duration;
-
 use proptest::prelude::*;
 
-use super::{Complaint, classify};
-use crate::reason::Reason::{self, *};
+use super::{Complaint, Diagnosis, classify};
+use crate::reason::Reason::{
+    self, Auth, Config, HttpStatus, Overloaded, Quota, RateLimit, ServerError, TooLarge,
+};
 
 /// A status of 200 stands for none.
-fn reason(status: u16, text: &str) -> Reason {
-    classify(
-        &Complaint {
-            status: Some(status).filter(|status| *status >= 400),
-            text,
-            ..Complaint::default()
-        },
-        jiff::Timestamp::now(),
-    )
-    .reason
+fn diagnose(status: u16, text: &str) -> Diagnosis {
+    let complaint = Complaint {
+        status: (status >= 400).then_some(status),
+        text,
+        ..Complaint::default()
+    };
+    classify(&complaint, jiff::Timestamp::UNIX_EPOCH)
+}
+
+fn assert_reasons(cases: &[(u16, &str, Reason)]) {
+    for &(status, text, wanted) in cases {
+        assert_eq!(diagnose(status, text).reason, wanted, "{status} {text}");
+    }
 }
 
 #[test]
-fn words_that_must_match() {
-    for (status, text, wanted) in [
+fn the_words_outrank_the_status() {
+    assert_reasons(&[
         (
             429,
             "Exceeded token rate limit. Retry after 6 seconds. See https://x.test/quotaincrease",
@@ -51,14 +54,12 @@ fn words_that_must_match() {
         ),
         (400, "APIKeyExpired", Auth),
         (200, "账户余额不足，请处理", Quota),
-    ] {
-        assert_eq!(reason(status, text), wanted, "{text}");
-    }
+    ]);
 }
 
 #[test]
-fn words_that_must_not_match() {
-    for (status, text, wanted) in [
+fn a_fault_of_the_server_may_borrow_any_word() {
+    assert_reasons(&[
         (503, "Failover due to upstream error", Overloaded),
         (200, "Failover due to upstream error", ServerError),
         (502, "The load balancer could not be reached", ServerError),
@@ -90,6 +91,29 @@ fn words_that_must_not_match() {
             "upstream timed out after 3 retries per minute",
             ServerError,
         ),
+        (
+            200,
+            "No backend available to balance the request",
+            ServerError,
+        ),
+        (200, "Internal error. No credits were charged.", ServerError),
+        (
+            500,
+            "Moderation service rejected the connection",
+            ServerError,
+        ),
+        (503, "content filter service stopped responding", Overloaded),
+        (
+            500,
+            "websocket closed: policy violation (1008)",
+            ServerError,
+        ),
+    ]);
+}
+
+#[test]
+fn a_word_in_passing_does_not_explain_a_refusal() {
+    assert_reasons(&[
         (400, "context deadline exceeded", Config),
         (400, "the accredited field is not enough", Config),
         (400, "the field is case-insensitive content", Config),
@@ -120,23 +144,6 @@ fn words_that_must_not_match() {
         ),
         (429, "请求过于频繁，或充值提升速率", RateLimit),
         (
-            200,
-            "No backend available to balance the request",
-            ServerError,
-        ),
-        (200, "Internal error. No credits were charged.", ServerError),
-        (
-            500,
-            "Moderation service rejected the connection",
-            ServerError,
-        ),
-        (503, "content filter service stopped responding", Overloaded),
-        (
-            500,
-            "websocket closed: policy violation (1008)",
-            ServerError,
-        ),
-        (
             403,
             "The account is suspended for violating our usage policy",
             Auth,
@@ -148,9 +155,7 @@ fn words_that_must_not_match() {
             "Slow down. For higher limits, buy more credits",
             RateLimit,
         ),
-    ] {
-        assert_eq!(reason(status, text), wanted, "{text}");
-    }
+    ]);
 }
 
 #[test]
@@ -181,28 +186,16 @@ fn a_stated_wait_outranks_the_name_of_the_limit() {
         ("已达到使用上限，请30秒后重试", 30, RateLimit),
         ("Insufficient balance. Try again in 5 seconds", 5, Quota),
     ] {
-        let diagnosis = classify(
-            &Complaint {
-                status: Some(429),
-                text,
-                ..Complaint::default()
-            },
-            jiff::Timestamp::now(),
-        );
-        assert_eq!(
-            (diagnosis.reason, diagnosis.wait.map(|wait| wait.as_secs())),
-            (wanted, Some(seconds)),
-            "{text}"
-        );
+        let diagnosis = diagnose(429, text);
+        assert_eq!(diagnosis.reason, wanted, "{text}");
+        assert_eq!(diagnosis.wait.unwrap().as_secs(), seconds, "{text}");
     }
-    let diagnosis = classify(
-        &Complaint {
-            text: "try again in 3 more ways, or wait 2 steps",
-            ..Complaint::default()
-        },
-        jiff::Timestamp::now(),
-    );
-    assert_eq!(diagnosis.wait, None::<Duration>);
+}
+
+#[test]
+fn a_number_with_no_unit_of_time_is_no_wait() {
+    let diagnosis = diagnose(200, "try again in 3 more ways, or wait 2 steps");
+    assert_eq!(diagnosis.wait, None);
 }
 
 proptest! {
@@ -210,15 +203,21 @@ proptest! {
 
     #[test]
     fn a_phrase_inside_longer_words_means_nothing(
-        phrase in prop::sample::select(vec!["overdue", "insufficient balance", "overloaded", "too many tokens", "timeout"]),
+        phrase in prop::sample::select(vec![
+            "overdue", "insufficient balance", "overloaded", "too many tokens", "timeout",
+        ]),
         before in "[a-z]{1,3}",
         after in "[a-z]{1,3}",
     ) {
-        prop_assert_eq!(reason(200, &format!("{before}{phrase}{after}")), ServerError);
+        let text = format!("{before}{phrase}{after}");
+        prop_assert_eq!(diagnose(200, &text).reason, ServerError);
     }
 
     #[test]
-    fn any_text_is_a_failure(text in "(retry in |9999999999|\\.|s|<html|\\(|\\)|秒后|reset|，|\\PC){0,20}", status in 400..600u16) {
-        prop_assert!(!reason(status, &text).succeeded());
+    fn any_text_is_a_failure(
+        text in "(retry in |9999999999|\\.|s|<html|\\(|\\)|秒后|reset|，|\\PC){0,20}",
+        status in 400..600u16,
+    ) {
+        prop_assert!(!diagnose(status, &text).reason.succeeded());
     }
 }
