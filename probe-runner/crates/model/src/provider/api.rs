@@ -24,7 +24,7 @@ impl Api {
         }
     }
 
-    /// The wire of a base URL that was pasted with its endpoint still on it.
+    /// Gives the wire of a base URL that was pasted with its endpoint still on it.
     pub fn named_by(base: &Url) -> Option<Self> {
         Self::ALL
             .into_iter()
@@ -33,18 +33,15 @@ impl Api {
 
     /// Only Messages adds `/v1`, as its own clients do: Ark's base ends in `/v3`.
     pub fn url(self, base: &Url) -> Url {
-        let path = base.path().trim_end_matches('/');
-        let version = if self == Self::Messages && !path.ends_with("/v1") {
-            "/v1"
-        } else {
-            ""
-        };
+        let mut path = base.path().trim_end_matches('/').to_owned();
+        if !path.ends_with(self.path()) {
+            if self == Self::Messages && !path.ends_with("/v1") {
+                path += "/v1";
+            }
+            path += self.path();
+        }
         let mut url = base.clone();
-        url.set_path(&if path.ends_with(self.path()) {
-            path.to_owned()
-        } else {
-            format!("{path}{version}{}", self.path())
-        });
+        url.set_path(&path);
         url
     }
 }

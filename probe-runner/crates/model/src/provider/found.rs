@@ -2,20 +2,23 @@
 
 use std::path::PathBuf;
 
+use url::Origin;
+
 use super::known::Known;
 use super::settings::ProviderSettings;
 use crate::address;
+use crate::secret::Secret;
 use crate::variables::Variables;
 
 #[derive(Clone, Default)]
 pub struct Provider {
     pub name: String,
-    /// With `base_url` filled in and paths resolved. Its own key settings are replaced by `key`.
+    /// Here `base_url` is filled in and paths are resolved. Its own key settings are replaced by `key`.
     pub settings: ProviderSettings,
     pub key: KeySource,
     pub known: Option<&'static Known>,
     pub fallbacks: Vec<Provider>,
-    /// Hermes's own `.env`, for a provider found there.
+    /// A provider that was found in a Hermes home has that home's `.env`.
     pub variables: Option<Variables>,
 }
 
@@ -23,16 +26,23 @@ pub struct Provider {
 pub enum KeySource {
     #[default]
     None,
-    /// The first of these that is set.
+    /// The first of these that is set holds the key.
     Variables(Vec<String>),
     File(PathBuf),
     Found {
-        value: crate::secret::Secret,
+        value: Secret,
         source: String,
     },
 }
 
 impl KeySource {
+    fn of_variables(names: &[&str]) -> Self {
+        if names.is_empty() {
+            return Self::None;
+        }
+        Self::Variables(names.iter().copied().map(str::to_owned).collect())
+    }
+
     pub fn source(&self) -> String {
         match self {
             Self::None => "none".to_owned(),
@@ -49,28 +59,22 @@ impl Provider {
             base_url: Some(known.base_url.to_owned()),
             ..ProviderSettings::default()
         };
-        let names: Vec<_> = known
-            .key_variables
-            .iter()
-            .map(|name| (*name).to_owned())
-            .collect();
-        let key = if names.is_empty() {
-            KeySource::None
-        } else {
-            KeySource::Variables(names)
-        };
         Self {
-            name: known.names[0].to_owned(),
+            name: known.name().to_owned(),
             settings,
-            key,
+            key: KeySource::of_variables(known.key_variables),
             known: Some(known),
             ..Self::default()
         }
     }
 
+    /// Only the scheme, the host and the port count.
     pub fn is_at(&self, address: &str) -> bool {
-        let origin = |text: &str| address::parse(text).ok().map(|url| url.origin());
-        origin(address)
-            .is_some_and(|other| self.settings.base_url.as_deref().and_then(origin) == Some(other))
+        let own = self.settings.base_url.as_deref().and_then(origin_of);
+        own.is_some() && own == origin_of(address)
     }
+}
+
+fn origin_of(address: &str) -> Option<Origin> {
+    address::parse(address).ok().map(|url| url.origin())
 }

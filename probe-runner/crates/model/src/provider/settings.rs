@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -11,8 +12,7 @@ use toml::Spanned;
 use super::api::Api;
 use crate::values::{Count, Span};
 
-pub const DEFAULT_PROVIDER_COOLDOWN: std::time::Duration = std::time::Duration::from_secs(120);
-
+pub const DEFAULT_PROVIDER_COOLDOWN: Duration = Duration::from_mins(2);
 pub const DEFAULT_TOKENS_PER_DAY: u64 = 10_000_000;
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
@@ -39,7 +39,7 @@ pub struct ProviderSettings {
     /// PEM certificates to trust instead of the system's.
     pub ca_file: Option<PathBuf>,
     pub proxy: Option<String>,
-    /// What disables this table.
+    /// This mistake disables the table.
     #[serde(skip)]
     pub mistake: Option<String>,
 }

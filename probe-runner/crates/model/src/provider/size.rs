@@ -7,7 +7,7 @@ use crate::text::parse;
 
 pub const LARGEST_CHARS: u64 = 32_000_000;
 
-/// The prose below is made of short words so that this usual estimate holds for it.
+/// The prose that a probe sends is made of short words so that this usual estimate holds for it.
 const CHARS_PER_TOKEN: u64 = 4;
 
 /// How much to send: "80k chars", "130k tokens", or "auto" for what the Hermes jobs really send.
@@ -93,6 +93,10 @@ mod tests {
         ] {
             assert_eq!(text.parse(), Ok(Size::Chars(80_000)), "{text}");
         }
+    }
+
+    #[test]
+    fn a_doubtful_or_impossible_size_is_refused() {
         for text in ["", "big", "80.000", "8,0", "-1", "0", "1000M chars", "80kb"] {
             assert!(text.parse::<Size>().is_err(), "{text}");
         }
