@@ -1,0 +1,10 @@
+//! A summary is what many results say together.
+
+mod percentiles;
+mod tally;
+
+pub use self::percentiles::{Percentiles, nearest_rank, percentiles};
+pub use self::tally::{Brief, Cause, ProbeSummary, Summary, Tally};
+
+#[cfg(test)]
+mod tests;
