@@ -1,14 +1,14 @@
-//! Which of a scheduler's lines runs a probe, and when. A line names its interval and no probes, so that it stays short
+//! Each probe is run by one of a scheduler's lines. A line names its interval and no probes, so that it stays short
 //! and also runs a probe that is added later.
 
 use std::time::Duration;
 
 use crate::time::HOUR;
 
-/// For a probe with no `every`.
+/// A probe with no `every` runs this often.
 pub const USUAL_INTERVAL: Duration = HOUR;
 
-/// The longest of the lines' intervals that divides the probe's own, else that fits in it, else the shortest.
+/// Picks the longest of the lines' intervals that divides the probe's own, else that fits in it, else the shortest.
 pub fn line_for(every: Duration, lines: &[Duration]) -> Option<Duration> {
     let fitting = || lines.iter().copied().filter(|line| *line <= every);
     let dividing = fitting().filter(|line| every.as_nanos().is_multiple_of(line.as_nanos()));
@@ -18,7 +18,7 @@ pub fn line_for(every: Duration, lines: &[Duration]) -> Option<Duration> {
         .or_else(|| lines.iter().copied().min())
 }
 
-/// For a probe that runs less often than its line. Half a turn is allowed for, since no line starts on the second.
+/// A probe may run less often than its line. Half a turn is allowed for, since no line starts on the second.
 pub fn is_due(every: Duration, line: Duration, since_last_start: Option<Duration>) -> bool {
     since_last_start.is_none_or(|since| since + line / 2 >= every)
 }

@@ -1,4 +1,4 @@
-//! Weeks of outages, flapping, clock jumps and crashes against the breaker and the alerts.
+//! The breaker and the alerts live through weeks of outages, flapping, clock jumps and crashes.
 
 use std::time::Duration;
 
@@ -9,72 +9,93 @@ use super::breaker::{Admission, Breaker, Effect, Rules, Sample};
 use crate::reason::Reason;
 use crate::time::{self, Millis};
 
-const TICK: Millis = 5 * 60_000;
-const COOLDOWN_TICKS: usize = 6;
+const TICK: Duration = Duration::from_mins(5);
+const TICKS_IN_A_WEEK: usize = 7 * 288;
+/// This allows for two cooldowns, and an hour in which to deliver the news.
+const TICKS_TO_RECOVER: usize = 24;
+const LONGEST_JUMP: Duration = Duration::from_hours(3 * 24);
+/// No more are read back, which keeps the test fast.
+const MOST_SAMPLES: usize = 400;
+
+const BREAKER_RULES: Rules = Rules {
+    rate: Some((0.3, 10)),
+    window: time::DAY,
+    consecutive: Some(5),
+    cooldown: Duration::from_mins(30),
+};
+const ALERT_RULES: alerts::Rules = alerts::Rules {
+    after: 2,
+    remind: Duration::from_hours(6),
+};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Health {
+    Up,
+    Down,
+    Flapping,
+}
 
 struct World {
     rng: Rng,
     now: Millis,
+    ticks: usize,
     samples: Vec<Sample>,
-    /// As JSON, since every caller is a new process.
-    breaker: String,
+    /// It is kept as JSON, since every caller is a new process.
+    stored_breaker: String,
     outage: Option<Outage>,
-    results: Vec<(Reason, Millis)>,
-    notices: Vec<Notice>,
+    delivered: Vec<Notice>,
     last_failure: Option<Millis>,
 }
 
 impl World {
-    fn refresh(&mut self) -> Breaker {
-        let rules = Rules {
-            rate: Some((0.3, 10)),
-            window: time::DAY,
-            consecutive: Some(5),
-            cooldown: Duration::from_secs(1800),
-        };
-        let mut breaker: Breaker = serde_json::from_str(&self.breaker).unwrap();
-        let from = (breaker.window_after as usize).max(self.samples.len().saturating_sub(400));
-        breaker.advance(&rules, &self.samples[from..]);
-        self.breaker = serde_json::to_string(&breaker).unwrap();
-        breaker
+    fn new(seed: u64) -> Self {
+        Self {
+            rng: Rng::with_seed(seed),
+            now: 0,
+            ticks: 0,
+            samples: Vec::new(),
+            stored_breaker: serde_json::to_string(&Breaker::default()).unwrap(),
+            outage: None,
+            delivered: Vec::new(),
+            last_failure: None,
+        }
     }
 
-    /// A burst of callers, one after another as the job's lock makes them.
-    fn tick(&mut self, healthy: bool) {
-        self.now += TICK;
+    fn one_in(&mut self, count: u8) -> bool {
+        self.rng.u8(..count) == 0
+    }
+
+    fn suffer(&mut self, health: Health) {
+        for _ in 0..self.rng.usize(12..150) {
+            if self.one_in(60) {
+                let longest = time::millis(LONGEST_JUMP);
+                self.now += self.rng.i64(-longest..longest);
+            }
+            self.tick(health);
+        }
+    }
+
+    fn recover(&mut self) {
+        for _ in 0..TICKS_TO_RECOVER {
+            self.tick(Health::Up);
+        }
+        assert_eq!(
+            self.refresh().admission(self.now),
+            Admission::Closed,
+            "stuck open"
+        );
+        assert_eq!(self.outage, None, "no recovery was delivered");
+    }
+
+    /// A burst of callers comes, one after another as the job's lock makes them.
+    fn tick(&mut self, health: Health) {
+        self.now += time::millis(TICK);
+        self.ticks += 1;
+        let works = health == Health::Up || (health == Health::Flapping && self.rng.bool());
+        let ending = if works { Reason::Ok } else { Reason::Deadline };
         for _ in 0..self.rng.usize(1..4) {
-            let reason = match self.refresh().admission(self.now) {
-                Admission::Wait(_) => Reason::Blocked,
-                admission => {
-                    let tried_just_now = self
-                        .last_failure
-                        .is_some_and(|at| (at..at + 30 * 60_000).contains(&self.now));
-                    assert!(
-                        !(admission == Admission::Trial && tried_just_now),
-                        "a second trial in one cooldown"
-                    );
-                    if self.rng.u8(..20) == 0 {
-                        Reason::Lost
-                    } else if healthy {
-                        Reason::Ok
-                    } else {
-                        Reason::Deadline
-                    }
-                }
-            };
-            self.last_failure = if reason.failed() {
-                Some(self.now)
-            } else {
-                self.last_failure
-            };
-            self.samples.push(Sample {
-                position: self.samples.len() as i64 + 1,
-                started: self.now,
-                at: self.now,
-                reason,
-                effect: Effect::of(reason),
-            });
-            self.results.push((reason, self.now));
+            let reason = self.call(ending);
+            self.store(reason);
             // A killed run decides nothing; the next caller finds its record.
             if reason != Reason::Lost {
                 self.refresh();
@@ -83,70 +104,98 @@ impl World {
         }
     }
 
-    fn notify(&mut self) {
-        let latest: Vec<_> = self.results.iter().rev().take(2).copied().collect();
-        let rules = alerts::Rules {
-            after: 2,
-            remind: 6 * time::HOUR,
-        };
-        let Some((outage, notice)) = alerts::due(rules, self.outage, &latest, self.now) else {
-            return;
-        };
-        self.outage = Some(outage);
-        if let Some(notice) = notice.filter(|_| self.rng.u8(..5) > 0) {
-            self.outage = alerts::delivered(outage, notice, self.now);
-            self.notices.push(notice);
+    /// The job has this `ending` if it is admitted, and is not killed.
+    fn call(&mut self, ending: Reason) -> Reason {
+        match self.refresh().admission(self.now) {
+            Admission::Wait(_) => return Reason::Blocked,
+            Admission::Trial => assert!(
+                !self.has_failed_within_cooldown(),
+                "a second trial in one cooldown"
+            ),
+            Admission::Closed => {}
+        }
+        if self.one_in(20) {
+            Reason::Lost
+        } else {
+            ending
         }
     }
 
-    fn recover(&mut self) {
-        (0..COOLDOWN_TICKS * 2 + 12).for_each(|_| self.tick(true));
-        assert_eq!(
-            self.refresh().admission(self.now),
-            Admission::Closed,
-            "stuck open"
-        );
-        assert_eq!(self.outage, None, "no recovery was delivered");
+    fn has_failed_within_cooldown(&self) -> bool {
+        let cooldown = time::millis(BREAKER_RULES.cooldown);
+        self.last_failure
+            .is_some_and(|at| (at..at + cooldown).contains(&self.now))
+    }
+
+    fn store(&mut self, reason: Reason) {
+        if reason.failed() {
+            self.last_failure = Some(self.now);
+        }
+        self.samples.push(Sample {
+            position: self.samples.last().map_or(1, |last| last.position + 1),
+            started: self.now,
+            at: self.now,
+            reason,
+            effect: Effect::of(reason),
+        });
+    }
+
+    fn refresh(&mut self) -> Breaker {
+        let mut breaker: Breaker = serde_json::from_str(&self.stored_breaker).unwrap();
+        let window_start = usize::try_from(breaker.window_after).unwrap();
+        let first = window_start.max(self.samples.len().saturating_sub(MOST_SAMPLES));
+        breaker.advance(&BREAKER_RULES, &self.samples[first..]);
+        self.stored_breaker = serde_json::to_string(&breaker).unwrap();
+        breaker
+    }
+
+    fn notify(&mut self) {
+        let newest_first = self.samples.iter().rev().take(ALERT_RULES.after);
+        let latest: Vec<_> = newest_first
+            .map(|sample| (sample.reason, sample.at))
+            .collect();
+        let Some((outage, notice)) = alerts::due(ALERT_RULES, self.outage, &latest, self.now)
+        else {
+            return;
+        };
+        self.outage = Some(outage);
+        let Some(notice) = notice else {
+            return;
+        };
+        let delivery_fails = self.one_in(5);
+        if !delivery_fails {
+            self.outage = alerts::delivered(outage, notice, self.now);
+            self.delivered.push(notice);
+        }
+    }
+
+    fn take_alerts_and_recoveries(&mut self) -> Vec<Notice> {
+        let delivered = self.delivered.drain(..);
+        delivered
+            .filter(|notice| *notice != Notice::Reminder)
+            .collect()
     }
 }
 
 #[test]
 fn breakers_recover_and_each_outage_is_told_once() {
     for seed in 0..4 {
-        let breaker = serde_json::to_string(&Breaker::default()).unwrap();
-        let rng = Rng::with_seed(seed);
-        let mut world = World {
-            rng,
-            now: 0,
-            samples: vec![],
-            breaker,
-            outage: None,
-            results: vec![],
-            notices: vec![],
-            last_failure: None,
-        };
-        let mut ticks = 0;
-        while ticks < 3 * 7 * 288 {
-            let (flapping, length) = (world.rng.u8(..3) == 0, world.rng.usize(12..150));
-            for _ in 0..length {
-                if world.rng.u8(..60) == 0 {
-                    world.now += world.rng.i64(-3 * 86_400_000..3 * 86_400_000);
-                }
-                let healthy = flapping && world.rng.bool();
-                world.tick(healthy);
-            }
+        let mut world = World::new(seed);
+        while world.ticks < 3 * TICKS_IN_A_WEEK {
+            let health = if world.one_in(3) {
+                Health::Flapping
+            } else {
+                Health::Down
+            };
+            world.suffer(health);
             world.recover();
-            let mut notices = std::mem::take(&mut world.notices);
-            notices.retain(|notice| *notice != Notice::Reminder);
-            assert!(
-                notices.windows(2).all(|pair| pair != [Notice::Alert; 2]),
-                "seed {seed}: {notices:?}"
-            );
-            assert!(
-                flapping || notices == [Notice::Alert, Notice::Recovery],
-                "seed {seed}: {notices:?}"
-            );
-            ticks += length + COOLDOWN_TICKS * 2 + 12;
+
+            let notices = world.take_alerts_and_recoveries();
+            let repeats_an_alert = notices.windows(2).any(|pair| pair == [Notice::Alert; 2]);
+            assert!(!repeats_an_alert, "seed {seed}: {notices:?}");
+            if health == Health::Down {
+                assert_eq!(notices, [Notice::Alert, Notice::Recovery], "seed {seed}");
+            }
         }
     }
 }

@@ -250,3 +250,6 @@ pub fn combined_process(tried: &[Tried], control: Option<&Tried>) -> Option<Proc
         ..last
     })
 }
+
+#[cfg(test)]
+mod tests;
