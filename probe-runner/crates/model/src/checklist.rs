@@ -7,7 +7,7 @@ use crate::reason::Status;
 #[derive(Serialize, Deserialize)]
 pub struct CheckLine {
     pub check: String,
-    /// Null for a note, which does not count.
+    /// A note has none, and does not count.
     pub status: Option<Status>,
     pub detail: String,
     pub advice: Option<String>,
@@ -24,25 +24,24 @@ impl CheckLine {
     }
 
     pub fn check(holds: bool, check: impl Into<String>, detail: impl Into<String>) -> Self {
-        Self::new(
-            if holds { Status::Ok } else { Status::Failing },
-            check,
-            detail,
-        )
+        let status = if holds { Status::Ok } else { Status::Failing };
+        Self::new(status, check, detail)
     }
 
     pub fn note(check: impl Into<String>, detail: impl Into<String>) -> Self {
         Self {
             status: None,
-            ..Self::check(true, check, detail)
+            ..Self::new(Status::Ok, check, detail)
         }
     }
 
+    /// A line that holds needs no advice.
     pub fn advise(self, advice: Option<impl Into<String>>) -> Self {
+        if self.status == Some(Status::Ok) {
+            return self;
+        }
         Self {
-            advice: advice
-                .filter(|_| self.status != Some(Status::Ok))
-                .map(Into::into),
+            advice: advice.map(Into::into),
             ..self
         }
     }

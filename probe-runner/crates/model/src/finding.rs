@@ -6,18 +6,18 @@ use serde::{Deserialize, Serialize};
 
 use crate::reason::Reason;
 
-/// A conclusion and its evidence. The text is unredacted and uncut: the supervisor does both, in that order.
+/// The text is unredacted and uncut: the supervisor does both, in that order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     pub reason: Reason,
     pub summary: String,
     pub advice: Option<String>,
-    /// How long the other side asked to be left alone.
+    /// The other side asked to be left alone for this long.
     pub retry_after: Option<Duration>,
     pub hint: Option<Hint>,
 }
 
-/// What is known about a failure that could change its reason.
+/// This is known about a failure, and could change its reason.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Hint {
     /// Nothing that we know says why the request was refused. If a smaller one passes, its size did.

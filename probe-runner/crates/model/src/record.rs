@@ -1,4 +1,4 @@
-//! The record of one run, as it is printed and stored.
+//! Each run has one record, which is printed and stored.
 
 use std::collections::BTreeMap;
 
@@ -14,6 +14,8 @@ use crate::reason::{Class, Reason, Status};
 use crate::time::{Millis, Time};
 
 pub const SCHEMA: u32 = 1;
+const LOST_SUMMARY: &str =
+    "probe-runner was killed, or the machine went down, before this run had a result";
 const REQUIRED_FIELDS: [&str; 7] = [
     "schema",
     "id",
@@ -34,7 +36,7 @@ pub struct Record {
     #[schemars(with = "String")]
     pub kind: Kind,
     /// Follows from `reason`.
-    #[serde(default = "unknown")]
+    #[serde(default = "unknown_status")]
     pub status: Status,
     /// Follows from `reason`.
     #[serde(default)]
@@ -124,12 +126,12 @@ pub struct Output {
     pub truncated: bool,
 }
 
-fn unknown() -> Status {
+fn unknown_status() -> Status {
     Status::Unknown
 }
 
 impl Record {
-    /// A run that starts now. Until it concludes, this is what would be true if we were killed.
+    /// Begins a run that starts now. Until it concludes, this is what would be true if we were killed.
     pub fn begin(id: String, probe: &str, kind: Kind, now: Millis) -> Self {
         let reason = Reason::Lost;
         Self {
@@ -140,9 +142,7 @@ impl Record {
             status: reason.status(),
             class: reason.class(),
             reason,
-            summary:
-                "probe-runner was killed, or the machine went down, before this run had a result"
-                    .into(),
+            summary: LOST_SUMMARY.to_owned(),
             advice: None,
             started_at: Time(now),
             duration_ms: 0,
@@ -161,30 +161,36 @@ impl Record {
 
     /// Reads what a later version may have written. An optional field that we cannot read is left out.
     pub fn from_stored(json: &str) -> serde_json::Result<Self> {
-        let mut record: Self = serde_json::from_str(json).or_else(|_| {
-            let stored: Map<String, Value> = serde_json::from_str(json)?;
-            let (mut fields, optional): (Map<_, _>, Map<_, _>) = stored
-                .into_iter()
-                .partition(|(name, _)| REQUIRED_FIELDS.contains(&name.as_str()));
-            for (name, value) in optional {
-                fields.insert(name.clone(), value);
-                if Self::deserialize(&fields).is_err() {
-                    fields.shift_remove(&name);
-                }
-            }
-            Self::deserialize(&fields)
-        })?;
+        let mut record: Self =
+            serde_json::from_str(json).or_else(|_| Self::from_readable_fields(json))?;
         record.class = record.class.or(record.reason.class());
         Ok(record)
     }
 
+    fn from_readable_fields(json: &str) -> serde_json::Result<Self> {
+        let stored: Map<String, Value> = serde_json::from_str(json)?;
+        let (mut readable, optional): (Map<_, _>, Map<_, _>) = stored
+            .into_iter()
+            .partition(|(name, _)| REQUIRED_FIELDS.contains(&name.as_str()));
+        for (name, value) in optional {
+            readable.insert(name.clone(), value);
+            if Self::deserialize(&readable).is_err() {
+                readable.shift_remove(&name);
+            }
+        }
+        Self::deserialize(&readable)
+    }
+
     pub fn set_reason(&mut self, reason: Reason) {
-        (self.reason, self.class, self.status) = (reason, reason.class(), reason.status());
+        self.reason = reason;
+        self.class = reason.class();
+        self.status = reason.status();
     }
 
     pub fn conclude(&mut self, finding: Finding) {
         self.set_reason(finding.reason);
-        (self.summary, self.advice) = (finding.summary, finding.advice);
+        self.summary = finding.summary;
+        self.advice = finding.advice;
     }
 
     pub fn ended_at(&self) -> Millis {
@@ -212,11 +218,38 @@ impl Cleanup {
     }
 }
 
-/// The worst status of several, or `ok` of none.
+/// Gives the worst status of several, or `ok` of none.
 pub fn worst<'a>(records: impl IntoIterator<Item = &'a Record>) -> Status {
     records
         .into_iter()
         .map(|record| record.status)
         .max()
         .unwrap_or(Status::Ok)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn stored() -> Value {
+        json!(Record::begin("id".to_owned(), "backup", Kind::JOB, 0))
+    }
+
+    #[test]
+    fn an_optional_field_that_cannot_be_read_is_left_out() {
+        let mut stored = stored();
+        stored["process"]["cleanup"] = json!("partial");
+        let record = Record::from_stored(&stored.to_string()).unwrap();
+        assert!(record.process.is_none());
+        assert_eq!(record.summary, LOST_SUMMARY);
+    }
+
+    #[test]
+    fn a_required_field_that_cannot_be_read_is_an_error() {
+        let mut stored = stored();
+        stored["started_at"] = json!("yesterday");
+        assert!(Record::from_stored(&stored.to_string()).is_err());
+    }
 }
