@@ -5,7 +5,7 @@ use crate::redact::Redactor;
 const HEAD: usize = 4 << 10;
 const TAIL: usize = 4 << 10;
 
-/// It holds the first and last bytes of a stream, with enough beyond each cut to recognise a secret that lies across it.
+/// It holds a stream's first and last bytes, with enough beyond each cut to recognise a secret that lies across it.
 pub struct Excerpt<'a> {
     redactor: &'a Redactor,
     margin: usize,

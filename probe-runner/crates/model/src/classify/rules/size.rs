@@ -28,6 +28,7 @@ const OVER: Phrases = &[
     "overflows",
 ];
 
+/// These words leave no doubt.
 pub const STATED: &[Rule] = &[
     Rule {
         meaning: Is(TooLarge),
@@ -73,6 +74,7 @@ pub const STATED: &[Rule] = &[
     },
 ];
 
+/// Other errors use these words too, so they count only when no other cause fits.
 pub const IMPLIED: &[Rule] = &[
     Rule {
         meaning: Is(TooLarge),
