@@ -1,4 +1,4 @@
-//! A reply's body, with its compression undone.
+//! A reply's body is read with its compression undone.
 
 use std::io;
 
@@ -12,6 +12,8 @@ use model::finding::Failure;
 use model::reason::Reason;
 use tokio::io::AsyncRead;
 use tokio_util::io::{ReaderStream, StreamReader};
+
+use super::connection::broken;
 
 /// Each decoder holds a window of its own, so a reply may not stack them without end.
 const MOST_CODINGS: usize = 4;
@@ -46,38 +48,29 @@ impl Body {
         } else {
             codings(headers)
         };
-        let mut chunks = body
+        let chunks = body
             .into_data_stream()
             .map_err(io::Error::other)
             .fuse()
             .boxed();
+        Self::decoding(chunks, codings)
+    }
+
+    fn decoding(mut chunks: Chunks, codings: Vec<String>) -> Self {
         if codings.len() > MOST_CODINGS {
             return Self {
                 chunks,
                 unknown_coding: Some(codings.join(", ")),
             };
         }
-        for coding in codings.into_iter().rev() {
-            chunks = match coding.as_str() {
-                "gzip" | "x-gzip" => {
-                    let mut decoder = GzipDecoder::new(StreamReader::new(chunks));
-                    decoder.multiple_members(true);
-                    chunks_of(decoder)
-                }
-                "zstd" => {
-                    let mut decoder = ZstdDecoder::new(StreamReader::new(chunks));
-                    decoder.multiple_members(true);
-                    chunks_of(decoder)
-                }
-                "deflate" => chunks_of(ZlibDecoder::new(StreamReader::new(chunks))),
-                "br" => chunks_of(BrotliDecoder::new(StreamReader::new(chunks))),
-                _ => {
-                    return Self {
-                        chunks,
-                        unknown_coding: Some(coding),
-                    };
-                }
+        for name in codings.into_iter().rev() {
+            let Some(compression) = Compression::named(&name) else {
+                return Self {
+                    chunks,
+                    unknown_coding: Some(name),
+                };
             };
+            chunks = compression.undo(chunks);
         }
         Self {
             chunks,
@@ -85,34 +78,33 @@ impl Body {
         }
     }
 
-    /// The coding that the chunks still have, if it is one that we cannot undo.
+    /// Names the coding that the chunks still have, if it is one that we cannot undo.
     pub fn unknown_coding(&self) -> Option<&str> {
         self.unknown_coding.as_deref()
     }
 
-    /// The next piece, or `None` at the body's proper end. Damaged compression is `protocol`.
+    /// Returns `None` at the body's proper end. Damaged compression is `protocol`.
     pub async fn next_chunk(&mut self) -> Result<Option<Bytes>, Failure> {
-        self.chunks
-            .try_next()
-            .await
-            .map_err(|error| match error.downcast::<hyper::Error>() {
-                Ok(error) => super::broken(error),
-                Err(error) => Failure::new(
-                    Reason::Protocol,
-                    format!("the body cannot be decompressed: {error}"),
-                ),
-            })
+        self.chunks.try_next().await.map_err(unreadable)
     }
 }
 
-/// In the order in which the server applied them.
+fn unreadable(error: io::Error) -> Failure {
+    match error.downcast::<hyper::Error>() {
+        Ok(error) => broken(&error),
+        Err(error) => {
+            let summary = format!("the body cannot be decompressed: {error}");
+            Failure::new(Reason::Protocol, summary)
+        }
+    }
+}
+
+/// Lists the codings in the order in which the server applied them.
 fn codings(headers: &HeaderMap) -> Vec<String> {
+    let of_content = headers.get_all(CONTENT_ENCODING);
+    let of_transfer = headers.get_all(TRANSFER_ENCODING);
     let mut codings = Vec::new();
-    for header in headers
-        .get_all(CONTENT_ENCODING)
-        .iter()
-        .chain(headers.get_all(TRANSFER_ENCODING))
-    {
+    for header in of_content.iter().chain(of_transfer) {
         for coding in String::from_utf8_lossy(header.as_bytes()).split(',') {
             let coding = coding.trim().to_ascii_lowercase();
             if !PLAIN_CODINGS.contains(&coding.as_str()) {
@@ -121,6 +113,44 @@ fn codings(headers: &HeaderMap) -> Vec<String> {
         }
     }
     codings
+}
+
+#[derive(Clone, Copy)]
+enum Compression {
+    Gzip,
+    Zstd,
+    Deflate,
+    Brotli,
+}
+
+impl Compression {
+    fn named(coding: &str) -> Option<Self> {
+        match coding {
+            "gzip" | "x-gzip" => Some(Self::Gzip),
+            "zstd" => Some(Self::Zstd),
+            "deflate" => Some(Self::Deflate),
+            "br" => Some(Self::Brotli),
+            _ => None,
+        }
+    }
+
+    fn undo(self, chunks: Chunks) -> Chunks {
+        let compressed = StreamReader::new(chunks);
+        match self {
+            Self::Gzip => {
+                let mut decoder = GzipDecoder::new(compressed);
+                decoder.multiple_members(true);
+                chunks_of(decoder)
+            }
+            Self::Zstd => {
+                let mut decoder = ZstdDecoder::new(compressed);
+                decoder.multiple_members(true);
+                chunks_of(decoder)
+            }
+            Self::Deflate => chunks_of(ZlibDecoder::new(compressed)),
+            Self::Brotli => chunks_of(BrotliDecoder::new(compressed)),
+        }
+    }
 }
 
 fn chunks_of(decoder: impl AsyncRead + Send + 'static) -> Chunks {

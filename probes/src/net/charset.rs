@@ -1,13 +1,17 @@
-//! A body as UTF-8, from the charset that it declares.
+//! A body is converted to UTF-8 from the charset that it declares.
 
 use encoding_rs::{Decoder, Encoding, UTF_8};
 use hyper::header::{CONTENT_TYPE, HeaderMap};
 
-/// How far into a page a browser looks for its declaration.
+/// A browser looks this far into a page for its declaration.
 const DECLARATION_BYTES: usize = 1024;
 const BYTE_ORDER_MARK_BYTES: usize = 3;
 
-/// What a reply's headers say about its text.
+#[derive(Debug, thiserror::Error)]
+#[error("the body's charset `{0}` is not one that we know")]
+pub struct UnknownCharset(String);
+
+/// This is what a reply's headers say about its text.
 pub struct ContentType {
     charset: Option<String>,
     is_markup: bool,
@@ -15,10 +19,10 @@ pub struct ContentType {
 
 impl ContentType {
     pub fn of(headers: &HeaderMap) -> Self {
-        let value = headers
-            .get(CONTENT_TYPE)
-            .map(|value| String::from_utf8_lossy(value.as_bytes()).to_lowercase());
-        let value = value.unwrap_or_default();
+        let value = match headers.get(CONTENT_TYPE) {
+            Some(value) => String::from_utf8_lossy(value.as_bytes()).to_lowercase(),
+            None => String::new(),
+        };
         let is_markup = value.is_empty() || value.contains("html") || value.contains("xml");
         Self {
             charset: attribute(&value, "charset"),
@@ -26,7 +30,7 @@ impl ContentType {
         }
     }
 
-    /// How much of the body `transcoder` needs to see.
+    /// Says how much of the body `transcoder` needs to see.
     pub fn opening_bytes(&self) -> usize {
         if self.is_markup && self.charset.is_none() {
             DECLARATION_BYTES
@@ -35,22 +39,32 @@ impl ContentType {
         }
     }
 
-    /// A byte-order mark comes before the header, and the header before the page's own declaration.
-    /// The error is the name of a charset that we do not know.
-    pub fn transcoder(&self, opening: &[u8]) -> Result<Transcoder, String> {
-        let named = |label: String| encoding_named(&label).ok_or(label);
-        let encoding = if let Some((encoding, _)) = Encoding::for_bom(opening) {
-            encoding
-        } else if let Some(label) = self.charset.clone() {
-            named(label)?
-        } else if let Some(label) = declared_in(opening).filter(|_| self.is_markup) {
-            // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
-            named(label)?.output_encoding()
-        } else {
-            UTF_8
-        };
-        Ok(Transcoder::from(encoding))
+    pub fn transcoder(&self, opening: &[u8]) -> Result<Transcoder, UnknownCharset> {
+        self.encoding(opening).map(Transcoder::from)
     }
+
+    /// A byte-order mark comes before the header, and the header before the page's own declaration.
+    fn encoding(&self, opening: &[u8]) -> Result<&'static Encoding, UnknownCharset> {
+        if let Some((encoding, _)) = Encoding::for_bom(opening) {
+            return Ok(encoding);
+        }
+        if let Some(label) = &self.charset {
+            return encoding_named(label);
+        }
+        if self.is_markup
+            && let Some(label) = declared_in(opening)
+        {
+            // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+            return Ok(encoding_named(&label)?.output_encoding());
+        }
+        Ok(UTF_8)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Input {
+    Continues,
+    Ends,
 }
 
 pub struct Transcoder {
@@ -76,12 +90,22 @@ impl Default for Transcoder {
 }
 
 impl Transcoder {
-    pub fn convert(&mut self, bytes: &[u8], is_last: bool) -> Vec<u8> {
+    pub fn convert(&mut self, bytes: &[u8]) -> Vec<u8> {
+        self.decode(bytes, Input::Continues)
+    }
+
+    /// Gives up what was held for a character that the body did not complete.
+    pub fn finish(&mut self) -> Vec<u8> {
+        self.decode(&[], Input::Ends)
+    }
+
+    fn decode(&mut self, bytes: &[u8], input: Input) -> Vec<u8> {
         let room = self
             .decoder
             .max_utf8_buffer_length(bytes.len())
             .expect("a chunk is far smaller than memory");
         let mut text = String::with_capacity(room);
+        let is_last = input == Input::Ends;
         let (_, _, is_malformed) = self.decoder.decode_to_string(bytes, &mut text, is_last);
         self.has_malformed_bytes |= is_malformed;
         self.has_nul |= text.contains('\0');
@@ -97,7 +121,7 @@ impl Transcoder {
         self.has_nul
     }
 
-    /// The charset's name, if some of the body was not valid in it.
+    /// Names the charset, if some of the body was not valid in it.
     pub fn malformed_as(&self) -> Option<&'static str> {
         self.has_malformed_bytes
             .then(|| self.decoder.encoding().name())
@@ -105,8 +129,8 @@ impl Transcoder {
 }
 
 /// Servers also send the names that Python, Java and MySQL use.
-fn encoding_named(label: &str) -> Option<&'static Encoding> {
-    let label = match label.replace(['-', '_'], "").as_str() {
+fn encoding_named(label: &str) -> Result<&'static Encoding, UnknownCharset> {
+    let standard_label = match label.replace(['-', '_'], "").as_str() {
         "utf8" | "utf8sig" | "utf8mb3" | "utf8mb4" | "binary" => "utf-8",
         "latin1" => "latin1",
         "cp936" | "ms936" => "gbk",
@@ -115,28 +139,37 @@ fn encoding_named(label: &str) -> Option<&'static Encoding> {
         "cp950" | "ms950" => "big5",
         _ => label,
     };
-    Encoding::for_label_no_replacement(label.as_bytes())
+    Encoding::for_label_no_replacement(standard_label.as_bytes())
+        .ok_or_else(|| UnknownCharset(label.to_owned()))
 }
 
-/// The charset in an XML declaration or a `<meta>` tag.
+/// Finds the charset in an XML declaration or a `<meta>` tag.
 fn declared_in(opening: &[u8]) -> Option<String> {
-    let opening =
-        String::from_utf8_lossy(&opening[..opening.len().min(DECLARATION_BYTES)]).to_lowercase();
-    let mut pieces = opening.split("<!--");
-    let mut uncommented = pieces.next()?.to_owned();
-    uncommented.extend(
-        pieces
-            .filter_map(|piece| piece.split_once("-->"))
-            .map(|(_, after)| after),
-    );
-    uncommented
+    let opening = &opening[..opening.len().min(DECLARATION_BYTES)];
+    let markup = String::from_utf8_lossy(opening).to_lowercase();
+    without_comments(&markup)
         .split('<')
-        .filter_map(|tag| tag.split_once('>'))
-        .find_map(|(tag, _)| match tag.split_whitespace().next()? {
-            "?xml" => attribute(tag, "encoding"),
-            "meta" => attribute(tag, "charset"),
-            _ => None,
-        })
+        .filter_map(|piece| piece.split_once('>'))
+        .find_map(|(tag, _)| declared_by(tag))
+}
+
+fn without_comments(markup: &str) -> String {
+    let mut pieces = markup.split("<!--");
+    let mut kept = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        if let Some((_, after_comment)) = piece.split_once("-->") {
+            kept.push_str(after_comment);
+        }
+    }
+    kept
+}
+
+fn declared_by(tag: &str) -> Option<String> {
+    match tag.split_whitespace().next()? {
+        "?xml" => attribute(tag, "encoding"),
+        "meta" => attribute(tag, "charset"),
+        _ => None,
+    }
 }
 
 fn attribute(text: &str, name: &str) -> Option<String> {
@@ -146,7 +179,10 @@ fn attribute(text: &str, name: &str) -> Option<String> {
         .strip_prefix('=')?
         .trim_start_matches([' ', '"', '\'']);
     let value = value.split([' ', '"', '\'', ';', ',', '/']).next()?;
-    (!value.is_empty()).then(|| value.to_owned())
+    if value.is_empty() {
+        return None;
+    }
+    Some(value.to_owned())
 }
 
 #[cfg(test)]
@@ -172,7 +208,10 @@ mod tests {
             let page = declaration.replace('@', label) + &text;
             let (bytes, ..) = Encoding::for_label(label.as_bytes()).unwrap().encode(&page);
             let mut transcoder = ContentType::of(&HeaderMap::new()).transcoder(&bytes).unwrap();
-            let converted: Vec<u8> = bytes.chunks(chunk).flat_map(|bytes| transcoder.convert(bytes, false)).collect();
+            let mut converted = Vec::new();
+            for piece in bytes.chunks(chunk) {
+                converted.extend(transcoder.convert(piece));
+            }
             prop_assert_eq!(converted, page.as_bytes());
         }
     }

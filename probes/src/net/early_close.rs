@@ -1,4 +1,4 @@
-//! A connection that hears a server out, however rudely it closes.
+//! A server's reply is read to its end, however rudely the server closes the connection.
 
 use std::io::{self, ErrorKind};
 use std::pin::Pin;
@@ -8,9 +8,9 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 /// A server may refuse a large request and close before it has all been sent. The failed write would hide its reply,
 /// so writes never fail here. If there is no reply, the next read shows that the connection broke.
-pub struct HearsOut<S>(pub S);
+pub struct ToleratesEarlyClose<S>(pub S);
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for HearsOut<S> {
+impl<S: AsyncWrite + Unpin> AsyncWrite for ToleratesEarlyClose<S> {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context,
@@ -29,7 +29,7 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for HearsOut<S> {
     }
 }
 
-impl<S: AsyncRead + Unpin> AsyncRead for HearsOut<S> {
+impl<S: AsyncRead + Unpin> AsyncRead for ToleratesEarlyClose<S> {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context,

@@ -1,6 +1,7 @@
-//! Which proxy an address goes through.
+//! This decides which proxy an address goes through.
 
 use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use hyper_util::client::proxy::matcher::Matcher;
 use percent_encoding::percent_decode_str;
 use url::Url;
@@ -17,8 +18,17 @@ pub const VARIABLES: [&str; 8] = [
     "NO_PROXY",
 ];
 
-/// The proxy that the usual variables choose for `url`. As for Python, and so for most jobs, the system's settings
-/// count only when none of the variables is set.
+/// The error does not repeat the address, since it may hold a password.
+#[derive(Debug, thiserror::Error)]
+pub enum ProxyError {
+    #[error("the proxy must be an http, https, socks5 or socks5h address")]
+    Unsupported,
+    #[error("the proxy's address is not valid: {0}")]
+    Invalid(url::ParseError),
+}
+
+/// Gives the proxy that the usual variables choose for `url`. As for Python, and so for most jobs, the system's
+/// settings count only when none of the variables is set.
 pub fn from_surroundings<'a>(
     url: &Url,
     variable: impl Fn(&str) -> Option<String>,
@@ -31,18 +41,43 @@ pub fn from_surroundings<'a>(
         .or_else(|| either_case("all_proxy", &variable))
 }
 
-fn excepts(rule: &str, host: &str) -> bool {
+fn from_system(system: &SystemProxy, url: &Url) -> Option<String> {
+    if system_excepts(system, url.host_str()?) {
+        return None;
+    }
+    let web_proxy = if url.scheme() == "https" {
+        &system.https
+    } else {
+        &system.http
+    };
+    if let Some(address) = web_proxy {
+        return Some(format!("http://{address}"));
+    }
+    let address = system.socks.as_ref()?;
+    Some(format!("socks5h://{address}"))
+}
+
+fn system_excepts(system: &SystemProxy, host: &str) -> bool {
+    if system.excepts_simple_names && !host.contains('.') {
+        return true;
+    }
+    system.exceptions.iter().any(|rule| rule_covers(rule, host))
+}
+
+/// A rule is a pattern for names, or a network with the length of its prefix.
+fn rule_covers(rule: &str, host: &str) -> bool {
     let Some((network, bits)) = rule.split_once('/') else {
-        return glob::Pattern::new(&rule.trim().to_lowercase())
-            .is_ok_and(|pattern| pattern.matches(host));
+        let pattern = glob::Pattern::new(&rule.trim().to_lowercase());
+        return pattern.is_ok_and(|pattern| pattern.matches(host));
     };
     // macOS leaves a network's trailing zeros out.
-    let zeros = ".0".repeat(3usize.saturating_sub(network.matches('.').count()));
+    let dots = network.matches('.').count();
+    let zeros = ".0".repeat(3usize.saturating_sub(dots));
     let network = format!("{}{zeros}/{}", network.trim(), bits.trim());
     is_in_no_proxy_list(network, &format!("http://{host}"))
 }
 
-/// Whether `no_proxy` names this host.
+/// Says whether `no_proxy` names this host.
 pub fn is_excepted(url: &Url, variable: impl Fn(&str) -> Option<String>) -> bool {
     let Some(exceptions) = either_case("no_proxy", variable) else {
         return false;
@@ -64,23 +99,19 @@ fn either_case(name: &str, variable: impl Fn(&str) -> Option<String>) -> Option<
     variable(name).or_else(|| variable(&name.to_ascii_uppercase()))
 }
 
-/// The error does not repeat the address, since it may hold a password.
-pub fn parse(text: &str) -> Result<Url, String> {
-    let text = if text.contains("://") {
-        text.to_owned()
+/// An address with no scheme is that of an HTTP proxy.
+pub fn parse(text: &str) -> Result<Url, ProxyError> {
+    let parsed = if text.contains("://") {
+        Url::parse(text)
     } else {
-        format!("http://{text}")
+        Url::parse(&format!("http://{text}"))
     };
-    match Url::parse(&text) {
-        Ok(url)
-            if matches!(url.scheme(), "http" | "https" | "socks5" | "socks5h")
-                && url.has_host() =>
-        {
-            Ok(url)
-        }
-        Ok(_) => Err("the proxy must be an http, https, socks5 or socks5h address".into()),
-        Err(error) => Err(format!("the proxy's address is not valid: {error}")),
+    let url = parsed.map_err(ProxyError::Invalid)?;
+    let has_known_scheme = matches!(url.scheme(), "http" | "https" | "socks5" | "socks5h");
+    if !has_known_scheme || !url.has_host() {
+        return Err(ProxyError::Unsupported);
     }
+    Ok(url)
 }
 
 /// Plain HTTP is handed to an HTTP proxy whole; everything else is tunnelled.
@@ -88,42 +119,28 @@ pub(super) fn forwards(proxy: &Url, url: &Url) -> bool {
     url.scheme() == "http" && proxy.scheme().starts_with("http")
 }
 
+/// Gives the user and the password in an address.
 pub fn credentials(url: &Url) -> Option<(String, String)> {
-    let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-    let (user, password) = (
-        decode(url.username()),
-        decode(url.password().unwrap_or_default()),
-    );
-    (!user.is_empty() || !password.is_empty()).then_some((user, password))
-}
-
-pub fn basic_credentials(url: &Url) -> Option<String> {
-    credentials(url).map(|(user, password)| {
-        base64::prelude::BASE64_STANDARD.encode(format!("{user}:{password}"))
-    })
-}
-
-fn from_system(system: &SystemProxy, url: &Url) -> Option<String> {
-    let host = url.host_str()?;
-    if (system.excepts_simple_names && !host.contains('.'))
-        || system.exceptions.iter().any(|rule| excepts(rule, host))
-    {
+    let user = percent_decoded(url.username());
+    let password = percent_decoded(url.password().unwrap_or_default());
+    if user.is_empty() && password.is_empty() {
         return None;
     }
-    let web = if url.scheme() == "https" {
-        &system.https
-    } else {
-        &system.http
-    };
-    let socks = || {
-        system
-            .socks
-            .as_ref()
-            .map(|address| format!("socks5h://{address}"))
-    };
-    web.as_ref()
-        .map(|address| format!("http://{address}"))
-        .or_else(socks)
+    Some((user, password))
+}
+
+fn percent_decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+/// Encodes the credentials in an address as a header would carry them.
+pub fn basic_credentials(url: &Url) -> Option<String> {
+    let (user, password) = credentials(url)?;
+    Some(BASE64_STANDARD.encode(format!("{user}:{password}")))
+}
+
+pub(super) fn basic_authorization(url: &Url) -> Option<String> {
+    basic_credentials(url).map(|credentials| format!("Basic {credentials}"))
 }
 
 #[cfg(test)]
@@ -151,11 +168,8 @@ mod tests {
             ("https://api.test", "http_proxy", None),
         ] {
             let lookup = |name: &str| (name == variable).then(|| "from-variable".to_owned());
-            assert_eq!(
-                from_surroundings(&url.parse().unwrap(), lookup, || &system).as_deref(),
-                proxy,
-                "{url}"
-            );
+            let chosen = from_surroundings(&url.parse().unwrap(), lookup, || &system);
+            assert_eq!(chosen.as_deref(), proxy, "{url}");
         }
     }
 }

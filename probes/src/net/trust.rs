@@ -1,4 +1,4 @@
-//! Which certificates are trusted.
+//! This decides which certificates are trusted.
 
 use std::net::IpAddr;
 use std::path::Path;
@@ -15,55 +15,57 @@ use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, Sign
 use warden::{files, sys};
 use x509_parser::certificate::X509Certificate;
 
-pub fn verifier(
-    ca_file: Option<&Path>,
-    crypto: Arc<CryptoProvider>,
-) -> Result<Arc<dyn ServerCertVerifier>, Failure> {
-    let Some(path) = ca_file else {
-        if let Some(platform) = sys::certificate_verifier(crypto.clone()) {
-            return Ok(platform);
-        }
-        return Listed::trusting(sys::root_certificates(), crypto).ok_or_else(|| {
-            Failure::config("this machine has no root certificates")
-                .advise("Install them, or set ca_file.")
-        });
-    };
-    let pem = files::read_text(path, 4 * files::MIB).map_err(|error| {
-        Failure::config(format!("cannot read ca_file {}: {error}", path.display()))
-    })?;
-    Listed::trusting(
-        CertificateDer::pem_slice_iter(pem.as_bytes())
-            .flatten()
-            .collect(),
-        crypto,
-    )
-    .ok_or_else(|| {
-        Failure::config(format!(
-            "ca_file {} holds no PEM certificate",
-            path.display()
-        ))
+const LARGEST_CA_FILE: u64 = 4 * files::MIB;
+
+type Verifier = Arc<dyn ServerCertVerifier>;
+
+pub fn verifier(ca_file: Option<&Path>, crypto: Arc<CryptoProvider>) -> Result<Verifier, Failure> {
+    match ca_file {
+        Some(path) => trusting_file(path, crypto),
+        None => trusting_system(crypto),
+    }
+}
+
+fn trusting_system(crypto: Arc<CryptoProvider>) -> Result<Verifier, Failure> {
+    if let Some(platform) = sys::certificate_verifier(crypto.clone()) {
+        return Ok(platform);
+    }
+    TrustList::verifier(sys::root_certificates(), crypto).ok_or_else(|| {
+        Failure::config("this machine has no root certificates")
+            .advise("Install them, or set ca_file.")
     })
 }
 
-/// Trusts what a list of certificates has signed, and those certificates themselves. The one that `openssl req -x509`
+fn trusting_file(path: &Path, crypto: Arc<CryptoProvider>) -> Result<Verifier, Failure> {
+    let name = path.display();
+    let pem = files::read_text(path, LARGEST_CA_FILE)
+        .map_err(|error| Failure::config(format!("cannot read ca_file {name}: {error}")))?;
+    let certificates = CertificateDer::pem_slice_iter(pem.as_bytes())
+        .flatten()
+        .collect();
+    TrustList::verifier(certificates, crypto)
+        .ok_or_else(|| Failure::config(format!("ca_file {name} holds no PEM certificate")))
+}
+
+/// This trusts what its certificates have signed, and those certificates themselves. The one that `openssl req -x509`
 /// makes calls itself an authority, which the web's rules forbid for a server.
 #[derive(Debug)]
-struct Listed {
+struct TrustList {
     certificates: Vec<CertificateDer<'static>>,
     chains: Arc<WebPkiServerVerifier>,
 }
 
-impl Listed {
-    fn trusting(
+impl TrustList {
+    /// There is no verifier if none of the certificates can be used.
+    fn verifier(
         certificates: Vec<CertificateDer<'static>>,
         crypto: Arc<CryptoProvider>,
-    ) -> Option<Arc<dyn ServerCertVerifier>> {
+    ) -> Option<Verifier> {
+        let borrowed = certificates
+            .iter()
+            .map(|certificate| CertificateDer::from(certificate.as_ref()));
         let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(
-            certificates
-                .iter()
-                .map(|certificate| certificate.as_ref().into()),
-        );
+        roots.add_parsable_certificates(borrowed);
         let chains = WebPkiServerVerifier::builder_with_provider(roots.into(), crypto)
             .build()
             .ok()?;
@@ -72,9 +74,15 @@ impl Listed {
             chains,
         }))
     }
+
+    fn holds(&self, presented: &CertificateDer) -> bool {
+        self.certificates
+            .iter()
+            .any(|listed| listed.as_ref() == presented.as_ref())
+    }
 }
 
-impl ServerCertVerifier for Listed {
+impl ServerCertVerifier for TrustList {
     fn verify_server_cert(
         &self,
         presented: &CertificateDer,
@@ -83,11 +91,7 @@ impl ServerCertVerifier for Listed {
         ocsp_response: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        if !self
-            .certificates
-            .iter()
-            .any(|listed| listed.as_ref() == presented.as_ref())
-        {
+        if !self.holds(presented) {
             return self.chains.verify_server_cert(
                 presented,
                 intermediates,
@@ -99,7 +103,7 @@ impl ServerCertVerifier for Listed {
         let (_, certificate) = x509_parser::parse_x509_certificate(presented)
             .map_err(|_| CertificateError::BadEncoding)?;
         verify_dates(&certificate, now)?;
-        if !has_only_common_name(&certificate, name) {
+        if !matches_by_common_name(&certificate, name) {
             rustls::client::verify_server_name(&ParsedCertificate::try_from(presented)?, name)?;
         }
         Ok(ServerCertVerified::assertion())
@@ -142,24 +146,51 @@ fn verify_dates(certificate: &X509Certificate, now: UnixTime) -> Result<(), Cert
 }
 
 /// As for curl, the common name counts when the certificate lists no alternative name.
-fn has_only_common_name(certificate: &X509Certificate, name: &ServerName) -> bool {
-    let wanted = match name {
-        ServerName::IpAddress(address) => IpAddr::from(*address).to_string(),
-        name => name.to_str().into_owned(),
-    };
-    let wildcard = wanted
-        .split_once('.')
-        .filter(|_| matches!(name, ServerName::DnsName(_)));
-    let wildcard = wildcard.map(|(_, domain)| format!("*.{domain}"));
-    let is_wanted = |given: &str| {
-        [Some(&wanted), wildcard.as_ref()]
-            .into_iter()
-            .flatten()
-            .any(|name| name.eq_ignore_ascii_case(given))
-    };
-    matches!(certificate.subject_alternative_name(), Ok(None))
-        && certificate
-            .subject()
-            .iter_common_name()
-            .any(|common| common.as_str().is_ok_and(is_wanted))
+fn matches_by_common_name(certificate: &X509Certificate, name: &ServerName) -> bool {
+    if !matches!(certificate.subject_alternative_name(), Ok(None)) {
+        return false;
+    }
+    certificate
+        .subject()
+        .iter_common_name()
+        .filter_map(|common_name| common_name.as_str().ok())
+        .any(|common_name| covers(common_name, name))
+}
+
+fn covers(common_name: &str, name: &ServerName) -> bool {
+    if let ServerName::IpAddress(address) = name {
+        return common_name.eq_ignore_ascii_case(&IpAddr::from(*address).to_string());
+    }
+    let host = name.to_str();
+    if let Some(wildcard_domain) = common_name.strip_prefix("*.")
+        && let Some((_, domain)) = host.split_once('.')
+    {
+        return wildcard_domain.eq_ignore_ascii_case(domain);
+    }
+    common_name.eq_ignore_ascii_case(&host)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_wildcard_covers_one_label_of_a_host_and_no_address() {
+        for (common_name, name, is_covered) in [
+            ("API.test", "api.test", true),
+            ("*.test", "api.test", true),
+            ("*.test", "a.api.test", false),
+            ("*.test", "test", false),
+            ("other.test", "api.test", false),
+            ("127.0.0.1", "127.0.0.1", true),
+            ("*.0.0.1", "127.0.0.1", false),
+        ] {
+            let server = ServerName::try_from(name).unwrap();
+            assert_eq!(
+                covers(common_name, &server),
+                is_covered,
+                "{common_name} for {name}"
+            );
+        }
+    }
 }

@@ -1,8 +1,8 @@
-//! The `http` probe. The body goes to stdout, where the supervisor checks and keeps it like a command's output.
+//! The `http` probe sends one request and judges its status. The supervisor checks the patterns on the body.
 
-use std::io::Write;
 use std::time::{Duration, Instant};
 
+use hyper::StatusCode;
 use hyper::http::response::Parts;
 use model::expect::Need;
 use model::finding::{Failure, Finding};
@@ -11,8 +11,8 @@ use model::reason::Reason;
 use model::text::human;
 use serde::{Deserialize, Serialize};
 
-use crate::net::charset::{ContentType, Transcoder};
-use crate::net::{self, Body, Destination};
+use super::print::print_body;
+use crate::net::{self, Destination};
 use crate::reporter::Reporter;
 
 /// The body of a failure is only evidence, and not worth the deadline.
@@ -25,17 +25,19 @@ pub struct Spec {
     pub destination: Destination,
     pub method: String,
     pub body: String,
-    /// Any 2xx if empty.
+    /// An empty list accepts any 2xx.
     pub statuses: Vec<u16>,
-    /// What the patterns on the body need, if there are any.
+    /// This is what the patterns on the body need, if there are any.
     pub patterns: Option<Need>,
 }
 
-/// What became of a body on its way to stdout.
-struct Copied {
-    size: u64,
-    /// Why patterns with this need, or a greater one, cannot be checked on it.
-    obstacle: Option<(Need, String)>,
+impl Spec {
+    fn expects(&self, status: StatusCode) -> bool {
+        if self.statuses.is_empty() {
+            return status.is_success();
+        }
+        self.statuses.contains(&status.as_u16())
+    }
 }
 
 pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
@@ -51,95 +53,25 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
     let (head, body) = response.into_parts();
     let status = head.status.as_u16();
     reporter.evidence("http_status", status);
+
     reporter.phase(Phase::ReadingBody);
-    let is_expected =
-        spec.statuses.contains(&status) || (spec.statuses.is_empty() && head.status.is_success());
-    if !is_expected {
-        let _ = tokio::time::timeout(ERROR_BODY_LIMIT, copy_to_stdout(&head, body)).await;
+    if !spec.expects(head.status) {
+        let _ = tokio::time::timeout(ERROR_BODY_LIMIT, print_body(&head.headers, body)).await;
         return Err(unexpected_status(spec, &head));
     }
-    let Copied { size, obstacle } = copy_to_stdout(&head, body).await?;
-    reporter.metric("body_bytes", size);
-    if let Some((need, cause)) = obstacle
-        && spec.patterns >= Some(need)
+    let printed = print_body(&head.headers, body).await?;
+    reporter.metric("body_bytes", printed.size);
+    if let Some(flaw) = printed.flaw
+        && spec.patterns.is_some_and(|need| flaw.defeats(need))
     {
-        return Err(
-            Failure::new(Reason::Protocol, format!("HTTP {status}, but {cause}"))
-                .advise(UNREADABLE_ADVICE),
-        );
+        let summary = format!("HTTP {status}, but {flaw}");
+        return Err(Failure::new(Reason::Protocol, summary).advise(UNREADABLE_ADVICE));
     }
+
+    let size = human::count(printed.size);
     let took = human::duration(started.elapsed());
-    Ok(Finding::new(
-        Reason::Ok,
-        format!("HTTP {status}, {} bytes in {took}", human::count(size)),
-    ))
-}
-
-async fn copy_to_stdout(head: &Parts, mut body: Body) -> Result<Copied, Failure> {
-    let content_type = ContentType::of(&head.headers);
-    let mut copied = Copied {
-        size: 0,
-        obstacle: None,
-    };
-    if let Some(coding) = body.unknown_coding() {
-        copied.obstacle = Some((
-            Need::FindAscii,
-            format!("the body is encoded as `{coding}`, which we cannot decode"),
-        ));
-    }
-    let mut opening = Vec::new();
-    while opening.len() < content_type.opening_bytes()
-        && let Some(chunk) = copied.next_chunk(&mut body).await?
-    {
-        opening.extend_from_slice(&chunk);
-    }
-    let mut transcoder = content_type.transcoder(&opening).unwrap_or_else(|charset| {
-        copied.obstacle = Some((
-            Need::FindAscii,
-            format!("the body's charset `{charset}` is not one that we know"),
-        ));
-        Transcoder::default()
-    });
-    print(&transcoder.convert(&opening, false));
-    while let Some(chunk) = copied.next_chunk(&mut body).await? {
-        print(&transcoder.convert(&chunk, false));
-    }
-    print(&transcoder.convert(&[], true));
-    if transcoder.has_nul() {
-        let cause = "the body is not text: it is binary, compressed, or in a charset that it does not declare";
-        copied
-            .obstacle
-            .get_or_insert((Need::RuleOutAscii, cause.to_owned()));
-    }
-    if let Some(charset) = transcoder.malformed_as() {
-        copied.obstacle.get_or_insert((
-            Need::ReadUnicode,
-            format!("the body is not valid {charset}"),
-        ));
-    }
-    Ok(copied)
-}
-
-impl Copied {
-    /// Damaged compression ends the body, and fails only a probe that has to read it.
-    async fn next_chunk(&mut self, body: &mut Body) -> Result<Option<hyper::body::Bytes>, Failure> {
-        match body.next_chunk().await {
-            Ok(chunk) => {
-                self.size += chunk.as_ref().map_or(0, |chunk| chunk.len() as u64);
-                Ok(chunk)
-            }
-            Err(damage) if damage.reason == Reason::Protocol => {
-                self.obstacle = Some((Need::FindAscii, damage.summary.clone()));
-                Ok(None)
-            }
-            Err(failure) => Err(failure),
-        }
-    }
-}
-
-fn print(bytes: &[u8]) {
-    let mut stdout = std::io::stdout().lock();
-    let _ = stdout.write_all(bytes).and_then(|()| stdout.flush());
+    let summary = format!("HTTP {status}, {size} bytes in {took}");
+    Ok(Finding::new(Reason::Ok, summary))
 }
 
 fn unexpected_status(spec: &Spec, head: &Parts) -> Failure {
@@ -148,19 +80,15 @@ fn unexpected_status(spec: &Spec, head: &Parts) -> Failure {
     } else {
         format!("{:?}", spec.statuses)
     };
-    let finding = Failure::new(
-        Reason::HttpStatus,
-        format!("HTTP {}, expected {wanted}", head.status),
-    );
-    let location = head
-        .headers
-        .get("location")
-        .and_then(|location| spec.destination.url.join(location.to_str().ok()?).ok());
-    match location.filter(|_| head.status.is_redirection()) {
-        Some(to) => finding.advise(format!(
-            "Redirects are not followed. Probe {}, or expect this status.",
-            model::address::display(&to)
-        )),
-        None => finding,
+    let summary = format!("HTTP {}, expected {wanted}", head.status);
+    let failure = Failure::new(Reason::HttpStatus, summary);
+    if head.status.is_redirection()
+        && let Some(target) = net::location(&head.headers, &spec.destination.url)
+    {
+        let target = model::address::display(&target);
+        return failure.advise(format!(
+            "Redirects are not followed. Probe {target}, or expect this status."
+        ));
     }
+    failure
 }

@@ -1,6 +1,7 @@
 //! The `http` kind sends one request, and judges the status and the body of its reply.
 
 pub mod fetch;
+mod print;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
