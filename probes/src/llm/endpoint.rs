@@ -1,4 +1,4 @@
-//! How a request is addressed and shaped on each of the three wires.
+//! An endpoint addresses and shapes a request for one of the three wires.
 
 use model::provider::Api;
 use model::secret::Secret;
@@ -7,77 +7,96 @@ use serde_json::{Map, Value, json};
 
 use crate::net::Destination;
 
+const ANTHROPIC_HOST: &str = "api.anthropic.com";
+const ANTHROPIC_VERSION: &str = "2023-06-01";
+const OPENAI_HOST: &str = "api.openai.com";
+/// The Messages wire requires an output cap.
+const DEFAULT_MESSAGES_CAP: u32 = 8192;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Endpoint {
-    /// The final URL, with the user's own headers.
+    /// This is the final URL, with the user's own headers.
     pub destination: Destination,
     pub api: Api,
     pub model: String,
     pub key: Option<Secret>,
-    /// A header that the provider requires to hold a session id.
+    /// The provider requires this header to hold a session id.
     pub session_header: Option<String>,
-    /// Added to every request. A null removes a field.
+    /// These fields are added to every request. A null removes a field.
     pub extra_body: Map<String, Value>,
     pub stream: bool,
 }
 
 impl Endpoint {
-    pub(super) fn addressed(&self, request_id: &str) -> Destination {
-        let mut headers = vec![("content-type", "application/json".to_owned())];
-        headers.extend(
-            ["x-client-request-id", "x-request-id"].map(|name| (name, request_id.to_owned())),
-        );
-        headers.extend(
-            self.session_header
-                .as_deref()
-                .map(|name| (name, request_id.to_owned())),
-        );
+    /// The user's own headers come after ours, so they replace them.
+    pub(super) fn destination_for(&self, request_id: &str) -> Destination {
+        let mut destination = self.destination.clone();
+        let mut headers = self.headers(request_id);
+        headers.append(&mut destination.headers);
+        destination.headers = headers;
+        destination
+    }
+
+    fn headers(&self, request_id: &str) -> Vec<(String, Secret)> {
+        let mut headers = vec![
+            header("content-type", "application/json"),
+            header("x-client-request-id", request_id),
+            header("x-request-id", request_id),
+        ];
+        if let Some(name) = &self.session_header {
+            headers.push(header(name, request_id));
+        }
         if self.api == Api::Messages {
-            headers.push(("anthropic-version", "2023-06-01".to_owned()));
-            headers.extend(
-                self.key
-                    .as_ref()
-                    .map(|key| ("x-api-key", key.expose().to_owned())),
-            );
+            headers.push(header("anthropic-version", ANTHROPIC_VERSION));
+        }
+        let Some(key) = &self.key else {
+            return headers;
+        };
+        if self.api == Api::Messages {
+            headers.push(header("x-api-key", key.expose()));
         }
         // Anthropic refuses a key sent as a bearer token; others who speak its wire want nothing else.
-        if self.api != Api::Messages || self.destination.url.host_str() != Some("api.anthropic.com")
-        {
-            headers.extend(
-                self.key
-                    .as_ref()
-                    .map(|key| ("authorization", format!("Bearer {}", key.expose()))),
-            );
+        let refuses_bearer = self.api == Api::Messages && self.is_at(ANTHROPIC_HOST);
+        if !refuses_bearer {
+            headers.push(header("authorization", &format!("Bearer {}", key.expose())));
         }
-        let mut destination = self.destination.clone();
-        destination.headers.splice(
-            ..0,
-            headers
-                .into_iter()
-                .map(|(name, value)| (name.to_owned(), Secret::new(value))),
-        );
-        destination
+        headers
     }
 
     /// No temperature is sent: some models refuse any but their own.
     pub(crate) fn body_for(&self, prompt: String, output_cap: Option<u32>) -> Map<String, Value> {
+        // The macro would copy the prompt, which may be large.
         let mut messages = json!([{ "role": "user" }]);
         messages[0]["content"] = prompt.into();
-        let (input, cap) = match self.api {
-            Api::Responses => ("input", "max_output_tokens"),
-            _ if self.destination.url.host_str() == Some("api.openai.com") => {
-                ("messages", "max_completion_tokens")
-            }
-            _ => ("messages", "max_tokens"),
-        };
-        let mut body = Map::from_iter([(input.to_owned(), messages)]);
-        body.extend(output_cap.map(|tokens| (cap.to_owned(), tokens.into())));
-        self.add_extras(&mut body);
+
+        let mut body = Map::new();
+        body.insert(self.messages_field().to_owned(), messages);
+        if let Some(tokens) = output_cap {
+            body.insert(self.output_cap_field().to_owned(), tokens.into());
+        }
+        body.extend(self.extra_body.clone());
         body
     }
 
-    pub(super) fn add_extras(&self, body: &mut Map<String, Value>) {
-        body.extend(self.extra_body.clone());
+    fn messages_field(&self) -> &'static str {
+        match self.api {
+            Api::Chat | Api::Messages => "messages",
+            Api::Responses => "input",
+        }
+    }
+
+    fn output_cap_field(&self) -> &'static str {
+        if self.api == Api::Responses {
+            "max_output_tokens"
+        } else if self.is_at(OPENAI_HOST) {
+            "max_completion_tokens"
+        } else {
+            "max_tokens"
+        }
+    }
+
+    fn is_at(&self, host: &str) -> bool {
+        self.destination.url.host_str() == Some(host)
     }
 
     /// Sets the fields that depend on the provider rather than on the request.
@@ -89,16 +108,26 @@ impl Endpoint {
         }
         match self.api {
             Api::Chat if self.stream => {
-                _ = body
-                    .entry("stream_options")
-                    .or_insert(json!({ "include_usage": true }))
+                set_default(body, "stream_options", json!({ "include_usage": true }));
             }
-            Api::Messages => _ = body.entry("max_tokens").or_insert(8192.into()),
-            Api::Responses => _ = body.entry("store").or_insert(false.into()),
             Api::Chat => {}
+            Api::Messages => set_default(body, "max_tokens", json!(DEFAULT_MESSAGES_CAP)),
+            Api::Responses => set_default(body, "store", json!(false)),
         }
-        body.retain(|name, value| !(value.is_null() && self.extra_body.contains_key(name)));
+        for name in self.extra_body.keys() {
+            if body.get(name).is_some_and(Value::is_null) {
+                body.shift_remove(name);
+            }
+        }
     }
+}
+
+fn header(name: &str, value: &str) -> (String, Secret) {
+    (name.to_owned(), Secret::new(value))
+}
+
+fn set_default(body: &mut Map<String, Value>, name: &str, value: Value) {
+    body.entry(name).or_insert(value);
 }
 
 #[cfg(test)]

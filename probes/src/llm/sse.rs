@@ -1,4 +1,14 @@
-//! Splits server-sent events out of a byte stream, however it is chunked.
+//! This splits server-sent events out of a byte stream, however it is chunked.
+
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+const LINE_STARTS: [&[u8]; 6] = [b":", b"data:", b"event:", b"id:", b"retry:", b"error:"];
+
+/// Says whether a body that opens with these bytes, however few, could be a stream of events.
+pub fn could_open_stream(opening: &[u8]) -> bool {
+    LINE_STARTS
+        .iter()
+        .any(|start| opening.starts_with(start) || start.starts_with(opening))
+}
 
 /// Comments, which is what keep-alives are, and fields other than `event`, `data` and `error` are dropped.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -7,37 +17,53 @@ pub struct Event {
     pub data: Vec<u8>,
 }
 
+impl Event {
+    fn add_data_line(&mut self, line: &[u8]) {
+        if !self.data.is_empty() {
+            self.data.push(b'\n');
+        }
+        self.data.extend_from_slice(line);
+    }
+}
+
 #[derive(Default)]
 pub struct Parser {
     line: Vec<u8>,
-    after_carriage_return: bool,
+    is_after_carriage_return: bool,
     event: Event,
 }
 
 impl Parser {
-    pub fn feed(&mut self, mut bytes: &[u8], events: &mut Vec<Event>) {
-        while let Some(&first) = bytes.first() {
-            if std::mem::take(&mut self.after_carriage_return) && first == b'\n' {
-                bytes = &bytes[1..];
-                continue;
+    /// Returns the events that these bytes complete.
+    pub fn feed(&mut self, mut bytes: &[u8]) -> Vec<Event> {
+        let mut events = Vec::new();
+        while !bytes.is_empty() {
+            if self.is_after_carriage_return {
+                // A line feed belongs to the carriage return before it, even one in an earlier chunk.
+                self.is_after_carriage_return = false;
+                bytes = bytes.strip_prefix(b"\n").unwrap_or(bytes);
             }
             let Some(end) = memchr::memchr2(b'\n', b'\r', bytes) else {
-                return self.line.extend_from_slice(bytes);
+                self.line.extend_from_slice(bytes);
+                break;
             };
             self.line.extend_from_slice(&bytes[..end]);
-            self.after_carriage_return = bytes[end] == b'\r';
-            self.end_line(events);
+            self.is_after_carriage_return = bytes[end] == b'\r';
+            self.end_line(&mut events);
             bytes = &bytes[end + 1..];
         }
+        events
     }
 
     /// Gives up a last event that no blank line followed.
-    pub fn finish(&mut self, events: &mut Vec<Event>) {
-        self.end_line(events);
-        self.end_line(events);
+    pub fn finish(&mut self) -> Vec<Event> {
+        let mut events = Vec::new();
+        self.end_line(&mut events);
+        self.end_event(&mut events);
+        events
     }
 
-    /// The bytes held for an unfinished event.
+    /// Counts the bytes held for an unfinished event.
     pub fn pending(&self) -> usize {
         self.line.len() + self.event.data.len()
     }
@@ -45,12 +71,10 @@ impl Parser {
     fn end_line(&mut self, events: &mut Vec<Event>) {
         let line = self
             .line
-            .strip_prefix("\u{feff}".as_bytes())
+            .strip_prefix(BYTE_ORDER_MARK)
             .unwrap_or(&self.line);
         if line.is_empty() {
-            events.extend(
-                Some(std::mem::take(&mut self.event)).filter(|event| !event.data.is_empty()),
-            );
+            self.end_event(events);
         } else if let Some(name) = line.strip_prefix(b"event:") {
             self.event.name = name.trim_ascii().to_vec();
         } else if let Some(error) = line.strip_prefix(b"error:") {
@@ -59,19 +83,21 @@ impl Parser {
                 name: b"error".to_vec(),
                 data: error.trim_ascii().to_vec(),
             });
-        } else if let Some(data) = line
-            .strip_prefix(b"data:")
-            .or(line.starts_with(b"{").then_some(line))
-        {
+        } else if let Some(data) = line.strip_prefix(b"data:") {
+            let data = data.strip_prefix(b" ").unwrap_or(data);
+            self.event.add_data_line(data);
+        } else if line.starts_with(b"{") {
             // A bare JSON line is how some gateways report an error in the middle of a stream.
-            if !self.event.data.is_empty() {
-                self.event.data.push(b'\n');
-            }
-            self.event
-                .data
-                .extend_from_slice(data.strip_prefix(b" ").unwrap_or(data));
+            self.event.add_data_line(line);
         }
         self.line.clear();
+    }
+
+    fn end_event(&mut self, events: &mut Vec<Event>) {
+        let event = std::mem::take(&mut self.event);
+        if !event.data.is_empty() {
+            events.push(event);
+        }
     }
 }
 
@@ -82,17 +108,18 @@ mod tests {
 
     use super::*;
 
-    fn parse(bytes: &[u8], cuts: &[usize]) -> Vec<Event> {
-        let (mut parser, mut events, mut rest) = (Parser::default(), Vec::new(), bytes);
-        for cut in cuts.iter().cycle() {
-            let (chunk, later) = rest.split_at(rest.len().min(*cut));
-            parser.feed(chunk, &mut events);
-            rest = later;
-            if rest.is_empty() {
+    fn parse(mut bytes: &[u8], chunk_sizes: &[usize]) -> Vec<Event> {
+        let mut parser = Parser::default();
+        let mut events = Vec::new();
+        for size in chunk_sizes.iter().cycle() {
+            let (chunk, later) = bytes.split_at(bytes.len().min(*size));
+            events.extend(parser.feed(chunk));
+            bytes = later;
+            if bytes.is_empty() {
                 break;
             }
         }
-        parser.finish(&mut events);
+        events.extend(parser.finish());
         events
     }
 
@@ -108,18 +135,28 @@ mod tests {
             cuts in vec(1..40usize, 1..5),
         ) {
             let mut text = mark.to_owned();
-            for (name, lines, keep_alive) in &sent {
-                text += &format!("event:{space}{name}{newline}");
-                text += &if *keep_alive { format!(": keep-alive{newline}id: 1{newline}") } else { String::new() };
-                lines.iter().for_each(|line| text += &format!("data:{space}{line}{newline}"));
-                text += newline;
+            let mut expected = Vec::new();
+            for (name, data, has_keep_alive) in sent {
+                let mut lines = vec![format!("event:{space}{name}")];
+                if has_keep_alive {
+                    lines.push(": keep-alive".to_owned());
+                    lines.push("id: 1".to_owned());
+                }
+                for line in &data {
+                    lines.push(format!("data:{space}{line}"));
+                }
+                text += &lines.join(newline);
+                text += &newline.repeat(2);
+                expected.push(Event { name: name.into(), data: data.join("\n").into() });
             }
-            let expected = sent.iter().map(|(name, lines, _)| Event { name: name.clone().into(), data: lines.join("\n").into() });
-            prop_assert_eq!(parse(text.as_bytes(), &cuts), expected.collect::<Vec<_>>());
+            prop_assert_eq!(parse(text.as_bytes(), &cuts), expected);
         }
 
         #[test]
-        fn any_bytes_parse_the_same_in_any_chunks(text in "(data:|event:|error:|\r|\n|:| |x|\\{){0,60}", cuts in vec(1..9usize, 1..5)) {
+        fn any_bytes_parse_the_same_in_any_chunks(
+            text in "(data:|event:|error:|\r|\n|:| |x|\\{){0,60}",
+            cuts in vec(1..9usize, 1..5),
+        ) {
             prop_assert_eq!(parse(text.as_bytes(), &cuts), parse(text.as_bytes(), &[usize::MAX]));
         }
     }

@@ -1,16 +1,20 @@
-//! Whether a provider's count of input tokens shows that it dropped some of the input.
+//! A provider's count of input tokens may show that it dropped some of the input.
+
+use std::ops::RangeInclusive;
 
 /// A lower count is a gateway's mistake, not a truncation.
 const SMALLEST_WINDOW: u64 = 200;
 /// A server that cuts at its window reports a few tokens more or less, for its template.
 const WINDOW_SLACK: u64 = 8;
+/// Chinese and Japanese are written with these, and with no spaces.
+const IDEOGRAPHS: RangeInclusive<char> = '\u{3040}'..='\u{9fff}';
 
 /// A context window is a power of two.
 pub fn is_at_window(tokens: u64) -> bool {
     (10..40).any(|power| tokens.abs_diff(1 << power) < WINDOW_SLACK)
 }
 
-/// The size of text that we did not write, in units that every tokenizer must spend tokens on.
+/// This measures text that we did not write, in units that every tokenizer must spend tokens on.
 #[derive(Default)]
 pub struct TextSize {
     pub chars: u64,
@@ -26,11 +30,13 @@ impl TextSize {
             self.chars += 1;
             if letter.is_whitespace() {
                 is_in_word = false;
-            } else if ('\u{3040}'..='\u{9fff}').contains(&letter) {
+            } else if IDEOGRAPHS.contains(&letter) {
                 self.ideographs += 1;
             } else if letter.is_alphanumeric() {
                 self.letters += 1;
-                self.words += u64::from(!is_in_word);
+                if !is_in_word {
+                    self.words += 1;
+                }
                 is_in_word = true;
             }
         }

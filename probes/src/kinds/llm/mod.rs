@@ -2,6 +2,7 @@
 
 pub mod probe;
 mod prompt;
+mod verdict;
 
 use std::rc::Rc;
 use std::time::Duration;

@@ -1,8 +1,11 @@
-//! The probe's input: prose that no cache has seen, with code words at its start, middle and end.
+//! The probe sends prose that no cache has seen, with code words at its start, middle and end.
+
+use std::array;
 
 use fastrand::Rng;
 use model::text::parse;
 
+pub const CODE_WORDS: usize = 3;
 const BIRDS: [&str; 9] = [
     "PELICAN", "FALCON", "HERON", "SPARROW", "CONDOR", "PUFFIN", "RAVEN", "TOUCAN", "OSPREY",
 ];
@@ -22,33 +25,38 @@ pub struct Prompt {
     pub code_words: CodeWords,
 }
 
-pub struct CodeWords([String; 3]);
+pub struct CodeWords([String; CODE_WORDS]);
 
 impl Prompt {
-    /// `chars` long, unless that is too short to hold the code words and the question.
+    /// The text is `chars` long, unless that is too short to hold the code words and the question.
     pub fn generate(chars: usize, nonce: &str, seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let mut birds = BIRDS;
-        rng.shuffle(&mut birds);
-        let words = [0, 1, 2].map(|index| format!("{}-{}", birds[index], rng.u32(1000..10_000)));
+        let code_words = CodeWords::choose(&mut rng);
+        let [first, second, third] = &code_words.0;
+        let opening = format!("{seed:016x} {nonce}\nThe first code word is {first}.\n");
+        let middle = format!("\nThe second code word is {second}.\n");
+        let ending = format!("\nThe third code word is {third}.{QUESTION}");
+
         let mut text = String::with_capacity(chars + 256);
-        text += &format!(
-            "{seed:016x} {nonce}\nThe first code word is {}.\n",
-            words[0]
-        );
+        text += &opening;
         fill(&mut text, chars / 2, &mut rng);
-        text += &format!("\nThe second code word is {}.\n", words[1]);
-        let ending = format!("\nThe third code word is {}.{QUESTION}", words[2]);
+        text += &middle;
         fill(&mut text, chars.saturating_sub(ending.len()), &mut rng);
-        Self {
-            text: text + &ending,
-            code_words: CodeWords(words),
-        }
+        text += &ending;
+        Self { text, code_words }
     }
 }
 
 impl CodeWords {
-    /// How many of them `answer` holds, whatever it did to their case and punctuation.
+    fn choose(rng: &mut Rng) -> Self {
+        let mut birds = BIRDS;
+        rng.shuffle(&mut birds);
+        Self(array::from_fn(|index| {
+            format!("{}-{}", birds[index], rng.u32(1000..10_000))
+        }))
+    }
+
+    /// Counts those that `answer` holds, whatever it did to their case and punctuation.
     pub fn repeated_in(&self, answer: &str) -> usize {
         let answer = parse::letters(answer);
         self.0
@@ -58,6 +66,7 @@ impl CodeWords {
     }
 }
 
+/// Adds prose until the text has this length.
 fn fill(text: &mut String, length: usize, rng: &mut Rng) {
     let length = length.max(text.len());
     while text.len() < length {
@@ -83,7 +92,9 @@ mod tests {
             let Prompt { text, code_words } = Prompt::generate(chars, "0123456789abcdefgh", seed);
             prop_assert_eq!(text.len(), chars);
             let [first, second, third] = code_words.0.each_ref().map(|word| text.find(word).unwrap());
-            prop_assert!(first < 70 && second.abs_diff(chars / 2) < 30 && third > chars - 90);
+            prop_assert!(first < 70);
+            prop_assert!(second.abs_diff(chars / 2) < 30);
+            prop_assert!(third > chars - 90);
             prop_assert_eq!(code_words.repeated_in(&text.to_lowercase().replace('-', " ")), 3);
         }
     }

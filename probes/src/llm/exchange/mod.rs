@@ -1,0 +1,10 @@
+//! An exchange is one request to a provider and the reading of its reply, reported as it goes.
+
+mod adapt;
+mod progress;
+mod receive;
+mod redirect;
+mod send;
+
+pub use self::receive::Answer;
+pub use self::send::exchange;

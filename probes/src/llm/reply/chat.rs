@@ -1,0 +1,67 @@
+//! This reads the Chat Completions wire.
+
+use serde_json::Value;
+
+use super::content::absorb_blocks;
+use super::fields::{is_nonempty_object, items, nonempty_text, text};
+use super::gathered::Reply;
+use super::tool_call::ToolCall;
+
+pub fn absorb(reply: &mut Reply, value: &Value) {
+    reply.note_id_and_model(value);
+    reply.usage.absorb(&value["usage"]);
+    if value.get("choices").is_some() {
+        reply.is_recognised = true;
+    }
+
+    let choice = &value["choices"][0];
+    reply.usage.absorb(&choice["usage"]);
+    let is_another_choice = choice["index"].as_u64() > Some(0);
+    if is_another_choice {
+        return;
+    }
+    if is_nonempty_object(&choice["delta"]) {
+        absorb_message(reply, &choice["delta"]);
+    } else if !reply.has_output() {
+        // Some servers end a stream by repeating the whole message, so it counts only when nothing came before.
+        absorb_message(reply, &choice["message"]);
+    }
+    reply.note_finish_reason(text(&choice["finish_reason"]));
+}
+
+/// A whole message and a piece of one have the same fields.
+fn absorb_message(reply: &mut Reply, message: &Value) {
+    match &message["content"] {
+        Value::String(content) => reply.text += content,
+        blocks => absorb_blocks(reply, blocks),
+    }
+    reply.reasoning +=
+        nonempty_text(&message["reasoning_content"]).unwrap_or_else(|| text(&message["reasoning"]));
+    reply.refusal += text(&message["refusal"]);
+
+    let has_details = !items(&message["reasoning_details"]).is_empty();
+    let is_encrypted = nonempty_text(&message["encrypted_content"]).is_some();
+    if has_details || is_encrypted {
+        reply.has_opaque_reasoning = true;
+    }
+    for piece in items(&message["tool_calls"]) {
+        absorb_tool_call(&mut reply.tool_calls, piece);
+    }
+}
+
+/// A piece continues the call that has its index, and otherwise starts one.
+fn absorb_tool_call(calls: &mut Vec<ToolCall>, piece: &Value) {
+    let index = piece["index"].as_u64();
+    let function = &piece["function"];
+    let arguments = text(&function["arguments"]);
+    if index.is_some()
+        && let Some(call) = calls.iter_mut().rfind(|call| call.index == index)
+    {
+        call.arguments += arguments;
+        return;
+    }
+    let mut call = ToolCall::new(text(&piece["id"]), text(&function["name"]));
+    call.index = index;
+    call.arguments += arguments;
+    calls.push(call);
+}

@@ -1,0 +1,7 @@
+//! These tables say what a body comes to on each wire.
+
+mod chat;
+mod framing;
+mod messages;
+mod outcome;
+mod responses;
