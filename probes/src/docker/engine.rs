@@ -1,6 +1,6 @@
-//! Failure the Docker engine without a shell's environment.
+//! This finds the Docker engine without a shell's environment.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 
@@ -15,7 +15,7 @@ use warden::files;
 
 use crate::reporter::Reporter;
 
-/// Longer than any run: the warden holds the real deadline.
+/// This is longer than any run: the warden holds the real deadline.
 const CLIENT_TIMEOUT_SECONDS: u64 = 365 * 86_400;
 const DEFAULT_SOCKET: &str = "/var/run/docker.sock";
 const SOCKETS_UNDER_HOME: [&str; 8] = [
@@ -28,8 +28,21 @@ const SOCKETS_UNDER_HOME: [&str; 8] = [
     ".rd/docker.sock",
     ".local/share/containers/podman/machine/podman.sock",
 ];
+const LARGEST_CONFIG: u64 = 4 * files::MIB;
 
-/// What the environment says about which engine to use.
+#[derive(Debug, thiserror::Error)]
+pub enum EngineError {
+    #[error(
+        "no engine at {DEFAULT_SOCKET}, nor at the sockets of Docker Desktop, OrbStack, Colima or Podman"
+    )]
+    NoneListens,
+    #[error("the Docker context `{name}` is not defined in {}", folder.display())]
+    UndefinedContext { name: String, folder: PathBuf },
+    #[error("cannot read {}: {cause}", path.display())]
+    UnreadableConfig { path: PathBuf, cause: io::Error },
+}
+
+/// This is what the environment says about which engine to use.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Choice {
     host: Option<String>,
@@ -50,24 +63,25 @@ impl Choice {
         }
     }
 
-    /// The engine's address. An explicit choice is final, even if nothing answers there.
-    pub fn address(&self) -> Result<String, String> {
+    /// Gives the engine's address. An explicit choice is final, even if nothing answers there.
+    pub fn address(&self) -> Result<String, EngineError> {
         if let Some(host) = &self.host {
             return Ok(host.clone());
         }
-        let folder = self
-            .config_folder
-            .clone()
-            .unwrap_or(self.home.join(".docker"));
+        let folder = match &self.config_folder {
+            Some(folder) => folder.clone(),
+            None => self.home.join(".docker"),
+        };
         let context = match &self.context {
             Some(context) => Some(context.clone()),
-            None => read_json(&folder.join("config.json"))?["currentContext"]
-                .as_str()
-                .map(str::to_owned),
+            None => current_context(&folder)?,
         };
-        match context.filter(|name| !matches!(name.as_str(), "" | "default")) {
-            Some(name) => context_address(&folder, &name),
-            None => first_listening(&self.usual_sockets()),
+        match context.as_deref() {
+            None | Some("" | "default") => first_listening(&self.usual_sockets()),
+            Some(name) => context_address(&folder, name).ok_or(EngineError::UndefinedContext {
+                name: name.to_owned(),
+                folder,
+            }),
         }
     }
 
@@ -75,63 +89,64 @@ impl Choice {
         let runtime = PathBuf::from(format!("/run/user/{}", nix::unistd::getuid()));
         let mut sockets = vec![DEFAULT_SOCKET.into()];
         sockets.extend(SOCKETS_UNDER_HOME.map(|socket| self.home.join(socket)));
-        sockets.extend([
-            runtime.join("docker.sock"),
-            runtime.join("podman/podman.sock"),
-            "/run/podman/podman.sock".into(),
-        ]);
+        sockets.push(runtime.join("docker.sock"));
+        sockets.push(runtime.join("podman/podman.sock"));
+        sockets.push("/run/podman/podman.sock".into());
         sockets
     }
 }
 
-fn first_listening(sockets: &[PathBuf]) -> Result<String, String> {
-    // One that we may not open is still the user's engine, and its error says what to fix.
-    let listens = |socket: &&PathBuf| {
-        UnixStream::connect(socket)
-            .err()
-            .is_none_or(|error| error.kind() == ErrorKind::PermissionDenied)
-    };
-    let found = sockets
-        .iter()
-        .find(listens)
-        .map(|socket| format!("unix://{}", socket.display()));
-    found.ok_or_else(|| {
-        format!("no engine at {DEFAULT_SOCKET}, nor at the sockets of Docker Desktop, OrbStack, Colima or Podman")
-    })
-}
-
-fn context_address(folder: &Path, name: &str) -> Result<String, String> {
-    let contexts = std::fs::read_dir(folder.join("contexts/meta"))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let context = contexts
-        .filter_map(|entry| read_json(&entry.path().join("meta.json")).ok())
-        .find(|context| context["Name"] == name);
-    let address = context
-        .and_then(|context| Some(context["Endpoints"]["docker"]["Host"].as_str()?.to_owned()));
-    address.ok_or_else(|| {
-        format!(
-            "the Docker context `{name}` is not defined in {}",
-            folder.display()
-        )
-    })
-}
-
-/// Null if the file does not exist.
-fn read_json(path: &Path) -> Result<Value, String> {
-    match files::read_text(path, 4 * files::MIB) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Value::Null),
-        Ok(text) if text.trim().is_empty() => Ok(Value::Null),
-        text => text
-            .and_then(|text| Ok(serde_json::from_str(&text)?))
-            .map_err(|error| format!("cannot read {}: {error}", path.display())),
+fn first_listening(sockets: &[PathBuf]) -> Result<String, EngineError> {
+    match sockets.iter().find(|socket| listens(socket)) {
+        Some(socket) => Ok(format!("unix://{}", socket.display())),
+        None => Err(EngineError::NoneListens),
     }
 }
 
-pub async fn connect(choice: &Choice, reporter: &Reporter) -> Result<Docker, Failure> {
-    let unavailable = |summary: String| Failure::new(Reason::DockerUnavailable, summary);
-    let address = choice.address().map_err(unavailable)?;
+fn listens(socket: &Path) -> bool {
+    match UnixStream::connect(socket) {
+        Ok(_) => true,
+        // One that we may not open is still the user's engine, and its error says what to fix.
+        Err(error) => error.kind() == ErrorKind::PermissionDenied,
+    }
+}
+
+fn current_context(folder: &Path) -> Result<Option<String>, EngineError> {
+    let path = folder.join("config.json");
+    match read_json(&path) {
+        Ok(config) => Ok(config["currentContext"].as_str().map(str::to_owned)),
+        Err(cause) => Err(EngineError::UnreadableConfig { path, cause }),
+    }
+}
+
+/// A context that cannot be read is passed over, since it may not be the one that is wanted.
+fn context_address(folder: &Path, name: &str) -> Option<String> {
+    let entries = std::fs::read_dir(folder.join("contexts/meta")).ok()?;
+    let context = entries
+        .flatten()
+        .filter_map(|entry| read_json(&entry.path().join("meta.json")).ok())
+        .find(|context| context["Name"] == name)?;
+    let address = context["Endpoints"]["docker"]["Host"].as_str()?;
+    Some(address.to_owned())
+}
+
+/// A file that is missing or empty reads as null.
+fn read_json(path: &Path) -> io::Result<Value> {
+    let text = match files::read_text(path, LARGEST_CONFIG) {
+        Ok(text) => text,
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Value::Null),
+        Err(error) => return Err(error),
+    };
+    if text.trim().is_empty() {
+        return Ok(Value::Null);
+    }
+    Ok(serde_json::from_str(&text)?)
+}
+
+pub(super) async fn connect(choice: &Choice, reporter: &Reporter) -> Result<Docker, Failure> {
+    let address = choice
+        .address()
+        .map_err(|error| unavailable(error.to_string()))?;
     reporter.evidence("engine", address.as_str());
     reporter.phase(Phase::ConnectingToDocker);
     let client = match address.split_once("://") {
@@ -147,13 +162,20 @@ pub async fn connect(choice: &Choice, reporter: &Reporter) -> Result<Docker, Fai
             )));
         }
     };
-    let negotiated = async { client?.negotiate_version().await };
-    negotiated.await.map_err(|error| {
-        unavailable(format!(
-            "no engine answers at {address}: {}",
-            errors::with_causes(&error)
-        ))
-    })
+    let client = client.map_err(|error| no_answer(&address, &error))?;
+    client
+        .negotiate_version()
+        .await
+        .map_err(|error| no_answer(&address, &error))
+}
+
+fn no_answer(address: &str, error: &bollard::errors::Error) -> Failure {
+    let cause = errors::with_causes(error);
+    unavailable(format!("no engine answers at {address}: {cause}"))
+}
+
+fn unavailable(summary: String) -> Failure {
+    Failure::new(Reason::DockerUnavailable, summary)
 }
 
 #[cfg(test)]
@@ -165,13 +187,15 @@ mod tests {
     #[test]
     fn a_socket_left_by_a_stopped_engine_is_passed_over() {
         let home = tempfile::tempdir().unwrap();
-        let sockets = ["missing", "stale", "live"].map(|name| home.path().join(name));
-        drop(UnixListener::bind(&sockets[1]).unwrap());
-        let _live = UnixListener::bind(&sockets[2]).unwrap();
-        assert_eq!(
-            first_listening(&sockets),
-            Ok(format!("unix://{}", sockets[2].display()))
-        );
+        let missing = home.path().join("missing");
+        let stale = home.path().join("stale");
+        let live = home.path().join("live");
+        drop(UnixListener::bind(&stale).unwrap());
+        let _listener = UnixListener::bind(&live).unwrap();
+
+        let expected = format!("unix://{}", live.display());
+        let sockets = [missing, stale, live];
+        assert_eq!(first_listening(&sockets).unwrap(), expected);
         assert!(first_listening(&sockets[..2]).is_err());
     }
 }

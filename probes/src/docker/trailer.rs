@@ -1,4 +1,6 @@
-//! Takes the guard's closing report off the end of a stream.
+//! The guard ends each stream with a trailer, which says how the command ended. This takes it off again.
+
+use std::ops::Range;
 
 use memchr::memmem;
 
@@ -15,17 +17,51 @@ pub enum Cause {
     Unfit,
 }
 
+impl Cause {
+    fn named(word: &str) -> Option<Self> {
+        match word {
+            "exited" => Some(Self::Exited),
+            "deadline" => Some(Self::Deadline),
+            "cancelled" => Some(Self::Cancelled),
+            "missing" => Some(Self::Missing),
+            "unfit" => Some(Self::Unfit),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Trailer {
     pub cause: Cause,
     pub exit_code: i32,
     pub leaked: u32,
-    pub clean: bool,
+    /// The guard saw that nothing was left.
+    pub is_clean: bool,
+}
+
+impl Trailer {
+    fn parse(report: &[u8]) -> Option<Self> {
+        let words: Vec<&str> = str::from_utf8(report).ok()?.split(' ').collect();
+        let [cause, exit_code, leaked, left] = words[..] else {
+            return None;
+        };
+        Some(Self {
+            cause: Cause::named(cause)?,
+            exit_code: exit_code.parse().ok()?,
+            leaked: leaked.parse().ok()?,
+            is_clean: left == "0",
+        })
+    }
+}
+
+struct Found {
+    trailer: Trailer,
+    place: Range<usize>,
 }
 
 pub struct Splitter {
     tag: Vec<u8>,
-    /// The end of the stream so far, which may yet turn out to be a trailer.
+    /// This is the end of the stream so far, which may yet turn out to be a trailer.
     held: Vec<u8>,
     trailer: Option<Trailer>,
 }
@@ -42,27 +78,30 @@ impl Splitter {
     /// Returns the bytes that are now known to be the command's own.
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<u8> {
         self.held.extend_from_slice(bytes);
-        let found = memmem::find_iter(&self.held, &self.tag).find_map(|start| {
-            let report = &self.held[start + self.tag.len()..];
-            let length = report
-                .iter()
-                .take(LONGEST_REPORT)
-                .position(|byte| *byte == b'>')?;
-            Some((
-                start..start + self.tag.len() + length + 1,
-                parse(&report[..length])?,
-            ))
-        });
-        if let Some((range, trailer)) = found {
-            self.held.drain(range);
+        let found =
+            memmem::find_iter(&self.held, &self.tag).find_map(|start| self.trailer_at(start));
+        if let Some(Found { trailer, place }) = found {
+            self.held.drain(place);
             self.trailer = Some(trailer);
         }
-        let keep_from = self
-            .held
-            .len()
-            .saturating_sub(self.tag.len() + LONGEST_REPORT);
-        let kept = self.held.split_off(keep_from);
-        std::mem::replace(&mut self.held, kept)
+        let longest_trailer = self.tag.len() + LONGEST_REPORT;
+        let own_length = self.held.len().saturating_sub(longest_trailer);
+        let still_held = self.held.split_off(own_length);
+        std::mem::replace(&mut self.held, still_held)
+    }
+
+    fn trailer_at(&self, start: usize) -> Option<Found> {
+        let report_start = start + self.tag.len();
+        let rest = &self.held[report_start..];
+        let length = rest
+            .iter()
+            .take(LONGEST_REPORT)
+            .position(|byte| *byte == b'>')?;
+        let end = report_start + length + ">".len();
+        Some(Found {
+            trailer: Trailer::parse(&rest[..length])?,
+            place: start..end,
+        })
     }
 
     pub fn trailer(&self) -> Option<Trailer> {
@@ -72,28 +111,6 @@ impl Splitter {
     pub fn finish(self) -> Vec<u8> {
         self.held
     }
-}
-
-fn parse(report: &[u8]) -> Option<Trailer> {
-    let [cause, exit_code, leaked, left] =
-        str::from_utf8(report).ok()?.split(' ').collect::<Vec<_>>()[..]
-    else {
-        return None;
-    };
-    let cause = match cause {
-        "exited" => Cause::Exited,
-        "deadline" => Cause::Deadline,
-        "cancelled" => Cause::Cancelled,
-        "missing" => Cause::Missing,
-        "unfit" => Cause::Unfit,
-        _ => return None,
-    };
-    Some(Trailer {
-        cause,
-        exit_code: exit_code.parse().ok()?,
-        leaked: leaked.parse().ok()?,
-        clean: left == "0",
-    })
 }
 
 #[cfg(test)]
@@ -111,10 +128,16 @@ mod tests {
             has_trailer: bool,
             chunk in 1..90usize,
         ) {
-            let stream = format!("{own}{}", if has_trailer { "<probe-runner m exited 3 2 0>" } else { "" });
+            let mut stream = own.clone();
+            if has_trailer {
+                stream += "<probe-runner m exited 3 2 0>";
+            }
             let mut splitter = Splitter::new("m");
-            let mut passed: Vec<u8> = stream.as_bytes().chunks(chunk).flat_map(|bytes| splitter.feed(bytes)).collect();
-            let expected = Trailer { cause: Cause::Exited, exit_code: 3, leaked: 2, clean: true };
+            let mut passed = Vec::new();
+            for bytes in stream.as_bytes().chunks(chunk) {
+                passed.extend(splitter.feed(bytes));
+            }
+            let expected = Trailer { cause: Cause::Exited, exit_code: 3, leaked: 2, is_clean: true };
             prop_assert_eq!(splitter.trailer(), has_trailer.then_some(expected));
             passed.extend(splitter.finish());
             prop_assert_eq!(passed, own.as_bytes());

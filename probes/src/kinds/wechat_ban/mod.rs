@@ -1,6 +1,8 @@
 //! The `wechat-ban` kind asks WeChat for one article, from inside the user's we-mp-rss container.
 
 pub mod ask;
+mod report;
+mod verdict;
 
 use std::time::Duration;
 

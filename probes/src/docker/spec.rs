@@ -1,0 +1,26 @@
+//! A spec says what to run in which container, and an allowance says for how long.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::engine::Choice;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Spec {
+    pub engine: Choice,
+    pub container: String,
+    pub command: Vec<String>,
+    pub stdin_file: Option<PathBuf>,
+    pub user: Option<String>,
+    pub cwd: Option<String>,
+    pub env: Vec<(String, String)>,
+}
+
+/// This is the time that the warden allows.
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    pub timeout: Duration,
+    pub kill_after: Duration,
+}
