@@ -1,10 +1,14 @@
 //! The `heartbeat` kind tells a healthy job from a stuck one and a dead one, by up to three signals.
 
+mod age;
+mod beat;
+mod date_command;
 mod output;
 mod owner;
 pub(super) mod process;
 mod signals;
 mod time;
+mod verdict;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

@@ -1,5 +1,6 @@
-//! The second signal: is the job's work product changing?
+//! The second signal is whether the job's work product is changing.
 
+use std::fs::Metadata;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -9,74 +10,107 @@ use warden::files;
 
 use super::time::LONGEST_LEAD;
 
+/// Files are ordered by time, and then by path.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct OutputFile {
+    pub modified: Timestamp,
+    pub path: PathBuf,
+}
+
 #[derive(Default)]
 pub struct Survey {
     pub count: usize,
-    pub newest: Option<(Timestamp, PathBuf)>,
-    unreadable: Option<Failure>,
+    pub newest: Option<OutputFile>,
+    first_unreadable: Option<Failure>,
     pattern: String,
 }
 
 impl Survey {
-    /// Something that could not be read, and may hold newer files. Failure out takes a second walk.
-    pub fn obstacle(self) -> Result<Option<Failure>, Failure> {
-        Ok(closed_folder(&self.pattern)?.or(self.unreadable))
-    }
-}
-
-pub fn survey(pattern: &str, heartbeat: &Path) -> Result<Survey, Failure> {
-    let names_folder =
-        !pattern.contains('*') && search(pattern)?.flatten().any(|path| path.is_dir());
-    let pattern = if names_folder || pattern.ends_with("**") {
-        format!(
-            "{}/**/*",
-            pattern.trim_end_matches("**").trim_end_matches('/')
-        )
-    } else {
-        pattern.to_owned()
-    };
-    let heartbeat = files::identity_at(heartbeat);
-    // A file dated in the future would look fresh for ever.
-    let latest = Timestamp::now() + LONGEST_LEAD;
-    let mut survey = Survey {
-        pattern,
-        ..Survey::default()
-    };
-    for found in search(&survey.pattern)? {
-        let path = match found {
-            Ok(path) => path,
-            Err(error) => {
-                survey.unreadable = survey.unreadable.or(obstacle(error.path(), error.error()));
-                continue;
-            }
+    /// The heartbeat is no output, even where the pattern matches it.
+    pub fn of(pattern: &str, heartbeat: &Path) -> Result<Self, Failure> {
+        let mut survey = Self {
+            pattern: pattern_for_files(pattern)?,
+            ..Self::default()
         };
-        match path.metadata() {
-            Ok(metadata) if metadata.is_file() && Some(files::identity(&metadata)) != heartbeat => {
-                let modified = metadata
-                    .modified()
-                    .ok()
-                    .and_then(|time| Timestamp::try_from(time).ok());
-                if let Some(modified) = modified.filter(|time| *time <= latest) {
-                    survey.count += 1;
-                    survey.newest = survey.newest.max(Some((modified, path)));
+        let heartbeat = files::identity_at(heartbeat);
+        // A file dated in the future would look fresh for ever.
+        let latest = Timestamp::now() + LONGEST_LEAD;
+        for found in search(&survey.pattern)? {
+            let path = match found {
+                Ok(path) => path,
+                Err(error) => {
+                    survey.note_unreadable(error.path(), error.error());
+                    continue;
                 }
+            };
+            let metadata = match path.metadata() {
+                Ok(metadata) => metadata,
+                Err(error) => {
+                    survey.note_unreadable(&path, &error);
+                    continue;
+                }
+            };
+            if metadata.is_file()
+                && Some(files::identity(&metadata)) != heartbeat
+                && let Some(modified) = modified_at(&metadata)
+                && modified <= latest
+            {
+                survey.add(OutputFile { modified, path });
             }
-            Ok(_) => {}
-            Err(error) => survey.unreadable = survey.unreadable.or(obstacle(&path, &error)),
+        }
+        Ok(survey)
+    }
+
+    /// Finds something that could not be read, and may hold newer files. That takes a second walk.
+    pub fn obstacle(self) -> Result<Option<Failure>, Failure> {
+        Ok(closed_folder(&self.pattern)?.or(self.first_unreadable))
+    }
+
+    fn add(&mut self, file: OutputFile) {
+        self.count += 1;
+        if self.newest.as_ref().is_none_or(|newest| file > *newest) {
+            self.newest = Some(file);
         }
     }
-    Ok(survey)
+
+    fn note_unreadable(&mut self, path: &Path, error: &io::Error) {
+        if self.first_unreadable.is_none() {
+            self.first_unreadable = obstacle(path, error);
+        }
+    }
 }
 
-/// A folder on the pattern's way that we may not enter. The glob library passes over those in silence.
+/// Makes `pattern` relative to a folder whose own name is not a pattern.
+pub fn pattern_under(folder: &Path, pattern: &Path) -> String {
+    let folder = glob::Pattern::escape(&folder.to_string_lossy());
+    let joined = Path::new(&folder).join(pattern);
+    joined.to_string_lossy().into_owned()
+}
+
+/// A folder stands for all the files under it.
+fn pattern_for_files(pattern: &str) -> Result<String, Failure> {
+    let names_folder = if pattern.contains('*') {
+        pattern.ends_with("**")
+    } else {
+        search(pattern)?.flatten().any(|path| path.is_dir())
+    };
+    if !names_folder {
+        return Ok(pattern.to_owned());
+    }
+    let folder = pattern.trim_end_matches("**").trim_end_matches('/');
+    Ok(format!("{folder}/**/*"))
+}
+
+fn modified_at(metadata: &Metadata) -> Option<Timestamp> {
+    Timestamp::try_from(metadata.modified().ok()?).ok()
+}
+
+/// Finds a folder on the pattern's way that we may not enter. The glob library passes over those in silence.
 fn closed_folder(pattern: &str) -> Result<Option<Failure>, Failure> {
     for leading in Path::new(pattern).ancestors().skip(1) {
         for folder in search(&leading.to_string_lossy())?.flatten() {
-            if let Some(obstacle) = folder
-                .join(".")
-                .metadata()
-                .err()
-                .and_then(|error| obstacle(&folder, &error))
+            if let Err(error) = folder.join(".").metadata()
+                && let Some(obstacle) = obstacle(&folder, &error)
             {
                 return Ok(Some(obstacle));
             }
@@ -90,13 +124,12 @@ fn search(pattern: &str) -> Result<glob::Paths, Failure> {
         .map_err(|error| Failure::config(format!("bad output pattern {pattern}: {error}")))
 }
 
+/// What is merely absent hides nothing.
 fn obstacle(path: &Path, error: &io::Error) -> Option<Failure> {
-    let is_absent = matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
-    let finding = Failure::config(format!(
-        "cannot read the output in {}: {error}",
-        path.display()
-    ));
-    (!is_absent).then(|| {
-        finding.advise("Give this user access. On a Mac, cron may also need Full Disk Access.")
-    })
+    if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) {
+        return None;
+    }
+    let summary = format!("cannot read the output in {}: {error}", path.display());
+    let advice = "Give this user access. On a Mac, cron may also need Full Disk Access.";
+    Some(Failure::config(summary).advise(advice))
 }

@@ -1,25 +1,44 @@
-//! The third signal: is the job's process there?
+//! The third signal is whether the job's process is there.
 
+use std::fmt::Display;
 use std::io::ErrorKind;
+use std::iter;
 use std::path::Path;
 use std::time::Duration;
 
 use model::finding::Failure;
 use model::reason::Reason;
 use regex::bytes::Regex;
+use serde_json::Value;
 use warden::files;
 use warden::liveness::is_running;
 use warden::sys::{self, Kernel, Pid, ProcessEntry, ProcessTable};
 
-/// Allows for a clock that was adjusted since the pid file was written.
-const CLOCK_SLACK: Duration = Duration::from_secs(60);
-
-/// How long a shell may take to start a pipeline, in the hundredths of a second of `Process::started`.
+const LARGEST_PID_FILE: u64 = 64 << 10;
+/// This allows for a clock that was adjusted since the pid file was written.
+const CLOCK_SLACK: Duration = Duration::from_mins(1);
+/// A shell may take this long to start a pipeline, in the hundredths of a second of `ProcessEntry::started`.
 const PIPELINE_START: u64 = 25;
 
 pub struct Liveness {
     pub alive: bool,
     pub evidence: String,
+}
+
+impl Liveness {
+    fn alive(evidence: String) -> Self {
+        Self {
+            alive: true,
+            evidence,
+        }
+    }
+
+    fn gone(evidence: String) -> Self {
+        Self {
+            alive: false,
+            evidence,
+        }
+    }
 }
 
 /// Command lines are not quoted in the evidence, since they may hold secrets.
@@ -28,137 +47,142 @@ pub fn matching(pattern: &Regex) -> Result<Liveness, Failure> {
 }
 
 fn matching_in(table: &dyn ProcessTable, own: Pid, pattern: &Regex) -> Result<Liveness, Failure> {
-    let lineage = lineage(table, own);
-    // By command line, so that the subshells of the shell that started us are left out with it.
-    let ours: Vec<_> = lineage
-        .iter()
-        .filter_map(|process| table.command_line(process.pid).ok())
-        .collect();
+    let lineage = Lineage::of(table, own);
     // A system that hides other users' processes hides the first one too.
-    let mut is_partial = table.process(Pid::from_raw(1)).is_none();
+    let mut are_some_hidden = table.process(Pid::from_raw(1)).is_none();
     for pid in table.pids().into_iter().filter(|pid| pid.as_raw() > 0) {
-        let Some(process) = table.process(pid).filter(|process| !process.zombie) else {
+        let Some(process) = table.process(pid) else {
             continue;
         };
-        if lineage
-            .iter()
-            .any(|ancestor| ancestor.pid == pid || follows_in_pipeline(&process, ancestor))
-        {
+        if process.zombie || lineage.includes(&process) {
             continue;
         }
         let Ok(line) = table.command_line(pid) else {
-            is_partial = true;
+            are_some_hidden = true;
             continue;
         };
-        if !line.is_empty()
-            && pattern.is_match(line.join(" ").as_bytes())
-            && !ours.contains(&line)
-            && !runs_us(&line)
-        {
-            return Ok(Liveness {
-                alive: true,
-                evidence: format!("process {pid} matches '{pattern}'"),
-            });
+        let is_match = !line.is_empty() && pattern.is_match(line.join(" ").as_bytes());
+        if is_match && !lineage.command_lines.contains(&line) && !runs_us(&line) {
+            return Ok(Liveness::alive(format!(
+                "process {pid} matches '{pattern}'"
+            )));
         }
     }
-    if is_partial {
+    if are_some_hidden {
         let summary =
             format!("no process that we may see matches '{pattern}', and other users' are hidden");
         return Err(Failure::new(Reason::ProbeError, summary)
             .advise("Use a pid_file, or probe as the job's user."));
     }
-    Ok(Liveness {
-        alive: false,
-        evidence: format!("no process matches '{pattern}'"),
-    })
+    Ok(Liveness::gone(format!("no process matches '{pattern}'")))
 }
 
-/// A process and its ancestors. On macOS they end in pid 0, which is its own parent.
-fn lineage(table: &dyn ProcessTable, pid: Pid) -> Vec<ProcessEntry> {
-    let parent_of = |process: &ProcessEntry| {
-        table
-            .process(process.parent)
-            .filter(|parent| parent.pid != process.pid)
-    };
-    std::iter::successors(table.process(pid), parent_of).collect()
+/// Our own process and its ancestors may well mention the pattern, and are never the job.
+struct Lineage {
+    processes: Vec<ProcessEntry>,
+    /// The subshells of the shell that started us are known by its command line.
+    command_lines: Vec<Vec<String>>,
 }
 
-fn runs_us(line: &[String]) -> bool {
-    let program = if line.get(1).is_some_and(|option| option == "-c") {
-        line.get(2)
-    } else {
-        line.first()
-    };
-    program.is_some_and(|text| {
-        text.split_whitespace()
-            .any(|word| word.rsplit('/').next() == Some("probe-runner"))
-    })
+impl Lineage {
+    fn of(table: &dyn ProcessTable, pid: Pid) -> Self {
+        let processes: Vec<_> =
+            iter::successors(table.process(pid), |child| parent_of(table, child)).collect();
+        let command_lines = processes
+            .iter()
+            .filter_map(|process| table.command_line(process.pid).ok())
+            .collect();
+        Self {
+            processes,
+            command_lines,
+        }
+    }
+
+    /// The processes that our output is piped to count too.
+    fn includes(&self, process: &ProcessEntry) -> bool {
+        self.processes
+            .iter()
+            .any(|ours| ours.pid == process.pid || follows_in_pipeline(process, ours))
+    }
 }
 
-/// As `tee inbox.log` does in `probe-runner run inbox | tee inbox.log`: the shell forks it next, into the same group.
+/// On macOS the ancestors end in pid 0, which is its own parent.
+fn parent_of(table: &dyn ProcessTable, child: &ProcessEntry) -> Option<ProcessEntry> {
+    let parent = table.process(child.parent)?;
+    (parent.pid != child.pid).then_some(parent)
+}
+
+/// In `probe-runner run inbox | tee inbox.log`, the shell forks `tee` right after us, into the same group.
 fn follows_in_pipeline(process: &ProcessEntry, earlier: &ProcessEntry) -> bool {
-    (process.parent, process.group) == (earlier.parent, earlier.group)
+    let Some((started, earlier_started)) = process.started.zip(earlier.started) else {
+        return false;
+    };
+    process.parent == earlier.parent
+        && process.group == earlier.group
         && process.pid > earlier.pid
-        && process
-            .started
-            .zip(earlier.started)
-            .is_some_and(|(own, other)| own.abs_diff(other) <= PIPELINE_START)
+        && started.abs_diff(earlier_started) <= PIPELINE_START
+}
+
+fn runs_us(command_line: &[String]) -> bool {
+    let command = match command_line {
+        [_shell, option, script @ ..] if option == "-c" => script.first(),
+        words => words.first(),
+    };
+    command.is_some_and(|command| command.split_whitespace().any(names_our_program))
+}
+
+fn names_our_program(path: &str) -> bool {
+    path.rsplit('/').next() == Some("probe-runner")
 }
 
 pub fn in_pid_file(path: &Path) -> Result<Liveness, Failure> {
-    let gone = |evidence| {
-        Ok(Liveness {
-            alive: false,
-            evidence,
-        })
-    };
-    let bad = |cause: &dyn std::fmt::Display| {
-        Failure::config(format!(
-            "cannot read a pid from {}: {cause}",
-            path.display()
-        ))
-    };
-    let text = match files::read_text(path, 64 << 10) {
+    let text = match files::read_text(path, LARGEST_PID_FILE) {
+        Ok(text) => text,
         Err(error) if error.kind() == ErrorKind::NotFound => {
-            return gone(format!("no pid file at {}", path.display()));
+            return Ok(Liveness::gone(format!("no pid file at {}", path.display())));
         }
-        text => text.map_err(|error| bad(&error))?,
+        Err(error) => return Err(unreadable_pid_file(path, error)),
     };
-    let in_json = || {
-        serde_json::from_str::<serde_json::Value>(&text).ok()?["pid"]
-            .as_i64()?
-            .try_into()
-            .ok()
+    let Some(pid) = pid_in(&text) else {
+        return Err(unreadable_pid_file(path, "it does not start with a number"));
     };
-    let pid = text
-        .split_whitespace()
-        .next()
-        .and_then(|word| word.parse().ok())
-        .or_else(in_json)
-        .filter(|pid| *pid > 0);
-    let pid = Pid::from_raw(pid.ok_or_else(|| bad(&"it does not start with a number"))?);
-    let file_age = path
-        .metadata()
-        .ok()
-        .and_then(|metadata| metadata.modified().ok()?.elapsed().ok())
-        .unwrap_or_default();
-    if !is_running(pid, |started| {
-        sys::age_of(started) + CLOCK_SLACK >= file_age
-    }) {
-        return gone(format!(
-            "process {pid} is gone, or its pid now belongs to a newer process"
-        ));
+    let file_age = age_of_file(path).unwrap_or_default();
+    let is_as_old_as_the_file = |started| sys::age_of(started) + CLOCK_SLACK >= file_age;
+    if is_running(pid, is_as_old_as_the_file) {
+        return Ok(Liveness::alive(format!("process {pid} is alive")));
     }
-    Ok(Liveness {
-        alive: true,
-        evidence: format!("process {pid} is alive"),
-    })
+    Ok(Liveness::gone(format!(
+        "process {pid} is gone, or its pid now belongs to a newer process"
+    )))
+}
+
+fn unreadable_pid_file(path: &Path, cause: impl Display) -> Failure {
+    let name = path.display();
+    Failure::config(format!("cannot read a pid from {name}: {cause}"))
+}
+
+/// The pid is the first word, or the field `pid` of a JSON object.
+fn pid_in(text: &str) -> Option<Pid> {
+    let first_word = text.split_whitespace().next()?;
+    let number = first_word.parse().ok().or_else(|| pid_in_json(text))?;
+    (number > 0).then_some(Pid::from_raw(number))
+}
+
+fn pid_in_json(text: &str) -> Option<i32> {
+    let object: Value = serde_json::from_str(text).ok()?;
+    i32::try_from(object["pid"].as_i64()?).ok()
+}
+
+fn age_of_file(path: &Path) -> Option<Duration> {
+    let modified = path.metadata().ok()?.modified().ok()?;
+    modified.elapsed().ok()
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use warden::sys::fake_xnu::{FakeXnu, LAUNCHD};
+
+    use super::*;
 
     fn mac() -> FakeXnu {
         let table = FakeXnu::booted();
@@ -171,7 +195,7 @@ mod tests {
         let found = matching_in(table, Pid::from_raw(101), &Regex::new("collector").unwrap());
         found
             .map(|liveness| liveness.alive)
-            .map_err(|finding| finding.reason)
+            .map_err(|failure| failure.reason)
     }
 
     #[test]

@@ -1,160 +1,104 @@
-//! Reading the time that a script wrote.
+//! This reads the time that a script wrote.
+
+use std::time::Duration;
 
 use jiff::Timestamp;
-use jiff::civil::DateTime;
 use jiff::tz::{Offset, TimeZone};
-use regex::Regex;
 
-const MONTHS: [&str; 12] = [
-    "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec",
-];
-const WEEKDAYS: [&str; 7] = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
+use super::date_command::{self, WallTime};
+
+/// Clocks on a shared folder differ by less than this. More suggests a wrong zone.
+pub const LONGEST_LEAD: Duration = Duration::from_mins(5);
+const EPOCH_SECONDS_DIGITS: usize = 10;
+const EPOCH_MILLISECONDS_DIGITS: usize = 13;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum TimeError {
+    #[error("{0:?} is not epoch seconds or milliseconds, ISO 8601, or what `date` prints")]
+    Unreadable(String),
+    #[error("{0:?} has no time of day")]
+    NoTimeOfDay(String),
+    #[error("the zone {} is not the local one, and its name alone is ambiguous", .0.to_uppercase())]
+    ForeignZone(String),
+}
 
 /// A time with no offset is in `local`. In the hour that repeats when summer time ends, the one nearer to `hint` wins.
-pub fn parse(text: &str, local: &TimeZone, hint: Timestamp) -> Result<Timestamp, String> {
-    let unreadable = || {
-        format!("{text:?} is not epoch seconds or milliseconds, ISO 8601, or what `date` prints")
-    };
-    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    if [whole, fraction]
-        .iter()
-        .all(|digits| digits.bytes().all(|digit| digit.is_ascii_digit()))
-    {
-        let scale = match whole.len() {
-            10 => 1000.0,
-            13 => 1.0,
-            _ => return Err(unreadable()),
-        };
-        return text
-            .parse::<f64>()
-            .ok()
-            .and_then(|time| Timestamp::from_millisecond((time * scale) as i64).ok())
-            .ok_or_else(unreadable);
+pub fn parse(text: &str, local: &TimeZone, hint: Timestamp) -> Result<Timestamp, TimeError> {
+    let unreadable = || TimeError::Unreadable(text.to_owned());
+    if is_number(text) {
+        return since_epoch(text).ok_or_else(unreadable);
     }
     if let Ok(time) = text.parse() {
         return Ok(time);
     }
     if !text.contains([':', 'T', '时']) {
-        return Err(format!("{text:?} has no time of day"));
+        return Err(TimeError::NoTimeOfDay(text.to_owned()));
     }
-    let (civil, zone) = text
-        .parse()
-        .ok()
-        .map(|civil| (civil, None))
-        .or_else(|| as_date_prints(text))
-        .ok_or_else(unreadable)?;
-    if let Some(offset) = zone.as_deref().and_then(offset_named) {
-        return offset.to_timestamp(civil).map_err(|_| unreadable());
+    let wall_time = match text.parse() {
+        Ok(civil) => WallTime { civil, zone: None },
+        Err(_) => date_command::parse(text).ok_or_else(unreadable)?,
+    };
+    match wall_time.zone.as_deref().and_then(offset_named) {
+        Some(offset) => offset
+            .to_timestamp(wall_time.civil)
+            .map_err(|_| unreadable()),
+        None => in_local_zone(wall_time, local, hint),
     }
-    let ambiguous = local.to_ambiguous_timestamp(civil);
-    let candidates = [ambiguous.earlier(), ambiguous.later()]
+}
+
+fn is_number(text: &str) -> bool {
+    let digits = text.replacen('.', "", 1);
+    digits.bytes().all(|digit| digit.is_ascii_digit())
+}
+
+/// The count of digits before the point tells seconds from milliseconds.
+fn since_epoch(number: &str) -> Option<Timestamp> {
+    let count: f64 = number.parse().ok()?;
+    let milliseconds = match number.find('.').unwrap_or(number.len()) {
+        EPOCH_SECONDS_DIGITS => count * 1000.0,
+        EPOCH_MILLISECONDS_DIGITS => count,
+        _ => return None,
+    };
+    Timestamp::from_millisecond(milliseconds as i64).ok()
+}
+
+/// Many zones share an abbreviation, so only the local zone's own is accepted.
+fn in_local_zone(
+    wall_time: WallTime,
+    local: &TimeZone,
+    hint: Timestamp,
+) -> Result<Timestamp, TimeError> {
+    let ambiguous = local.to_ambiguous_timestamp(wall_time.civil);
+    let readings = [ambiguous.earlier(), ambiguous.later()];
+    let zone = wall_time.zone.as_deref();
+    readings
         .into_iter()
-        .flatten();
-    let named_so = |time: &Timestamp| {
-        zone.as_ref().is_none_or(|zone| {
-            local
-                .to_offset_info(*time)
-                .abbreviation()
-                .eq_ignore_ascii_case(zone)
-        })
-    };
-    candidates
-        .filter(named_so)
+        .flatten()
+        .filter(|time| zone.is_none_or(|zone| is_called(local, *time, zone)))
         .min_by_key(|time| time.duration_since(hint).abs())
-        .ok_or_else(|| {
-            format!(
-                "the zone {} is not the local one, and its name alone is ambiguous",
-                zone.unwrap_or_default().to_uppercase()
-            )
-        })
+        .ok_or_else(|| TimeError::ForeignZone(wall_time.zone.unwrap_or_default()))
 }
 
-/// `date` orders its fields by locale, so each is recognised by its own shape. Returns the time and its zone.
-fn as_date_prints(text: &str) -> Option<(DateTime, Option<String>)> {
-    let clock =
-        Regex::new(r"(?:^|[ T])([0-9]{1,2})[:时]([0-9]{2})(?:[:分]([0-9]{2})(?:[.,][0-9]+|秒)?)?")
-            .ok()?
-            .captures(text)?;
-    let field = |index| {
-        clock
-            .get(index)
-            .map_or(Some(0), |digits| digits.as_str().parse::<i8>().ok())
-    };
-    let (mut hour, minute, second) = (field(1)?, field(2)?, field(3)?);
-    let rest = text.replacen(&clock[0], " ", 1).to_lowercase();
-    let year_first = Regex::new(r"([0-9]{4})[-/年] *([0-9]{1,2})[-/月] *([0-9]{1,2})日?")
-        .ok()?
-        .captures(&rest);
-    let (mut year, mut month, mut day, mut zone) = (None, None, None, None);
-    if let Some(date) = &year_first {
-        (year, month, day) = (
-            date[1].parse().ok(),
-            date[2].parse().ok(),
-            date[3].parse().ok(),
-        );
-    }
-    let rest = year_first
-        .as_ref()
-        .map_or(rest.clone(), |date| rest.replacen(&date[0], " ", 1));
-    for word in rest
-        .split([' ', ',', '\t', '\u{202f}'])
-        .filter(|word| !word.is_empty())
-    {
-        let is_new = match (
-            word,
-            MONTHS.iter().position(|month| word.starts_with(month)),
-        ) {
-            ("am" | "pm" | "上午" | "下午", _) => {
-                hour = hour % 12
-                    + if matches!(word, "pm" | "下午") {
-                        12
-                    } else {
-                        0
-                    };
-                true
-            }
-            _ if WEEKDAYS
-                .iter()
-                .chain(&["星期", "周"])
-                .any(|weekday| word.starts_with(weekday)) =>
-            {
-                true
-            }
-            (_, Some(index)) => month.replace(index as i8 + 1).is_none(),
-            _ if word.starts_with(|first: char| first.is_ascii_digit()) && word.len() == 4 => {
-                year.replace(word.parse().ok()?).is_none()
-            }
-            _ if word.starts_with(|first: char| first.is_ascii_digit()) => {
-                day.replace(word.parse().ok()?).is_none()
-            }
-            _ => zone.replace(word.to_owned()).is_none(),
-        };
-        is_new.then_some(())?;
-    }
-    Some((
-        DateTime::new(year?, month?, day?, hour, minute, second, 0).ok()?,
-        zone,
-    ))
+fn is_called(zone: &TimeZone, time: Timestamp, abbreviation: &str) -> bool {
+    let offset = zone.to_offset_info(time);
+    offset.abbreviation().eq_ignore_ascii_case(abbreviation)
 }
 
+/// Reads a name for UTC, or an offset such as `+08`, `+0800` or `-05:00`.
 fn offset_named(zone: &str) -> Option<Offset> {
     if matches!(zone, "utc" | "gmt" | "z") {
         return Some(Offset::UTC);
     }
     let digits = zone.strip_prefix(['+', '-'])?.replace(':', "");
-    let hhmm = format!("{digits:0<4}")
-        .parse::<u16>()
-        .ok()
-        .filter(|_| matches!(digits.len(), 2 | 4))
-        .map(i32::from)?;
-    Offset::from_seconds(
-        (hhmm / 100 * 3600 + hhmm % 100 * 60) * if zone.starts_with('-') { -1 } else { 1 },
-    )
-    .ok()
+    let number = i32::from(digits.parse::<u16>().ok()?);
+    let minutes = match digits.len() {
+        2 => number * 60,
+        4 => number / 100 * 60 + number % 100,
+        _ => return None,
+    };
+    let sign = if zone.starts_with('-') { -1 } else { 1 };
+    Offset::from_seconds(sign * minutes * 60).ok()
 }
-
-/// Clocks on a shared folder differ by less than this. More suggests a wrong zone.
-pub const LONGEST_LEAD: std::time::Duration = std::time::Duration::from_secs(300);
 
 #[cfg(test)]
 mod tests {
@@ -162,17 +106,13 @@ mod tests {
 
     use super::*;
 
-    fn in_shanghai(text: &str) -> Result<i64, String> {
-        parse(
-            text,
-            &TimeZone::posix("CST-8").unwrap(),
-            Timestamp::UNIX_EPOCH,
-        )
-        .map(Timestamp::as_second)
+    fn in_shanghai(text: &str) -> Result<i64, TimeError> {
+        let shanghai = TimeZone::posix("CST-8").unwrap();
+        parse(text, &shanghai, Timestamp::UNIX_EPOCH).map(Timestamp::as_second)
     }
 
     #[test]
-    fn one_moment_in_every_spelling() {
+    fn one_moment_is_read_in_every_spelling() {
         for text in [
             "1798874441",
             "1798874441.912",
@@ -221,8 +161,10 @@ mod tests {
             second in 1_000_000_000..4_000_000_000i64,
             format in prop::sample::select(vec!["%a %b %e %H:%M:%S %Z %Y", "%a %d %b %Y %I:%M:%S %p %Z", "%F %T", "%FT%T%:z"]),
         ) {
-            let (time, zone) = (Timestamp::from_second(second).unwrap(), TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap());
-            prop_assert_eq!(parse(&time.to_zoned_datetime(zone.clone()).strftime(format).to_string(), &zone, time), Ok(time));
+            let time = Timestamp::from_second(second).unwrap();
+            let zone = TimeZone::posix("CET-1CEST,M3.5.0,M10.5.0/3").unwrap();
+            let printed = time.to_zoned_datetime(zone.clone()).strftime(format).to_string();
+            prop_assert_eq!(parse(&printed, &zone, time), Ok(time));
         }
 
         #[test]
