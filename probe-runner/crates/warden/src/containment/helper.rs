@@ -3,15 +3,19 @@
 use std::ffi::OsStr;
 use std::io;
 
-use super::supervisor::WARDEN_ARGUMENT;
-use crate::discard::{self, DISCARD_ARGUMENT};
-use crate::serve;
+use super::relay::discard;
+use super::warden_process::{self, JOB_WARDEN_ROLE, WARDEN_ROLE};
+use crate::sys::HelperProcess;
 
 /// Plays the role that the program's first argument names, to its end. It returns `None` if that is no role of ours.
 pub fn run_helper(first_argument: &OsStr) -> Option<io::Result<()>> {
-    match first_argument.to_str()? {
-        WARDEN_ARGUMENT => Some(serve::main()),
-        DISCARD_ARGUMENT => Some(discard::main()),
-        _ => None,
-    }
+    let role = first_argument.to_str()?;
+    let main = match role {
+        WARDEN_ROLE => warden_process::main,
+        JOB_WARDEN_ROLE => warden_process::main_for_job,
+        discard::ROLE => discard::main,
+        _ => return None,
+    };
+    let helper = HelperProcess::started_as(role)?;
+    Some(main(&helper))
 }

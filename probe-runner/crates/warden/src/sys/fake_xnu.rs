@@ -1,10 +1,13 @@
-//! A process table that behaves as that of macOS does, by its source.
+//! This process table behaves as that of macOS does, by its source.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-use super::{Pid, ProcessEntry, ProcessTable, Withheld};
+use nix::unistd::Pid;
 
+use super::table::{ProcessEntry, ProcessTable, Withheld};
+
+const KERNEL_TASK: i32 = 0;
 pub const LAUNCHD: i32 = 1;
 
 struct Entry {
@@ -16,7 +19,7 @@ struct Entry {
 pub struct FakeXnu {
     entries: RefCell<BTreeMap<i32, Entry>>,
     clock: Cell<u64>,
-    /// How often a process was read in full, which is what costs time.
+    /// It counts how often a process was read in full, which is what costs time.
     pub reads: Cell<usize>,
 }
 
@@ -28,8 +31,8 @@ impl FakeXnu {
             clock: Cell::new(0),
             reads: Cell::new(0),
         };
-        table.fork(0, 0, "kernel_task");
-        table.fork(0, LAUNCHD, "/sbin/launchd");
+        table.fork(KERNEL_TASK, KERNEL_TASK, "kernel_task");
+        table.fork(KERNEL_TASK, LAUNCHD, "/sbin/launchd");
         table.setsid(LAUNCHD);
         table
     }
@@ -37,39 +40,38 @@ impl FakeXnu {
     pub fn fork(&self, parent: i32, pid: i32, command_line: &str) {
         self.clock.set(self.clock.get() + 100);
         let mut entries = self.entries.borrow_mut();
-        let inherited = entries
-            .get(&parent)
-            .map(|entry| (entry.process.group, entry.process.session));
-        let (group, session) = inherited.unwrap_or((Pid::from_raw(0), Pid::from_raw(0)));
+        let parents_entry = entries.get(&parent).map(|entry| &entry.process);
+        let kernel_task = Pid::from_raw(KERNEL_TASK);
         let command_line: Vec<_> = command_line.split(' ').map(str::to_owned).collect();
         let process = ProcessEntry {
             pid: Pid::from_raw(pid),
             parent: Pid::from_raw(parent),
-            group,
-            session,
+            group: parents_entry.map_or(kernel_task, |parent| parent.group),
+            session: parents_entry.map_or(kernel_task, |parent| parent.session),
             name: command_line[0].clone(),
             started: Some(self.clock.get()),
             zombie: false,
         };
-        entries.insert(
-            pid,
-            Entry {
-                process,
-                command_line,
-                is_another_users: false,
-            },
-        );
+        let entry = Entry {
+            process,
+            command_line,
+            is_another_users: false,
+        };
+        entries.insert(pid, entry);
     }
 
     /// Orphans always go to launchd.
     pub fn exit(&self, pid: i32) {
-        let mut entries = self.entries.borrow_mut();
-        entries.remove(&pid);
-        for orphan in entries
-            .values_mut()
-            .filter(|entry| entry.process.parent.as_raw() == pid)
-        {
-            orphan.process.parent = Pid::from_raw(LAUNCHD);
+        self.exit_leaving_orphans_to(pid, LAUNCHD);
+    }
+
+    /// This is what a subreaper on Linux would see.
+    pub fn exit_leaving_orphans_to(&self, pid: i32, adopter: i32) {
+        self.entries.borrow_mut().remove(&pid);
+        for orphan in self.children(Pid::from_raw(pid)) {
+            self.change(orphan.as_raw(), |entry| {
+                entry.process.parent = Pid::from_raw(adopter);
+            });
         }
     }
 
@@ -91,12 +93,8 @@ impl FakeXnu {
     }
 
     fn change(&self, pid: i32, change: impl FnOnce(&mut Entry)) {
-        change(
-            self.entries
-                .borrow_mut()
-                .get_mut(&pid)
-                .expect("the test made this process"),
-        );
+        let mut entries = self.entries.borrow_mut();
+        change(entries.get_mut(&pid).expect("the test made this process"));
     }
 
     fn select(&self, is_wanted: impl Fn(&ProcessEntry) -> bool) -> Vec<Pid> {
@@ -137,11 +135,13 @@ impl ProcessTable for FakeXnu {
     }
 
     fn command_line(&self, pid: Pid) -> Result<Vec<String>, Withheld> {
-        match self.entries.borrow().get(&pid.as_raw()) {
-            Some(entry) if entry.is_another_users || pid.as_raw() == 0 => Err(Withheld),
-            entry => Ok(entry
-                .map(|entry| entry.command_line.clone())
-                .unwrap_or_default()),
+        let entries = self.entries.borrow();
+        let Some(entry) = entries.get(&pid.as_raw()) else {
+            return Ok(Vec::new());
+        };
+        if entry.is_another_users || pid.as_raw() == KERNEL_TASK {
+            return Err(Withheld);
         }
+        Ok(entry.command_line.clone())
     }
 }

@@ -1,12 +1,12 @@
 //! macOS keeps a proxy in its settings.
 
-/// The proxy in macOS's settings, each as a host and port.
+/// These are the proxies in macOS's settings, each as a host and port.
 #[derive(Default)]
 pub struct SystemProxy {
     pub http: Option<String>,
     pub https: Option<String>,
     pub socks: Option<String>,
-    /// Patterns such as `*.local`, and networks such as `169.254/16`.
+    /// These are patterns such as `*.local`, and networks such as `169.254/16`.
     pub exceptions: Vec<String>,
     pub excepts_simple_names: bool,
 }

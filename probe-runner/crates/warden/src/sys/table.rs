@@ -1,17 +1,17 @@
-//! The kernel's list of processes, as an interface, so that the logic for macOS can be tested anywhere.
+//! The kernel's list of processes is read through an interface, so that the logic for macOS can be tested anywhere.
 
-use super::Pid;
+use nix::unistd::Pid;
 
-/// One look at a process.
+/// This is what one look at a process showed.
 #[derive(Clone, Debug)]
 pub struct ProcessEntry {
     pub pid: Pid,
     pub parent: Pid,
     pub group: Pid,
     pub session: Pid,
-    /// Its program's name, cut to some 15 bytes.
+    /// This is its program's name, cut to some 15 bytes.
     pub name: String,
-    /// Hundredths of a second since boot (Linux) or the epoch (macOS). With the pid, it identifies a process.
+    /// It counts hundredths of a second since boot (Linux) or the epoch (macOS). With the pid, it identifies a process.
     /// macOS withholds it for another user's.
     pub started: Option<u64>,
     pub zombie: bool,
@@ -22,16 +22,16 @@ pub struct ProcessEntry {
 pub struct Withheld;
 
 pub trait ProcessTable {
-    /// `None` if it has gone or is hidden. On macOS a zombie has gone.
+    /// Gives `None` if the process has gone or is hidden. On macOS a zombie has gone.
     fn process(&self, pid: Pid) -> Option<ProcessEntry>;
     fn pids(&self) -> Vec<Pid>;
     fn children(&self, parent: Pid) -> Vec<Pid>;
     fn in_group(&self, group: Pid) -> Vec<Pid>;
     /// This is far cheaper than `process`.
     fn session_of(&self, pid: Pid) -> Option<Pid>;
-    /// Empty if it has gone, or is part of the kernel.
+    /// Gives no words if the process has gone, or is part of the kernel.
     fn command_line(&self, pid: Pid) -> Result<Vec<String>, Withheld>;
 }
 
-/// The real table.
+/// This is the real table.
 pub struct Kernel;

@@ -1,4 +1,4 @@
-//! Noticing that a probe met its deadline while the supervisor was stopped, as by Ctrl-Z, and read none of its output.
+//! A probe may meet its deadline only because the supervisor was stopped, as by Ctrl-Z, and read none of its output.
 
 use std::cell::Cell;
 use std::convert::Infallible;
@@ -12,10 +12,12 @@ const SHORTEST_ABSENCE: Duration = Duration::from_millis(500);
 /// This is what a pipe on macOS starts with.
 const SMALLEST_PIPE: usize = 16 << 10;
 
+/// It notices that the supervisor had no turn for a long time before a deadline, nor until after it.
 pub struct Absence {
     deadline: Instant,
     last_turn: Cell<Instant>,
     has_missed_deadline: Cell<bool>,
+    /// This many bytes were read after the missed deadline.
     backlog: Cell<usize>,
 }
 
@@ -23,9 +25,9 @@ impl Absence {
     pub fn until(deadline: Instant) -> Self {
         Self {
             deadline,
-            last_turn: Instant::now().into(),
-            has_missed_deadline: false.into(),
-            backlog: 0.into(),
+            last_turn: Cell::new(Instant::now()),
+            has_missed_deadline: Cell::new(false),
+            backlog: Cell::new(0),
         }
     }
 
@@ -35,6 +37,7 @@ impl Absence {
         let mut alarm = std::pin::pin!(tokio::time::sleep_until(wake_at.into()));
         std::future::poll_fn(|context| {
             self.note_turn();
+            // The alarm only serves to give us a turn.
             let _ = alarm.as_mut().poll(context);
             Poll::Pending
         })
@@ -48,14 +51,15 @@ impl Absence {
         }
     }
 
-    /// Enough output was waiting on our return to have filled a pipe.
+    /// Says whether enough output was waiting on our return to have filled a pipe.
     pub fn may_have_blocked_the_probe(&self) -> bool {
         self.backlog.get() >= SMALLEST_PIPE
     }
 
     fn note_turn(&self) {
         let now = Instant::now();
-        if self.last_turn.replace(now) + SHORTEST_ABSENCE < self.deadline && now >= self.deadline {
+        let previous_turn = self.last_turn.replace(now);
+        if previous_turn + SHORTEST_ABSENCE < self.deadline && now >= self.deadline {
             self.has_missed_deadline.set(true);
         }
     }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::convert::Infallible;
 use std::io;
-use std::os::fd::{OwnedFd, RawFd};
+use std::os::fd::RawFd;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
@@ -18,8 +18,8 @@ use super::listener::Listener;
 use super::pipe::{ReadEnd, WriteEnd};
 use super::wardens::Wardens;
 use crate::containment::outcome::{Ending, Fault, Outcome};
+use crate::containment::protocol::{Intent, SignalOrder, Task, TaskStreams};
 use crate::sys::Launch;
-use crate::task::{Intent, Stop, Task};
 
 /// This is a program to run as a probe. Nothing that it starts may outlive it.
 pub struct ProbeTask {
@@ -32,43 +32,42 @@ pub struct ProbeTask {
 }
 
 impl Wardens {
-    /// Runs a probe to its end. Each item of `graces` stops it early: TERM comes at once, and KILL after that long.
+    /// Runs a probe to its end. Each item of `graces` orders it early: TERM comes at once, and KILL after that long.
     pub async fn run_probe(
         &self,
         probe: ProbeTask,
         graces: impl futures_util::Stream<Item = Duration>,
         listener: &mut impl Listener,
     ) -> Outcome {
-        let mut task =
-            Task::new(probe.launch, probe.timeout, probe.kill_after).reaching_into_docker();
-        let mut probe_ends = ProbeEnds::default();
-        let mut streams = match Streams::open(probe.stdin, &mut probe_ends) {
-            Ok(streams) => streams,
+        let mut task = Task::new(probe.launch, probe.timeout, probe.kill_after);
+        task.reach_into_container();
+        let mut probe_ends = TaskStreams::default();
+        let mut our_ends = match OurEnds::open(probe.stdin, &mut probe_ends) {
+            Ok(our_ends) => our_ends,
             Err(error) => {
                 return Outcome::without_process(Ending::Fault(Fault::ProbeNotSetUp(error)));
             }
         };
-        task.streams = probe_ends.numbers;
-        let audience = Audience {
+        let observers = Observers {
             listener: RefCell::new(listener),
             absence: Absence::until(Instant::now() + probe.timeout),
         };
-        let stops = graces.map(|grace| Stop {
+        let orders = graces.map(|grace| SignalOrder {
             signal: SIGTERM,
             kill_after: Some(grace),
             intent: Intent::End,
         });
         let mut outcome = tokio::select! {
             biased;
-            report = self.supervise(task, probe_ends.descriptors, stops, &audience.listener) => report.outcome,
-            never = streams.pump(&audience) => match never {},
+            supervised = self.supervise(task, probe_ends, orders, &observers.listener) => supervised.outcome,
+            never = our_ends.pump(&observers) => match never {},
         };
         // Where orphans cannot be adopted, an open pipe is the only sign of one that got away.
-        if streams.drain(&audience) == WriteEnd::Open && !self.is_adopting() {
+        if our_ends.drain(&observers) == WriteEnd::Open && !self.is_adopting() {
             outcome.cleanup = Cleanup::Unconfirmed;
         }
         if matches!(outcome.ending, Ending::Deadline)
-            && audience.absence.may_have_blocked_the_probe()
+            && observers.absence.may_have_blocked_the_probe()
         {
             outcome.ending = Ending::DeadlineWhileUnread;
         }
@@ -77,12 +76,12 @@ impl Wardens {
 }
 
 /// These two follow what a probe writes.
-struct Audience<'a, L> {
+struct Observers<'a, L> {
     listener: RefCell<&'a mut L>,
     absence: Absence,
 }
 
-impl<L: Listener> Audience<'_, L> {
+impl<L: Listener> Observers<'_, L> {
     fn output(&self, stream: Stream, bytes: &[u8]) {
         self.absence.note_output(bytes.len());
         self.listener.borrow_mut().output(stream, bytes);
@@ -93,28 +92,15 @@ impl<L: Listener> Audience<'_, L> {
     }
 }
 
-#[derive(Default)]
-struct ProbeEnds {
-    numbers: Vec<Vec<RawFd>>,
-    descriptors: Vec<OwnedFd>,
-}
-
-impl ProbeEnds {
-    fn add(&mut self, number: RawFd, descriptor: impl Into<OwnedFd>) {
-        self.numbers.push(vec![number]);
-        self.descriptors.push(descriptor.into());
-    }
-}
-
 /// These are our ends of a probe's standard streams.
-struct Streams {
+struct OurEnds {
     stdin: Option<StdinSocket>,
     stdout: ReadEnd,
     stderr: ReadEnd,
 }
 
-impl Streams {
-    fn open(input: Option<Vec<u8>>, probe_ends: &mut ProbeEnds) -> io::Result<Self> {
+impl OurEnds {
+    fn open(input: Option<Vec<u8>>, probe_ends: &mut TaskStreams) -> io::Result<Self> {
         let stdin = match input {
             Some(input) => Some(StdinSocket::open(input, probe_ends)?),
             None => None,
@@ -127,10 +113,10 @@ impl Streams {
     }
 
     /// Sends the input and passes on what comes, until the future is dropped.
-    async fn pump(&mut self, audience: &Audience<'_, impl Listener>) -> Infallible {
+    async fn pump(&mut self, observers: &Observers<'_, impl Listener>) -> Infallible {
         let converse = async {
             match &mut self.stdin {
-                Some(stdin) => stdin.converse(audience).await,
+                Some(stdin) => stdin.converse(observers).await,
                 None => std::future::pending().await,
             }
         };
@@ -138,23 +124,23 @@ impl Streams {
         tokio::select! {
             biased;
             never = converse => never,
-            never = audience.absence.watch() => never,
-            never = self.stderr.pump(|bytes| audience.output(Stream::Stderr, bytes)) => never,
-            never = self.stdout.pump(|bytes| audience.output(Stream::Stdout, bytes)) => never,
+            never = observers.absence.watch() => never,
+            never = self.stderr.pump(|bytes| observers.output(Stream::Stderr, bytes)) => never,
+            never = self.stdout.pump(|bytes| observers.output(Stream::Stdout, bytes)) => never,
         }
     }
 
     /// Passes on what is left, and says whether stdout or stderr is still open.
-    fn drain(&self, audience: &Audience<'_, impl Listener>) -> WriteEnd {
+    fn drain(&self, observers: &Observers<'_, impl Listener>) -> WriteEnd {
         if let Some(stdin) = &self.stdin {
-            stdin.replies.drain(|bytes| audience.reply(bytes));
+            stdin.replies.drain(|bytes| observers.reply(bytes));
         }
         let stderr = self
             .stderr
-            .drain(|bytes| audience.output(Stream::Stderr, bytes));
+            .drain(|bytes| observers.output(Stream::Stderr, bytes));
         let stdout = self
             .stdout
-            .drain(|bytes| audience.output(Stream::Stdout, bytes));
+            .drain(|bytes| observers.output(Stream::Stdout, bytes));
         match stderr {
             WriteEnd::Open => WriteEnd::Open,
             WriteEnd::Closed => stdout,
@@ -162,9 +148,9 @@ impl Streams {
     }
 }
 
-fn open_pipe(number: RawFd, probe_ends: &mut ProbeEnds) -> io::Result<ReadEnd> {
+fn open_pipe(number: RawFd, probe_ends: &mut TaskStreams) -> io::Result<ReadEnd> {
     let (reader, writer) = io::pipe()?;
-    probe_ends.add(number, writer);
+    probe_ends.add(vec![number], writer);
     ReadEnd::new(reader)
 }
 
@@ -175,9 +161,9 @@ struct StdinSocket {
 }
 
 impl StdinSocket {
-    fn open(input: Vec<u8>, probe_ends: &mut ProbeEnds) -> io::Result<Self> {
+    fn open(input: Vec<u8>, probe_ends: &mut TaskStreams) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
-        probe_ends.add(STDIN_FILENO, theirs);
+        probe_ends.add(vec![STDIN_FILENO], theirs);
         // This makes the socket non-blocking, through either of its descriptors.
         let replies = ReadEnd::new(ours.try_clone()?)?;
         let socket = tokio::net::UnixStream::from_std(ours)?;
@@ -188,10 +174,10 @@ impl StdinSocket {
         })
     }
 
-    async fn converse(&mut self, audience: &Audience<'_, impl Listener>) -> Infallible {
+    async fn converse(&mut self, observers: &Observers<'_, impl Listener>) -> Infallible {
         // A probe that does not read its input is judged by how it ends.
         let _ = self.socket.write_all(&self.input).await;
         let _ = self.socket.shutdown().await;
-        self.replies.pump(|bytes| audience.reply(bytes)).await
+        self.replies.pump(|bytes| observers.reply(bytes)).await
     }
 }
