@@ -1,33 +1,34 @@
-//! Data flows one way: configuration → plan → supervised attempts → observation → verdict → record → store and output.
+//! This is the program. It alone knows the command line, the terminal, the output formats and the exit codes.
+//!
+//! It may not decide anything about a run: each command hands its arguments to a workflow of the `engine` crate, and
+//! shows what comes back. The same binary also plays the helper roles, which its first argument names.
 
-mod breakers;
 mod cli;
-mod config;
-mod gates;
-mod notify;
 mod output;
-mod overview;
-mod plan;
-mod planner;
-mod supervisor;
 
+use std::ffi::OsStr;
+use std::io;
 use std::process::ExitCode;
+
+use probes::built_in;
 
 fn main() -> ExitCode {
     warden::sys::reset_signals();
-    let role = std::env::args_os().nth(1).unwrap_or_default();
-    let helper = if role == probes::built_in::ROLE {
-        probes::built_in::main()
-    } else if let Some(result) = warden::run_helper(&role) {
-        result
-    } else {
-        return cli::main().into();
-    };
-    helper.map_or_else(
-        |error| {
+    let first_argument = std::env::args_os().nth(1).unwrap_or_default();
+    match run_helper(&first_argument) {
+        None => cli::main().into(),
+        Some(Ok(())) => ExitCode::SUCCESS,
+        Some(Err(error)) => {
             output::say(error);
             ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+        }
+    }
+}
+
+/// Gives `None` if the argument names no helper's role.
+fn run_helper(role: &OsStr) -> Option<io::Result<()>> {
+    if role == built_in::ROLE {
+        return Some(built_in::main());
+    }
+    warden::run_helper(role)
 }

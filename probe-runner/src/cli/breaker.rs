@@ -1,6 +1,9 @@
 //! `breaker`.
 
 use anyhow::{Result, ensure};
+use engine::breakers::{self, Circuit};
+use engine::config::Config;
+use engine::overview;
 use model::policy::breaker::Admission;
 use model::text::escape::plain;
 use model::text::human;
@@ -10,11 +13,8 @@ use serde_json::json;
 use store::Store;
 use warden::clock;
 
-use super::Shared;
-use crate::breakers::{self, Circuit};
-use crate::config::Config;
+use crate::cli::invocation::Invocation;
 use crate::output::{self, Palette, status, table};
-use crate::overview;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:
@@ -71,7 +71,8 @@ impl Which {
     }
 
     fn circuits(&self, config: &Config, store: &Store) -> Result<Vec<Circuit>> {
-        let (chosen, others): (Vec<_>, Vec<_>) = breakers::all(config, &*store.read()?)?
+        let (chosen, others): (Vec<_>, Vec<_>) = breakers::Circuits::configured(config)?
+            .all(&*store.read()?)?
             .into_iter()
             .partition(|circuit| self.includes(&circuit.name));
         let name = self.name.as_deref().filter(|_| chosen.is_empty());
@@ -89,9 +90,9 @@ impl Which {
 }
 
 impl Args {
-    pub fn run(self, shared: &Shared) -> Result<u8> {
-        let config = shared.load_config()?;
-        let (store, palette) = (shared.store(&config), Palette::for_stdout());
+    pub fn run(self, invocation: &Invocation) -> Result<u8> {
+        let config = invocation.context.load_config()?;
+        let (store, palette) = (invocation.context.store(&config), Palette::for_stdout());
         let (lines, text): (Vec<_>, _) = match self.action {
             Action::Reset(reset) => reset.run(&config, &store)?,
             Action::Status(which) => {
@@ -127,7 +128,7 @@ impl Args {
                 )
             }
         };
-        output::print(if shared.is_json() {
+        output::print(if invocation.is_json() {
             lines.iter().map(|line| format!("{line}\n")).collect()
         } else {
             text
@@ -154,7 +155,7 @@ impl Reset {
                 Err(error)
             }
         })? {
-            let (is_reset, why) = match circuit.evaluate(&database)?.1.admission(now) {
+            let (is_reset, why) = match circuit.current(&database)?.admission(now) {
                 Admission::Closed => (false, "it is closed".to_owned()),
                 Admission::Trial => (true, "its cooldown was over".to_owned()),
                 Admission::Wait(left) if self.force => (

@@ -4,27 +4,27 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
+use engine::breakers::Circuit;
+use engine::notify::Notifier;
+use engine::plan::{Plan, Purpose};
+use engine::planner::Planner;
+use engine::session::{Setup, supervise};
+use engine::workflows::checklist::{mistake_lines, notification_lines};
 use model::checklist::CheckLine;
 use model::finding::Failure;
 use model::reason::Status;
 use model::recipe::Target;
 use model::text::escape::plain;
 use model::text::human;
-use probes::net;
 use probes::resolve::Overrides;
 use probes::task::require_file;
-use probes::work::{Work, find_program};
+use probes::work::Work;
 use serde_json::json;
 use warden::environment::xdg_folder;
-use warden::sys::{self};
+use warden::sys;
 
-use super::Shared;
-use crate::breakers::Circuit;
-use crate::notify::{Notifier, Route};
+use crate::cli::invocation::Invocation;
 use crate::output::{self, checklist};
-use crate::plan::{Plan, Purpose};
-use crate::planner::Planner;
-use crate::supervisor;
 
 const CONCLUSIONS: [&str; 2] = ["The set-up is valid.", "The set-up needs attention."];
 const CRON_PATH: &str = "/usr/bin:/bin";
@@ -46,20 +46,25 @@ pub struct Args {
 type Facts = Vec<(&'static str, String)>;
 
 impl Args {
-    pub fn run(self, shared: &Shared) -> Result<u8> {
-        let config = shared.read_config();
+    pub fn run(self, invocation: &Invocation) -> Result<u8> {
+        let config = invocation.context.read_config();
         ensure!(
             config.exists,
             "there is no configuration at {}; `probe-runner init` writes one",
             config.path.display()
         );
-        let mut planner = Planner::new(&config, shared.hermes.home(), Overrides::default(), None);
+        let mut planner = Planner::new(
+            &config,
+            invocation.context.hermes.clone(),
+            Overrides::default(),
+            None,
+        );
         let mut lines = mistake_lines(&config.mistakes);
         lines.extend(mistake_lines(
             planner.resolver.variables().failure.as_slice(),
         ));
         if !lines.is_empty() {
-            return Ok(checklist::show(&lines, CONCLUSIONS, shared.format)?.exit_code());
+            return Ok(checklist::show(&lines, CONCLUSIONS, invocation.format)?.exit_code());
         }
         ensure!(
             !self.notify || !config.notify.is_empty(),
@@ -76,7 +81,7 @@ impl Args {
             "configuration",
             format!("{} ({counts})", config.path.display()),
         ));
-        lines.push(state_line(&shared.state_folder()));
+        lines.push(state_line(&invocation.context.state_folder));
         lines.extend(
             require_file("env_file", planner.resolver.variables().file.as_deref())
                 .err()
@@ -86,7 +91,7 @@ impl Args {
         );
         lines.extend(
             planner
-                .plan_all(&config.probes, Purpose::Monitor)
+                .plan_all(&config.probes, Purpose::Gate)
                 .iter()
                 .map(probe_line),
         );
@@ -112,49 +117,42 @@ impl Args {
         }
         let notifier = Notifier::prepare(
             &mut planner,
-            config
+            &config
                 .probes
                 .iter()
                 .map(|probe| &probe.name)
                 .chain(config.jobs.keys())
-                .map(String::as_str),
+                .cloned()
+                .collect::<Vec<_>>(),
         );
         lines.extend(notification_lines(&notifier));
         lines
             .iter_mut()
             .for_each(|line| line.detail = planner.resolver.redactor.text(&line.detail));
         if self.cron {
-            lines.extend(differences_under_cron(&lines, shared)?);
+            lines.extend(differences_under_cron(&lines, invocation)?);
         }
         if self.notify {
-            let mut setup = shared.setup(&planner, 1);
-            setup.store = setup.store.without_recording();
-            supervisor::supervise(setup, async |supervisor| {
-                for channel in &notifier.channels {
-                    let sent = channel.send_test(supervisor).await;
-                    lines.push(CheckLine::check(
-                        sent.is_ok(),
-                        format!("test to {}", channel.label),
-                        sent.err().unwrap_or("delivered".into()),
-                    ));
-                }
-            })?;
+            supervise(
+                &invocation.context,
+                &mut planner,
+                Setup::unrecorded(),
+                async |supervisor| {
+                    for channel in &notifier.channels {
+                        let sent = supervisor.send_test(channel).await;
+                        lines.push(CheckLine::check(
+                            sent.is_ok(),
+                            format!("test to {}", channel.label),
+                            sent.err()
+                                .map(|why| why.to_string())
+                                .unwrap_or("delivered".into()),
+                        ));
+                    }
+                },
+            )?;
         }
-        Ok(checklist::show(&lines, CONCLUSIONS, shared.format)?.exit_code())
+        Ok(checklist::show(&lines, CONCLUSIONS, invocation.format)?.exit_code())
     }
-}
-
-pub fn mistake_lines(mistakes: &[String]) -> Vec<CheckLine> {
-    let line = |mistake: &String| {
-        let mut lines = mistake.lines();
-        CheckLine::new(
-            Status::Unknown,
-            "configuration",
-            lines.next().unwrap_or_default(),
-        )
-        .advise(lines.next())
-    };
-    mistakes.iter().map(line).collect()
 }
 
 fn state_line(folder: &Path) -> CheckLine {
@@ -199,42 +197,9 @@ fn probe_line(plan: &Plan) -> CheckLine {
     }
 }
 
-pub fn notification_lines(notifier: &Notifier) -> Vec<CheckLine> {
-    let line = |label: String, found: Result<String, Failure>| match found {
-        Ok(detail) => CheckLine::check(true, label, detail),
-        Err(mistake) => CheckLine::new(Status::Unknown, label, mistake.summary.clone())
-            .advise(mistake.advice.clone()),
-    };
-    // The address is a secret, host and all.
-    let route_to =
-        |to: &net::Destination| format!("{}, proxy {}", to.url.scheme(), to.display_proxy());
-    let channels = notifier.channels.iter().map(|channel| {
-        let detail = |route: &Route| match route {
-            Route::Command(launch) => find_program(launch),
-            Route::Webhook { destination, .. } => Ok(route_to(destination)),
-        };
-        line(
-            channel.label.clone(),
-            channel
-                .route
-                .as_ref()
-                .map_err(Clone::clone)
-                .and_then(detail),
-        )
-    });
-    channels
-        .chain(notifier.pings.iter().map(|(name, to)| {
-            line(
-                format!("ping_url of {name}"),
-                to.as_ref().map(route_to).map_err(Clone::clone),
-            )
-        }))
-        .collect()
-}
-
 /// Runs this same check with what cron provides, and compares.
-fn differences_under_cron(here: &[CheckLine], shared: &Shared) -> Result<Vec<CheckLine>> {
-    let (path, _) = shared.config_path();
+fn differences_under_cron(here: &[CheckLine], invocation: &Invocation) -> Result<Vec<CheckLine>> {
+    let path = invocation.context.config_file.path.clone();
     let mut bare = Command::new(sys::own_executable()?);
     bare.env_clear()
         .env("HOME", warden::environment::home())
@@ -243,14 +208,14 @@ fn differences_under_cron(here: &[CheckLine], shared: &Shared) -> Result<Vec<Che
         .stdin(Stdio::null());
     bare.args(["check", "--format", "json", "--config"])
         .arg(&path)
-        .args(shared.hermes.home().flags);
+        .args(invocation.context.hermes.clone().flags);
     let output = bare
-        .args(
-            shared
-                .state_dir
-                .iter()
-                .flat_map(|_| ["--state-dir".into(), shared.state_folder()]),
-        )
+        .args(invocation.flags.state_dir.iter().flat_map(|_| {
+            [
+                "--state-dir".into(),
+                invocation.context.state_folder.clone(),
+            ]
+        }))
         .output()?;
     let mut report: serde_json::Value = serde_json::from_slice(&output.stdout)
         .with_context(|| format!("under cron: {}", String::from_utf8_lossy(&output.stderr)))?;
@@ -269,7 +234,7 @@ fn differences_under_cron(here: &[CheckLine], shared: &Shared) -> Result<Vec<Che
             ..line
         })
         .collect();
-    if shared.config.is_none()
+    if invocation.flags.config.is_none()
         && path != warden::environment::home().join(".config/probe-runner/config.toml")
     {
         let advice = "Pass --config in the crontab, as `probe-runner schedule` does.";
@@ -294,17 +259,20 @@ fn differences_under_cron(here: &[CheckLine], shared: &Shared) -> Result<Vec<Che
     Ok(lines)
 }
 
-pub fn dry_run(plans: &[Plan], planner: &Planner, shared: &Shared) -> Result<u8> {
+pub fn dry_run(plans: &[Plan], planner: &Planner, invocation: &Invocation) -> Result<u8> {
     let (mut text, mut status, store) = (
         String::new(),
         Status::Ok,
-        shared.store(planner.config).without_recording(),
+        invocation.context.store(planner.config).without_recording(),
     );
     for plan in plans {
         for (index, target) in plan.recipe.targets.iter().enumerate() {
             let (mut facts, mistake) = describe(target);
-            let mistake =
-                mistake.or_else(|| crate::gates::over_ceiling(&store, target.provider.as_ref()?));
+            let mistake = mistake.or_else(|| {
+                let provider = target.provider.as_ref()?;
+                provider.tokens_per_day?;
+                engine::attempts::over_ceiling(provider, store.tokens_spent(&provider.name))
+            });
             facts.extend(target.provider.iter().flat_map(|provider| {
                 let ceiling = provider.tokens_per_day.map_or("none".into(), human::count);
                 [
@@ -342,7 +310,7 @@ pub fn dry_run(plans: &[Plan], planner: &Planner, shared: &Shared) -> Result<u8>
             facts
                 .iter_mut()
                 .for_each(|(_, value)| *value = planner.resolver.redactor.text(value));
-            if shared.is_json() {
+            if invocation.is_json() {
                 let mut line =
                     json!({ "probe": plan.name, "kind": plan.rules.kind, "fallback": index > 0 });
                 facts

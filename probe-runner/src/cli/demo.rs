@@ -3,16 +3,16 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use engine::config::Config;
 use model::reason::Reason;
 use model::record::Cleanup;
 use probes::resolve::Overrides;
 use simulator::Simulator;
 use warden::files;
 
-use super::Shared;
-use crate::config::Config;
+use crate::cli::invocation::Invocation;
 use crate::output::{self, Palette};
-use crate::supervisor::{self, Setup};
+use engine::session::{Setup, supervise};
 
 /// A story, the probe that tells it, and how it must end.
 const SCENES: [(&str, &str, Reason); 4] = [
@@ -62,7 +62,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, shared: &Shared) -> Result<u8> {
+    pub fn run(self, invocation: &Invocation) -> Result<u8> {
         if let Some(port) = self.serve {
             let pem = self
                 .tls
@@ -85,47 +85,48 @@ impl Args {
         }
         let palette = Palette::for_stdout();
         let tell = |text: String| {
-            if shared.is_json() {
+            if invocation.is_json() {
                 Ok(true)
             } else {
                 output::print(text)
             }
         };
-        let setup = Setup {
-            store: shared.store(&Config::default()).without_recording(),
-            redactor: Default::default(),
-            slots: 2,
-            for_job: false,
-        };
+        let empty = Config::default();
+        let mut planner = invocation.context.planner(&empty, Overrides::default())?;
         // The simulator has threads, so it starts after the wardens are forked.
-        supervisor::supervise(setup, async |supervisor| {
-            let server = Simulator::bind(0, None, simulator::by_model)?;
-            let config = Config::parse(
-                &CONFIGURATION.replace("BASE_URL", &server.base_url()),
-                "/demo.toml".into(),
-            );
-            let mut planner = shared.planner(&config, Overrides::default())?;
-            tell(format!(
-                "The probes are real. The provider is SIMULATED, at {}. Nothing is recorded.\n",
-                server.base_url()
-            ))?;
-            for (story, name, ending) in SCENES {
-                tell(format!("\n{}\n", palette.dim(format_args!("# {story}"))))?;
-                let records = supervisor
-                    .collect([&planner.plan(&config.probe(name)?, crate::plan::Purpose::Gate)])
-                    .await;
-                output::print(shared.format.render(&records, palette))?;
-                let is_clean = records[0]
-                    .process
-                    .as_ref()
-                    .is_some_and(|process| process.cleanup == Cleanup::Confirmed);
-                ensure!(
-                    records[0].reason == ending && is_clean,
-                    "the demo stopped: this should have ended in `{ending}`, with nothing left running"
+        supervise(
+            &invocation.with_progress(),
+            &mut planner,
+            Setup::with_slots(2, engine::session::History::Untouched),
+            async |supervisor| {
+                let server = Simulator::bind(0, None, simulator::by_model)?;
+                let config = Config::parse(
+                    &CONFIGURATION.replace("BASE_URL", &server.base_url()),
+                    "/demo.toml".into(),
                 );
-            }
-            tell("\nEach hang was killed, and no process is left. Now try yours:\n  probe-runner run large-context --base-url URL --model MODEL --api-key-env VARIABLE\n".into())?;
-            Ok(0)
-        })?
+                let mut planner = invocation.context.planner(&config, Overrides::default())?;
+                tell(format!(
+                    "The probes are real. The provider is SIMULATED, at {}. Nothing is recorded.\n",
+                    server.base_url()
+                ))?;
+                for (story, name, ending) in SCENES {
+                    tell(format!("\n{}\n", palette.dim(format_args!("# {story}"))))?;
+                    let records = supervisor
+                        .run_all([&planner.plan(&config.probe(name)?, engine::plan::Purpose::Gate)])
+                        .await;
+                    output::print(invocation.format.render(&records, palette))?;
+                    let is_clean = records[0]
+                        .process
+                        .as_ref()
+                        .is_some_and(|process| process.cleanup == Cleanup::Confirmed);
+                    ensure!(
+                        records[0].reason == ending && is_clean,
+                        "the demo stopped: this should have ended in `{ending}`, with nothing left running"
+                    );
+                }
+                tell("\nEach hang was killed, and no process is left. Now try yours:\n  probe-runner run large-context --base-url URL --model MODEL --api-key-env VARIABLE\n".into())?;
+                Ok(0)
+            },
+        )?
     }
 }

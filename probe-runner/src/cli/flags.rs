@@ -1,8 +1,9 @@
-//! Several commands take these flags, which say things over the configuration.
+//! Several commands take these flags.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
+use model::name::{NameError, check_name};
 use model::provider::Api;
 use model::provider::size::Size;
 use model::values::parse_limit;
@@ -93,4 +94,9 @@ impl OverrideFlags {
             size: self.size,
         }
     }
+}
+
+pub fn parse_name(name: &str) -> Result<String, NameError> {
+    check_name(name)?;
+    Ok(name.to_owned())
 }

@@ -3,9 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::CommandFactory;
 
-use super::Cli;
 use crate::output;
 
 #[derive(clap::Args)]
@@ -28,9 +26,9 @@ pub struct ManArgs {
 }
 
 impl CompletionsArgs {
-    pub fn run(self) -> Result<u8> {
+    pub fn run(self, mut command: clap::Command) -> Result<u8> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "probe-runner", &mut script);
+        clap_complete::generate(self.shell, &mut command, "probe-runner", &mut script);
         output::print(String::from_utf8(script)?).map(|_| 0)
     }
 }
@@ -38,7 +36,7 @@ impl CompletionsArgs {
 impl SchemaArgs {
     pub fn run(self) -> Result<u8> {
         let schema = if self.of == "config" {
-            schemars::schema_for!(crate::config::File)
+            schemars::schema_for!(engine::config::File)
         } else {
             schemars::schema_for!(model::record::Record)
         };
@@ -47,8 +45,8 @@ impl SchemaArgs {
 }
 
 impl ManArgs {
-    pub fn run(self) -> Result<u8> {
+    pub fn run(self, command: clap::Command) -> Result<u8> {
         std::fs::create_dir_all(&self.folder)?;
-        Ok(clap_mangen::generate_to(Cli::command(), self.folder).map(|()| 0)?)
+        Ok(clap_mangen::generate_to(command, self.folder).map(|()| 0)?)
     }
 }

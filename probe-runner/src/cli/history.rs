@@ -14,7 +14,7 @@ use model::values::parse_duration;
 use store::{Filter, Store};
 use warden::{clock, files};
 
-use super::Shared;
+use crate::cli::invocation::Invocation;
 use crate::output::{self, Palette, history, text};
 
 const DEFAULT_LIMIT: usize = 20;
@@ -69,11 +69,11 @@ fn parse_since(text: &str) -> Result<Millis, String> {
 }
 
 impl Args {
-    pub fn run(self, shared: &Shared) -> Result<u8> {
-        let config = shared.load_what_is_right();
-        let store = shared.store(&config);
+    pub fn run(self, invocation: &Invocation) -> Result<u8> {
+        let config = invocation.context.load_what_is_right();
+        let store = invocation.context.store(&config);
         if let Some(path) = &self.import {
-            return import(path, &store, shared);
+            return import(path, &store, invocation);
         }
         let limit = self
             .limit
@@ -87,7 +87,7 @@ impl Args {
                 limit,
             },
         );
-        match (self.summary, shared.is_json()) {
+        match (self.summary, invocation.is_json()) {
             (true, is_json) => {
                 let mut tally = Tally::default();
                 database.each_brief(&filter, |run| tally.add(&run))?;
@@ -127,7 +127,7 @@ impl Args {
     }
 }
 
-fn import(path: &Path, store: &Store, shared: &Shared) -> Result<u8> {
+fn import(path: &Path, store: &Store, invocation: &Invocation) -> Result<u8> {
     store.write()?;
     let source: Box<dyn Read> = if path == "-" {
         Box::new(std::io::stdin())
@@ -177,7 +177,7 @@ fn import(path: &Path, store: &Store, shared: &Shared) -> Result<u8> {
             .lines()
             .map(|line| anyhow::Ok(serde_json::from_str(&line?)?)),
     )?;
-    match shared.is_json() {
+    match invocation.is_json() {
         true => {
             output::print_json(&serde_json::json!({ "imported": added, "skipped": total - added }))
         }
@@ -225,8 +225,10 @@ fn parse_record(line: &str) -> Result<Record> {
 }
 
 impl ShowArgs {
-    pub fn run(self, shared: &Shared) -> Result<u8> {
-        let store = shared.store(&shared.load_what_is_right());
+    pub fn run(self, invocation: &Invocation) -> Result<u8> {
+        let store = invocation
+            .context
+            .store(&invocation.context.load_what_is_right());
         let database = store.read()?;
         let mut found = database.with_id(&self.id)?;
         let by_name = if found.first().is_some_and(|record| record.id == self.id) {
@@ -245,7 +247,7 @@ impl ShowArgs {
                 self.id
             )
         };
-        output::print(if shared.is_json() {
+        output::print(if invocation.is_json() {
             record.to_json() + "\n"
         } else {
             text::whole(&record, Palette::for_stdout())

@@ -7,6 +7,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use engine::config::Config;
+use engine::planner::Planner;
 use model::name::check_name;
 use model::provider::known::PROVIDERS;
 use model::reason::Reason;
@@ -15,10 +17,9 @@ use probes::net::proxy;
 use probes::resolve::Overrides;
 use warden::environment::home;
 
-use super::Shared;
-use crate::config::Config;
-use crate::planner::Planner;
-use crate::{output, supervisor};
+use crate::cli::invocation::Invocation;
+use crate::output;
+use engine::session::{Setup, supervise};
 
 const HEARTBEAT_FOLDERS: [&str; 3] = ["wiki/heartbeat", "heartbeat", ".heartbeat"];
 const DOCKER_LIMIT: Duration = Duration::from_secs(3);
@@ -57,15 +58,18 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, shared: &Shared) -> Result<u8> {
-        let (path, _) = shared.config_path();
+    pub fn run(self, invocation: &Invocation) -> Result<u8> {
+        let path = invocation.context.config_file.path.clone();
         ensure!(
             self.print || path.symlink_metadata().is_err(),
             "{} already exists, and was left alone; `init --print` shows what would be written",
             path.display()
         );
         let empty = Config::default();
-        let (text, found) = compose(&shared.planner(&empty, Overrides::default())?, shared)?;
+        let (text, found) = compose(
+            &mut invocation.context.planner(&empty, Overrides::default())?,
+            invocation,
+        )?;
         if self.print {
             return output::print(text).map(|_| 0);
         }
@@ -94,7 +98,7 @@ impl Args {
 }
 
 /// The configuration, and what was found for it.
-fn compose(planner: &Planner, shared: &Shared) -> Result<(String, Vec<String>)> {
+fn compose(planner: &mut Planner, invocation: &Invocation) -> Result<(String, Vec<String>)> {
     let (mut text, mut found) = (
         "# probe-runner. After a change, run `probe-runner check --cron`.\n".to_owned(),
         Vec::new(),
@@ -170,7 +174,7 @@ fn compose(planner: &Planner, shared: &Shared) -> Result<(String, Vec<String>)> 
     if hermes.is_some_and(|home| home.join("cron/jobs.json").is_file()) {
         text += "\n# Failed, stuck, dead and falsely successful Hermes jobs.\n[probes.hermes-cron]\nkind = \"hermes-cron\"\nevery = \"1h\"\n";
     }
-    if has_wechat_container(planner, shared)? {
+    if has_wechat_container(planner, invocation)? {
         found.push("the we-mp-rss container".to_owned());
         text += "\n# Each run is one request to WeChat, so run it by hand or as a job's `needs` rather than often.\n";
         text += "[probes.wechat-ban]\nkind = \"wechat-ban\"\ncontainer = \"we-mp-rss\"\nevery = \"24h\"\n";
@@ -204,7 +208,7 @@ fn compose(planner: &Planner, shared: &Shared) -> Result<(String, Vec<String>)> 
     Ok((text + ALWAYS, found))
 }
 
-fn has_wechat_container(planner: &Planner, shared: &Shared) -> Result<bool> {
+fn has_wechat_container(planner: &mut Planner, invocation: &Invocation) -> Result<bool> {
     let command = vec!["true".to_owned()];
     let spec = docker::Spec {
         engine: planner.resolver.docker_engine(),
@@ -215,14 +219,17 @@ fn has_wechat_container(planner: &Planner, shared: &Shared) -> Result<bool> {
         cwd: None,
         env: Vec::new(),
     };
-    let mut setup = shared.setup(planner, 1);
-    setup.store = setup.store.without_recording();
-    let finding = supervisor::supervise(setup, async |supervisor| {
-        supervisor
-            .errand(&probes::work::Work::built_in(spec), DOCKER_LIMIT)
-            .await
-            .finding
-    })?;
+    let finding = supervise(
+        &invocation.context,
+        planner,
+        Setup::unrecorded(),
+        async |supervisor| {
+            supervisor
+                .run_unrecorded(&probes::work::Work::built_in(spec), DOCKER_LIMIT)
+                .await
+                .finding
+        },
+    )?;
     Ok(finding.reason.succeeded()
         || (finding.reason == Reason::ContainerDown
             && finding.hint != Some(model::finding::Hint::NoSuchContainer)))

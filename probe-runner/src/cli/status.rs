@@ -4,13 +4,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use engine::overview::Overview;
 use model::reason::Status;
 use model::values::parse_limit;
 
-use super::{Shared, write_result};
+use super::invocation::write_result;
+use crate::cli::invocation::Invocation;
 use crate::output::report::{self, Digest};
 use crate::output::{self, Format, Palette, say, status};
-use crate::overview::Overview;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -40,11 +41,11 @@ pub struct ReportArgs {
 }
 
 impl Args {
-    pub fn run(self, shared: &Shared) -> Result<u8> {
-        let config = shared.load_what_is_right();
-        let store = shared.store(&config);
+    pub fn run(self, invocation: &Invocation) -> Result<u8> {
+        let config = invocation.context.load_what_is_right();
+        let store = invocation.context.store(&config);
         let overview = Overview::read(&config, &store, &self.names)?;
-        let text = match shared.format {
+        let text = match invocation.format {
             Format::Json => status::json_lines(&overview),
             Format::Prometheus => status::metrics(&overview),
             _ if overview.probes.is_empty() => {
@@ -70,10 +71,10 @@ impl Args {
         let statuses = overview
             .probes
             .iter()
-            .filter(|probe| probe.counts && shared.format != Format::Prometheus)
+            .filter(|probe| probe.counts && invocation.format != Format::Prometheus)
             .filter_map(|probe| probe.status());
         // With no configuration to go by, nothing can be called overdue.
-        let blindness = (config.is_unreadable && shared.format != Format::Prometheus)
+        let blindness = (config.is_unreadable && invocation.format != Format::Prometheus)
             .then_some(Status::Unknown);
         Ok(statuses
             .chain(blindness)
@@ -84,9 +85,9 @@ impl Args {
 }
 
 impl ReportArgs {
-    pub fn run(self, shared: &Shared) -> Result<u8> {
-        let config = shared.load_what_is_right();
-        let store = shared.store(&config);
+    pub fn run(self, invocation: &Invocation) -> Result<u8> {
+        let config = invocation.context.load_what_is_right();
+        let store = invocation.context.store(&config);
         write_result(
             &self.out,
             &report::render(

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use engine::config::Config;
 use probes::work::Work;
 
 use super::*;
@@ -68,10 +69,13 @@ fn effect(text: &str) -> String {
     let mut config = Config::parse(text, "/config.toml".into());
     assert_eq!(config.mistakes, [""; 0]);
     config.env_file = None;
-    let mut planner = Shared::default()
-        .planner(&config, Overrides::default())
-        .unwrap();
-    let plans = planner.plan_all(&config.probes, crate::plan::Purpose::Monitor);
+    let mut planner = engine::planner::Planner::new(
+        &config,
+        ::hermes::Home::chosen(None, None),
+        probes::resolve::Overrides::default(),
+        None,
+    );
+    let plans = planner.plan_all(&config.probes, engine::plan::Purpose::Monitor);
     let plans = plans.into_iter().map(|plan| {
         let target = &plan.recipe.targets[0];
         let task = if let Ok(Work {

@@ -1,17 +1,18 @@
-//! `wait`.
+//! `wait` runs probes until they pass, for a bounded time.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
-use model::reason::{Reason, Status};
+use engine::gates::{Look, WaitLimits, Waited};
+use engine::workflows::wait;
+use model::reason::Status;
 use model::text::human;
 use model::values::parse_limit;
+use warden::clock;
 
-use super::Shared;
-use crate::gates::{self, Checked, Patience, Waited};
+use super::flags::OverrideFlags;
+use super::invocation::Invocation;
 use crate::output::{self, Palette, say};
-use crate::supervisor;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:
@@ -32,44 +33,36 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     passes: Option<u32>,
     #[command(flatten)]
-    overrides: super::flags::OverrideFlags,
+    overrides: OverrideFlags,
 }
 
 impl Args {
-    pub fn run(self, shared: &Shared) -> Result<u8> {
-        let config = shared.load_config()?;
-        let mut planner = shared.planner(&config, self.overrides.overrides())?;
-        let plans = planner.plan_gates(&self.names)?;
-        let every = self.every.unwrap_or(Patience::usual_pause(self.limit));
-        let patience = Patience {
-            limit: self.limit,
-            every,
+    pub fn run(self, invocation: &Invocation) -> Result<u8> {
+        let limits = WaitLimits {
             passes: self.passes,
+            ..WaitLimits::new(self.limit, self.every)
         };
-        let mut last = BTreeMap::new();
-        let seen = |checked: &Checked, passes, needed| {
-            show_progress(checked, passes, needed);
-            if shared.is_json() && !checked.reused {
-                output::print_or_warn(checked.record.to_json() + "\n");
-            }
-            // A run that the end of the wait cut short says less than the one before it.
-            if checked.record.reason != Reason::Interrupted
-                || !last.contains_key(&checked.record.probe)
-            {
-                last.insert(checked.record.probe.clone(), checked.record.clone());
+        let show = |look: &Look| {
+            show_look(look);
+            if invocation.is_json() && !look.checked.is_reused {
+                output::print_or_warn(look.checked.record.to_json() + "\n");
             }
         };
-        let waited =
-            supervisor::supervise(shared.setup(&planner, plans.len()), async |supervisor| {
-                gates::wait(supervisor, &plans, &patience, seen).await
-            })?;
-        if !shared.is_json() {
-            output::print_or_warn(shared.format.render(
-                &last.into_values().collect::<Vec<_>>(),
-                Palette::for_stdout(),
-            ));
+        let ended = wait::wait(
+            &invocation.with_progress(),
+            &self.names,
+            self.overrides.overrides(),
+            &limits,
+            show,
+        )?;
+        if !invocation.is_json() {
+            output::print_or_warn(
+                invocation
+                    .format
+                    .render(&ended.results, Palette::for_stdout()),
+            );
         }
-        let (status, note) = match waited {
+        let (status, note) = match ended.waited {
             Waited::Passed => (Status::Ok, "passed".to_owned()),
             Waited::Expired => (
                 Status::Failing,
@@ -86,11 +79,15 @@ impl Args {
     }
 }
 
-pub fn show_progress(checked: &Checked, passes: u32, needed: u32) {
-    let time = warden::clock::local(warden::clock::now());
+pub fn show_look(look: &Look) {
+    let Look {
+        checked,
+        passes,
+        passes_needed,
+    } = look;
+    let time = clock::local(clock::now()).strftime("%H:%M:%S");
     say(format_args!(
-        "{} {} [{passes} of {needed} passes] {}",
-        time.strftime("%H:%M:%S"),
+        "{time} {} [{passes} of {passes_needed} passes] {}",
         checked.record.probe,
         checked.describe()
     ));

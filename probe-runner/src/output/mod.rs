@@ -1,6 +1,7 @@
 //! Everything that is shown. Text from probes and servers passes through `plain` or an escaper on its way here.
 
 pub mod checklist;
+pub mod diagnostics;
 pub mod hermes;
 pub mod history;
 mod junit;

@@ -1,5 +1,7 @@
 //! The overview, as text, JSON and metrics.
 
+use engine::overview::{BreakerState, Overview, ProbeState, Spending};
+use model::policy::breaker::State;
 use model::reason::Status;
 use model::text::escape::plain;
 use model::text::human;
@@ -10,7 +12,6 @@ use super::Palette;
 use super::history::percent;
 use super::prometheus::{self, gauge};
 use super::table::{self, Cell};
-use crate::overview::{BreakerState, Overview, ProbeState, Spending};
 
 /// Shapes, so that the strip reads without colour.
 pub fn glyph(status: Status) -> char {
@@ -75,7 +76,7 @@ pub fn text(overview: &Overview, palette: Palette) -> String {
     for breaker in overview
         .breakers
         .iter()
-        .filter(|breaker| breaker.state != "closed")
+        .filter(|breaker| breaker.state != State::Closed)
     {
         text += &format!(
             "{}\n",
@@ -138,7 +139,7 @@ pub fn metrics(overview: &Overview) -> String {
     let open = overview.breakers.iter().map(|breaker| {
         (
             vec![("breaker", breaker.name.as_str())],
-            (breaker.state == "open").into(),
+            (breaker.state == State::Open).into(),
         )
     });
     let spent = overview.spending.iter().map(|spending| {
@@ -163,8 +164,8 @@ pub fn metrics(overview: &Overview) -> String {
 
 pub fn breaker_status(breaker: &BreakerState) -> Status {
     match breaker.state {
-        "closed" => Status::Ok,
-        "open" => Status::Failing,
+        State::Closed => Status::Ok,
+        State::Open => Status::Failing,
         _ => Status::Degraded,
     }
 }
@@ -173,8 +174,11 @@ pub fn breakers(breakers: &[BreakerState], palette: Palette) -> String {
     let rows = breakers.iter().map(|breaker| {
         [
             (&breaker.name).into(),
-            Cell::coloured(breaker_status(breaker), breaker.state),
-            breaker.activity.unwrap_or("-").into(),
+            Cell::coloured(breaker_status(breaker), breaker.state.name()),
+            breaker
+                .activity
+                .map_or("-".to_owned(), |activity| activity.to_string())
+                .into(),
             breaker
                 .since
                 .map_or("-".to_owned(), |since| clock::local_text(since.0))
@@ -182,7 +186,7 @@ pub fn breakers(breakers: &[BreakerState], palette: Palette) -> String {
             breaker.runs.to_string().into(),
             percent(breaker.success_rate).into(),
             percent(breaker.failure_rate).into(),
-            if breaker.state == "open" {
+            if breaker.state == State::Open {
                 human::milliseconds(breaker.cooldown_left_ms)
             } else {
                 "-".to_owned()

@@ -27,6 +27,8 @@ use crate::shared_settings::SharedSettings;
 use crate::task::{Briefing, Needs, Task, TaskRunner};
 use crate::work::Work;
 
+/// A question that is no probe's run gets this long.
+pub const READ_LIMIT: Duration = Duration::from_mins(1);
 /// A record lists this many problems.
 const MOST_RECORDED: usize = 20;
 

@@ -13,6 +13,8 @@ pub struct Observation {
     pub details: Details,
     /// There is none if nothing was started.
     pub process: Option<Process>,
+    /// This many of its processes were left running on purpose. `process` does not count them until the verdict.
+    pub left_running: u32,
     pub output: Output,
 }
 
@@ -29,6 +31,7 @@ impl From<Finding> for Observation {
             metrics: Metrics::default(),
             details: Details::default(),
             process: None,
+            left_running: 0,
             output: Output::default(),
         }
     }

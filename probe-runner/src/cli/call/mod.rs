@@ -14,12 +14,11 @@ use model::record::{Record, worst};
 use probes::resolve::Overrides;
 use warden::environment::absolute;
 
-use super::Shared;
 use super::flags::{LimitFlags, ProviderFlags};
+use crate::cli::invocation::Invocation;
 use crate::output::printer::Printer;
-use crate::output::progress::ProgressLine;
 use crate::output::{self, Palette, say};
-use crate::supervisor::{self, Setup};
+use engine::session::{Setup, supervise};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:
@@ -47,9 +46,9 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, shared: &Shared) -> Result<u8> {
-        let config = shared.load_config()?;
-        let mut planner = shared.planner(
+    pub fn run(self, invocation: &Invocation) -> Result<u8> {
+        let config = invocation.context.load_config()?;
+        let mut planner = invocation.context.planner(
             &config,
             Overrides {
                 limits: self.limits.overrides(),
@@ -71,11 +70,13 @@ impl Args {
         let palette = Palette::for_stdout();
         let asked = chain.first_author();
         let mut records = Vec::new();
-        let printer = supervisor::supervise(
-            Setup {
-                slots: units.len().min(self.jobs.into()),
-                ..shared.setup(&planner, 0)
-            },
+        let mut printer = supervise(
+            &invocation.with_progress(),
+            &mut planner,
+            Setup::with_slots(
+                units.len().min(self.jobs.into()),
+                engine::session::History::Recorded,
+            ),
             async |supervisor| {
                 // Taken after the wardens are forked, so that it ends with this process.
                 let folder = File::open(&out)?;
@@ -84,7 +85,7 @@ impl Args {
                     "another `call` is writing to {}",
                     out.display()
                 );
-                let mut printer = Printer::new(true);
+                let mut printer = Printer::for_many();
                 let by_name: HashMap<_, _> = units
                     .iter()
                     .map(|unit| (unit.input.to_string_lossy().into_owned(), unit))
@@ -93,7 +94,7 @@ impl Args {
                     .iter()
                     .filter_map(|unit| unit.plan(&chain, asked.as_ref().filter(|_| self.again)));
                 let finished = |record: Record| {
-                    let shown = if shared.is_json() {
+                    let shown = if invocation.is_json() {
                         record.clone()
                     } else {
                         Record {
@@ -101,19 +102,17 @@ impl Args {
                             ..record.clone()
                         }
                     };
-                    printer.print(shared.format.render(&[shown], palette));
+                    printer.print(invocation.format.render(&[shown], palette));
                     by_name[unit::name_in(&record)].note(&record);
                     records.push(record);
                 };
-                supervisor
-                    .run_all(plans, ProgressLine::on_terminal(), finished)
-                    .await;
+                supervisor.run_each(plans, finished).await;
                 Ok(printer)
             },
         )??;
-        printer.finish();
+        printer.flush();
         let account = account::give(&units, &records, asked.as_ref());
-        if shared.is_json() {
+        if invocation.is_json() {
             say(account.text)
         } else {
             output::print_or_warn(format!("\n{}\n", account.text))

@@ -7,6 +7,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use engine::plan::Plan;
 use model::finding::Failure;
 use model::limits::Limits;
 use model::record::Record;
@@ -17,7 +18,6 @@ use warden::environment::absolute;
 use warden::{files, sys};
 
 use super::providers::Providers;
-use crate::plan::Plan;
 
 const REQUEST: &str = "request.json";
 const ERROR: &str = "error";
@@ -116,7 +116,7 @@ impl Unit<'_> {
             "call",
             probes::kind::KindRules::of(model::kind::Kind::CALL)
                 .advising(probes::kinds::llm::advice),
-            crate::plan::Purpose::OneOff,
+            engine::plan::Purpose::OneOff,
             plan,
         ))
     }

@@ -10,10 +10,10 @@ use model::text::human;
 use serde_json::json;
 
 use super::{ProbeFlags, probe_as_cron};
-use crate::cli::Shared;
+use crate::cli::invocation::Invocation;
 use crate::output::table::{self, Cell};
 use crate::output::{self, Palette};
-use crate::supervisor;
+use engine::session::{Setup, supervise};
 
 #[derive(clap::Args)]
 #[command(
@@ -28,9 +28,9 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, shared: &Shared) -> Result<u8> {
-        let config = shared.load_config()?;
-        let mut planner = self.flags.planner(&config, shared)?;
+    pub fn run(self, invocation: &Invocation) -> Result<u8> {
+        let config = invocation.context.load_config()?;
+        let mut planner = self.flags.planner(&config, invocation)?;
         let settings = Settings::load(&planner.resolver.hermes)?;
         let jobs = jobs::read_if_any(&planner.resolver.hermes)?;
         let (providers, flaws) = (
@@ -43,9 +43,12 @@ impl Args {
             .map(|provider| probe_as_cron(&mut planner, provider))
             .collect();
         let records = if self.probe {
-            supervisor::supervise(shared.setup(&planner, plans.len()), async |supervisor| {
-                supervisor.collect(&plans).await
-            })?
+            supervise(
+                &invocation.with_progress(),
+                &mut planner,
+                Setup::recording(plans.len()),
+                async |supervisor| supervisor.run_all(&plans).await,
+            )?
         } else {
             Vec::new()
         };
@@ -70,7 +73,7 @@ impl Args {
                 .as_ref()
                 .map(model::address::display)
         };
-        let text = if shared.is_json() {
+        let text = if invocation.is_json() {
             let describe = |(provider, record): &(&Provider, Option<&Record>)| json!({ "name": provider.name, "model": provider.settings.model, "base_url": address(provider), "key": provider.key.source(), "has_key": settings.has_key(provider), "probe": record });
             format!(
                 "{}\n",

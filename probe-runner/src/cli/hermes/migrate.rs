@@ -9,9 +9,9 @@ use model::text::human;
 use serde_json::json;
 
 use super::{ProbeFlags, probe_route};
-use crate::cli::Shared;
+use crate::cli::invocation::Invocation;
 use crate::output::{self, Palette, text};
-use crate::supervisor;
+use engine::session::{Setup, supervise};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -55,9 +55,9 @@ impl Args {
         }
     }
 
-    pub fn run(self, shared: &Shared) -> Result<u8> {
-        let config = shared.load_config()?;
-        let mut planner = self.flags.planner(&config, shared)?;
+    pub fn run(self, invocation: &Invocation) -> Result<u8> {
+        let config = invocation.context.load_config()?;
+        let mut planner = self.flags.planner(&config, invocation)?;
         let (settings, all) = (
             Settings::load(&planner.resolver.hermes)?,
             jobs::read(&planner.resolver.hermes)?,
@@ -100,7 +100,7 @@ impl Args {
             .filter_map(Pin::base_url);
         addresses.for_each(|address| _ = planner.resolver.url("base_url", address));
         let show = |text: &str| {
-            if shared.is_json() {
+            if invocation.is_json() {
                 Ok(true)
             } else {
                 output::print(text)
@@ -118,9 +118,12 @@ impl Args {
         if let Some(route) = target.filter(|_| acts && !self.skip_probe) {
             let plan = probe_route(&mut planner, &settings, &route)
                 .map_err(|why| anyhow!("{why}; --skip-probe moves the jobs untested"))?;
-            let record = supervisor::supervise(shared.setup(&planner, 1), async |supervisor| {
-                supervisor.run(&plan).await
-            })?;
+            let record = supervise(
+                &invocation.with_progress(),
+                &mut planner,
+                Setup::recording(1),
+                async |supervisor| supervisor.run(&plan).await,
+            )?;
             show(&format!(
                 "\n{}",
                 text::result(probe.insert(record), Palette::for_stdout())
@@ -152,7 +155,7 @@ impl Args {
                     format!("Nothing was changed. Add --yes to move {count}."),
                 ),
             };
-        if shared.is_json() {
+        if invocation.is_json() {
             let result = json!({ "applied": backup.is_some(), "changes": migration.changes, "not_moved": migration.not_moved, "probe": probe, "backup": backup });
             output::print(planner.resolver.redactor.text(&format!("{result}\n")))?;
         }

@@ -6,10 +6,13 @@ mod rerun;
 
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
+use engine::config;
+use engine::plan::Plan;
+use engine::planner::Planner;
+use engine::session::{Setup, supervise};
 use hermes::triage::Triage;
 use hermes::{ProviderRoute, Settings};
-use model::finding::Finding;
 use model::provider::Provider;
 use model::provider::size::Size;
 use model::reason::Status;
@@ -18,18 +21,10 @@ use probes::kind::ProbeKind;
 use probes::kinds::hermes_cron::Question;
 use probes::kinds::llm::Llm;
 use probes::resolve::Overrides;
-use probes::work::Work;
-use serde::de::DeserializeOwned;
 
-use super::Shared;
 use super::flags::LimitFlags;
-use crate::config::{self};
+use crate::cli::invocation::Invocation;
 use crate::output::{self, Palette};
-use crate::plan::Plan;
-use crate::planner::Planner;
-use crate::supervisor::{self, Supervisor};
-
-const READ_LIMIT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -72,28 +67,31 @@ struct ProbeFlags {
 }
 
 impl Args {
-    pub fn run(self, shared: &Shared) -> Result<u8> {
+    pub fn run(self, invocation: &Invocation) -> Result<u8> {
         match self.action {
-            Action::Triage { since } => triage(since, shared),
-            Action::Check(args) => args.run(shared),
-            Action::Rerun(args) => args.run(shared),
-            Action::Migrate(args) => args.run(shared),
+            Action::Triage { since } => triage(since, invocation),
+            Action::Check(args) => args.run(invocation),
+            Action::Rerun(args) => args.run(invocation),
+            Action::Migrate(args) => args.run(invocation),
         }
     }
 }
 
-fn triage(since: Duration, shared: &Shared) -> Result<u8> {
-    let config = shared.load_config()?;
-    let mut planner = shared.planner(&config, Overrides::default())?;
-    let (work, mut setup) = (
-        Question::Triage { period: since }.work(&mut planner.resolver),
-        shared.setup(&planner, 1),
-    );
-    setup.store = setup.store.without_recording();
-    let report: Triage =
-        supervisor::supervise(setup, async |supervisor| ask(supervisor, &work).await)?
-            .map_err(|failure| anyhow!(failure.summary))?;
-    if shared.is_json() {
+fn triage(since: Duration, invocation: &Invocation) -> Result<u8> {
+    let config = invocation.context.load_config()?;
+    let mut planner = invocation.context.planner(&config, Overrides::default())?;
+    let work = Question::Triage { period: since }.work(&mut planner.resolver);
+    let report: Triage = supervise(
+        &invocation.context,
+        &mut planner,
+        Setup::unrecorded(),
+        async |supervisor| {
+            supervisor
+                .ask(&work, probes::kinds::hermes_cron::READ_LIMIT)
+                .await
+        },
+    )??;
+    if invocation.is_json() {
         output::print_json(&report)
     } else {
         output::print(output::hermes::triage(&report, Palette::for_stdout()))
@@ -106,16 +104,13 @@ fn triage(since: Duration, shared: &Shared) -> Result<u8> {
     .exit_code())
 }
 
-pub async fn ask<T: DeserializeOwned>(
-    supervisor: &Supervisor,
-    inquiry: &Work,
-) -> Result<T, Finding> {
-    Ok(serde_json::from_value(supervisor.ask(inquiry, READ_LIMIT).await?).expect("we wrote it"))
-}
-
 impl ProbeFlags {
-    fn planner<'a>(&self, config: &'a config::Config, shared: &Shared) -> Result<Planner<'a>> {
-        let mut planner = shared.planner(
+    fn planner<'a>(
+        &self,
+        config: &'a config::Config,
+        invocation: &Invocation,
+    ) -> Result<Planner<'a>> {
+        let mut planner = invocation.context.planner(
             config,
             Overrides {
                 limits: self.limits.overrides(),
@@ -155,7 +150,7 @@ fn probe_as_cron(planner: &mut Planner, provider: &Provider) -> Plan {
     Plan::new(
         &name,
         Llm::RULES,
-        crate::plan::Purpose::OneOff,
+        engine::plan::Purpose::OneOff,
         settings.recipe_for(provider, &shared, &mut planner.resolver),
     )
 }

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use engine::gates::{self, Waited};
+use engine::plan::Plan;
 use hermes::jobs::{self, CronJob};
 use hermes::rerun::{self, FailureScope, Queued, RerunProgress, WhySkipped};
 use hermes::{ProviderRoute, Snapshot, TickerHealth};
@@ -17,11 +19,10 @@ use model::values::parse_limit;
 use serde_json::json;
 
 use super::{ProbeFlags, probe_route};
-use crate::cli::{Shared, wait};
-use crate::gates::{self, Patience, Waited};
+use crate::cli::invocation::Invocation;
+use crate::cli::wait;
 use crate::output::{self, Palette, say};
-use crate::plan::Plan;
-use crate::supervisor::{self, Supervisor};
+use engine::session::{Session, Setup, supervise};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -61,7 +62,7 @@ pub struct Args {
 
 /// Prints a line for each job, and keeps the worst result.
 struct Account<'a> {
-    shared: &'a Shared,
+    invocation: &'a Invocation,
     redactor: model::redact::Redactor,
     worst: Status,
     completed: usize,
@@ -86,7 +87,7 @@ impl Account<'_> {
             .filter(|reason| *reason != Reason::Ok)
             .map(|reason| format!("{reason}: "))
             .unwrap_or_default();
-        output::print_or_warn(match self.shared.is_json() {
+        output::print_or_warn(match self.invocation.is_json() {
             true => format!(
                 "{}\n",
                 json!({ "job": job.name, "job_id": job.id, "action": action, "reason": reason, "summary": summary })
@@ -113,7 +114,7 @@ impl Account<'_> {
     }
 
     fn conclude(&self, text: String) {
-        if self.shared.is_json() {
+        if self.invocation.is_json() {
             say(text)
         } else {
             output::print_or_warn(format!("\n{text}\n"))
@@ -130,26 +131,32 @@ impl Args {
         }
     }
 
-    pub fn run(self, shared: &Shared) -> Result<u8> {
-        let config = shared.load_config()?;
-        let mut planner = self.flags.planner(&config, shared)?;
+    pub fn run(self, invocation: &Invocation) -> Result<u8> {
+        let config = invocation.context.load_config()?;
+        let mut planner = self.flags.planner(&config, invocation)?;
         let home = planner.resolver.hermes.clone();
         let period = self.since.unwrap_or(if self.jobs.is_empty() {
             DAY
         } else {
             3650 * DAY
         });
-        let look =
-            |sleep_log| Snapshot::take(&home, period, crate::config::job_rules(&config), sleep_log);
+        let look = |sleep_log| {
+            Snapshot::take(&home, period, engine::config::job_rules(&config), sleep_log)
+        };
         // This store is closed again before any warden is forked.
-        let snapshot = look(shared.store(&config).without_recording().sleep_log())?;
+        let snapshot_sleep = invocation
+            .context
+            .store(&config)
+            .without_recording()
+            .sleep_log();
+        let snapshot = look(snapshot_sleep.clone())?;
         let skipped = if self.yes && !self.jobs.is_empty() {
             Status::Degraded
         } else {
             Status::Ok
         };
         let mut account = Account {
-            shared,
+            invocation,
             redactor: planner.resolver.redactor.clone(),
             worst: Status::Ok,
             completed: 0,
@@ -206,61 +213,66 @@ impl Args {
         };
         let groups: Vec<_> = by_route.into_iter().map(probe).collect();
         let mut waited = Duration::ZERO;
-        supervisor::supervise(shared.setup(&planner, 1), async |supervisor| {
-            // The period counts from our start, so that no failure ages out while we wait.
-            let look = || {
-                look(supervisor.store.sleep_log())
-                    .map(|fresh| fresh.reaching_back_to(snapshot.since))
-            };
-            for (plan, jobs) in &groups {
-                let mut obstacle = None;
-                for batch in jobs.chunks(self.batch.into()) {
-                    let interrupted = supervisor
-                        .interrupts
-                        .last()
-                        .map(|_| Finding::new(Reason::Interrupted, "we stopped before its turn"));
-                    obstacle = match (obstacle.or(interrupted), plan) {
-                        (None, Some(Ok(plan))) => {
-                            self.provider_obstacle(supervisor, plan, &mut waited).await
+        supervise(
+            &invocation.with_progress(),
+            &mut planner,
+            Setup::recording(1),
+            async |supervisor| {
+                // The period counts from our start, so that no failure ages out while we wait.
+                let look = || {
+                    let mut sleep_log = snapshot_sleep.clone();
+                    warden::clock::update_sleep_log(&mut sleep_log);
+                    look(sleep_log).map(|fresh| fresh.reaching_back_to(snapshot.since))
+                };
+                for (plan, jobs) in &groups {
+                    let mut obstacle = None;
+                    for batch in jobs.chunks(self.batch.into()) {
+                        let interrupted = supervisor.is_interrupted().then(|| {
+                            Finding::new(Reason::Interrupted, "we stopped before its turn")
+                        });
+                        obstacle = match (obstacle.or(interrupted), plan) {
+                            (None, Some(Ok(plan))) => {
+                                self.provider_obstacle(supervisor, plan, &mut waited).await
+                            }
+                            (None, Some(Err(why))) => Some(Finding::new(
+                                Reason::Config,
+                                format!("{why}; --skip-probe re-runs it untested"),
+                            )),
+                            (obstacle, _) => obstacle,
+                        };
+                        if let Some(obstacle) = &obstacle {
+                            batch
+                                .iter()
+                                .for_each(|job| account.result(job, "not run", obstacle));
+                            continue;
                         }
-                        (None, Some(Err(why))) => Some(Finding::new(
-                            Reason::Config,
-                            format!("{why}; --skip-probe re-runs it untested"),
-                        )),
-                        (obstacle, _) => obstacle,
-                    };
-                    if let Some(obstacle) = &obstacle {
-                        batch
-                            .iter()
-                            .for_each(|job| account.result(job, "not run", obstacle));
-                        continue;
+                        let batch = rerun::queue(&home, look, batch, self.scope())?;
+                        for skipped in &batch.skipped {
+                            account.skip(&skipped.job, &skipped.why);
+                        }
+                        say(format_args!(
+                            "{} due now; Hermes looks once a minute",
+                            human::plural(batch.queued.len(), "job")
+                        ));
+                        let ended = |job: &CronJob, finding: Finding| {
+                            account.result(
+                                job,
+                                if finding.reason.succeeded() {
+                                    "completed"
+                                } else if finding.reason.failed() {
+                                    "failed"
+                                } else {
+                                    "unknown"
+                                },
+                                &finding,
+                            )
+                        };
+                        follow(supervisor, look, batch.queued, ended).await;
                     }
-                    let batch = rerun::queue(&home, look, batch, self.scope())?;
-                    for skipped in &batch.skipped {
-                        account.skip(&skipped.job, &skipped.why);
-                    }
-                    say(format_args!(
-                        "{} due now; Hermes looks once a minute",
-                        human::plural(batch.queued.len(), "job")
-                    ));
-                    let ended = |job: &CronJob, finding: Finding| {
-                        account.result(
-                            job,
-                            if finding.reason.succeeded() {
-                                "completed"
-                            } else if finding.reason.failed() {
-                                "failed"
-                            } else {
-                                "unknown"
-                            },
-                            &finding,
-                        )
-                    };
-                    follow(supervisor, look, batch.queued, ended).await;
                 }
-            }
-            anyhow::Ok(())
-        })??;
+                anyhow::Ok(())
+            },
+        )??;
         account.conclude(format!(
             "{} of {} completed.",
             account.completed,
@@ -272,7 +284,7 @@ impl Args {
     /// Why the provider is not fit for a batch, if it is not. `waited` is the part of `--wait` that is used up.
     async fn provider_obstacle(
         &self,
-        supervisor: &Supervisor,
+        supervisor: &Session<'_>,
         plan: &Plan,
         waited: &mut Duration,
     ) -> Option<Finding> {
@@ -286,26 +298,18 @@ impl Args {
             .filter(|left| !left.is_zero() && !reason.needs_a_person());
         let passed = match left {
             Some(limit) if !reason.opens_gates() => {
-                let every = self.every.unwrap_or(Patience::usual_pause(limit));
-                let seen = |checked: &gates::Checked, passes, needed| {
-                    wait::show_progress(checked, passes, needed);
+                let limits = gates::WaitLimits::new(limit, self.every);
+                let seen = |look: &gates::Look| {
+                    wait::show_look(look);
+                    let checked = look.checked;
                     if checked.record.reason != Reason::Interrupted {
                         last = checked.describe();
                     }
                 };
-                supervisor.pause(every).await
+                supervisor.pause(limits.pause).await;
+                !supervisor.is_interrupted()
                     && matches!(
-                        gates::wait(
-                            supervisor,
-                            std::slice::from_ref(plan),
-                            &Patience {
-                                limit,
-                                every,
-                                passes: None
-                            },
-                            seen
-                        )
-                        .await,
+                        gates::wait(supervisor, std::slice::from_ref(plan), &limits, seen).await,
                         Waited::Passed
                     )
             }
@@ -340,7 +344,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(500);
 
 /// Follows each job to the end of its new run.
 async fn follow(
-    supervisor: &Supervisor,
+    supervisor: &Session<'_>,
     look: impl Fn() -> Result<Snapshot, hermes::Error>,
     mut waiting: Vec<Queued>,
     mut ended: impl FnMut(&CronJob, Finding),
@@ -349,7 +353,8 @@ async fn follow(
     let mut last_read = queued_at;
     let mut started = HashSet::new();
     while !waiting.is_empty() {
-        let interrupted = !supervisor.pause(LOOK_EVERY).await;
+        supervisor.pause(LOOK_EVERY).await;
+        let interrupted = supervisor.is_interrupted();
         let snapshot = look();
         if snapshot.is_ok() {
             last_read = Instant::now();

@@ -8,6 +8,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use engine::config::{Config, Probe};
+use engine::plan::Plan;
 use model::policy::schedule::{self, USUAL_INTERVAL};
 use model::text::escape::shell_line;
 use model::text::human;
@@ -19,10 +21,8 @@ use warden::files;
 
 use self::calendar::Calendar;
 use self::entry::Entry;
-use super::Shared;
-use crate::config::{Config, Probe};
+use crate::cli::invocation::Invocation;
 use crate::output::{self, say};
-use crate::plan::Plan;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -70,10 +70,10 @@ struct Group {
 }
 
 impl Args {
-    pub fn run(self, shared: &Shared) -> Result<u8> {
-        let config = shared.load_config()?;
+    pub fn run(self, invocation: &Invocation) -> Result<u8> {
+        let config = invocation.context.load_config()?;
         let mut files = Vec::new();
-        for entry in self.entries(&config, shared)? {
+        for entry in self.entries(&config, invocation)? {
             let name = format!("probe-runner-{}", one_word(entry.every));
             match self.scheduler {
                 Scheduler::Cron => files.push((format!("{name}.cron"), entry.crontab()?)),
@@ -127,14 +127,14 @@ impl Args {
         Ok(0)
     }
 
-    fn entries(&self, config: &Config, shared: &Shared) -> Result<Vec<Entry>> {
+    fn entries(&self, config: &Config, invocation: &Invocation) -> Result<Vec<Entry>> {
         let probes = match (&self.names[..], &config.probes[..]) {
             ([], []) => vec![config.probe("large-context")?],
             ([], configured) => configured.to_vec(),
             (names, _) => names
                 .iter()
                 .map(|name| config.probe(name))
-                .collect::<Result<_>>()?,
+                .collect::<Result<_, _>>()?,
         };
         let interval = |probe: &Probe| {
             self.every
@@ -146,10 +146,10 @@ impl Args {
             .map(|probe| self.line_interval(interval(probe)))
             .collect();
         let lines: Vec<_> = lines.into_iter().collect();
-        let mut planner = shared.planner(config, Overrides::default())?;
+        let mut planner = invocation.context.planner(config, Overrides::default())?;
         let mut groups = BTreeMap::<Duration, Group>::new();
         for probe in &probes {
-            let plan = planner.plan(probe, crate::plan::Purpose::Monitor);
+            let plan = planner.plan(probe, engine::plan::Purpose::Monitor);
             let every = interval(probe);
             ensure!(
                 every >= Duration::from_secs(1),
@@ -166,9 +166,9 @@ impl Args {
             group.monthly_tokens += tokens * monthly_runs(every);
             group.has_rarer |= every > line;
         }
-        let base = invocation(
+        let base = command_line(
             config,
-            shared,
+            invocation,
             if self.on_change {
                 "--on-change"
             } else {
@@ -260,7 +260,7 @@ fn one_word(interval: Duration) -> String {
 }
 
 /// This program, with every path that a scheduler's bare environment would not find by itself.
-fn invocation(config: &Config, shared: &Shared, silence: &str) -> Result<Vec<String>> {
+fn command_line(config: &Config, invocation: &Invocation, silence: &str) -> Result<Vec<String>> {
     let text = |path: PathBuf| {
         path.into_os_string()
             .into_string()
@@ -276,14 +276,15 @@ fn invocation(config: &Config, shared: &Shared, silence: &str) -> Result<Vec<Str
     let hermes = std::env::var_os("HERMES_HOME")
         .map(|path| absolute(path.as_ref()))
         .filter(|_| {
-            !shared
+            !invocation
+                .context
                 .hermes
-                .home()
+                .clone()
                 .flags
                 .iter()
                 .any(|flag| flag == "--hermes-home")
         });
-    let state = Some(shared.state_folder())
+    let state = Some(invocation.context.state_folder.clone())
         .filter(|folder| *folder != home().join(".local/state/probe-runner"));
     for (flag, path) in [
         ("--config", config.exists.then(|| config.path.clone())),
@@ -297,5 +298,5 @@ fn invocation(config: &Config, shared: &Shared, silence: &str) -> Result<Vec<Str
                 .flat_map(|path| [flag.to_owned(), path]),
         );
     }
-    Ok([words, shared.hermes.home().flags].concat())
+    Ok([words, invocation.context.hermes.clone().flags].concat())
 }

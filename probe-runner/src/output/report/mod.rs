@@ -3,7 +3,9 @@
 mod charts;
 mod digest;
 
+use engine::overview::{Overview, ProbeState};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use model::policy::breaker::State;
 use model::reason::Status;
 use model::record::Record;
 use model::text::escape::{plain, plain_lines};
@@ -15,7 +17,6 @@ use self::digest::Incident;
 use super::history::{names, percent, period};
 use super::status::{breaker_status, spending_line};
 use super::text;
-use crate::overview::{Overview, ProbeState};
 
 pub use self::digest::Digest;
 
@@ -34,7 +35,7 @@ pub fn render(overview: &Overview, digest: &Digest) -> String {
         overview
             .breakers
             .iter()
-            .any(|breaker| breaker.name == name && breaker.state == "open")
+            .any(|breaker| breaker.name == name && breaker.state == State::Open)
     };
     let troubled = probes
         .iter()
@@ -208,10 +209,10 @@ fn breakers(overview: &Overview, digest: &Digest) -> Markup {
             h2 { "Breakers" }
             @if breakers.is_empty() { p.muted { "None yet: no job has a breaker, and no provider has had a request." } }
             ul.rows { @for breaker in breakers.iter().take(MOST_LISTED) { li {
-                (badge(breaker_status(breaker), breaker.state))
+                (badge(breaker_status(breaker), breaker.state.name()))
                 div {
                     b { (clip(&breaker.name, 200)) }
-                    span.muted { " " (breaker.kind) @if breaker.runs > 0 { " · " (percent(breaker.failure_rate)) " of " (breaker.runs) " failed" } }
+                    span.muted { " " (breaker.owner) @if breaker.runs > 0 { " · " (percent(breaker.failure_rate)) " of " (breaker.runs) " failed" } }
                     @if let Some(cause) = &breaker.cause { p { (cause) } }
                 }
             } } }

@@ -65,7 +65,22 @@ pub fn combine(subject: &Subject, mut tried: Vec<Tried>, control: Option<&Tried>
         seen.finding.append(note);
     }
     add_warnings(&mut seen, warnings);
+    own_up_to_left_running(&mut seen);
     seen
+}
+
+/// A daemon that was left on purpose is no warning, but nothing confirms a cleanup while it runs.
+fn own_up_to_left_running(seen: &mut Observation) {
+    if seen.left_running == 0 {
+        return;
+    }
+    let Some(process) = &mut seen.process else {
+        return;
+    };
+    process.leaked += seen.left_running;
+    process.cleanup = Cleanup::Unconfirmed;
+    let names = seen.details.left_running.as_deref().unwrap_or_default();
+    seen.finding.append(&format!("left running: {names}"));
 }
 
 /// Gives the last attempt on each target.

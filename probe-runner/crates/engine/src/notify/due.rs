@@ -1,0 +1,194 @@
+//! The alert policy is applied here to what is stored. All of it runs on the store's thread.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use model::policy::alerts::{self, Notice, Outage, Rules};
+use model::reason::Reason;
+use model::record::Record;
+use model::time::{self, DAY, Millis};
+use store::{Database, Store};
+use warden::clock;
+
+use super::news::News;
+use crate::config::OneOffs;
+
+/// A run that was killed could not alert for itself, so the others look this far back for it.
+const LOOK_BACK: Duration = DAY;
+
+/// This asks what one channel is to be told.
+#[derive(Clone)]
+pub struct DueQuery {
+    pub topic: String,
+    pub rules: Rules,
+    /// These have just finished.
+    pub results: Arc<[Record]>,
+    pub scope: Scope,
+}
+
+#[derive(Clone)]
+pub enum Scope {
+    TheseResults,
+    /// Every other probe and job is looked at too, apart from the one-offs.
+    Everything(OneOffs),
+}
+
+/// A result is fresh if it is one of this command's own.
+#[derive(Clone, Copy, PartialEq)]
+enum Age {
+    Fresh,
+    Stored,
+}
+
+impl DueQuery {
+    /// This also notes each new outage, so that it is still due if it is never delivered.
+    pub fn due(&self, store: &Store) -> Vec<News> {
+        let decided = store.consult(|database| {
+            let judge = Judge {
+                query: self,
+                database,
+                outages: database.outages(&self.topic)?,
+                unstored: store.waiting(database),
+                now: clock::now(),
+            };
+            judge.all_news()
+        });
+        // With no memory of what was told, too many alerts are better than none.
+        decided.unwrap_or_else(|| self.every_bad_result())
+    }
+
+    pub fn mark_delivered(&self, store: &Store, delivered: &[News]) {
+        for news in delivered {
+            let outage = alerts::delivered(news.outage, news.notice, clock::now());
+            store.consult(|database| {
+                database.set_outage(&self.topic, &news.record.probe, outage.as_ref())
+            });
+        }
+    }
+
+    fn every_bad_result(&self) -> Vec<News> {
+        let bad = self
+            .results
+            .iter()
+            .filter(|record| !record.reason.succeeded());
+        bad.map(|record| News {
+            notice: Notice::Alert,
+            outage: Outage {
+                since: record.started_at.0,
+                told_at: None,
+            },
+            record: record.clone(),
+        })
+        .collect()
+    }
+}
+
+struct Judge<'a> {
+    query: &'a DueQuery,
+    database: &'a Database,
+    outages: BTreeMap<String, Outage>,
+    /// A locked database has kept these results of earlier processes in their journals.
+    unstored: Vec<Record>,
+    now: Millis,
+}
+
+impl Judge<'_> {
+    fn all_news(&self) -> Result<Vec<News>, store::Error> {
+        let fresh: Vec<_> = self
+            .query
+            .results
+            .iter()
+            .filter(|record| record.reason != Reason::Overlap)
+            .collect();
+        let others = self.latest_of_others(&fresh)?;
+        let mut news = Vec::new();
+        for record in fresh {
+            news.extend(self.news_of(record, Age::Fresh)?);
+        }
+        for record in &others {
+            news.extend(self.news_of(record, Age::Stored)?);
+        }
+        Ok(news)
+    }
+
+    fn latest_of_others(&self, fresh: &[&Record]) -> Result<Vec<Record>, store::Error> {
+        let Scope::Everything(one_offs) = &self.query.scope else {
+            return Ok(Vec::new());
+        };
+        let just_ran: HashSet<_> = fresh.iter().map(|record| &record.probe).collect();
+        let mut others = Vec::new();
+        for name in self.database.probes()? {
+            if just_ran.contains(&name) || one_offs.contains(&name) {
+                continue;
+            }
+            let Some(record) = self.database.latest(&name, self.now)? else {
+                continue;
+            };
+            let is_recent = time::between(record.started_at.0, self.now) < LOOK_BACK;
+            if is_recent || self.outages.contains_key(&name) {
+                others.push(record);
+            }
+        }
+        Ok(others)
+    }
+
+    fn news_of(&self, record: &Record, age: Age) -> Result<Option<News>, store::Error> {
+        let known = self.outages.get(&record.probe).copied();
+        if known.is_none() && record.reason.succeeded() {
+            return Ok(None);
+        }
+        let latest = self.latest_results(record, age)?;
+        let Some((outage, notice)) = alerts::due(self.query.rules, known, &latest, self.now) else {
+            return Ok(None);
+        };
+        if known.is_none() {
+            // If this fails, the next run finds the same outage in the results.
+            let _ = self
+                .database
+                .set_outage(&self.query.topic, &record.probe, Some(&outage));
+        }
+        let Some(notice) = notice else {
+            return Ok(None);
+        };
+        // A probe that no longer runs must not remind for ever.
+        if notice == Notice::Reminder && age == Age::Stored {
+            return Ok(None);
+        }
+        Ok(Some(News {
+            notice,
+            outage,
+            record: record.clone(),
+        }))
+    }
+
+    /// Gives as many of a probe's results as the policy needs, newest first.
+    fn latest_results(
+        &self,
+        record: &Record,
+        age: Age,
+    ) -> Result<Vec<(Reason, Millis)>, store::Error> {
+        let count = self.query.rules.after;
+        // A fresh result may not have reached the database, so it is never taken from there.
+        let except = if age == Age::Fresh {
+            record.id.as_str()
+        } else {
+            ""
+        };
+        let mut results =
+            self.database
+                .results_for_alerts(&record.probe, self.now, except, count)?;
+        for other in &self.unstored {
+            if other.probe == record.probe && other.reason != Reason::Overlap {
+                results.push((other.reason, other.started_at.0));
+            }
+        }
+        results.sort_by_key(|(_, at)| Reverse(*at));
+        if age == Age::Fresh {
+            results.insert(0, (record.reason, record.started_at.0));
+        }
+        results.truncate(count);
+        Ok(results)
+    }
+}

@@ -1,0 +1,149 @@
+//! `timeout` runs a job under a deadline, if its conditions admit it.
+
+use std::path::Path;
+
+use model::finding::Failure;
+use model::kind::Kind;
+use model::limits::{Limits, NO_DEADLINE};
+use model::reason::Reason;
+use model::recipe::Recipe;
+use model::record::Record;
+use probes::kind::KindRules;
+use probes::resolve::Overrides;
+use warden::{Demand, Job, JobOutcome};
+
+use crate::admission::{Conditions, Thoroughness};
+use crate::config::{Config, NoSuchProbe, OneOffs};
+use crate::context::Context;
+use crate::events::Warning;
+use crate::plan::{Plan, Purpose};
+use crate::planner::Planner;
+use crate::session::{History, Session, Setup, StartError, USUAL_SLOTS, supervise};
+
+const RULES: KindRules = KindRules::of(Kind::JOB).advising(advice);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("`{0}` is a probe's name; probes and jobs share one set of names")]
+    NameOfProbe(String),
+    #[error(transparent)]
+    NoSuchProbe(#[from] NoSuchProbe),
+    #[error(transparent)]
+    Start(#[from] StartError),
+}
+
+pub struct Ended {
+    pub record: Record,
+    /// There is none if the job was not admitted.
+    pub outcome: Option<JobOutcome>,
+}
+
+/// A named job gets the `expect` of its table. `on_end` is called as soon as the job has ended, since storing and
+/// telling may take a while.
+pub fn run(
+    context: &Context,
+    name: Option<&str>,
+    job: Job,
+    on_end: impl FnOnce(&Ended),
+) -> Result<Ended, Error> {
+    // With no name there is nothing to look up, and a mistake in the configuration cannot stop the job.
+    let (config, purpose, history) = match name {
+        Some(_) => (
+            context.load_what_is_right(),
+            Purpose::Monitor,
+            History::Recorded,
+        ),
+        None => (
+            Config::default(),
+            Purpose::OneOff,
+            History::RecordedWithoutConfig,
+        ),
+    };
+    let name = name.unwrap_or(OneOffs::JOB);
+    if config.has_probe(name) {
+        return Err(Error::NameOfProbe(name.to_owned()));
+    }
+    let mut planner = Planner::new(
+        &config,
+        context.hermes.clone(),
+        Overrides::default(),
+        job.timeout,
+    );
+    if let Some(failure) = &planner.resolver.variables().failure {
+        context.observers.warn(&Warning::Mistake(failure));
+    }
+    let conditions = Conditions::plan(&mut planner, name)?;
+    let plan = planner.adopt(name, RULES, purpose, recipe(&config, name, job));
+
+    let demand = Demand {
+        probes: conditions.probe_count().min(USUAL_SLOTS),
+        job: true,
+    };
+    let ended = supervise(
+        context,
+        &mut planner,
+        Setup { demand, history },
+        async |session| admit_and_run(session, &plan, &conditions, on_end).await,
+    )?;
+    Ok(ended)
+}
+
+/// A job is known by this name in its record and in our messages.
+pub fn program_name(job: &Job) -> String {
+    let name = Path::new(&job.command[0]).file_name().unwrap_or_default();
+    name.to_string_lossy().into_owned()
+}
+
+fn recipe(config: &Config, name: &str, mut job: Job) -> Recipe<Job> {
+    if let Some(settings) = config.jobs.get(name) {
+        job.expect = settings.expect.clone();
+    }
+    let program = program_name(&job);
+    let limits = Limits::once(job.timeout.unwrap_or(NO_DEADLINE));
+    let mut recipe = Recipe::new(Ok(job), limits);
+    recipe.details.add_evidence("program", program);
+    recipe
+}
+
+async fn admit_and_run(
+    session: &Session<'_>,
+    plan: &Plan<Job>,
+    conditions: &Conditions,
+    on_end: impl FnOnce(&Ended),
+) -> Ended {
+    let exclusive = session.runner.claim(plan);
+    let executor = session.job_executor();
+    let record = match &exclusive {
+        None => {
+            session
+                .runner
+                .refuse(
+                    plan,
+                    Failure::new(Reason::Overlap, "an earlier run is still going"),
+                )
+                .await
+        }
+        Some(exclusive) => match conditions
+            .admit(session, Thoroughness::UntilRefused)
+            .await
+            .refusal()
+        {
+            Some(refusal) => session.runner.refuse(plan, refusal).await,
+            None => session.runner.run_claimed(plan, &executor, exclusive).await,
+        },
+    };
+    let ended = Ended {
+        record,
+        outcome: executor.into_outcome(),
+    };
+    on_end(&ended);
+    // These are done under the claim, so that the next caller sees what this trial decided.
+    session.commit().await;
+    conditions.refresh_breaker(session).await;
+    drop(exclusive);
+    ended
+}
+
+fn advice(reason: Reason) -> Option<&'static str> {
+    (reason == Reason::ExitCode).then_some("Read the job's own output for the cause.")
+}
