@@ -1,10 +1,9 @@
 //! This is the blocking side of the store. Any method here may wait for SQLite.
 
-use std::cell::{Cell, Ref, RefCell};
+use std::cell::{Ref, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use model::policy::breaker::Sample;
 use model::record::Record;
@@ -17,7 +16,6 @@ use crate::database::{Database, RetentionSource, TokenCounter};
 use crate::error::{Error, Result};
 use crate::folder::StateFolder;
 use crate::journal::{self, OtherJournals};
-use crate::locks::{Claim, LockName, RETRY_PAUSE};
 use crate::requests;
 use crate::shared::Shared;
 use crate::warning::{OnWarning, Warning};
@@ -28,7 +26,6 @@ pub struct Store {
     committer: Committer,
     other_journals: RefCell<OtherJournals>,
     token_counter: RefCell<TokenCounter>,
-    is_warm: Cell<bool>,
 }
 
 impl Store {
@@ -42,7 +39,6 @@ impl Store {
             committer: Committer::new(shared),
             other_journals: RefCell::default(),
             token_counter: RefCell::default(),
-            is_warm: Cell::new(false),
         }
     }
 
@@ -172,18 +168,14 @@ impl Store {
     }
 
     /// Opens the database if there is one, which may have to wait for a lock.
-    pub fn open(&self) {
+    pub(crate) fn open(&self) {
         if !self.committer.is_unused() {
             self.or_warn(self.committer.database());
         }
     }
 
     /// Opens the database while a task runs, so that committing is quick.
-    pub fn warm_up(&self) {
-        if !self.shared().is_recording || self.is_warm.get() {
-            return;
-        }
-        self.is_warm.set(true);
+    pub(crate) fn warm_up(&self) {
         // The warden was woken on our core, and would otherwise wait there until this is done.
         std::thread::yield_now();
         let prepare = || self.committer.database()?.prepare_to_add();
@@ -191,54 +183,21 @@ impl Store {
     }
 
     /// Moves finished and abandoned records to the database.
-    pub fn commit(&self) {
+    pub(crate) fn commit(&self) {
         if self.shared().journal.has_results() {
             self.committer.commit_or_warn(Checkpoint::Now);
         }
     }
 
     /// Never waits for another writer, and says nothing: a later `commit` will.
-    pub fn commit_if_free(&self) {
+    pub(crate) fn commit_if_free(&self) {
         let commit = || self.committer.commit(Checkpoint::Now);
         let _ = self.shared().wait_budget.without_waiting(commit);
     }
 
     /// Leaves nothing in the database's log alone, if no other process is in the way.
-    pub fn settle(&self) {
+    pub(crate) fn settle(&self) {
         self.committer.settle();
-    }
-
-    pub fn is_recording(&self) -> bool {
-        self.shared().is_recording
-    }
-
-    /// Works like [`Recorder::claim`](crate::Recorder::claim). With no name, the claim is granted.
-    pub fn claim(&self, name: Option<&str>) -> Option<Claim> {
-        match name {
-            Some(name) => self.shared().claim(LockName::Named(name)),
-            None => Some(Claim::NONE),
-        }
-    }
-
-    /// Works like `claim`, but waits a while for a name that is taken.
-    pub async fn claim_within(&self, name: LockName<'_>, limit: Duration) -> Option<Claim> {
-        let give_up = Instant::now() + limit;
-        loop {
-            let claim = self.shared().claim(name);
-            if claim.is_some() || Instant::now() >= give_up {
-                return claim;
-            }
-            tokio::time::sleep(RETRY_PAUSE).await;
-        }
-    }
-
-    /// Journals the record that stands if we are killed before the run finishes.
-    pub fn note(&self, record: &Record) {
-        self.shared().note(record);
-    }
-
-    pub fn finish(&self, record: &Record) {
-        self.shared().finish(record);
     }
 
     fn other_journals(&self) -> Ref<'_, OtherJournals> {
