@@ -15,7 +15,7 @@ use store::{Filter, Store};
 use warden::{clock, files};
 
 use crate::cli::invocation::Invocation;
-use crate::output::{self, Palette, history, text};
+use crate::output::{self, LocalClock, Palette, history, text};
 
 const DEFAULT_LIMIT: usize = 20;
 const LONGEST_LINE: u64 = files::MIB;
@@ -95,7 +95,11 @@ impl Args {
                 if is_json {
                     output::print_json(&summary)
                 } else {
-                    output::print(history::summary(&summary, Palette::for_stdout()))
+                    output::print(history::summary(
+                        &summary,
+                        Palette::for_stdout(),
+                        &LocalClock::read(),
+                    ))
                 }?;
             }
             (false, true) => {
@@ -111,9 +115,10 @@ impl Args {
                 output::print(batch)?;
             }
             (false, false) => {
+                let clock = LocalClock::read();
                 let mut rows = Vec::new();
                 database.each_json(&filter, |json| {
-                    rows.push(history::row(&Record::from_stored(json)?));
+                    rows.push(history::row(&Record::from_stored(json)?, &clock));
                     anyhow::Ok(true)
                 })?;
                 output::print(if rows.is_empty() {
@@ -250,7 +255,7 @@ impl ShowArgs {
         output::print(if invocation.is_json() {
             record.to_json() + "\n"
         } else {
-            text::whole(&record, Palette::for_stdout())
+            text::whole(&record, Palette::for_stdout(), &LocalClock::read())
         })?;
         Ok(0)
     }

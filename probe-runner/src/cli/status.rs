@@ -11,7 +11,7 @@ use model::values::parse_limit;
 use super::invocation::write_result;
 use crate::cli::invocation::Invocation;
 use crate::output::report::{self, Digest};
-use crate::output::{self, Format, Palette, say, status};
+use crate::output::{self, Format, LocalClock, Palette, say, status};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -46,7 +46,7 @@ impl Args {
         let store = invocation.context.store(&config);
         let overview = Overview::read(&config, &store, &self.names)?;
         let text = match invocation.format {
-            Format::Json => status::json_lines(&overview),
+            Format::Json => status::json_lines(&overview, &LocalClock::read()),
             Format::Prometheus => status::metrics(&overview),
             _ if overview.probes.is_empty() => {
                 format!(
@@ -61,6 +61,7 @@ impl Args {
                 } else {
                     Palette::for_stdout()
                 },
+                &LocalClock::read(),
             ),
         };
         match &self.out {
@@ -92,7 +93,13 @@ impl ReportArgs {
             &self.out,
             &report::render(
                 &Overview::read(&config, &store, &[])?,
-                &Digest::read(&*store.read()?, self.since)?,
+                &Digest::read(
+                    &*store.read()?,
+                    self.since,
+                    warden::clock::now(),
+                    &jiff::tz::TimeZone::system(),
+                )?,
+                &LocalClock::read(),
             ),
         )?;
         if std::io::IsTerminal::is_terminal(&std::io::stderr()) {

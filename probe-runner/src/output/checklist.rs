@@ -4,24 +4,27 @@ use model::checklist::CheckLine;
 use model::reason::Status;
 use model::text::escape::plain;
 
-use super::{Format, Palette, print, print_json};
+use super::{Format, Palette, print};
 
 /// Prints the lines, then the conclusion that fits: for all holding, or not. Returns the worst status.
 pub fn show(lines: &[CheckLine], conclusions: [&str; 2], format: Format) -> anyhow::Result<Status> {
-    let status = lines
-        .iter()
-        .filter_map(|line| line.status)
-        .max()
-        .unwrap_or(Status::Ok);
-    let (conclusion, palette) = (
-        conclusions[usize::from(status != Status::Ok)],
-        Palette::for_stdout(),
-    );
+    let status = worst(lines);
+    print(render(lines, conclusions, format, Palette::for_stdout()))?;
+    Ok(status)
+}
+
+pub fn render(
+    lines: &[CheckLine],
+    conclusions: [&str; 2],
+    format: Format,
+    palette: Palette,
+) -> String {
+    let status = worst(lines);
+    let conclusion = conclusions[usize::from(status != Status::Ok)];
     if format == Format::Json {
-        return print_json(
-            &serde_json::json!({ "status": status, "summary": conclusion, "checks": lines }),
-        )
-        .map(|_| status);
+        return serde_json::json!({ "status": status, "summary": conclusion, "checks": lines })
+            .to_string()
+            + "\n";
     }
     let mut text = String::new();
     for line in lines {
@@ -42,9 +45,10 @@ pub fn show(lines: &[CheckLine], conclusions: [&str; 2], format: Format) -> anyh
             .flat_map(|advice| advice.lines())
             .for_each(|advice| text += &format!("      {}\n", plain(advice)));
     }
-    print(format!(
-        "{text}\n{}\n",
-        palette.status(status, plain(conclusion))
-    ))
-    .map(|_| status)
+    format!("{text}\n{}\n", palette.status(status, plain(conclusion)))
+}
+
+fn worst(lines: &[CheckLine]) -> Status {
+    let statuses = lines.iter().filter_map(|line| line.status);
+    statuses.max().unwrap_or(Status::Ok)
 }

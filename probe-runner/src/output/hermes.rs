@@ -4,15 +4,14 @@ use hermes::triage::Triage;
 use model::reason::Status;
 use model::text::escape::plain;
 use model::text::human;
-use warden::clock;
 
-use super::Palette;
-use super::history::{by_hour, names, period};
+use super::history::{by_hour, names};
 use super::table::{self, Cell};
+use super::{LocalClock, Palette};
 
 const LONGEST_EVIDENCE: usize = 160;
 
-pub fn triage(report: &Triage, palette: Palette) -> String {
+pub fn triage(report: &Triage, palette: Palette, clock: &LocalClock) -> String {
     let verdict = match report.problems.len() {
         0 => palette.status(Status::Ok, "No problems"),
         count => palette.status(Status::Failing, human::plural(count, "problem")),
@@ -23,14 +22,14 @@ pub fn triage(report: &Triage, palette: Palette) -> String {
     );
     let mut text = format!(
         "{verdict} in {runs} of {jobs} since {} ({})\n",
-        clock::local_text(report.since.0),
+        clock.date_and_time(report.since),
         plain(&report.home)
     );
     for wave in &report.waves {
         text += &format!(
             "\n{}, {}: {}\n",
             palette.bold(format_args!("Wave on {}", plain(&wave.provider))),
-            period(wave.from, wave.to),
+            clock.period(wave.from, wave.to),
             plain(&names(&wave.jobs))
         );
         if wave.scripts_stayed_green {
@@ -51,7 +50,7 @@ pub fn triage(report: &Triage, palette: Palette) -> String {
                     problem.class.map_or("-", |class| class.name()),
                 ),
                 problem.reason.name().into(),
-                clock::ago(problem.at.0).into(),
+                clock.ago(problem.at).into(),
                 problem.provider.as_deref().unwrap_or("-").into(),
                 problem
                     .summary

@@ -4,23 +4,21 @@ use model::policy::summary::{Percentiles, Summary};
 use model::record::Record;
 use model::text::escape::plain;
 use model::text::human;
-use model::time::Time;
-use warden::clock;
 
-use super::Palette;
 use super::table::{self, Cell};
+use super::{LocalClock, Palette};
 
 const BAR_WIDTH: usize = 40;
 const MOST_WAVES: usize = 10;
 
-pub fn row(record: &Record) -> [Cell; 7] {
+pub fn row(record: &Record, clock: &LocalClock) -> [Cell; 7] {
     let cancelled = if record.details.cancelled {
         "(cancelled) "
     } else {
         ""
     };
     [
-        clock::local_text(record.started_at.0).into(),
+        clock.date_and_time(record.started_at).into(),
         (&record.probe).into(),
         Cell::coloured(record.status, record.status.name()),
         record.reason.name().into(),
@@ -40,7 +38,7 @@ pub fn list(rows: Vec<[Cell; 7]>, palette: Palette) -> String {
     )
 }
 
-pub fn summary(summary: &Summary, palette: Palette) -> String {
+pub fn summary(summary: &Summary, palette: Palette, clock: &LocalClock) -> String {
     let rows = summary.probes.iter().map(|probe| {
         let counts = [probe.runs, probe.failing, probe.unknown].map(|count| count.to_string());
         let [runs, failing, unknown] = counts.map(Cell::from);
@@ -97,7 +95,7 @@ pub fn summary(summary: &Summary, palette: Palette) -> String {
     for wave in &summary.waves[summary.waves.len().saturating_sub(MOST_WAVES)..] {
         text += &format!(
             "  {}  {}\n",
-            period(wave.from, wave.to),
+            clock.period(wave.from, wave.to),
             plain(&names(&wave.jobs))
         );
     }
@@ -126,19 +124,6 @@ pub fn by_hour(failures: &[usize; 24], palette: Palette) -> String {
             palette.bold("Failures by hour of day (local time)")
         )
     }
-}
-
-pub fn period(from: Time, to: Time) -> String {
-    let (from, to) = (clock::local(from.0), clock::local(to.0));
-    format!(
-        "{} to {}",
-        from.strftime("%Y-%m-%d %H:%M"),
-        to.strftime(if from.date() == to.date() {
-            "%H:%M"
-        } else {
-            "%Y-%m-%d %H:%M"
-        })
-    )
 }
 
 /// Rounded down, so that 100% means no failure.

@@ -5,6 +5,7 @@ pub mod diagnostics;
 pub mod hermes;
 pub mod history;
 mod junit;
+mod local_clock;
 mod nagios;
 pub mod printer;
 pub mod progress;
@@ -12,6 +13,8 @@ pub mod prometheus;
 pub mod report;
 pub mod status;
 pub mod table;
+#[cfg(test)]
+mod tests;
 pub mod text;
 
 use std::fmt::Display;
@@ -25,6 +28,8 @@ use model::reason::Status;
 use model::record::Record;
 use model::text::escape::plain_lines;
 use nix::poll::{PollFd, PollFlags, poll};
+
+pub use self::local_clock::LocalClock;
 
 /// How long a note waits for a stalled stderr before it is dropped.
 const NOTE_PATIENCE_MS: u8 = 20;
@@ -67,6 +72,8 @@ pub struct Palette(bool);
 
 impl Palette {
     pub const NONE: Self = Self(false);
+    #[cfg(test)]
+    pub const COLOURED: Self = Self(true);
 
     pub fn for_stdout() -> Self {
         static COLOUR: LazyLock<bool> = LazyLock::new(|| {

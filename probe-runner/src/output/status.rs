@@ -6,12 +6,11 @@ use model::reason::Status;
 use model::text::escape::plain;
 use model::text::human;
 use serde_json::json;
-use warden::clock;
 
-use super::Palette;
 use super::history::percent;
 use super::prometheus::{self, gauge};
 use super::table::{self, Cell};
+use super::{LocalClock, Palette};
 
 /// Shapes, so that the strip reads without colour.
 pub fn glyph(status: Status) -> char {
@@ -23,12 +22,12 @@ pub fn glyph(status: Status) -> char {
     }
 }
 
-pub fn text(overview: &Overview, palette: Palette) -> String {
+pub fn text(overview: &Overview, palette: Palette, clock: &LocalClock) -> String {
     let rows = overview.probes.iter().map(|probe| {
         let latest = probe.latest.as_ref();
         let running = probe
             .running_since
-            .map(|since| format!("running, started {}; ", clock::ago(since.0)))
+            .map(|since| format!("running, started {}; ", clock.ago(since)))
             .unwrap_or_default();
         [
             if probe.counts {
@@ -49,7 +48,7 @@ pub fn text(overview: &Overview, palette: Palette) -> String {
             }),
             latest.map_or("-", |record| record.reason.name()).into(),
             latest
-                .map_or("never".to_owned(), |record| clock::ago(record.started_at.0))
+                .map_or("never".to_owned(), |record| clock.ago(record.started_at))
                 .into(),
             probe
                 .recent
@@ -104,7 +103,7 @@ pub fn spending_line(spending: &Spending) -> String {
 }
 
 /// For each probe, its latest record with the fields of its present state added.
-pub fn json_lines(overview: &Overview) -> String {
+pub fn json_lines(overview: &Overview, clock: &LocalClock) -> String {
     let line = |probe: &ProbeState| {
         let mut line = probe.latest.as_ref().map_or(
             json!({ "probe": probe.name, "status": Status::Unknown, "reason": null }),
@@ -120,7 +119,7 @@ pub fn json_lines(overview: &Overview) -> String {
             probe
                 .latest
                 .as_ref()
-                .map(|record| (clock::now() - record.started_at.0).max(0))
+                .map(|record| model::time::millis(clock.age(record.started_at)))
         );
         line["overdue"] = json!(probe.overdue);
         line["running_since"] = json!(probe.running_since);
@@ -170,7 +169,7 @@ pub fn breaker_status(breaker: &BreakerState) -> Status {
     }
 }
 
-pub fn breakers(breakers: &[BreakerState], palette: Palette) -> String {
+pub fn breakers(breakers: &[BreakerState], palette: Palette, clock: &LocalClock) -> String {
     let rows = breakers.iter().map(|breaker| {
         [
             (&breaker.name).into(),
@@ -181,7 +180,7 @@ pub fn breakers(breakers: &[BreakerState], palette: Palette) -> String {
                 .into(),
             breaker
                 .since
-                .map_or("-".to_owned(), |since| clock::local_text(since.0))
+                .map_or("-".to_owned(), |since| clock.date_and_time(since))
                 .into(),
             breaker.runs.to_string().into(),
             percent(breaker.success_rate).into(),

@@ -7,9 +7,7 @@ use model::record::{Attempt, Cleanup, Record, Role};
 use model::text::escape::plain;
 use model::text::human;
 
-use warden::clock;
-
-use super::Palette;
+use super::{LocalClock, Palette};
 
 const OUTPUT_LINES: usize = 6;
 const LONGEST_LINE: usize = 200;
@@ -25,7 +23,7 @@ pub fn result(record: &Record, palette: Palette) -> String {
 }
 
 /// As `show` prints it: everything.
-pub fn whole(record: &Record, palette: Palette) -> String {
+pub fn whole(record: &Record, palette: Palette, clock: &LocalClock) -> String {
     let mut text = headline(record, palette) + &evidence(record, palette, usize::MAX);
     let mut facts = vec![
         ("id".to_owned(), record.id.clone()),
@@ -35,8 +33,8 @@ pub fn whole(record: &Record, palette: Palette) -> String {
         "started".into(),
         format!(
             "{} ({})",
-            clock::local_text(record.started_at.0),
-            clock::ago(record.started_at.0)
+            clock.date_and_time(record.started_at),
+            clock.ago(record.started_at)
         ),
     ));
     if let Some(process) = &record.process {

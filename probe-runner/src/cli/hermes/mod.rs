@@ -94,7 +94,11 @@ fn triage(since: Duration, invocation: &Invocation) -> Result<u8> {
     if invocation.is_json() {
         output::print_json(&report)
     } else {
-        output::print(output::hermes::triage(&report, Palette::for_stdout()))
+        output::print(output::hermes::triage(
+            &report,
+            Palette::for_stdout(),
+            &output::LocalClock::read(),
+        ))
     }?;
     Ok(if report.problems.is_empty() {
         Status::Ok

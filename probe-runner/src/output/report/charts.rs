@@ -5,10 +5,10 @@ use maud::{Markup, html};
 use model::policy::summary::percentiles;
 use model::reason::Status;
 use model::text::human;
-use model::time;
-use warden::clock;
+use model::time::{self, Time};
 
 use super::digest::{BUCKETS, Digest, Track};
+use crate::output::LocalClock;
 
 const TIMELINE_HEIGHT: usize = 20;
 const CHART_HEIGHT: f64 = 100.0;
@@ -29,14 +29,14 @@ pub fn legend() -> Markup {
     html! { p.legend { @for status in Status::ALL { span { i class=(status) style={ "height:" (bar_height(*status)) "px" } {} (status) } } } }
 }
 
-pub fn timeline(track: &Track, digest: &Digest) -> Markup {
+pub fn timeline(track: &Track, digest: &Digest, clock: &LocalClock) -> Markup {
     let failures: usize = track.buckets.iter().map(|bucket| bucket.failures).sum();
     html! {
         svg.timeline viewBox={ "0 0 " (BUCKETS * 10) " " (TIMELINE_HEIGHT) } preserveAspectRatio="none" role="img" aria-label=(human::plural(failures, "failure")) {
             @for (index, bucket) in track.buckets.iter().enumerate() { @if let Some(status) = bucket.worst {
                 rect class=(status) x=(index * 10) y=(TIMELINE_HEIGHT - bar_height(status)) width="8" height=(bar_height(status)) {
                     @if status != Status::Ok {
-                        title { (moment(digest, index as f64 / BUCKETS as f64)) ": " (status) ", " (bucket.failures) " of " (bucket.runs) " failed" }
+                        title { (moment(digest, index as f64 / BUCKETS as f64, clock)) ": " (status) ", " (bucket.failures) " of " (bucket.runs) " failed" }
                     }
                 }
             } }
@@ -44,23 +44,26 @@ pub fn timeline(track: &Track, digest: &Digest) -> Markup {
     }
 }
 
-pub fn time_axis(digest: &Digest) -> Markup {
-    html! { div.axis { @for share in [0.0, 0.5, 1.0] { span { (moment(digest, share)) } } } }
+pub fn time_axis(digest: &Digest, clock: &LocalClock) -> Markup {
+    html! { div.axis { @for share in [0.0, 0.5, 1.0] { span { (moment(digest, share, clock)) } } } }
 }
 
-fn moment(digest: &Digest, share: f64) -> String {
+fn moment(digest: &Digest, share: f64, clock: &LocalClock) -> String {
     let format = if time::between(digest.from, digest.to) > 3 * time::DAY {
         "%b %-d"
     } else {
         "%b %-d %H:%M"
     };
-    clock::local(digest.from + ((digest.to - digest.from) as f64 * share) as i64)
+    clock
+        .local(Time(
+            digest.from + ((digest.to - digest.from) as f64 * share) as i64,
+        ))
         .strftime(format)
         .to_string()
 }
 
 /// `None` for a probe that has no tokens.
-pub fn first_token(track: &Track, digest: &Digest) -> Option<Markup> {
+pub fn first_token(track: &Track, digest: &Digest, clock: &LocalClock) -> Option<Markup> {
     let spread = |(index, bucket): (usize, &super::digest::Bucket)| {
         Some((
             index * 10,
@@ -94,14 +97,14 @@ pub fn first_token(track: &Track, digest: &Digest) -> Option<Markup> {
                 }
                 polyline points=(line) {}
             }
-            (time_axis(digest))
+            (time_axis(digest, clock))
         }
     })
 }
 
-pub fn hour_map(digest: &Digest) -> Markup {
-    let first = clock::local(digest.from).date();
-    let days: Vec<_> = std::iter::successors(Some(clock::local(digest.to).date()), |day| {
+pub fn hour_map(digest: &Digest, clock: &LocalClock) -> Markup {
+    let first = clock.local(Time(digest.from)).date();
+    let days: Vec<_> = std::iter::successors(Some(clock.local(Time(digest.to)).date()), |day| {
         day.yesterday().ok().filter(|day| *day >= first)
     })
     .take(MOST_DAYS)

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use jiff::civil::Date;
+use jiff::tz::TimeZone;
 use model::policy::summary::{Brief, Summary, Tally};
 use model::reason::{Reason, Status};
 use model::record::Record;
 use model::time::{self, Millis};
 use store::{BreakerEvent, Database, Filter};
-use warden::clock;
 
 pub const BUCKETS: usize = 90;
 const MOST_EVIDENCE: usize = 600;
@@ -54,8 +54,12 @@ pub struct Incident {
 }
 
 impl Digest {
-    pub fn read(database: &Database, period: Duration) -> Result<Self> {
-        let (to, zone) = (clock::now(), jiff::tz::TimeZone::system());
+    pub fn read(
+        database: &Database,
+        period: Duration,
+        to: Millis,
+        zone: &TimeZone,
+    ) -> Result<Self> {
         let since = to - time::millis(period);
         let from = database
             .first_start(since)?
@@ -107,7 +111,7 @@ impl Digest {
         Ok(Self {
             from,
             to,
-            summary: tally.summarise(&zone),
+            summary: tally.summarise(zone),
             tracks,
             failures_by_day,
             incidents,

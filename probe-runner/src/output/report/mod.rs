@@ -11,12 +11,11 @@ use model::record::Record;
 use model::text::escape::{plain, plain_lines};
 use model::text::human;
 use model::time::Time;
-use warden::clock;
 
 use self::digest::Incident;
-use super::history::{names, percent, period};
+use super::history::{names, percent};
 use super::status::{breaker_status, spending_line};
-use super::text;
+use super::{LocalClock, text};
 
 pub use self::digest::Digest;
 
@@ -28,7 +27,7 @@ const LONGEST_OUTPUT: usize = 1500;
 const EVIDENCE_BYTES: usize = 900 << 10;
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 
-pub fn render(overview: &Overview, digest: &Digest) -> String {
+pub fn render(overview: &Overview, digest: &Digest, clock: &LocalClock) -> String {
     let mut probes: Vec<_> = overview.probes.iter().collect();
     probes.sort_by_key(|probe| std::cmp::Reverse((probe.counts, probe.status())));
     let is_blocked = |name: &str| {
@@ -56,7 +55,7 @@ pub fn render(overview: &Overview, digest: &Digest) -> String {
             }
             body {
                 header {
-                    p.muted { "probe-runner · " (period(Time(digest.from), Time(digest.to))) ", local time" }
+                    p.muted { "probe-runner · " (clock.period(Time(digest.from), Time(digest.to))) ", local time" }
                     h1 { @match (troubled, probes.iter().any(|probe| probe.latest.is_some())) {
                         (0, false) => "Nothing is recorded yet",
                         (0, true) => "All is well",
@@ -65,16 +64,16 @@ pub fn render(overview: &Overview, digest: &Digest) -> String {
                     } }
                 }
                 main {
-                    (current(&probes, overview))
-                    (timelines(&probes, digest))
-                    (first_tokens(&probes, digest))
+                    (current(&probes, overview, clock))
+                    (timelines(&probes, digest, clock))
+                    (first_tokens(&probes, digest, clock))
                     section {
                         h2 { "Failures by day and hour" }
-                        @if digest.failures_by_day.is_empty() { p.muted { "No failures." } } @else { (charts::hour_map(digest)) }
+                        @if digest.failures_by_day.is_empty() { p.muted { "No failures." } } @else { (charts::hour_map(digest, clock)) }
                     }
-                    (incidents(digest))
-                    (breakers(overview, digest))
-                    (evidence(digest))
+                    (incidents(digest, clock))
+                    (breakers(overview, digest, clock))
+                    (evidence(digest, clock))
                 }
             }
         }
@@ -96,7 +95,7 @@ fn left_out(shown: usize, all: usize, what: &str) -> Markup {
     html! { @if all > shown { p.muted { "Showing " (shown) " of " (all) " " (what) "; " code { "probe-runner history" } " has them all." } } }
 }
 
-fn current(probes: &[&ProbeState], overview: &Overview) -> Markup {
+fn current(probes: &[&ProbeState], overview: &Overview, clock: &LocalClock) -> Markup {
     html! {
         section {
             h2 { "Now" }
@@ -109,7 +108,7 @@ fn current(probes: &[&ProbeState], overview: &Overview) -> Markup {
                     div {
                         b { (clip(&probe.name, 200)) }
                         @if let Some(record) = &probe.latest {
-                            span.muted { " " @if record.status != Status::Ok { (record.reason) " · " } (clock::ago(record.started_at.0)) }
+                            span.muted { " " @if record.status != Status::Ok { (record.reason) " · " } (clock.ago(record.started_at)) }
                             p { (clip(&record.summary, 300)) }
                         }
                     }
@@ -121,7 +120,7 @@ fn current(probes: &[&ProbeState], overview: &Overview) -> Markup {
     }
 }
 
-fn timelines(probes: &[&ProbeState], digest: &Digest) -> Markup {
+fn timelines(probes: &[&ProbeState], digest: &Digest, clock: &LocalClock) -> Markup {
     let tracks: Vec<_> = probes
         .iter()
         .filter_map(|probe| Some((&probe.name, digest.tracks.get(&probe.name)?)))
@@ -138,20 +137,20 @@ fn timelines(probes: &[&ProbeState], digest: &Digest) -> Markup {
                         b { (clip(name, 200)) }
                         @if let Some(summary) = summary { span.muted { (percent(summary.success_rate)) " of " (human::plural(summary.runs, "run")) } }
                     }
-                    (charts::timeline(track, digest))
+                    (charts::timeline(track, digest, clock))
                 }
             }
-            (charts::time_axis(digest))
+            (charts::time_axis(digest, clock))
             (left_out(MOST_TIMELINES, tracks.len(), "timelines"))
         }
     }
 }
 
-fn first_tokens(probes: &[&ProbeState], digest: &Digest) -> Markup {
+fn first_tokens(probes: &[&ProbeState], digest: &Digest, clock: &LocalClock) -> Markup {
     let charts = probes.iter().filter_map(|probe| {
         Some((
             &probe.name,
-            charts::first_token(digest.tracks.get(&probe.name)?, digest)?,
+            charts::first_token(digest.tracks.get(&probe.name)?, digest, clock)?,
         ))
     });
     let charts: Vec<_> = charts.take(MOST_TIMELINES / 4).collect();
@@ -164,7 +163,7 @@ fn first_tokens(probes: &[&ProbeState], digest: &Digest) -> Markup {
     } }
 }
 
-fn incidents(digest: &Digest) -> Markup {
+fn incidents(digest: &Digest, clock: &LocalClock) -> Markup {
     let waves = &digest.summary.waves;
     let row = |Incident {
                    probe,
@@ -176,7 +175,7 @@ fn incidents(digest: &Digest) -> Markup {
                }: &Incident| {
         html! { li {
             (badge(if *ongoing { Status::Failing } else { Status::Ok }, if *ongoing { "ongoing" } else { "over" }))
-            div { b { (clip(probe, 200)) } span.muted { " " (reason) " · " (human::plural(*failures, "failure")) } p { (period(Time(*from), Time(*to))) } }
+            div { b { (clip(probe, 200)) } span.muted { " " (reason) " · " (human::plural(*failures, "failure")) } p { (clock.period(Time(*from), Time(*to))) } }
         } }
     };
     html! {
@@ -185,7 +184,7 @@ fn incidents(digest: &Digest) -> Markup {
             @if digest.incidents.is_empty() { p.muted { "None." } }
             @if !waves.is_empty() {
                 h3 { "Waves: three or more failing within 30 minutes" }
-                ul.plain { @for wave in waves.iter().rev().take(MOST_LISTED / 3) { li { b { (period(wave.from, wave.to)) } " " (clip(&names(&wave.jobs), 400)) } } }
+                ul.plain { @for wave in waves.iter().rev().take(MOST_LISTED / 3) { li { b { (clock.period(wave.from, wave.to)) } " " (clip(&names(&wave.jobs), 400)) } } }
                 (left_out(MOST_LISTED / 3, waves.len(), "waves"))
                 h3 { "Each probe's unbroken stretches of failure" }
             }
@@ -201,7 +200,7 @@ fn incidents(digest: &Digest) -> Markup {
     }
 }
 
-fn breakers(overview: &Overview, digest: &Digest) -> Markup {
+fn breakers(overview: &Overview, digest: &Digest, clock: &LocalClock) -> Markup {
     let mut breakers: Vec<_> = overview.breakers.iter().collect();
     breakers.sort_by_key(|breaker| std::cmp::Reverse(breaker_status(breaker)));
     html! {
@@ -217,13 +216,13 @@ fn breakers(overview: &Overview, digest: &Digest) -> Markup {
                 }
             } } }
             ul.plain { @for event in digest.breaker_events.iter().take(MOST_LISTED / 3) {
-                li { span.muted { (clock::local_text(event.at.0)) } " " b { (clip(&event.breaker, 200)) } " " (event.event) ": " (clip(&event.detail, 300)) }
+                li { span.muted { (clock.date_and_time(event.at)) } " " b { (clip(&event.breaker, 200)) } " " (event.event) ": " (clip(&event.detail, 300)) }
             } }
         }
     }
 }
 
-fn evidence(digest: &Digest) -> Markup {
+fn evidence(digest: &Digest, clock: &LocalClock) -> Markup {
     let mut size = 0;
     let fits = |markup: &Markup| {
         size += markup.0.len();
@@ -232,7 +231,7 @@ fn evidence(digest: &Digest) -> Markup {
     let entries: Vec<_> = digest
         .evidence
         .iter()
-        .map(failure)
+        .map(|record| failure(record, clock))
         .take_while(fits)
         .collect();
     let (recent, earlier) = entries.split_at(entries.len().min(MOST_LISTED / 2));
@@ -247,7 +246,7 @@ fn evidence(digest: &Digest) -> Markup {
     }
 }
 
-fn failure(record: &Record) -> Markup {
+fn failure(record: &Record, clock: &LocalClock) -> Markup {
     let tail = |output: &str| {
         plain_lines(
             &output[output.ceil_char_boundary(output.len().saturating_sub(LONGEST_OUTPUT))..],
@@ -255,7 +254,7 @@ fn failure(record: &Record) -> Markup {
     };
     html! {
         details {
-            summary { (badge(record.status, record.reason.name())) " " b { (clip(&record.probe, 200)) } " " span.muted { (clock::local_text(record.started_at.0)) } }
+            summary { (badge(record.status, record.reason.name())) " " b { (clip(&record.probe, 200)) } " " span.muted { (clock.date_and_time(record.started_at)) } }
             p { (clip(&record.summary, 600)) }
             @for attempt in record.attempts.iter().take(12) { p.muted { (clip(&text::attempt_line(attempt), 300)) } }
             @for (name, output) in [("stdout", &record.output.stdout), ("stderr", &record.output.stderr)] {

@@ -1,0 +1,9 @@
+//! Snapshots pin what each renderer makes of fixed data, at a fixed time and in a fixed zone.
+
+mod checklist;
+mod fixtures;
+mod formats;
+mod history;
+mod report;
+mod status;
+mod triage;
