@@ -36,7 +36,7 @@ impl CompletionsArgs {
 impl SchemaArgs {
     pub fn run(self) -> Result<u8> {
         let schema = if self.of == "config" {
-            schemars::schema_for!(engine::config::File)
+            schemars::schema_for!(engine::config::TopLevel)
         } else {
             schemars::schema_for!(model::record::Record)
         };

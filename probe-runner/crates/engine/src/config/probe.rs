@@ -14,8 +14,8 @@ use serde_json::json;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::mistake::Mistake;
-use super::tables::{Table, deserializer, salvage};
+use super::mistake::{Mistake, START_OF_FILE};
+use super::table::{Table, deserializer};
 
 #[derive(Clone)]
 pub struct Probe {
@@ -77,7 +77,7 @@ impl Probe {
 
     pub(super) fn built_in(name: &str) -> Option<Self> {
         let kind = kinds::of_built_in_probe(name)?;
-        let settings = (kind.read)(deserializer(0..0, DeTable::new()))
+        let settings = (kind.read)(deserializer(DeTable::new(), &START_OF_FILE))
             .expect("a built-in probe needs no setting");
         Some(Self::with_settings(name, ProbeSettings::Valid(settings)))
     }
@@ -93,7 +93,7 @@ impl Probe {
     }
 
     pub(super) fn disabled(table: &Table, mistake: String) -> Self {
-        let (mut shared, _) = salvage::<SharedSettings>(table.keys.clone(), table.place.clone());
+        let mut shared = table.read::<SharedSettings>().settings;
         let written = table
             .keys
             .get("kind")
@@ -107,7 +107,7 @@ impl Probe {
                 .and_then(kinds::by_name)
                 .or(kinds::of_built_in_probe(&table.name)),
             mistake,
-            may_have_any_tag: table.is_lost || (meant_tags && shared.tags.is_empty()),
+            may_have_any_tag: table.has_unread_keys || (meant_tags && shared.tags.is_empty()),
         };
         if shared.tags.is_empty() {
             // They may be under another key, such as `labels`.
@@ -129,19 +129,16 @@ impl Probe {
         for key in SharedSettings::KEYS {
             shared_keys.extend(own_keys.remove_entry(key));
         }
-        let shared = SharedSettings::deserialize(deserializer(table.place.clone(), shared_keys))?;
+        let shared = SharedSettings::deserialize(deserializer(shared_keys, &table.place))?;
         let kind = kind_of(table, own_keys.remove("kind").as_ref())?;
-        let settings = (kind.read)(deserializer(table.place.clone(), own_keys))
+        let settings = (kind.read)(deserializer(own_keys, &table.place))
             .map_err(|error| Mistake::from(error).also_expecting(&SharedSettings::KEYS))?;
 
         if shared.retries > Some(MOST_RETRIES) {
-            return Err(Mistake::at(
-                table.place.clone(),
-                "retries can be 10 at most",
-            ));
+            return Err(Mistake::at(&table.place, "retries can be 10 at most"));
         }
         if let Some(contradiction) = settings.contradiction(&shared) {
-            return Err(Mistake::at(table.place.clone(), contradiction));
+            return Err(Mistake::at(&table.place, contradiction));
         }
         Ok(Self {
             name: table.name.clone(),
@@ -164,14 +161,14 @@ fn kind_of(
                 table.name,
                 listed()
             );
-            Mistake::at(table.place.clone(), message)
+            Mistake::at(&table.place, message)
         });
     };
     let name = written.get_ref().as_str().unwrap_or_default();
     kinds::by_name(name).ok_or_else(|| {
         let hint = did_you_mean(name, names());
         Mistake::at(
-            written.span(),
+            &written.span(),
             format!("unknown kind: expected one of {}{hint}", listed()),
         )
     })
