@@ -14,7 +14,7 @@ use store::Store;
 use warden::clock;
 
 use crate::cli::invocation::Invocation;
-use crate::output::{self, LocalClock, Palette, status, table};
+use crate::output::{self, LocalClock, Palette, table};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:
@@ -105,7 +105,7 @@ impl Args {
                     if states.is_empty() {
                         none.to_owned()
                     } else {
-                        status::breakers(&states, palette, &LocalClock::read())
+                        output::breakers::states(&states, palette, &LocalClock::read())
                     },
                 )
             }

@@ -23,10 +23,9 @@ mod wait;
 use anyhow::{Result, ensure};
 use clap::{CommandFactory, Parser, Subcommand};
 use model::reason::Status;
-use model::text::escape::plain;
 
 use self::invocation::{Invocation, SharedFlags};
-use crate::output::{self, Format, diagnostics, say};
+use crate::output::{self, Format, diagnostics, nagios, say};
 
 /// Runs health probes under a wall-clock kill, says truthfully what happened, and records it.
 #[derive(Parser)]
@@ -170,11 +169,8 @@ fn reject(error: &clap::Error) -> u8 {
 fn show_error(error: &anyhow::Error, format: Format) {
     let message = format!("{error:#}");
     if format == Format::Nagios {
-        // Nagios reads only stdout, where a bar would start the performance data.
-        output::print_or_warn(format!(
-            "PROBE UNKNOWN - {}\n",
-            plain(&message).replace('|', "¦")
-        ));
+        // Nagios reads only stdout.
+        output::print_or_warn(nagios::error(&message));
     }
     say(message);
 }

@@ -1,54 +1,69 @@
-//! The lines of `preflight` and `check`.
+//! `preflight` and `check` print a marked line for each check, and then a conclusion.
 
+use anyhow::Result;
 use model::checklist::CheckLine;
 use model::reason::Status;
 use model::text::escape::plain;
+use serde_json::json;
 
-use super::{Format, Palette, print};
+use super::format::Format;
+use super::palette::Palette;
+use super::phrases::join_lines;
+use super::terminal::print;
 
-/// Prints the lines, then the conclusion that fits: for all holding, or not. Returns the worst status.
-pub fn show(lines: &[CheckLine], conclusions: [&str; 2], format: Format) -> anyhow::Result<Status> {
-    let status = worst(lines);
+/// Prints the lines, then the first conclusion if all of them hold and the second if not. Gives the worst status.
+pub fn show(lines: &[CheckLine], conclusions: [&str; 2], format: Format) -> Result<Status> {
     print(render(lines, conclusions, format, Palette::for_stdout()))?;
-    Ok(status)
+    Ok(worst(lines))
 }
 
 pub fn render(
     lines: &[CheckLine],
-    conclusions: [&str; 2],
+    [if_all_hold, otherwise]: [&str; 2],
     format: Format,
     palette: Palette,
 ) -> String {
     let status = worst(lines);
-    let conclusion = conclusions[usize::from(status != Status::Ok)];
+    let conclusion = if status == Status::Ok {
+        if_all_hold
+    } else {
+        otherwise
+    };
     if format == Format::Json {
-        return serde_json::json!({ "status": status, "summary": conclusion, "checks": lines })
-            .to_string()
-            + "\n";
+        let object = json!({ "status": status, "summary": conclusion, "checks": lines });
+        return format!("{object}\n");
     }
-    let mut text = String::new();
-    for line in lines {
-        let mark = match line.status {
-            None => palette.dim("note"),
-            Some(Status::Ok) => palette.status(Status::Ok, "ok  "),
-            Some(Status::Degraded) => palette.status(Status::Degraded, "warn"),
-            Some(status) => palette.status(status, "NO  "),
-        };
-        text += &format!(
-            "{mark}  {}{}{}\n",
-            plain(&line.check),
-            if line.detail.is_empty() { "" } else { ": " },
-            plain(&line.detail)
-        );
-        line.advice
-            .iter()
-            .flat_map(|advice| advice.lines())
-            .for_each(|advice| text += &format!("      {}\n", plain(advice)));
-    }
-    format!("{text}\n{}\n", palette.status(status, plain(conclusion)))
+    let checks: String = lines.iter().map(|line| check(line, palette)).collect();
+    let conclusion = palette.status(status, plain(conclusion));
+    format!("{checks}\n{conclusion}\n")
 }
 
 fn worst(lines: &[CheckLine]) -> Status {
     let statuses = lines.iter().filter_map(|line| line.status);
     statuses.max().unwrap_or(Status::Ok)
+}
+
+fn check(line: &CheckLine, palette: Palette) -> String {
+    let mut first = format!("{}  {}", mark(line.status, palette), plain(&line.check));
+    if !line.detail.is_empty() {
+        first.push_str(": ");
+        first.push_str(&plain(&line.detail));
+    }
+    let mut lines = vec![first];
+    for advice in line.advice.as_deref().unwrap_or_default().lines() {
+        lines.push(format!("      {}", plain(advice)));
+    }
+    join_lines(lines)
+}
+
+fn mark(status: Option<Status>, palette: Palette) -> String {
+    let Some(status) = status else {
+        return palette.dim("note");
+    };
+    let word = match status {
+        Status::Ok => "ok  ",
+        Status::Degraded => "warn",
+        Status::Failing | Status::Unknown => "NO  ",
+    };
+    palette.status(status, word)
 }

@@ -4,7 +4,7 @@ use engine::events::{Event, Observer};
 use model::record::Attempt;
 use model::text::human;
 
-use super::say;
+use super::terminal::say;
 
 pub struct Diagnostics;
 

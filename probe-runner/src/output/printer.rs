@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 
-use super::{is_writable, print_or_warn};
+use super::terminal::{is_writable, print_or_warn};
 
 /// A pipe that has any room takes this much without blocking.
 const SURE_TO_FIT: usize = 4096;

@@ -11,6 +11,8 @@ use model::phase::Phase;
 use model::record::{Record, Role};
 use model::text::escape::plain;
 
+use super::terminal::understands_escapes;
+
 const REDRAW: Duration = Duration::from_millis(250);
 const WIPE: &str = "\r\x1b[K";
 const STOP_WRAPPING: &str = "\x1b[?7l";
@@ -37,7 +39,7 @@ struct Activity {
 
 impl ProgressLine {
     pub fn on_terminal() -> Option<Self> {
-        super::is_capable(&stderr()).then(|| Self {
+        understands_escapes(&stderr()).then(|| Self {
             line: Arc::default(),
             drawing: Once::new(),
         })

@@ -1,76 +1,130 @@
-//! The Prometheus text format, for a textfile collector or a Pushgateway.
-
-use std::fmt::Write;
+//! Prometheus's text format is for a textfile collector or a Pushgateway.
 
 use model::metrics::Metric;
 use model::record::Record;
+use model::time::DAY;
 
-type Reading = fn(&Record) -> Option<f64>;
+use super::phrases::join_lines;
 
-#[rustfmt::skip]
-const GAUGES: [(&str, &str, Reading); 7] = [
-    ("status", "The last result: 0 ok, 1 degraded, 2 failing, 3 unknown.", |record| Some(record.status.exit_code().into())),
-    ("success", "1 if the last run got its work done.", |record| Some(record.reason.succeeded().into())),
-    ("last_run_timestamp_seconds", "When the last run started.", |record| Some(record.started_at.0 as f64 / 1000.0)),
-    ("duration_seconds", "How long the last run took.", |record| Some(record.duration_ms as f64 / 1000.0)),
-    ("first_token_seconds", "How long the last run waited for a token.", |record| Some(metric(record, Metric::FirstTokenMs)? / 1000.0)),
-    ("prompt_tokens", "How many tokens the provider read in the last run.", |record| metric(record, Metric::PromptTokens)),
-    ("certificate_left_seconds", "How long the certificate was still valid, in whole days.", |record| Some(metric(record, Metric::CertDaysLeft)? * 86_400.0)),
+const PREFIX: &str = "probe_runner_";
+
+/// This is a gauge with one sample for each record that has the value.
+struct Measure {
+    name: &'static str,
+    help: &'static str,
+    read: fn(&Record) -> Option<f64>,
+}
+
+const MEASURES: [Measure; 7] = [
+    Measure {
+        name: "status",
+        help: "The last result: 0 ok, 1 degraded, 2 failing, 3 unknown.",
+        read: |record| Some(record.status.exit_code().into()),
+    },
+    Measure {
+        name: "success",
+        help: "1 if the last run got its work done.",
+        read: |record| Some(record.reason.succeeded().into()),
+    },
+    Measure {
+        name: "last_run_timestamp_seconds",
+        help: "When the last run started.",
+        read: |record| Some(record.started_at.0 as f64 / 1000.0),
+    },
+    Measure {
+        name: "duration_seconds",
+        help: "How long the last run took.",
+        read: |record| Some(record.duration_ms as f64 / 1000.0),
+    },
+    Measure {
+        name: "first_token_seconds",
+        help: "How long the last run waited for a token.",
+        read: |record| Some(metric(record, Metric::FirstTokenMs)? / 1000.0),
+    },
+    Measure {
+        name: "prompt_tokens",
+        help: "How many tokens the provider read in the last run.",
+        read: |record| metric(record, Metric::PromptTokens),
+    },
+    Measure {
+        name: "certificate_left_seconds",
+        help: "How long the certificate was still valid, in whole days.",
+        read: |record| Some(metric(record, Metric::CertDaysLeft)? * DAY.as_secs_f64()),
+    },
 ];
 
 pub fn render(records: &[Record]) -> String {
     let mut text = String::new();
-    for (name, help, read) in GAUGES {
-        text += &gauge(
-            name,
-            help,
-            records
-                .iter()
-                .filter_map(|record| Some((vec![("probe", record.probe.as_str())], read(record)?))),
-        );
+    for measure in &MEASURES {
+        text += &measured(measure, records);
     }
-    let reasons = records.iter().map(|record| {
-        (
-            vec![
-                ("probe", record.probe.as_str()),
-                ("kind", record.kind.name()),
-                ("reason", record.reason.name()),
-            ],
-            1.0,
-        )
-    });
-    text + &gauge("reason_info", "The reason for the last result.", reasons)
+    text + &reasons(records)
 }
 
-/// Nothing, if there is no sample.
-pub fn gauge<'a>(
-    name: &str,
-    help: &str,
-    samples: impl Iterator<Item = (Vec<(&'a str, &'a str)>, f64)>,
-) -> String {
-    let mut text = String::new();
-    for (labels, value) in samples {
-        if text.is_empty() {
-            text = format!("# HELP probe_runner_{name} {help}\n# TYPE probe_runner_{name} gauge\n");
+fn measured(measure: &Measure, records: &[Record]) -> String {
+    let mut gauge = Gauge::new(measure.name, measure.help);
+    for record in records {
+        if let Some(value) = (measure.read)(record) {
+            gauge.add(&[label("probe", &record.probe)], value);
         }
-        let label = |(name, value): (&str, &str)| {
-            format!(
-                "{name}=\"{}\"",
-                value
-                    .replace('\\', "\\\\")
-                    .replace('"', "\\\"")
-                    .replace('\n', "\\n")
-            )
-        };
-        let _ = writeln!(
-            text,
-            "probe_runner_{name}{{{}}} {value}",
-            labels.into_iter().map(label).collect::<Vec<_>>().join(",")
-        );
     }
-    text
+    gauge.render()
+}
+
+fn reasons(records: &[Record]) -> String {
+    let mut gauge = Gauge::new("reason_info", "The reason for the last result.");
+    for record in records {
+        let labels = [
+            label("probe", &record.probe),
+            label("kind", record.kind.name()),
+            label("reason", record.reason.name()),
+        ];
+        gauge.add(&labels, 1.0);
+    }
+    gauge.render()
 }
 
 fn metric(record: &Record, metric: Metric) -> Option<f64> {
     record.metrics.get(metric)?.as_f64()
+}
+
+pub fn label(name: &str, value: &str) -> String {
+    let escaped = value
+        .replace('\\', "\\\\")
+        .replace('"', "\\\"")
+        .replace('\n', "\\n");
+    format!("{name}=\"{escaped}\"")
+}
+
+pub struct Gauge {
+    name: &'static str,
+    help: &'static str,
+    samples: Vec<String>,
+}
+
+impl Gauge {
+    pub fn new(name: &'static str, help: &'static str) -> Self {
+        Self {
+            name,
+            help,
+            samples: Vec::new(),
+        }
+    }
+
+    /// Each of the labels is made by [`label`].
+    pub fn add(&mut self, labels: &[String], value: f64) {
+        let labels = labels.join(",");
+        let sample = format!("{PREFIX}{}{{{labels}}} {value}", self.name);
+        self.samples.push(sample);
+    }
+
+    /// Gives nothing if there is no sample.
+    pub fn render(self) -> String {
+        if self.samples.is_empty() {
+            return String::new();
+        }
+        let help = format!("# HELP {PREFIX}{} {}", self.name, self.help);
+        let kind = format!("# TYPE {PREFIX}{} gauge", self.name);
+        join_lines([help, kind].into_iter().chain(self.samples))
+    }
 }

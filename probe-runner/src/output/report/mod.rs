@@ -13,8 +13,9 @@ use model::text::human;
 use model::time::Time;
 
 use self::digest::Incident;
-use super::history::{names, percent};
-use super::status::{breaker_status, spending_line};
+use super::breakers::severity;
+use super::phrases::{names, percent};
+use super::status::{spending_line, status_label};
 use super::{LocalClock, text};
 
 pub use self::digest::Digest;
@@ -102,7 +103,7 @@ fn current(probes: &[&ProbeState], overview: &Overview, clock: &LocalClock) -> M
             ul.rows { @for probe in probes.iter().take(MOST_PROBES) {
                 li {
                     @match probe.status() {
-                        Some(status) => (badge(status, if probe.overdue { "overdue" } else { status.name() })),
+                        Some(status) => (badge(status, status_label(probe, status))),
                         None => span.badge.muted { "never run" },
                     }
                     div {
@@ -115,7 +116,7 @@ fn current(probes: &[&ProbeState], overview: &Overview, clock: &LocalClock) -> M
                 }
             } }
             (left_out(MOST_PROBES, probes.len(), "probes"))
-            @for spending in overview.spending.iter().take(MOST_LISTED) { p.muted { (plain(&spending_line(spending))) "." } }
+            @for spending in overview.spending.iter().take(MOST_LISTED) { p.muted { (spending_line(spending)) "." } }
         }
     }
 }
@@ -202,13 +203,13 @@ fn incidents(digest: &Digest, clock: &LocalClock) -> Markup {
 
 fn breakers(overview: &Overview, digest: &Digest, clock: &LocalClock) -> Markup {
     let mut breakers: Vec<_> = overview.breakers.iter().collect();
-    breakers.sort_by_key(|breaker| std::cmp::Reverse(breaker_status(breaker)));
+    breakers.sort_by_key(|breaker| std::cmp::Reverse(severity(breaker.state)));
     html! {
         section {
             h2 { "Breakers" }
             @if breakers.is_empty() { p.muted { "None yet: no job has a breaker, and no provider has had a request." } }
             ul.rows { @for breaker in breakers.iter().take(MOST_LISTED) { li {
-                (badge(breaker_status(breaker), breaker.state.name()))
+                (badge(severity(breaker.state), breaker.state.name()))
                 div {
                     b { (clip(&breaker.name, 200)) }
                     span.muted { " " (breaker.owner) @if breaker.runs > 0 { " · " (percent(breaker.failure_rate)) " of " (breaker.runs) " failed" } }

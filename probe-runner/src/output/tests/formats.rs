@@ -2,7 +2,7 @@ use insta::assert_snapshot;
 use model::reason::Reason;
 
 use super::fixtures::{clock, degraded, every_record, failing, hostile, ok, wechat};
-use crate::output::{Format, Palette, text};
+use crate::output::{Format, Palette, nagios, text};
 
 #[test]
 fn text_gives_a_pass_one_line_and_the_rest_their_evidence() {
@@ -56,6 +56,11 @@ fn nagios_lists_several_probes_under_their_totals() {
 #[test]
 fn nagios_gives_one_probe_one_line() {
     assert_snapshot!(Format::Nagios.render(&[degraded()], Palette::NONE));
+}
+
+#[test]
+fn a_bar_in_an_error_does_not_start_nagios_performance_data() {
+    assert_eq!(nagios::error("a | b\nc"), "PROBE UNKNOWN - a ¦ b\\nc\n");
 }
 
 #[test]

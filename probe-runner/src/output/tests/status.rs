@@ -1,7 +1,7 @@
 use insta::assert_snapshot;
 
 use super::fixtures::{breaker_states, clock, overview};
-use crate::output::{Palette, status};
+use crate::output::{Palette, breakers, status};
 
 #[test]
 fn text_has_probes_spending_and_breakers_that_are_not_closed() {
@@ -26,5 +26,5 @@ fn metrics_leave_out_what_does_not_count() {
 
 #[test]
 fn breakers_are_listed_with_what_there_is_to_fix() {
-    assert_snapshot!(status::breakers(&breaker_states(), Palette::NONE, &clock()));
+    assert_snapshot!(breakers::states(&breaker_states(), Palette::NONE, &clock()));
 }

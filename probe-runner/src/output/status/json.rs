@@ -1,0 +1,38 @@
+//! Each probe gets a line, which is its latest record with the fields of its present state added.
+
+use engine::overview::{Overview, ProbeState, Spending};
+use model::reason::Status;
+use model::time;
+use serde_json::{Value, json};
+
+use crate::output::local_clock::LocalClock;
+use crate::output::phrases::join_lines;
+
+pub fn json_lines(overview: &Overview, clock: &LocalClock) -> String {
+    let probes = overview.probes.iter();
+    join_lines(probes.map(|probe| object(probe, &overview.spending, clock).to_string()))
+}
+
+fn object(probe: &ProbeState, spending: &[Spending], clock: &LocalClock) -> Value {
+    let latest = probe.latest.as_ref();
+    let age = latest.map(|record| clock.age(record.started_at));
+    let own_spending: Vec<_> = spending
+        .iter()
+        .filter(|spending| last_run_asked(probe, &spending.provider))
+        .collect();
+    let mut object = match latest {
+        Some(record) => json!(record),
+        None => json!({ "probe": probe.name, "status": Status::Unknown, "reason": null }),
+    };
+    object["age_ms"] = json!(age.map(time::millis));
+    object["overdue"] = json!(probe.overdue);
+    object["running_since"] = json!(probe.running_since);
+    object["recent"] = json!(probe.recent);
+    object["spending"] = json!(own_spending);
+    object
+}
+
+fn last_run_asked(probe: &ProbeState, provider: &str) -> bool {
+    let mut attempts = probe.latest.iter().flat_map(|record| &record.attempts);
+    attempts.any(|attempt| attempt.provider.as_deref() == Some(provider))
+}

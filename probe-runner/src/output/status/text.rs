@@ -1,0 +1,108 @@
+//! A person gets a row for each probe, then the day's spending and the breakers that are not closed.
+
+use engine::overview::{BreakerState, Overview, ProbeState, Spending};
+use model::policy::breaker::State;
+use model::reason::Status;
+use model::text::escape::plain;
+use model::text::human;
+
+use crate::output::local_clock::LocalClock;
+use crate::output::palette::Palette;
+use crate::output::phrases::{NO_VALUE, join_lines, or_no_value};
+use crate::output::table::{self, Cell};
+
+const LEGEND: &str = "recent, oldest first: · ok  ~ degraded  X failing  ? unknown";
+
+pub fn text(overview: &Overview, palette: Palette, clock: &LocalClock) -> String {
+    let headings = ["PROBE", "STATUS", "REASON", "LAST RUN", "RECENT", "SUMMARY"];
+    let rows = overview.probes.iter().map(|probe| row(probe, clock));
+    let table = table::render(headings, rows, palette);
+
+    let mut notes = vec![palette.dim(LEGEND)];
+    for spending in &overview.spending {
+        notes.push(spending_line(spending));
+    }
+    for breaker in &overview.breakers {
+        if breaker.state != State::Closed {
+            notes.push(breaker_line(breaker));
+        }
+    }
+    table + &join_lines(notes)
+}
+
+fn row(probe: &ProbeState, clock: &LocalClock) -> [Cell; 6] {
+    let reason = probe.latest.as_ref().map(|record| record.reason);
+    let recent: String = probe.recent.iter().copied().map(glyph).collect();
+    [
+        name_cell(probe),
+        status_cell(probe),
+        Cell::from(or_no_value(reason)),
+        last_run_cell(probe, clock),
+        Cell::from(recent),
+        summary_cell(probe, clock),
+    ]
+}
+
+fn name_cell(probe: &ProbeState) -> Cell {
+    if probe.counts {
+        Cell::from(&probe.name)
+    } else {
+        Cell::from(format!("({})", probe.name))
+    }
+}
+
+fn status_cell(probe: &ProbeState) -> Cell {
+    match probe.status() {
+        Some(status) => Cell::coloured(status, status_label(probe, status)),
+        None => Cell::from(NO_VALUE),
+    }
+}
+
+pub fn status_label(probe: &ProbeState, status: Status) -> &'static str {
+    if probe.overdue {
+        "overdue"
+    } else {
+        status.name()
+    }
+}
+
+fn last_run_cell(probe: &ProbeState, clock: &LocalClock) -> Cell {
+    match &probe.latest {
+        Some(record) => Cell::from(clock.ago(record.started_at)),
+        None => Cell::from("never"),
+    }
+}
+
+fn summary_cell(probe: &ProbeState, clock: &LocalClock) -> Cell {
+    let summary = probe.latest.as_ref().map_or("", |record| &record.summary);
+    match probe.running_since {
+        Some(since) => Cell::from(format!("running, started {}; {summary}", clock.ago(since))),
+        None => Cell::from(summary),
+    }
+}
+
+/// The shapes differ, so that the strip reads without colour.
+fn glyph(status: Status) -> char {
+    match status {
+        Status::Ok => '·',
+        Status::Degraded => '~',
+        Status::Failing => 'X',
+        Status::Unknown => '?',
+    }
+}
+
+pub fn spending_line(spending: &Spending) -> String {
+    let spent = human::count(spending.tokens_24h);
+    let amount = match spending.tokens_per_day {
+        Some(ceiling) => format!("{spent} of {}", human::count(ceiling)),
+        None => spent,
+    };
+    let provider = plain(&spending.provider);
+    format!("Probes spent {amount} tokens on {provider} in the last 24h")
+}
+
+fn breaker_line(breaker: &BreakerState) -> String {
+    let name = plain(&breaker.name);
+    let cause = plain(breaker.cause.as_deref().unwrap_or_default());
+    format!("The breaker of {name} is {}: {cause}", breaker.state)
+}
