@@ -12,8 +12,10 @@ mod history;
 mod init;
 mod invocation;
 mod preflight;
+mod report;
 mod run;
 mod schedule;
+mod show;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -67,9 +69,9 @@ enum Command {
     /// List, summarise or import records
     History(history::Args),
     /// Show one record in full
-    Show(history::ShowArgs),
+    Show(show::Args),
     /// Write the history as one HTML page
-    Report(status::ReportArgs),
+    Report(report::Args),
     /// Look at circuit breakers, or reset them
     Breaker(breaker::Args),
     /// Diagnose and repair the cron jobs of Hermes Agent

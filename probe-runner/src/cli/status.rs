@@ -1,17 +1,13 @@
-//! `status` and `report`.
+//! `status` shows the last result of every probe and job.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::Result;
 use engine::overview::Overview;
-use model::reason::Status;
-use model::values::parse_limit;
+use engine::workflows::status::{self, Present};
 
-use super::invocation::write_result;
-use crate::cli::invocation::Invocation;
-use crate::output::report::{self, Digest};
-use crate::output::{self, Format, LocalClock, Palette, say, status};
+use super::invocation::{Invocation, write_result};
+use crate::output::{self, Format, LocalClock, Palette};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -28,83 +24,32 @@ pub struct Args {
     out: Option<PathBuf>,
 }
 
-#[derive(clap::Args)]
-#[command(after_help = "Example:
-  probe-runner report --out health.html --since 30d")]
-pub struct ReportArgs {
-    /// The page to write
-    #[arg(long, value_name = "FILE")]
-    out: PathBuf,
-    /// How far back to go
-    #[arg(long, value_name = "DURATION", default_value = "90d", value_parser = parse_limit)]
-    since: Duration,
-}
-
 impl Args {
     pub fn run(self, invocation: &Invocation) -> Result<u8> {
-        let config = invocation.context.load_what_is_right();
-        let store = invocation.context.store(&config);
-        let overview = Overview::read(&config, &store, &self.names)?;
-        let text = match invocation.format {
-            Format::Json => status::json_lines(&overview, &LocalClock::read()),
-            Format::Prometheus => status::metrics(&overview),
-            _ if overview.probes.is_empty() => {
-                format!(
-                    "Nothing is recorded yet in {}. Try `probe-runner run --help`.\n",
-                    store.folder().display()
-                )
-            }
-            _ => status::text(
-                &overview,
-                if self.out.is_some() {
-                    Palette::NONE
-                } else {
-                    Palette::for_stdout()
-                },
-                &LocalClock::read(),
-            ),
-        };
-        match &self.out {
-            Some(path) => write_result(path, &text)?,
-            None => _ = output::print(text)?,
+        let Present { overview, verdict } = status::read(&invocation.context, &self.names)?;
+        if let Some(path) = &self.out {
+            write_result(path, &render(&overview, invocation, Palette::NONE))?;
+        } else {
+            output::print(render(&overview, invocation, Palette::for_stdout()))?;
         }
-        // The metrics carry the verdicts, and a pipeline that pushes them must go on.
-        let statuses = overview
-            .probes
-            .iter()
-            .filter(|probe| probe.counts && invocation.format != Format::Prometheus)
-            .filter_map(|probe| probe.status());
-        // With no configuration to go by, nothing can be called overdue.
-        let blindness = (config.is_unreadable && invocation.format != Format::Prometheus)
-            .then_some(Status::Unknown);
-        Ok(statuses
-            .chain(blindness)
-            .max()
-            .unwrap_or(Status::Ok)
-            .exit_code())
+        if invocation.format == Format::Prometheus {
+            // The metrics carry the verdicts, and a pipeline that pushes them must go on.
+            return Ok(0);
+        }
+        Ok(verdict.exit_code())
     }
 }
 
-impl ReportArgs {
-    pub fn run(self, invocation: &Invocation) -> Result<u8> {
-        let config = invocation.context.load_what_is_right();
-        let store = invocation.context.store(&config);
-        write_result(
-            &self.out,
-            &report::render(
-                &Overview::read(&config, &store, &[])?,
-                &Digest::read(
-                    &*store.read()?,
-                    self.since,
-                    warden::clock::now(),
-                    &jiff::tz::TimeZone::system(),
-                )?,
-                &LocalClock::read(),
-            ),
-        )?;
-        if std::io::IsTerminal::is_terminal(&std::io::stderr()) {
-            say(format_args!("wrote {}", self.out.display()));
-        }
-        Ok(0)
+fn render(overview: &Overview, invocation: &Invocation, palette: Palette) -> String {
+    if invocation.format == Format::Prometheus {
+        return output::status::metrics(overview);
     }
+    if invocation.is_json() {
+        return output::status::json_lines(overview, &LocalClock::read());
+    }
+    if overview.probes.is_empty() {
+        let folder = invocation.context.state_folder.display();
+        return format!("Nothing is recorded yet in {folder}. Try `probe-runner run --help`.\n");
+    }
+    output::status::text(overview, palette, &LocalClock::read())
 }

@@ -1,5 +1,6 @@
-//! `breaker` shows the state of each breaker, their log, or what a reset did.
+//! `breaker` shows the state of each breaker, or their log.
 
+use engine::breakers::BreakerEvent;
 use engine::overview::BreakerState;
 use model::policy::breaker::State;
 use model::reason::Status;
@@ -64,4 +65,18 @@ fn to_fix_line(breaker: &BreakerState) -> String {
         .collect();
     let counts = counts.join(", ");
     format!("To fix, counted on neither side: {name}: {counts}")
+}
+
+pub fn log(events: &[BreakerEvent], palette: Palette, clock: &LocalClock) -> String {
+    let rows = events.iter().map(|event| log_row(event, clock));
+    table::render(["WHEN", "BREAKER", "EVENT", "DETAIL"], rows, palette)
+}
+
+fn log_row(event: &BreakerEvent, clock: &LocalClock) -> [Cell; 4] {
+    [
+        Cell::from(clock.date_and_time(event.at)),
+        Cell::from(&event.breaker),
+        Cell::from(&event.event),
+        Cell::from(&event.detail),
+    ]
 }

@@ -2,6 +2,9 @@
 
 use std::fmt::Display;
 
+use serde::Serialize;
+use serde_json::json;
+
 /// This stands where there is no value.
 pub const NO_VALUE: &str = "-";
 
@@ -44,6 +47,10 @@ pub fn join_lines(lines: impl IntoIterator<Item = String>) -> String {
         text.push('\n');
     }
     text
+}
+
+pub fn json_lines(values: &[impl Serialize]) -> String {
+    join_lines(values.iter().map(|value| json!(value).to_string()))
 }
 
 /// Sets the sections apart with blank lines, and leaves out those that are empty.

@@ -17,6 +17,8 @@ use warden::clock;
 
 use crate::config::{BadVariable, Config, JobBreaker};
 
+pub use store::BreakerEvent;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]

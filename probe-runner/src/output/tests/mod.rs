@@ -1,5 +1,6 @@
 //! Snapshots pin what each renderer makes of fixed data, at a fixed time and in a fixed zone.
 
+mod breakers;
 mod checklist;
 mod fixtures;
 mod formats;

@@ -1,11 +1,12 @@
 use engine::overview::Overview;
+use engine::workflows::report::Digest;
 use insta::assert_snapshot;
 use model::record::Record;
 use model::time::DAY;
 use store::{RetentionSource, Store};
 
 use super::fixtures::{NOW, breaker_events, clock, ok, overview, weeks_of_runs, zone};
-use crate::output::report::{self, Digest};
+use crate::output::report;
 
 fn digest_of(runs: &[Record]) -> Digest {
     let folder = tempfile::tempdir().unwrap();
