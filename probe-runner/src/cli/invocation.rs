@@ -12,9 +12,9 @@ use hermes::Home;
 use warden::environment::{absolute, xdg_folder};
 use warden::files;
 
-use crate::output::Format;
 use crate::output::diagnostics::Diagnostics;
 use crate::output::progress::ProgressLine;
+use crate::output::{Format, print_or_warn, say};
 
 const HEADING: &str = "Shared options";
 
@@ -95,6 +95,15 @@ impl Invocation {
 
     pub fn is_json(&self) -> bool {
         self.format == Format::Json
+    }
+
+    /// Shows the closing words of a command that has printed results as they came. Under JSON they are only a note.
+    pub fn conclude(&self, words: &str) {
+        if self.is_json() {
+            say(words);
+        } else {
+            print_or_warn(format!("\n{words}\n"));
+        }
     }
 }
 

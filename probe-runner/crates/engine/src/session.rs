@@ -144,7 +144,8 @@ fn store_for(context: &Context, planner: &Planner, history: History) -> Store {
 
 impl<'a> Session<'a> {
     pub async fn run(&self, plan: &Plan) -> Record {
-        self.runner.run(plan, &self.probes).await
+        // A run's state is some 20 kB, which every caller would otherwise hold and move.
+        Box::pin(self.runner.run(plan, &self.probes)).await
     }
 
     /// Runs plans side by side, and hands over each record as it is made. After an interrupt no more are started.

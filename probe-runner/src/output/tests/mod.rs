@@ -4,6 +4,7 @@ mod breakers;
 mod checklist;
 mod fixtures;
 mod formats;
+mod hermes;
 mod history;
 mod report;
 mod status;

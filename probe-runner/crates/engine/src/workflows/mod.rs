@@ -2,6 +2,7 @@
 
 pub mod breaker;
 pub mod checklist;
+pub mod hermes;
 pub mod history;
 pub mod preflight;
 pub mod report;

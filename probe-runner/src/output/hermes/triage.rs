@@ -5,11 +5,11 @@ use model::reason::Status;
 use model::text::escape::plain;
 use model::text::{cut, human};
 
-use super::hour_chart;
-use super::local_clock::LocalClock;
-use super::palette::Palette;
-use super::phrases::{join_lines, join_sections, names, or_no_value};
-use super::table::{self, Cell};
+use crate::output::hour_chart;
+use crate::output::local_clock::LocalClock;
+use crate::output::palette::Palette;
+use crate::output::phrases::{join_lines, join_sections, names, or_no_value};
+use crate::output::table::{self, Cell};
 
 const LONGEST_EVIDENCE: usize = 160;
 const SCRIPTS_STAYED_GREEN: &str =

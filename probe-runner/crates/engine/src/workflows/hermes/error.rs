@@ -1,0 +1,32 @@
+//! These errors keep a workflow on a Hermes home from its result.
+
+use std::time::Duration;
+
+use model::text::human;
+
+use super::probing::Unprobeable;
+use crate::context::GeneralMistake;
+use crate::session::{StartError, Unanswered};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Mistake(#[from] GeneralMistake),
+    #[error(transparent)]
+    Start(#[from] StartError),
+    #[error(transparent)]
+    Home(#[from] hermes::Error),
+    #[error(transparent)]
+    Unanswered(#[from] Unanswered),
+    #[error(
+        "Hermes's scheduler last ticked {} ago, so nothing would run; start its gateway first",
+        human::duration(*.0)
+    )]
+    SchedulerStopped(Duration),
+    #[error("Hermes has no provider `{0}`, and no job uses one")]
+    NoSuchOrigin(String),
+    #[error("Hermes has no provider `{0}`; `probe-runner hermes check` lists those that it has")]
+    NoSuchTarget(String),
+    #[error("{0}; --skip-probe moves the jobs untested")]
+    UnprobeableTarget(Unprobeable),
+}

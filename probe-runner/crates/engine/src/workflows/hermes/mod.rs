@@ -1,0 +1,12 @@
+//! These workflows diagnose and repair the cron jobs of Hermes Agent. The `hermes` crate reads and edits its home,
+//! and they add what that crate may not know: our configuration, and probes of the providers.
+
+pub mod check;
+mod error;
+pub mod migrate;
+mod probing;
+pub mod rerun;
+mod triage;
+
+pub use self::error::Error;
+pub use self::triage::triage;

@@ -1,0 +1,81 @@
+//! A provider is probed the way that Hermes's cron calls it: at the jobs' real size, not streamed, and once.
+
+use hermes::{ProviderRoute, Settings};
+use model::finding::Failure;
+use model::provider::Provider;
+use model::provider::size::Size;
+use probes::kind::ProbeKind;
+use probes::kinds::llm::{self, Llm};
+use probes::resolve::Overrides;
+use probes::shared_settings::SharedSettings;
+
+use crate::config::Config;
+use crate::context::{Context, GeneralMistake};
+use crate::events::Warning;
+use crate::plan::{Plan, Purpose};
+use crate::planner::Planner;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unprobeable {
+    #[error(transparent)]
+    Unresolved(#[from] Failure),
+    #[error("Hermes has no provider `{0}`")]
+    NoSuchProvider(String),
+}
+
+/// Gives a planner whose redactor knows the home's secrets, since what is shown quotes the home.
+pub fn planner<'a>(
+    context: &Context,
+    config: &'a Config,
+    overrides: Overrides,
+) -> Result<Planner<'a>, GeneralMistake> {
+    let mut planner = context.planner(config, overrides)?;
+    planner.resolver.note_hermes_secrets();
+    Ok(planner)
+}
+
+pub fn plan_for_route(
+    context: &Context,
+    planner: &mut Planner,
+    settings: &Settings,
+    route: &ProviderRoute,
+) -> Result<Plan, Unprobeable> {
+    let Some(provider) = settings.resolve(route)? else {
+        let name = route.provider.as_deref().unwrap_or("auto");
+        return Err(Unprobeable::NoSuchProvider(name.to_owned()));
+    };
+    if settings.has_key_only_in_environment(&provider) {
+        let variable = &provider.key.source();
+        context
+            .observers
+            .warn(&Warning::KeyOnlyInShell { variable });
+    }
+    Ok(plan_for_provider(planner, &provider))
+}
+
+pub fn plan_for_provider(planner: &mut Planner, provider: &Provider) -> Plan {
+    let settings = Llm {
+        size: Some(Size::Auto),
+        stream: Some(false),
+        code_words: code_words_of_main_probe(planner.config),
+        ..Llm::default()
+    };
+    let shared = SharedSettings {
+        retries: Some(0),
+        ..SharedSettings::default()
+    };
+    let recipe = settings.recipe_for(provider, &shared, &mut planner.resolver);
+    Plan::new(&probe_name(provider), Llm::RULES, Purpose::OneOff, recipe)
+}
+
+/// A model that is too small for the code words is as much so here as in the main probe.
+fn code_words_of_main_probe(config: &Config) -> Option<usize> {
+    let probe = config.probe(llm::PROBE).ok()?;
+    probe.settings_as::<Llm>()?.code_words
+}
+
+/// A model's name may have a slash, which a probe's may not.
+fn probe_name(provider: &Provider) -> String {
+    let model = provider.settings.model.as_deref().unwrap_or_default();
+    format!("hermes:{}:{model}", provider.name).replace('/', ":")
+}

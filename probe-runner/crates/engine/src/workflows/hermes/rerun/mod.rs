@@ -1,0 +1,13 @@
+//! `hermes rerun` has Hermes run failed jobs again, in batches, each once its provider has passed a probe.
+
+mod batches;
+mod following;
+mod home_reader;
+mod provider_gate;
+mod request;
+mod steps;
+mod workflow;
+
+pub use self::request::Request;
+pub use self::steps::{Action, Conclusion, JobLine, Outcome, Step};
+pub use self::workflow::rerun;

@@ -1,0 +1,8 @@
+//! Each `hermes` command has its renderer here.
+
+pub mod check;
+pub mod migrate;
+pub mod rerun;
+mod triage;
+
+pub use self::triage::triage;
