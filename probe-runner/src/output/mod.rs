@@ -1,6 +1,7 @@
 //! Everything that is shown is made here. Text from probes and servers passes through `plain` or an escaper on its way.
 
 pub mod breakers;
+pub mod call;
 pub mod checklist;
 pub mod diagnostics;
 mod format;

@@ -1,10 +1,11 @@
 //! A session is the one place where wardens, the event loop, the store and the notifier are put together.
 
 use std::borrow::Borrow;
-use std::io;
+use std::pin::pin;
 use std::time::{Duration, Instant};
+use std::{future, io};
 
-use futures_util::{StreamExt, stream};
+use futures_util::{Stream, StreamExt, stream};
 use model::observation::Observation;
 use model::record::Record;
 use probes::work::Work;
@@ -151,17 +152,17 @@ impl<'a> Session<'a> {
     /// Runs plans side by side, and hands over each record as it is made. After an interrupt no more are started.
     pub async fn run_each(
         &self,
-        plans: impl IntoIterator<Item = impl Borrow<Plan>>,
+        plans: impl Stream<Item = impl Borrow<Plan>>,
         mut on_record: impl FnMut(Record),
     ) {
         // The first always starts, so that an early interrupt still leaves a record.
-        let plans = plans
-            .into_iter()
+        let may_start = |index| index == 0 || !self.is_interrupted();
+        let runs = plans
             .enumerate()
-            .take_while(|(index, _)| *index == 0 || !self.is_interrupted());
-        let mut runs = stream::iter(plans)
+            .take_while(|(index, _)| future::ready(may_start(*index)))
             .map(async |(_, plan)| self.run(plan.borrow()).await)
             .buffer_unordered(self.probes.wardens.slots());
+        let mut runs = pin!(runs);
         let mut commit_at = None;
         loop {
             tokio::select! {
@@ -182,7 +183,8 @@ impl<'a> Session<'a> {
     /// Runs plans side by side, and gives their records in the order in which they ended.
     pub async fn run_all<'p>(&self, plans: impl IntoIterator<Item = &'p Plan>) -> Vec<Record> {
         let mut records = Vec::new();
-        self.run_each(plans, |record| records.push(record)).await;
+        self.run_each(stream::iter(plans), |record| records.push(record))
+            .await;
         records
     }
 

@@ -1,6 +1,7 @@
 //! Snapshots pin what each renderer makes of fixed data, at a fixed time and in a fixed zone.
 
 mod breakers;
+mod call;
 mod checklist;
 mod fixtures;
 mod formats;

@@ -7,5 +7,5 @@ mod translate;
 mod unit;
 
 pub use self::provenance::{Author, Provenance};
-pub use self::request::{LARGEST_INPUT, Request, read_checkpoint};
+pub use self::request::{LARGEST_INPUT, UnitRequest, read_checkpoint};
 pub use self::unit::{Spec, run};

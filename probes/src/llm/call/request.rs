@@ -28,17 +28,17 @@ const TEXT_FIELDS: [&str; 7] = [
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Request {
+pub enum UnitRequest {
     Prompt(String),
     Body(Map<String, Value>),
 }
 
-pub fn read_checkpoint(path: &Path) -> io::Result<Request> {
+pub fn read_checkpoint(path: &Path) -> io::Result<UnitRequest> {
     let bytes = files::read_bytes(path, LARGEST_CHECKPOINT)?;
     Ok(serde_json::from_slice(&bytes)?)
 }
 
-impl Request {
+impl UnitRequest {
     pub(super) fn text_size(&self) -> TextSize {
         let mut size = TextSize::default();
         match self {

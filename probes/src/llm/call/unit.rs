@@ -25,14 +25,14 @@ const SHORTEST_REAL_KEY: usize = 16;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spec {
     pub endpoint: Endpoint,
-    /// This file holds the `Request`.
+    /// This file holds the `UnitRequest`.
     pub checkpoint: PathBuf,
     /// Its existence marks the unit as finished, so it is written last.
     pub reply: PathBuf,
     pub tool_calls: PathBuf,
     pub thinking: PathBuf,
     /// This file holds the `Provenance` of the reply.
-    pub source: PathBuf,
+    pub provenance: PathBuf,
     pub author: Author,
 }
 
@@ -98,7 +98,7 @@ fn write_files(
         capped: reply.hit_output_cap(),
     };
     let provenance = serde_json::to_string(&provenance).expect("a provenance is plain data");
-    writer.write(&spec.source, &provenance)?;
+    writer.write(&spec.provenance, &provenance)?;
     writer.write(&spec.reply, text.answer)
 }
 

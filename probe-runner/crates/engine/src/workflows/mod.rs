@@ -1,6 +1,7 @@
 //! Each command that does more than print has a module here.
 
 pub mod breaker;
+pub mod call;
 pub mod checklist;
 pub mod hermes;
 pub mod history;
