@@ -1,50 +1,22 @@
-//! `demo`: the real supervisor and probes, against a simulated provider.
+//! `demo` shows the real supervisor and probes at work, against a simulated provider.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{slice, thread};
 
-use anyhow::{Result, ensure};
-use engine::config::Config;
-use model::reason::Reason;
-use model::record::Cleanup;
-use probes::resolve::Overrides;
+use anyhow::Result;
+use engine::workflows::demo::{self, Stage};
+use model::record::Record;
 use simulator::Simulator;
 use warden::files;
 
-use crate::cli::invocation::Invocation;
-use crate::output::{self, Palette};
-use engine::session::{Setup, supervise};
+use super::invocation::Invocation;
+use crate::output::{self, Format, Palette, say};
 
-/// A story, the probe that tells it, and how it must end.
-const SCENES: [(&str, &str, Reason); 4] = [
-    (
-        "A healthy provider reads all 80,000 characters.",
-        "large-context",
-        Reason::Ok,
-    ),
-    (
-        "This one answers small requests, and sends only keep-alives for large ones.",
-        "large-context-in-a-wave",
-        Reason::Deadline,
-    ),
-    (
-        "A process tree ignores TERM and holds the pipe.",
-        "stuck-tree",
-        Reason::Deadline,
-    ),
-    (
-        "A job exits 0 having fetched nothing.",
-        "collector",
-        Reason::Expectation,
-    ),
-];
-const CONFIGURATION: &str = r#"
-providers.simulated = { base_url = "BASE_URL", model = "healthy" }
-probes.large-context = { kind = "llm" }
-probes.large-context-in-a-wave = { kind = "llm", model = "large-hangs", timeout = "2s", retries = 0 }
-probes.stuck-tree = { kind = "command", timeout = "1s", kill_after = "500ms", command = """
-  trap '' TERM; sleep 600 & (sleep 600 &); echo 'started two children that ignore TERM'; wait""" }
-probes.collector = { kind = "command", command = "echo 'Done: 30/30 ok, 0 err, new_articles=0'", expect.min.'new_articles=(\d+)' = 1 }
-"#;
+const ANY_PORT: u16 = 0;
+const FAREWELL: &str = "
+Each hang was killed, and no process is left. Now try yours:
+  probe-runner run large-context --base-url URL --model MODEL --api-key-env VARIABLE
+";
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -64,69 +36,74 @@ pub struct Args {
 impl Args {
     pub fn run(self, invocation: &Invocation) -> Result<u8> {
         if let Some(port) = self.serve {
-            let pem = self
-                .tls
-                .map(|path| files::read_text(&path, files::MIB))
-                .transpose()?;
-            let server = Simulator::bind(port, pem.as_deref(), simulator::by_model)?;
-            output::print(
-                server
-                    .base_url()
-                    .replacen("http", if pem.is_some() { "https" } else { "http" }, 1)
-                    + "\n",
-            )?;
-            output::say(format_args!(
-                "a SIMULATED provider; its models are {}",
-                simulator::MODELS
-            ));
-            loop {
-                std::thread::park();
-            }
+            return serve_until_stopped(port, self.tls.as_deref());
         }
-        let palette = Palette::for_stdout();
-        let tell = |text: String| {
-            if invocation.is_json() {
-                Ok(true)
-            } else {
-                output::print(text)
-            }
+        let mut stage = TerminalStage {
+            format: invocation.format,
+            provider: None,
         };
-        let empty = Config::default();
-        let mut planner = invocation.context.planner(&empty, Overrides::default())?;
-        // The simulator has threads, so it starts after the wardens are forked.
-        supervise(
-            &invocation.with_progress(),
-            &mut planner,
-            Setup::with_slots(2, engine::session::History::Untouched),
-            async |supervisor| {
-                let server = Simulator::bind(0, None, simulator::by_model)?;
-                let config = Config::parse(
-                    &CONFIGURATION.replace("BASE_URL", &server.base_url()),
-                    "/demo.toml".into(),
-                );
-                let mut planner = invocation.context.planner(&config, Overrides::default())?;
-                tell(format!(
-                    "The probes are real. The provider is SIMULATED, at {}. Nothing is recorded.\n",
-                    server.base_url()
-                ))?;
-                for (story, name, ending) in SCENES {
-                    tell(format!("\n{}\n", palette.dim(format_args!("# {story}"))))?;
-                    let records = supervisor
-                        .run_all([&planner.plan(&config.probe(name)?, engine::plan::Purpose::Gate)])
-                        .await;
-                    output::print(invocation.format.render(&records, palette))?;
-                    let is_clean = records[0]
-                        .process
-                        .as_ref()
-                        .is_some_and(|process| process.cleanup == Cleanup::Confirmed);
-                    ensure!(
-                        records[0].reason == ending && is_clean,
-                        "the demo stopped: this should have ended in `{ending}`, with nothing left running"
-                    );
-                }
-                tell("\nEach hang was killed, and no process is left. Now try yours:\n  probe-runner run large-context --base-url URL --model MODEL --api-key-env VARIABLE\n".into())?;
-                Ok(0)
-            },
-        )?
+        demo::play(&invocation.with_progress(), &mut stage)?;
+        stage.narrate(FAREWELL)?;
+        Ok(0)
+    }
+}
+
+fn serve_until_stopped(port: u16, pem_file: Option<&Path>) -> Result<u8> {
+    let pem = match pem_file {
+        Some(path) => Some(files::read_text(path, files::MIB)?),
+        None => None,
+    };
+    let provider = Simulator::bind(port, pem.as_deref(), simulator::by_model)?;
+    let scheme = if pem.is_some() { "https" } else { "http" };
+    let base_url = provider.base_url().replacen("http", scheme, 1);
+    output::print(format!("{base_url}\n"))?;
+    say(format_args!(
+        "a SIMULATED provider; its models are {}",
+        simulator::MODELS
+    ));
+    loop {
+        thread::park();
+    }
+}
+
+struct TerminalStage {
+    format: Format,
+    /// It serves for as long as it is kept.
+    provider: Option<Simulator>,
+}
+
+impl TerminalStage {
+    fn narrate(&self, words: &str) -> Result<()> {
+        if self.format == Format::Text {
+            output::print(words)?;
+        }
+        Ok(())
+    }
+}
+
+impl Stage for TerminalStage {
+    type Error = anyhow::Error;
+
+    fn start_provider(&mut self) -> Result<String> {
+        let provider = Simulator::bind(ANY_PORT, None, simulator::by_model)?;
+        let base_url = provider.base_url();
+        self.provider = Some(provider);
+        self.narrate(&format!(
+            "The probes are real. The provider is SIMULATED, at {base_url}. Nothing is recorded.\n"
+        ))?;
+        Ok(base_url)
+    }
+
+    fn introduce(&mut self, story: &str) -> Result<()> {
+        let comment = Palette::for_stdout().dim(format_args!("# {story}"));
+        self.narrate(&format!("\n{comment}\n"))
+    }
+
+    fn show(&mut self, result: &Record) -> Result<()> {
+        output::print(
+            self.format
+                .render(slice::from_ref(result), Palette::for_stdout()),
+        )?;
+        Ok(())
     }
 }

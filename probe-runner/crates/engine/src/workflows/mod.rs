@@ -3,6 +3,7 @@
 pub mod breaker;
 pub mod call;
 pub mod checklist;
+pub mod demo;
 pub mod hermes;
 pub mod history;
 pub mod preflight;
