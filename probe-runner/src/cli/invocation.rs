@@ -114,10 +114,14 @@ fn config_file(flag: Option<&Path>) -> ConfigFile {
             is_chosen: true,
         },
         None => ConfigFile {
-            path: xdg_folder("XDG_CONFIG_HOME", ".config").join("config.toml"),
+            path: usual_config_path(),
             is_chosen: false,
         },
     }
+}
+
+pub fn usual_config_path() -> PathBuf {
+    xdg_folder("XDG_CONFIG_HOME", ".config").join("config.toml")
 }
 
 fn chosen_path(flag: Option<&Path>, variable: &str) -> Option<PathBuf> {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use engine::workflows::preflight;
 
 use super::invocation::Invocation;
-use crate::output::checklist;
+use crate::output::checklist::{self, Conclusions};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:
@@ -24,8 +24,11 @@ impl Args {
             None => preflight::of_everything(&context)?,
         };
         let subject = self.job.as_deref().unwrap_or("everything");
-        let safe = format!("Safe to enable {subject}.");
-        let unsafe_to = format!("Not safe to enable {subject}.");
-        Ok(checklist::show(&lines, [&safe, &unsafe_to], invocation.format)?.exit_code())
+        let conclusions = Conclusions {
+            if_all_hold: &format!("Safe to enable {subject}."),
+            otherwise: &format!("Not safe to enable {subject}."),
+        };
+        let status = checklist::show(&lines, conclusions, invocation.format)?;
+        Ok(status.exit_code())
     }
 }

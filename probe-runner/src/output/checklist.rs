@@ -11,23 +11,29 @@ use super::palette::Palette;
 use super::phrases::join_lines;
 use super::terminal::print;
 
-/// Prints the lines, then the first conclusion if all of them hold and the second if not. Gives the worst status.
-pub fn show(lines: &[CheckLine], conclusions: [&str; 2], format: Format) -> Result<Status> {
+#[derive(Clone, Copy)]
+pub struct Conclusions<'a> {
+    pub if_all_hold: &'a str,
+    pub otherwise: &'a str,
+}
+
+/// Prints the lines and their conclusion, and gives the worst status.
+pub fn show(lines: &[CheckLine], conclusions: Conclusions, format: Format) -> Result<Status> {
     print(render(lines, conclusions, format, Palette::for_stdout()))?;
     Ok(worst(lines))
 }
 
 pub fn render(
     lines: &[CheckLine],
-    [if_all_hold, otherwise]: [&str; 2],
+    conclusions: Conclusions,
     format: Format,
     palette: Palette,
 ) -> String {
     let status = worst(lines);
     let conclusion = if status == Status::Ok {
-        if_all_hold
+        conclusions.if_all_hold
     } else {
-        otherwise
+        conclusions.otherwise
     };
     if format == Format::Json {
         let object = json!({ "status": status, "summary": conclusion, "checks": lines });

@@ -7,16 +7,15 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 use warden::sys::SystemProxy;
 
-pub const VARIABLES: [&str; 8] = [
+pub const ADDRESS_VARIABLES: [&str; 6] = [
     "https_proxy",
     "HTTPS_PROXY",
     "http_proxy",
     "HTTP_PROXY",
     "all_proxy",
     "ALL_PROXY",
-    "no_proxy",
-    "NO_PROXY",
 ];
+pub const EXCEPTION_VARIABLES: [&str; 2] = ["no_proxy", "NO_PROXY"];
 
 /// The error does not repeat the address, since it may hold a password.
 #[derive(Debug, thiserror::Error)]
@@ -34,7 +33,8 @@ pub fn from_surroundings<'a>(
     variable: impl Fn(&str) -> Option<String>,
     system: impl FnOnce() -> &'a SystemProxy,
 ) -> Option<String> {
-    if VARIABLES.iter().all(|name| variable(name).is_none()) {
+    let mut names = ADDRESS_VARIABLES.iter().chain(&EXCEPTION_VARIABLES);
+    if names.all(|name| variable(name).is_none()) {
         return from_system(system(), url);
     }
     either_case(&format!("{}_proxy", url.scheme()), &variable)

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use model::finding::Failure;
 use model::phase::Phase;
 use model::record::{Attempt, Record};
 
@@ -62,6 +63,17 @@ pub enum Warning<'a> {
         "{variable} is set in this shell but not in Hermes's .env, so its gateway may not have it"
     )]
     KeyOnlyInShell { variable: &'a str },
+    #[error("at this rate `status` will call {probe} overdue; change its `every`")]
+    WouldBeOverdue { probe: &'a str },
+    #[error("{probe} cannot run yet: {failure}")]
+    CannotRunYet {
+        probe: &'a str,
+        failure: &'a Failure,
+    },
+    #[error(
+        "at this rate {probe} passes its provider's tokens_per_day, and some runs will be blocked"
+    )]
+    WouldPassCeiling { probe: &'a str },
 }
 
 /// It is called on the event loop, so it must not block. A warning may also come from the store's thread.

@@ -12,9 +12,9 @@ use model::text::human;
 use warden::environment::absolute;
 
 use super::presenter::{OutputFile, ResultPresenter, Shown};
-use crate::cli::check;
+
 use crate::cli::invocation::Invocation;
-use crate::output::{Format, say};
+use crate::output::{self, Format, say};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Results")]
@@ -62,7 +62,7 @@ fn parse_output(text: &str) -> Result<OutputFile> {
 impl Reporting {
     pub fn run(&self, invocation: &Invocation, suite: Suite, slots: usize) -> Result<u8> {
         if self.dry_run {
-            return check::dry_run(&suite.plans, &suite.planner, invocation);
+            return dry_run(&suite, invocation);
         }
         let planned = suite.plans.len();
         let mut presenter =
@@ -124,4 +124,19 @@ impl Reporting {
         say(format_args!("{error:#}"));
         Ok(code)
     }
+}
+
+fn dry_run(suite: &Suite, invocation: &Invocation) -> Result<u8> {
+    let previews = suite.dry_run(&invocation.context);
+    if invocation.is_json() {
+        output::print(output::dry_run::json(&previews))?;
+    } else {
+        output::print(output::dry_run::text(&previews))?;
+    }
+    let status = if previews.iter().all(|preview| preview.can_run) {
+        Status::Ok
+    } else {
+        Status::Unknown
+    };
+    Ok(status.exit_code())
 }

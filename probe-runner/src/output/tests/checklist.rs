@@ -6,7 +6,11 @@ use super::fixtures::HOSTILE;
 use crate::output::{Format, Palette, checklist};
 
 fn render(lines: &[CheckLine], format: Format) -> String {
-    checklist::render(lines, ["Safe.", "Not safe."], format, Palette::NONE)
+    let conclusions = checklist::Conclusions {
+        if_all_hold: "Safe.",
+        otherwise: "Not safe.",
+    };
+    checklist::render(lines, conclusions, format, Palette::NONE)
 }
 
 fn mixed_lines() -> Vec<CheckLine> {

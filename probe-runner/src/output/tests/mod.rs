@@ -3,10 +3,12 @@
 mod breakers;
 mod call;
 mod checklist;
+mod dry_run;
 mod fixtures;
 mod formats;
 mod hermes;
 mod history;
 mod report;
+mod schedule;
 mod status;
 mod triage;

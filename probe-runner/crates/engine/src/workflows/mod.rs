@@ -2,13 +2,17 @@
 
 pub mod breaker;
 pub mod call;
-pub mod checklist;
+pub mod check;
+mod checklist;
 pub mod demo;
+mod description;
 pub mod hermes;
 pub mod history;
+pub mod init;
 pub mod preflight;
 pub mod report;
 pub mod run;
+pub mod schedule;
 pub mod status;
 pub mod timeout;
 pub mod wait;

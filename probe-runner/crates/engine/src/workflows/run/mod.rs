@@ -1,5 +1,6 @@
 //! `run` and `wechat-ban` run probes side by side.
 
+mod dry_run;
 mod selection;
 
 use std::collections::HashMap;
@@ -24,6 +25,7 @@ use crate::plan::{Method, Plan, Purpose};
 use crate::planner::Planner;
 use crate::session::{History, Setup, StartError, supervise};
 
+pub use self::dry_run::Preview;
 pub use self::selection::{Selection, SelectionError, Turn};
 
 #[derive(Debug, thiserror::Error)]
@@ -76,7 +78,7 @@ pub trait Presenter {
 
 /// A suite is the plans of one command.
 pub struct Suite<'a> {
-    pub planner: Planner<'a>,
+    planner: Planner<'a>,
     pub plans: Vec<Plan>,
 }
 
@@ -183,6 +185,10 @@ impl<'a> Suite<'a> {
             allow_for_search(&mut plan.recipe.limits, deadline);
         }
         Ok(())
+    }
+
+    pub fn dry_run(&self, context: &Context) -> Vec<Preview> {
+        dry_run::previews(context, &self.planner, &self.plans)
     }
 
     /// Gives a record for each plan, apart from those that an interrupt kept from starting.

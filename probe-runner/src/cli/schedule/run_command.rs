@@ -1,0 +1,76 @@
+//! The scheduler runs our own `run`, with every path that its bare environment would not find by itself.
+
+use std::env;
+use std::path::Path;
+
+use anyhow::{Context as _, Result};
+use engine::config::Config;
+use engine::context::Context;
+use engine::workflows::schedule::{Entry, EntryProbes};
+use warden::environment::{absolute, home};
+
+use crate::output::schedule::{ScheduledCommand, one_word};
+
+/// Every entry's command starts with these words.
+pub struct RunCommand(Vec<String>);
+
+impl RunCommand {
+    /// `quiet_flag` says which results the command is to print.
+    pub fn new(context: &Context, config: &Config, quiet_flag: &str) -> Result<Self> {
+        let program = as_word(&env::current_exe()?)?;
+        let mut command = Self(vec![program, "run".to_owned(), quiet_flag.to_owned()]);
+        if config.exists {
+            command.add_path("--config", &config.path)?;
+        }
+        if context.state_folder != home().join(".local/state/probe-runner") {
+            command.add_path("--state-dir", &context.state_folder)?;
+        }
+        let hermes_flags = &context.hermes.flags;
+        let names_hermes_home = hermes_flags.iter().any(|flag| flag == "--hermes-home");
+        if !names_hermes_home && let Some(path) = env::var_os("HERMES_HOME") {
+            command.add_path("--hermes-home", &absolute(path.as_ref()))?;
+        }
+        command.0.extend_from_slice(hermes_flags);
+        Ok(command)
+    }
+
+    pub fn for_entry<'a>(&self, entry: &'a Entry) -> ScheduledCommand<'a> {
+        let names = match &entry.probes {
+            EntryProbes::Named(names) | EntryProbes::NamedWhenDue(names) => names.as_slice(),
+            EntryProbes::All | EntryProbes::Due { .. } => &[],
+        };
+        ScheduledCommand {
+            entry,
+            program_and_options: [self.0.clone(), selection_options(entry)].concat(),
+            names,
+        }
+    }
+
+    fn add_path(&mut self, flag: &str, path: &Path) -> Result<()> {
+        self.0.push(flag.to_owned());
+        self.0.push(as_word(path)?);
+        Ok(())
+    }
+}
+
+fn selection_options(entry: &Entry) -> Vec<String> {
+    let mut when_due = vec!["--every".to_owned(), one_word(entry.every)];
+    match &entry.probes {
+        EntryProbes::Named(_) => Vec::new(),
+        EntryProbes::All => vec!["--all".to_owned()],
+        EntryProbes::Due { among } if among.len() > 1 => {
+            let intervals: Vec<_> = among.iter().copied().map(one_word).collect();
+            when_due.extend(["--among".to_owned(), intervals.join(",")]);
+            when_due
+        }
+        EntryProbes::Due { .. } | EntryProbes::NamedWhenDue(_) => when_due,
+    }
+}
+
+fn as_word(path: &Path) -> Result<String> {
+    let word = path
+        .to_str()
+        .filter(|text| !text.contains(char::is_control));
+    let word = word.context("a path holds a character that a scheduler cannot take")?;
+    Ok(word.to_owned())
+}

@@ -1,0 +1,8 @@
+//! A scheduled command is written as cron, launchd and systemd each want it.
+
+mod command;
+pub mod cron;
+pub mod launchd;
+pub mod systemd;
+
+pub use self::command::{ScheduledCommand, one_word};
