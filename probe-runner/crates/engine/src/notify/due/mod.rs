@@ -1,5 +1,8 @@
 //! The alert policy is applied here to what is stored. All of it runs on the store's thread.
 
+#[cfg(test)]
+mod tests;
+
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
