@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use hermes::triage::{self, Triage};
-use hermes::{Home, JobRules, Snapshot, jobs, ledger};
+use hermes::{Home, JobRules, Snapshot};
 use model::finding::{Failure, Finding};
 use model::kind::Kind;
 use model::limits::Limits;
@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::kind::{KindRules, ProbeKind, USUAL_TIMEOUT};
-use crate::kinds::heartbeat::process::Liveness;
+
 use crate::reporter::{Reporter, Update};
 use crate::resolve::Resolver;
 use crate::shared_settings::SharedSettings;
@@ -103,7 +103,7 @@ impl Task for Inquiry {
             self.rules,
             briefing.sleep_log.clone(),
         )
-        .map_err(unreadable)?;
+        .map_err(hermes::Error::into_failure)?;
         let triage = || triage::report(&snapshot).redacted(&briefing.redactor);
         let answer = match &self.question {
             Question::Verdict { .. } => return Ok(verdict(&triage(), reporter)),
@@ -124,7 +124,7 @@ impl Task for Inquiry {
 }
 
 fn checklist(snapshot: &Snapshot, job: &str, redactor: &Redactor) -> Result<Value, Failure> {
-    let mut lines = triage::checklist(snapshot, job).map_err(unreadable)?;
+    let mut lines = triage::checklist(snapshot, job).map_err(hermes::Error::into_failure)?;
     for line in lines.iter_mut().flatten() {
         line.detail = redactor.line(&line.detail);
     }
@@ -175,44 +175,4 @@ fn list_problems(triage: &Triage) -> Finding {
         .as_ref()
         .map(|step| format!("{}: {}", step.why, step.command));
     finding
-}
-
-/// Whether a run of this job has a living owner. Scheduled runs are threads of the gateway, which `ps` does not show.
-pub fn liveness(home: &Home, name: &str) -> Result<Liveness, Failure> {
-    let look = || {
-        let jobs = jobs::read(home)?;
-        let job = jobs::find(&jobs, name)?;
-        let unfinished: Vec<_> = ledger::read(home, &jobs)?
-            .runs
-            .into_iter()
-            .filter(|run| run.job_id == job.id && run.is_unfinished())
-            .collect();
-        Ok(
-            match (
-                unfinished.iter().find(|run| run.owner_is_alive()),
-                unfinished.last(),
-            ) {
-                (Some(run), _) => Liveness {
-                    alive: true,
-                    evidence: format!("Hermes is running {} in process {}", job.name, run.pid),
-                },
-                (None, Some(run)) => Liveness {
-                    alive: false,
-                    evidence: format!(
-                        "Hermes's run of {} belongs to process {}, which is gone",
-                        job.name, run.pid
-                    ),
-                },
-                (None, None) => Liveness {
-                    alive: false,
-                    evidence: format!("Hermes is not running {}", job.name),
-                },
-            },
-        )
-    };
-    look().map_err(unreadable)
-}
-
-fn unreadable(error: hermes::Error) -> Failure {
-    error.into_failure()
 }

@@ -32,7 +32,7 @@ pub fn select<'a>(jobs: &'a [CronJob], names: &[String]) -> Result<Vec<&'a CronJ
     Ok(jobs.iter().filter(|job| ids.contains(&&job.id)).collect())
 }
 
-pub fn find<'a>(jobs: &'a [CronJob], name: &str) -> Result<&'a CronJob, Error> {
+pub(crate) fn find<'a>(jobs: &'a [CronJob], name: &str) -> Result<&'a CronJob, Error> {
     matching(jobs, name)?.ok_or_else(|| Error::NoJob {
         name: name.to_owned(),
         suggestion: did_you_mean(name, jobs.iter().map(|job| job.name.as_str())),

@@ -5,7 +5,7 @@
 //!
 //! 1. `profile`, `providers`, `cron` and `agent_log` parse the files of one folder. They take
 //!    fields by name, so later versions of Hermes may add their own.
-//! 2. [`Home`] chooses that folder. A [`Snapshot`] joins its [`Settings`], [`jobs`] and [`ledger`],
+//! 2. [`Home`] chooses that folder. A [`Snapshot`] joins its [`Settings`], [`jobs`] and `ledger`,
 //!    and `assessment` says what each run in it really came to.
 //! 3. [`triage`], [`check`] and [`liveness()`] report. [`rerun`] and [`migrate`] alone write.
 
@@ -19,7 +19,7 @@ mod error;
 mod fixture;
 mod home;
 pub mod jobs;
-pub mod ledger;
+mod ledger;
 mod liveness;
 mod loose_json;
 pub mod migrate;

@@ -5,7 +5,7 @@ mod beat;
 mod date_command;
 mod output;
 mod owner;
-pub(super) mod process;
+mod process;
 mod signals;
 mod time;
 mod verdict;
@@ -19,7 +19,7 @@ use model::kind::Kind;
 use model::limits::Limits;
 use model::phase::Phase;
 use model::recipe::{Fact, Recipe};
-use model::sleep_log::SleepLog;
+
 use model::values::Limit;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -96,7 +96,6 @@ impl Heartbeat {
                 .as_ref()
                 .map(|pattern| absolute_pattern(pattern, resolver)),
             output_max_age: self.output_max_age.map(|age| age.0),
-            sleep_log: SleepLog::default(),
         };
         Ok(Work::built_in(Look {
             spec,
@@ -138,11 +137,10 @@ impl Task for Look {
         ..Needs::NOTHING
     };
 
-    async fn run(mut self, briefing: &Briefing, reporter: &Reporter) -> Result<Finding, Failure> {
+    async fn run(self, briefing: &Briefing, reporter: &Reporter) -> Result<Finding, Failure> {
         reporter.phase(Phase::LookingForProcess);
         let liveness = self.owner.as_ref().map(Owner::liveness);
-        self.spec.sleep_log = briefing.sleep_log.clone();
-        signals::run(&self.spec, liveness, reporter)
+        signals::run(&self.spec, liveness, &briefing.sleep_log, reporter)
     }
 
     fn facts(&self) -> Result<Vec<Fact>, Failure> {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use hermes::{Home, JobLiveness, RunOwner};
 use model::expect::Pattern;
 use model::finding::Failure;
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ pub enum Owner {
     PidFile(PathBuf),
     /// Scheduled runs are threads of Hermes's gateway, which `ps` does not show.
     HermesJob {
-        home: hermes::Home,
+        home: Home,
         job: String,
     },
 }
@@ -24,7 +25,23 @@ impl Owner {
         match self {
             Self::Matching(pattern) => process::matching(&pattern.0),
             Self::PidFile(path) => process::in_pid_file(path),
-            Self::HermesJob { home, job } => crate::kinds::hermes_cron::liveness(home, job),
+            Self::HermesJob { home, job } => in_hermes(home, job),
         }
     }
+}
+
+fn in_hermes(home: &Home, name: &str) -> Result<Liveness, Failure> {
+    let JobLiveness { job, owner } =
+        hermes::liveness(home, name).map_err(hermes::Error::into_failure)?;
+    let evidence = match owner {
+        RunOwner::Alive { pid } => format!("Hermes is running {job} in process {pid}"),
+        RunOwner::Gone { pid } => {
+            format!("Hermes's run of {job} belongs to process {pid}, which is gone")
+        }
+        RunOwner::NotRunning => format!("Hermes is not running {job}"),
+    };
+    Ok(Liveness {
+        alive: matches!(owner, RunOwner::Alive { .. }),
+        evidence,
+    })
 }

@@ -28,17 +28,18 @@ pub struct Spec {
     /// This is a glob.
     pub output: Option<String>,
     pub output_max_age: Option<Duration>,
-    pub sleep_log: SleepLog,
 }
 
 /// `process` is the third signal, where one is configured.
 pub fn run(
     spec: &Spec,
     process: Option<Result<Liveness, Failure>>,
+    sleep_log: &SleepLog,
     reporter: &Reporter,
 ) -> Result<Finding, Failure> {
     let mut inspection = Inspection {
         spec,
+        sleep_log,
         reporter,
         clauses: Vec::new(),
     };
@@ -56,6 +57,7 @@ pub fn run(
 
 struct Inspection<'a> {
     spec: &'a Spec,
+    sleep_log: &'a SleepLog,
     reporter: &'a Reporter,
     /// Each signal adds a clause to the summary. The heartbeat's comes first.
     clauses: Vec<String>,
@@ -72,7 +74,7 @@ impl Inspection<'_> {
             );
             return Ok(Beat::OldOrMissing);
         };
-        let age = Age::of(time, &spec.sleep_log);
+        let age = Age::of(time, self.sleep_log);
         self.reporter
             .metric("heartbeat_age_ms", age.awake.as_millis() as u64);
         let limit = human::duration(spec.max_age);
@@ -105,7 +107,7 @@ impl Inspection<'_> {
             self.note("output", format!("no output matches {pattern}"));
             return self.unmoving_output();
         };
-        let age = Age::of(newest.modified, &self.spec.sleep_log);
+        let age = Age::of(newest.modified, self.sleep_log);
         let limit = self.spec.output_max_age.unwrap_or(self.spec.max_age);
         let files = human::plural(survey.count, "file");
         let name = newest.path.file_name().unwrap_or_default().display();
