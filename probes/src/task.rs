@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::docker::Allowance;
+use crate::docker::TimeLimits;
 use crate::reporter::Reporter;
 
 pub trait Task: Serialize + DeserializeOwned + Debug + 'static {
@@ -61,8 +61,8 @@ pub struct Briefing {
 }
 
 impl Briefing {
-    pub fn allowance(&self) -> Allowance {
-        Allowance {
+    pub fn time_limits(&self) -> TimeLimits {
+        TimeLimits {
             timeout: self.timeout,
             kill_after: self.kill_after,
         }

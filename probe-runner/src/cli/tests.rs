@@ -104,7 +104,7 @@ fn effect(text: &str) -> String {
             job.breaker
                 .as_ref()
                 .unwrap()
-                .rules(&planner.resolver.variables())
+                .rules(planner.resolver.variables())
                 .unwrap()
         })
         .collect();

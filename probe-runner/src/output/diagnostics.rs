@@ -22,7 +22,7 @@ impl Observer for Diagnostics {
             Event::Warning(warning) => say(format_args!("warning: {warning}")),
             Event::AttemptEnded { run, attempt } => log_attempt(&run.probe, attempt),
             Event::Retrying { run, wait } => {
-                tracing::info!(probe = run.probe, "retrying in {}", human::duration(wait))
+                tracing::info!(probe = run.probe, "retrying in {}", human::duration(wait));
             }
             _ => {}
         }

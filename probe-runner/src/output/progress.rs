@@ -65,7 +65,7 @@ impl Observer for ProgressLine {
                 self.drawing.call_once(|| self.start_drawing());
             }
             Event::AttemptStarting { run } if is_main_attempt(run) => {
-                lock(&self.line).set_phase(run, Phase::Running)
+                lock(&self.line).set_phase(run, Phase::Running);
             }
             Event::Phase { run, phase } => lock(&self.line).set_phase(run, phase.clone()),
             Event::Retrying { run, .. } => lock(&self.line).set_phase(run, Phase::WaitingToRetry),

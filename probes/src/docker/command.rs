@@ -9,7 +9,7 @@ use model::reason::Reason;
 use warden::files;
 
 use super::guard::run_guarded;
-use super::spec::{Allowance, Spec};
+use super::spec::{Spec, TimeLimits};
 use crate::reporter::Reporter;
 
 /// The guard reads its input a byte at a time.
@@ -17,14 +17,14 @@ const LARGEST_STDIN: u64 = files::MIB;
 
 pub async fn run(
     spec: &Spec,
-    allowance: Allowance,
+    time_limits: TimeLimits,
     reporter: &Reporter,
 ) -> Result<Finding, Failure> {
     let stdin = match &spec.stdin_file {
         Some(path) => read_stdin_file(path)?,
         None => Vec::new(),
     };
-    let exit_code = run_guarded(spec, &stdin, allowance, reporter, pass_on).await?;
+    let exit_code = run_guarded(spec, &stdin, time_limits, reporter, pass_on).await?;
     // The supervisor judges the exit code, as it does a command's.
     Ok(Finding::new(Reason::Ok, format!("exit code {exit_code}")))
 }

@@ -44,7 +44,7 @@ pub enum EngineError {
 
 /// This is what the environment says about which engine to use.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Choice {
+pub struct EngineChoice {
     host: Option<String>,
     context: Option<String>,
     config_folder: Option<PathBuf>,
@@ -52,7 +52,7 @@ pub struct Choice {
     wants_tls: bool,
 }
 
-impl Choice {
+impl EngineChoice {
     pub fn from_variables(variable: impl Fn(&str) -> Option<String>, home: &Path) -> Self {
         Self {
             host: variable("DOCKER_HOST"),
@@ -143,7 +143,7 @@ fn read_json(path: &Path) -> io::Result<Value> {
     Ok(serde_json::from_str(&text)?)
 }
 
-pub(super) async fn connect(choice: &Choice, reporter: &Reporter) -> Result<Docker, Failure> {
+pub(super) async fn connect(choice: &EngineChoice, reporter: &Reporter) -> Result<Docker, Failure> {
     let address = choice
         .address()
         .map_err(|error| unavailable(error.to_string()))?;

@@ -15,7 +15,7 @@ use super::container::Container;
 use super::engine;
 use super::lifeline::{self, Lifeline};
 use super::output::{OutputEnd, OutputReader};
-use super::spec::{Allowance, Spec};
+use super::spec::{Spec, TimeLimits};
 use super::trailer::{Cause, Trailer};
 use crate::reporter::{RemoteProcess, Reporter, Update};
 
@@ -27,18 +27,18 @@ const GUARD: &str = include_str!("guard.sh");
 pub async fn run_guarded(
     spec: &Spec,
     stdin: &[u8],
-    allowance: Allowance,
+    time_limits: TimeLimits,
     reporter: &Reporter,
     pass_on: impl FnMut(Stream, &[u8]),
 ) -> Result<i32, Failure> {
-    let early_stop = lifeline::early_stop(allowance, Instant::now());
+    let early_stop = lifeline::early_stop(time_limits, Instant::now());
     reporter.phase(Phase::LookingForDocker);
     let docker = engine::connect(&spec.engine, reporter).await?;
     let run = GuardedRun {
         container: Container::new(docker, spec),
         mark: new_mark(),
         spec,
-        allowance,
+        time_limits,
         reporter,
     };
 
@@ -70,13 +70,13 @@ struct GuardedRun<'a> {
     /// Every process that the command starts carries this.
     mark: String,
     spec: &'a Spec,
-    allowance: Allowance,
+    time_limits: TimeLimits,
     reporter: &'a Reporter,
 }
 
 impl GuardedRun<'_> {
     fn exec_config(&self) -> ExecConfig {
-        let seconds = self.allowance.timeout.as_secs_f64().ceil();
+        let seconds = self.time_limits.timeout.as_secs_f64().ceil();
         let mut arguments = vec![self.mark.clone(), seconds.to_string()];
         arguments.extend_from_slice(&self.spec.command);
 
@@ -145,7 +145,7 @@ impl GuardedRun<'_> {
     }
 
     fn still_running(&self, reason: Reason) -> Failure {
-        let timeout = human::duration(self.allowance.timeout);
+        let timeout = human::duration(self.time_limits.timeout);
         let summary = format!("still running in the container after {timeout}");
         Failure::new(reason, summary)
     }

@@ -11,7 +11,7 @@ use tokio::signal::unix::Signal;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::container::Input;
-use super::spec::Allowance;
+use super::spec::TimeLimits;
 
 /// The guard gets this long to report after it is told to stop.
 const TIME_TO_REPORT: Duration = Duration::from_millis(400);
@@ -19,13 +19,13 @@ const TIME_TO_REPORT: Duration = Duration::from_millis(400);
 const TIME_TO_SWEEP: Duration = Duration::from_millis(300);
 
 /// The warden's TERM is the usual cue to clean up. If KILL follows too soon for that, this gives an earlier time.
-pub fn early_stop(allowance: Allowance, started: Instant) -> Option<Instant> {
-    let shortfall = (TIME_TO_REPORT + TIME_TO_SWEEP).saturating_sub(allowance.kill_after);
-    let lead = shortfall.min(allowance.timeout / 2);
+pub fn early_stop(time_limits: TimeLimits, started: Instant) -> Option<Instant> {
+    let shortfall = (TIME_TO_REPORT + TIME_TO_SWEEP).saturating_sub(time_limits.kill_after);
+    let lead = shortfall.min(time_limits.timeout / 2);
     if lead.is_zero() {
         return None;
     }
-    Some(started + allowance.timeout - lead)
+    Some(started + time_limits.timeout - lead)
 }
 
 pub struct Lifeline {
@@ -114,13 +114,13 @@ mod tests {
             (10_000, 0, Some(9300)),
             (1000, 0, Some(500)),
         ] {
-            let allowance = Allowance {
+            let time_limits = TimeLimits {
                 timeout: Duration::from_millis(timeout_ms),
                 kill_after: Duration::from_millis(kill_after_ms),
             };
             let expected = stop_ms.map(|ms| started + Duration::from_millis(ms));
             assert_eq!(
-                early_stop(allowance, started),
+                early_stop(time_limits, started),
                 expected,
                 "{timeout_ms}, {kill_after_ms}"
             );

@@ -12,4 +12,4 @@ mod trailer;
 
 pub use self::command::run;
 pub(crate) use self::guard::run_guarded;
-pub use self::spec::{Allowance, Spec};
+pub use self::spec::{Spec, TimeLimits};

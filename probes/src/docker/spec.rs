@@ -1,15 +1,15 @@
-//! A spec says what to run in which container, and an allowance says for how long.
+//! A spec says what to run in which container, and the time limits say for how long.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::engine::Choice;
+use super::engine::EngineChoice;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spec {
-    pub engine: Choice,
+    pub engine: EngineChoice,
     pub container: String,
     pub command: Vec<String>,
     pub stdin_file: Option<PathBuf>,
@@ -20,7 +20,7 @@ pub struct Spec {
 
 /// This is the time that the warden allows.
 #[derive(Clone, Copy)]
-pub struct Allowance {
+pub struct TimeLimits {
     pub timeout: Duration,
     pub kill_after: Duration,
 }

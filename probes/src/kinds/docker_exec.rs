@@ -72,7 +72,7 @@ impl Task for docker::Spec {
     const NAME: &'static str = "docker-exec";
 
     async fn run(self, briefing: &Briefing, reporter: &Reporter) -> Result<Finding, Failure> {
-        docker::run(&self, briefing.allowance(), reporter).await
+        docker::run(&self, briefing.time_limits(), reporter).await
     }
 
     fn facts(&self) -> Result<Vec<Fact>, Failure> {
@@ -96,7 +96,7 @@ pub(super) fn checked_container(name: &str) -> Result<String, Failure> {
 }
 
 pub(super) fn container_facts(
-    engine: &engine::Choice,
+    engine: &engine::EngineChoice,
     container: &str,
 ) -> Result<Vec<Fact>, Failure> {
     let address = engine

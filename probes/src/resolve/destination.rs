@@ -19,7 +19,7 @@ static SYSTEM_PROXY: LazyLock<SystemProxy> = LazyLock::new(sys::system_proxy);
 
 /// This is what a probe or a provider says about how its address is reached.
 #[derive(Default)]
-pub struct Reach<'a> {
+pub struct Access<'a> {
     /// This replaces the proxy at the top of the configuration.
     pub proxy: Option<&'a str>,
     pub ca_file: Option<PathBuf>,
@@ -38,9 +38,9 @@ impl Resolver<'_> {
         &mut self,
         url: Url,
         headers: &BTreeMap<String, String>,
-        reach: Reach,
+        access: Access,
     ) -> Result<Destination, Failure> {
-        let proxy = self.proxy_for(&url, &reach)?;
+        let proxy = self.proxy_for(&url, &access)?;
         let headers = self.expand_table(headers)?;
         let headers = headers
             .into_iter()
@@ -50,7 +50,7 @@ impl Resolver<'_> {
             url,
             headers,
             proxy,
-            ca_file: reach.ca_file,
+            ca_file: access.ca_file,
         })
     }
 
@@ -66,7 +66,7 @@ impl Resolver<'_> {
         self.redactor.extend([address.trim(), url.as_str()]);
         self.redactor
             .extend(find::parts_of_address(&url[Position::BeforePath..]));
-        self.destination(url, headers, Reach::default())
+        self.destination(url, headers, Access::default())
     }
 
     fn parse_address(&mut self, key: &str, text: &str) -> Result<Url, Failure> {
@@ -76,16 +76,16 @@ impl Resolver<'_> {
         Ok(url)
     }
 
-    fn proxy_for(&mut self, url: &Url, reach: &Reach) -> Result<Option<Url>, Failure> {
+    fn proxy_for(&mut self, url: &Url, access: &Access) -> Result<Option<Url>, Failure> {
         let variables = self.variables();
         let variable = |name: &str| {
-            let own = reach.variables.and_then(|own| own.in_file(name));
+            let own = access.variables.and_then(|own| own.in_file(name));
             own.map(str::to_owned).or_else(|| variables.get(name))
         };
         if address::is_loopback(url) || proxy::is_excepted(url, variable) {
             return Ok(None);
         }
-        let chosen = match reach.proxy.or(self.sources.proxy).unwrap_or("env") {
+        let chosen = match access.proxy.or(self.sources.proxy).unwrap_or("env") {
             "none" => None,
             "env" => proxy::from_surroundings(url, variable, || &SYSTEM_PROXY),
             address if address.contains([':', '$']) => Some(self.expand(address)?),

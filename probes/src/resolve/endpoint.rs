@@ -10,7 +10,7 @@ use model::recipe::{Fact, ProviderUse};
 use model::redact::find;
 use serde_json::{Map, Value};
 
-use super::destination::Reach;
+use super::destination::Access;
 use super::expand::refuse_variables;
 use super::resolver::Resolver;
 use crate::llm::Endpoint;
@@ -115,12 +115,12 @@ impl Resolver<'_> {
         let api = settings
             .api
             .unwrap_or_else(|| known::infer_api(&base, known, model));
-        let reach = Reach {
+        let access = Access {
             proxy: proxy.or(settings.proxy.as_deref()),
             ca_file: settings.ca_file.clone(),
             variables: provider.variables.as_ref(),
         };
-        let destination = self.destination(api.url(&base), &settings.headers, reach)?;
+        let destination = self.destination(api.url(&base), &settings.headers, access)?;
         Ok(Location {
             destination,
             api,

@@ -184,21 +184,9 @@ fn introduces_script(word: &str) -> bool {
 }
 
 fn names_in(text: &str) -> impl Iterator<Item = &str> {
-    let references = text
-        .split("${")
-        .skip(1)
-        .filter_map(|rest| rest.split_once('}'));
-    let names = references.map(|(reference, _)| {
-        reference
-            .split_once(":-")
-            .map_or(reference, |(name, _)| name)
-    });
-    names.filter(|name| {
-        name.starts_with(char::is_alphabetic)
-            && name
-                .chars()
-                .all(|letter| letter.is_alphanumeric() || letter == '_')
-    })
+    Variables::references(text)
+        .filter(Reference::names_a_variable)
+        .map(|reference| reference.name)
 }
 
 /// Gives the user and password, and all that follows the port. Text that is no address is hidden whole.

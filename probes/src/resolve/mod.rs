@@ -10,7 +10,7 @@ mod overrides;
 mod provider;
 mod resolver;
 
-pub use self::destination::Reach;
+pub use self::destination::Access;
 pub use self::endpoint::ResolvedProvider;
 pub use self::expand::refuse_variables;
 pub use self::overrides::{LimitOverrides, Overrides, ProviderOverrides};

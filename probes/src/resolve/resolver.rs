@@ -105,8 +105,11 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    pub fn docker_engine(&self) -> engine::Choice {
-        engine::Choice::from_variables(|name| self.variables().get(name), &environment::home())
+    pub fn docker_engine(&self) -> engine::EngineChoice {
+        engine::EngineChoice::from_variables(
+            |name| self.variables().get(name),
+            &environment::home(),
+        )
     }
 
     pub fn note_secrets_in_command(&mut self, words: &[impl AsRef<str>]) {

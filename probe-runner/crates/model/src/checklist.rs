@@ -23,7 +23,7 @@ impl CheckLine {
         }
     }
 
-    pub fn check(holds: bool, check: impl Into<String>, detail: impl Into<String>) -> Self {
+    pub fn ok_if(holds: bool, check: impl Into<String>, detail: impl Into<String>) -> Self {
         let status = if holds { Status::Ok } else { Status::Failing };
         Self::new(status, check, detail)
     }

@@ -209,8 +209,8 @@ impl Attempt {
 }
 
 impl Cleanup {
-    pub fn of(confirmed: bool) -> Self {
-        if confirmed {
+    pub fn confirmed_if(is_confirmed: bool) -> Self {
+        if is_confirmed {
             Self::Confirmed
         } else {
             Self::Unconfirmed

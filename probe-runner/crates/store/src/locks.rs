@@ -59,7 +59,7 @@ impl Locks {
         if lock_file.held.contains(&offset) {
             return Ok(None);
         }
-        let is_granted = sys::set_byte_lock(lock_file.open(folder)?, offset, true)?;
+        let is_granted = sys::try_lock_byte(lock_file.open(folder)?, offset)?;
         if !is_granted {
             return Ok(None);
         }
@@ -72,7 +72,7 @@ impl Locks {
         let mut lock_file = self.lock_file();
         lock_file.held.remove(&offset);
         if let Some(file) = &lock_file.file {
-            let _ = sys::set_byte_lock(file, offset, false);
+            let _ = sys::unlock_byte(file, offset);
         }
     }
 

@@ -19,7 +19,7 @@ use self::fetch::Spec;
 use crate::kind::{KindRules, ProbeKind, QUICK_TIMEOUT};
 use crate::net;
 use crate::reporter::Reporter;
-use crate::resolve::{Reach, Resolver};
+use crate::resolve::{Access, Resolver};
 use crate::shared_settings::SharedSettings;
 use crate::task::{Briefing, Task, TaskRunner, require_file};
 use crate::work::Work;
@@ -58,13 +58,13 @@ impl Http {
     fn work(&self, shared: &SharedSettings, resolver: &mut Resolver) -> Result<Work, Failure> {
         let url = resolver.url("url", &self.url)?;
         let own_ca_file = self.ca_file.as_ref().map(|path| resolver.path(path));
-        let reach = Reach {
+        let access = Access {
             proxy: shared.proxy.as_deref(),
             ca_file: resolver.overrides.provider.ca_file.clone().or(own_ca_file),
             variables: None,
         };
         let spec = Spec {
-            destination: resolver.destination(url, &self.headers, reach)?,
+            destination: resolver.destination(url, &self.headers, access)?,
             method: self.method(),
             body: resolver.expand_body(self.body.as_deref().unwrap_or_default())?,
             statuses: self.expect.status.0.clone(),

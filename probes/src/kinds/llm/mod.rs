@@ -85,18 +85,18 @@ impl Llm {
         if self.use_fallback {
             providers.extend(&provider.fallbacks);
         }
-        let resolved: Vec<_> = providers
+        let chain: Vec<_> = providers
             .into_iter()
             .map(|provider| resolver.resolve_provider(provider, shared.proxy.as_deref()))
             .collect();
 
-        let targets = resolved
+        let targets = chain
             .iter()
             .map(|provider| self.target(provider, size.chars))
             .collect();
-        let mut recipe = Recipe::with_targets(targets, limits(shared, resolver, resolved.len()));
+        let mut recipe = Recipe::with_targets(targets, limits(shared, resolver, chain.len()));
         let settings = self.clone();
-        recipe.resize = Some(Rc::new(move |chars| settings.target(&resolved[0], chars)));
+        recipe.resize = Some(Rc::new(move |chars| settings.target(&chain[0], chars)));
         recipe.prompt_chars = Some(size.chars);
         recipe.note = size.note;
         recipe
@@ -112,7 +112,7 @@ impl Llm {
             Work::built_in(Spec {
                 endpoint,
                 chars,
-                code_words: self.code_words(),
+                required_words: self.code_words(),
             })
         });
         Target {

@@ -21,7 +21,7 @@ pub struct Spec {
     pub endpoint: Endpoint,
     pub chars: u64,
     /// A finished answer must repeat this many of the three.
-    pub code_words: usize,
+    pub required_words: usize,
 }
 
 pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
@@ -42,7 +42,7 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
     reporter.metric("code_words", repeated);
     let challenge = Challenge {
         chars: spec.chars,
-        required_words: spec.code_words,
+        required_words: spec.required_words,
     };
     describe(challenge.judge(reply, repeated), spec, &answer, repeated)
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::report::ScriptReport;
 use super::verdict::judge;
-use crate::docker::{self, Allowance};
+use crate::docker::{self, TimeLimits};
 use crate::reporter::{Reporter, Update};
 
 pub const KIND: Kind = Kind::named("wechat-ban");
@@ -21,7 +21,7 @@ const LARGEST_REPORT: usize = 64 << 10;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spec {
-    pub engine: docker::engine::Choice,
+    pub engine: docker::engine::EngineChoice,
     pub container: String,
     pub fakeid: Option<String>,
     pub python: Option<String>,
@@ -48,7 +48,7 @@ impl Evidence {
 
 pub async fn run(
     spec: &Spec,
-    allowance: Allowance,
+    time_limits: TimeLimits,
     reporter: &Reporter,
 ) -> Result<Finding, Failure> {
     // Nothing from the container is passed on as output: the app's own noise could hold the login.
@@ -60,7 +60,7 @@ pub async fn run(
         }
     };
     let exec = python_in_container(spec);
-    let exit_code = docker::run_guarded(&exec, SCRIPT, allowance, reporter, keep_stdout).await;
+    let exit_code = docker::run_guarded(&exec, SCRIPT, time_limits, reporter, keep_stdout).await;
 
     // A script that was killed has still said how far it got.
     let report = ScriptReport::parse(&stdout);

@@ -104,7 +104,7 @@ impl Task for Spec {
     const NAME: &'static str = PROBE;
 
     async fn run(self, briefing: &Briefing, reporter: &Reporter) -> Result<Finding, Failure> {
-        ask::run(&self, briefing.allowance(), reporter).await
+        ask::run(&self, briefing.time_limits(), reporter).await
     }
 
     fn facts(&self) -> Result<Vec<Fact>, Failure> {

@@ -110,7 +110,10 @@ impl JobBreaker {
         let threshold = self.threshold.unwrap_or(usual_threshold);
         let min_runs = self.min_runs.map_or(DEFAULT_MIN_RUNS, NonZeroUsize::get);
         Ok(breaker::Rules {
-            rate: Some((threshold, min_runs)),
+            rate: Some(breaker::RateRule {
+                highest_share: threshold,
+                fewest_runs: min_runs,
+            }),
             window: self.window.map_or(DEFAULT_WINDOW, |window| window.0),
             consecutive: self.consecutive.map(NonZeroU32::get),
             cooldown: self.cooldown.map_or(usual_cooldown, |cooldown| cooldown.0),

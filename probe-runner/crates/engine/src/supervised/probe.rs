@@ -243,7 +243,9 @@ impl<'a> ProbeListener<'a> {
         if let (Some(process), Some(remote)) = (&mut seen.process, self.gathered.remote) {
             process.exit_code = remote.exit_code;
             process.leaked += remote.leaked;
-            process.cleanup = process.cleanup.max(Cleanup::of(remote.cleanup_confirmed));
+            process.cleanup = process
+                .cleanup
+                .max(Cleanup::confirmed_if(remote.cleanup_confirmed));
         }
         Followed {
             seen,

@@ -38,12 +38,12 @@ impl Gathered {
                 }
             }
             Update::Evidence(name, Value::String(text)) => {
-                self.details.add_evidence(&name, redactor.line(&text))
+                self.details.add_evidence(&name, redactor.line(&text));
             }
             Update::Evidence(name, value) => self.details.add_evidence(&name, value),
             Update::ClientRequestId(id) => self.details.client_request_id = Some(id),
             Update::ProviderRequestId(id) => {
-                self.details.provider_request_id = Some(redactor.line(&id))
+                self.details.provider_request_id = Some(redactor.line(&id));
             }
             Update::LocalFault => self.details.local_fault = true,
             Update::Output => progress.note_output(),

@@ -32,18 +32,18 @@ fn state_line(job: &CronJob) -> CheckLine {
         Some(reason) => format!("{} is {} ({reason})", job.id, job.state),
         None => format!("{} is {}", job.id, job.state),
     };
-    CheckLine::check(job.state != JobState::Unschedulable, "Hermes job", detail)
+    CheckLine::ok_if(job.state != JobState::Unschedulable, "Hermes job", detail)
 }
 
 fn script_line(snapshot: &Snapshot, script: &str) -> CheckLine {
     let path = snapshot.settings.folder().join("scripts").join(script);
-    CheckLine::check(path.is_file(), "script exists", path.display().to_string())
+    CheckLine::ok_if(path.is_file(), "script exists", path.display().to_string())
 }
 
 fn stuck_line(snapshot: &Snapshot, job: &CronJob) -> CheckLine {
     let stuck = stuck_run(snapshot, job);
     let detail = stuck.as_ref().map(describe).unwrap_or_default();
-    CheckLine::check(stuck.is_none(), "no Hermes run is stuck", detail)
+    CheckLine::ok_if(stuck.is_none(), "no Hermes run is stuck", detail)
 }
 
 /// A run that has lost its owner counts only until a later one starts.

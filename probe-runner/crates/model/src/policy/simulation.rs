@@ -5,7 +5,7 @@ use std::time::Duration;
 use fastrand::Rng;
 
 use super::alerts::{self, Notice, Outage};
-use super::breaker::{Admission, Breaker, Effect, Rules, Sample};
+use super::breaker::{Admission, Breaker, Effect, RateRule, Rules, Sample};
 use crate::reason::Reason;
 use crate::time::{self, Millis};
 
@@ -18,7 +18,10 @@ const LONGEST_JUMP: Duration = Duration::from_hours(3 * 24);
 const MOST_SAMPLES: usize = 400;
 
 const BREAKER_RULES: Rules = Rules {
-    rate: Some((0.3, 10)),
+    rate: Some(RateRule {
+        highest_share: 0.3,
+        fewest_runs: 10,
+    }),
     window: time::DAY,
     consecutive: Some(5),
     cooldown: Duration::from_mins(30),

@@ -120,19 +120,30 @@ pub fn receive_with_descriptors(
     Ok(message.bytes)
 }
 
-/// Takes or drops this process's lock on one byte of a file, without waiting. It gives false if another process has it.
-pub fn set_byte_lock(file: impl AsFd, offset: i64, locked: bool) -> io::Result<bool> {
-    let kind = if locked { libc::F_WRLCK } else { libc::F_UNLCK };
+/// Takes this process's lock on one byte of a file, without waiting. It gives false if another process has it.
+pub fn try_lock_byte(file: impl AsFd, offset: i64) -> io::Result<bool> {
     let lock = libc::flock {
-        l_type: kind as _,
-        l_whence: libc::SEEK_SET as _,
-        l_start: offset,
-        l_len: 1,
-        l_pid: 0,
+        l_type: libc::F_WRLCK as _,
+        ..unlocked_byte(offset)
     };
     match fcntl(file, FcntlArg::F_SETLK(&lock)) {
         Ok(_) => Ok(true),
         Err(Errno::EAGAIN | Errno::EACCES) => Ok(false),
         Err(error) => Err(error.into()),
+    }
+}
+
+pub fn unlock_byte(file: impl AsFd, offset: i64) -> io::Result<()> {
+    fcntl(file, FcntlArg::F_SETLK(&unlocked_byte(offset)))?;
+    Ok(())
+}
+
+fn unlocked_byte(offset: i64) -> libc::flock {
+    libc::flock {
+        l_type: libc::F_UNLCK as _,
+        l_whence: libc::SEEK_SET as _,
+        l_start: offset,
+        l_len: 1,
+        l_pid: 0,
     }
 }

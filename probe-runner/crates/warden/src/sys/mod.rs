@@ -26,7 +26,7 @@ mod table;
 #[cfg_attr(target_os = "macos", path = "macos/mod.rs")]
 mod platform;
 
-pub use descriptors::set_byte_lock;
+pub use descriptors::{try_lock_byte, unlock_byte};
 pub use dispositions::reset_signals;
 pub use launch::{Launch, Placement};
 pub use metadata::{Identity, identity};

@@ -7,7 +7,7 @@ mod state;
 mod window;
 
 pub use self::fold::{Breaker, Open};
-pub use self::rules::{Rules, provider_breaker};
+pub use self::rules::{RateRule, Rules, provider_breaker};
 pub use self::sample::{Effect, Sample};
 pub use self::state::{Admission, Change, State, Transition};
 

@@ -8,12 +8,18 @@ const PROVIDER_FAILURES: u32 = 3;
 
 #[derive(Clone, Debug)]
 pub struct Rules {
-    /// It opens when more than this share of at least this many results in the window failed.
-    pub rate: Option<(f64, usize)>,
+    pub rate: Option<RateRule>,
     pub window: Duration,
     /// It opens after this many failures in a row.
     pub consecutive: Option<u32>,
     pub cooldown: Duration,
+}
+
+/// A breaker opens when more than the highest share of the results in its window failed, if there are enough of them.
+#[derive(Clone, Copy, Debug)]
+pub struct RateRule {
+    pub highest_share: f64,
+    pub fewest_runs: usize,
 }
 
 impl Rules {
@@ -31,10 +37,10 @@ impl Rules {
     }
 
     pub(super) fn is_too_high_a_rate(&self, failures: usize, runs: usize) -> bool {
-        let Some((highest_share, fewest_runs)) = self.rate else {
+        let Some(rule) = self.rate else {
             return false;
         };
-        runs >= fewest_runs && failures as f64 / runs as f64 > highest_share
+        runs >= rule.fewest_runs && failures as f64 / runs as f64 > rule.highest_share
     }
 }
 

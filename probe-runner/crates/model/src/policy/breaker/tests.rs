@@ -2,14 +2,17 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Admission, Breaker, Change, Effect, Rules, Sample};
+use super::{Admission, Breaker, Change, Effect, RateRule, Rules, Sample};
 use crate::reason::Reason;
 use crate::time::{self, Millis};
 
 const MINUTE: Millis = 60_000;
 
 const BY_RATE: Rules = Rules {
-    rate: Some((0.3, 10)),
+    rate: Some(RateRule {
+        highest_share: 0.3,
+        fewest_runs: 10,
+    }),
     window: time::DAY,
     consecutive: None,
     cooldown: Duration::from_mins(30),
