@@ -40,6 +40,28 @@ fn a_locked_database_delays_little_and_loses_nothing() {
     assert_eq!(sandbox.reasons(), ["ok", "exit-code"]);
 }
 
+/// The provider's ceiling makes the supervisor wait for the database, for longer than `chatty` may take. Meanwhile
+/// `chatty` writes more than a pipe holds.
+#[test]
+fn a_healthy_probe_stays_ok_while_another_process_holds_the_database() {
+    let server = serve_by_model();
+    let url = server.base_url();
+    let sandbox = Sandbox::with_config(&format!(
+        "providers.p = {{ base_url = '{url}', model = 'm', tokens_per_day = '500k' }}
+         probes.chatty = {{ kind = 'command', timeout = '1300ms', command = 'sleep 0.1; seq 30000' }}
+         probes.first = {{ kind = 'command', command = 'true' }}
+         probes.counted.kind = 'llm'"
+    ));
+    sandbox.run("run first").exits(0);
+    let database = sandbox.database();
+    let shut_out_readers_too = "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE";
+    database.execute_batch(shut_out_readers_too).unwrap();
+
+    sandbox.run("run --all --jobs 2").exits(0).says("warning");
+    drop(database);
+    assert_eq!(sandbox.reasons(), ["ok"; 4]);
+}
+
 /// The script runs the probes `p1` to `p5`, of which the day's tokens allow two.
 #[track_caller]
 fn assert_ceiling_holds_while_locked(script: &str) {
