@@ -2,11 +2,11 @@
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +23,10 @@ class Row(NamedTuple):
     goal: str
     rounds: int
     code: int = 0
+
+
+# A case has a name, a size, and a function that prepares a command line for any size.
+ScaleCase = tuple[str, int, Callable[[int], str]]
 
 
 def serve(bench: Bench, cleanup: ExitStack, flags: str = "") -> str:
@@ -112,13 +116,13 @@ def million_rows(bench: Bench, _: ExitStack) -> Iterator[Row]:
         yield Row(f"`{name}` with 1,000,000 records", ours, peer, "1.5×", 200)
 
 
-def print_scale(bench: Bench, cleanup: ExitStack) -> None:
+def scale_cases(bench: Bench, cleanup: ExitStack) -> list[ScaleCase]:
     provider = f"--base-url {serve(bench, cleanup)} --model m --state-dir llm"
 
-    def units(count: int, size: int) -> str:
+    def units(count: int, size: int, jobs: int = 1) -> str:
         for n in range(count):
             bench.write(f"units-{count}-{size}/{n}", "word " * (size // 5))
-        return f"sh -c 'rm -rf out; probe-runner call units-{count}-{size}/* --out out {provider}'"
+        return f"sh -c 'rm -rf out; probe-runner call units-{count}-{size}/* --out out --jobs {jobs} {provider}'"
 
     def heartbeat(count: int) -> str:
         for n in range(count):
@@ -142,7 +146,7 @@ def print_scale(bench: Bench, cleanup: ExitStack) -> None:
     def configured(line: str) -> Callable[[int], str]:
         return lambda count: f"probe-runner {line} {inputs.probes(bench, count)}"
 
-    cases: list[tuple[str, int, Callable[[int], str]]] = [
+    return [
         (
             "`run large-context`: characters",
             800_000,
@@ -150,6 +154,7 @@ def print_scale(bench: Bench, cleanup: ExitStack) -> None:
         ),
         ("`call`: characters in one unit", 800_000, lambda size: units(1, size)),
         ("`call`: units", 100, lambda count: units(count, 1000)),
+        ("`call --jobs 8`: units", 200, lambda count: units(count, 1000, jobs=8)),
         ("`run --all`: probes", 1000, configured("run --all --jobs 64")),
         ("`status`: probes", 1000, configured("status")),
         ("`check --cron`: probes", 1000, configured("check --cron")),
@@ -162,6 +167,9 @@ def print_scale(bench: Bench, cleanup: ExitStack) -> None:
         ("`history --import`: records", 17_520, restore),
         ("`hermes triage`: runs", 1000, triage),
     ]
+
+
+def print_scale(bench: Bench, cases: list[ScaleCase]) -> None:
     print("\n| Work | Size | Time | Peak | Ten times the size: time | Peak |\n|---|--:|--:|--:|--:|--:|")
     for name, size, make in cases:
         timings = (bench.compare([make(count)], 3)[0] for count in (size, size * 10))
@@ -169,23 +177,47 @@ def print_scale(bench: Bench, cleanup: ExitStack) -> None:
         print(f"| {name} | {size:,} | {cells} |", flush=True)
 
 
-def main(binary: Path, wanted: list[str]) -> None:
+def print_beside_peers(bench: Bench, rows: Iterator[Row]) -> None:
+    print("| Work | Ours | Peer | Ratio | Goal | Our peak | Peer's peak |\n|---|--:|--:|--:|--:|--:|--:|")
+    for row in rows:
+        ours, peer = bench.compare([row.ours, row.peer], row.rounds, row.code)
+        ratio, excess = ours.milliseconds / peer.milliseconds, ours.milliseconds - peer.milliseconds
+        result = f"{excess:+.1f} ms" if row.goal.endswith("ms") else f"{ratio:.2f}×"
+        times = f"{ours.milliseconds:,.2f} ms | {peer.milliseconds:,.2f} ms"
+        peaks = f"{ours.peak_mib:.1f} MiB | {peer.peak_mib:.1f} MiB"
+        print(f"| {row.name} | {times} | {result} | {row.goal} | {peaks} |", flush=True)
+
+
+def print_beside_baseline(bench: Bench, rows: Iterator[Row]) -> None:
+    print("| Work | This build | Baseline | Ratio |\n|---|--:|--:|--:|")
+    for row in rows:
+        lines = [row.ours, row.ours.replace("probe-runner ", "baseline ")]
+        ours, baseline = (timing.milliseconds for timing in bench.compare(lines, row.rounds, row.code))
+        print(f"| {row.name} | {ours:,.2f} ms | {baseline:,.2f} ms | {ours / baseline:.2f}× |", flush=True)
+
+
+def scale_rows(cases: list[ScaleCase]) -> Iterator[Row]:
+    for name, size, make in cases:
+        yield Row(f"{name}, {size:,}", make(size), "", "", 15)
+        yield Row(f"{name}, {size * 10:,}", make(size * 10), "", "", 5)
+
+
+def main(binary: Path, baseline: Path | None, wanted: list[str]) -> None:
     groups = [timeout_rows, fan_out_rows, network_rows, docker_rows, hermes_rows, million_rows]
+    chosen = [group for group in groups if not wanted or group.__name__.removesuffix("_rows") in wanted]
     with tempfile.TemporaryDirectory() as home, ExitStack() as cleanup:
         bench = Bench(Path(home), binary)
-        print("| Work | Ours | Peer | Ratio | Goal | Our peak | Peer's peak |\n|---|--:|--:|--:|--:|--:|--:|")
-        for group in groups:
-            for row in group(bench, cleanup) if not wanted or group.__name__.removesuffix("_rows") in wanted else ():
-                subprocess.run(["sync"], check=True)
-                ours, peer = bench.compare([row.ours, row.peer], row.rounds, row.code)
-                ratio, excess = ours.milliseconds / peer.milliseconds, ours.milliseconds - peer.milliseconds
-                result = f"{excess:+.1f} ms" if row.goal.endswith("ms") else f"{ratio:.2f}×"
-                times = f"{ours.milliseconds:,.2f} ms | {peer.milliseconds:,.2f} ms"
-                peaks = f"{ours.peak_mib:.1f} MiB | {peer.peak_mib:.1f} MiB"
-                print(f"| {row.name} | {times} | {result} | {row.goal} | {peaks} |", flush=True)
-        if not wanted or "scale" in wanted:
-            print_scale(bench, cleanup)
+        rows = (row for group in chosen for row in group(bench, cleanup))
+        cases = scale_cases(bench, cleanup) if not wanted or "scale" in wanted else []
+        if baseline:
+            bench.install(baseline, "baseline")
+            print_beside_baseline(bench, chain(rows, scale_rows(cases)))
+            return
+        print_beside_peers(bench, rows)
+        if cases:
+            print_scale(bench, cases)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve(), sys.argv[2:])
+    other_build = os.environ.get("BASELINE")
+    main(Path(sys.argv[1]).resolve(), Path(other_build).resolve() if other_build else None, sys.argv[2:])

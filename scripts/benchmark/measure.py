@@ -23,9 +23,12 @@ class Bench:
     def __init__(self, home: Path, binary: Path) -> None:
         self.home = home
         (home / "bin").mkdir()
-        shutil.copy(binary, home / "bin/probe-runner")
+        self.install(binary, "probe-runner")
         self.env = {"HOME": str(home), "PATH": f"{home}/bin:/usr/bin:/bin"}
         os.chdir(home)
+
+    def install(self, binary: Path, name: str) -> None:
+        shutil.copy(binary, self.home / "bin" / name)
 
     def write(self, name: str, text: str) -> None:
         (self.home / name).parent.mkdir(parents=True, exist_ok=True)
@@ -61,6 +64,7 @@ class Bench:
 
     def compare(self, lines: list[str], rounds: int, code: int = 0) -> list[Timing]:
         """Medians of interleaved rounds, each in a shuffled order, after one run that is not timed."""
+        os.sync()
         peaks = [self.peak_mib(line) for line in lines]
         commands = [(self.words(line), list[float]()) for line in lines]
         shuffler = random.Random(1)
