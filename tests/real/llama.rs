@@ -23,9 +23,10 @@ fn every_wire_passes_and_each_kind_of_failure_is_named() {
     wait_until("the model to load", || client.run(HEALTH).code == 0);
 
     every_wire_passes_uncached(&client);
+    // This comes before the failures, which open the provider's breaker.
+    a_call_gets_an_answer(&client);
     a_wrong_key_is_refused_on_every_wire(&client);
     a_prompt_beyond_the_context_is_too_large(&client);
-    a_call_gets_an_answer(&client);
     a_stopped_server_is_a_hang(&client, &server);
 }
 
