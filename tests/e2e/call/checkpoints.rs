@@ -121,3 +121,30 @@ fn no_reply_is_ever_overwritten() {
     assert_eq!(sandbox.read("out/01.txt.reply.previous"), "re: y");
     assert_eq!(sandbox.read("out/01.txt.reply"), "re: z");
 }
+
+#[test]
+fn an_input_that_is_only_named_like_our_output_is_sent() {
+    let server = serve(echo);
+    let sandbox = calling(&server);
+    sandbox.write("out/run.error", "why");
+    sandbox.write("out/b.previous.txt", "how");
+    for ending in ["2 of 2 units done\n", "2 of 2 units done (2 skipped"] {
+        sandbox
+            .sh(r#""$PR" call out/* --out out"#)
+            .exits(0)
+            .says(ending);
+    }
+}
+
+#[test]
+fn asking_again_says_why_the_new_provider_cannot_be_asked() {
+    let server = serve(echo);
+    let sandbox = calling(&server);
+    sandbox.run(CALL_ALL).exits(0);
+    sandbox
+        .run(&format!(
+            "{CALL_ALL} --again --model other --api-key-env UNSET"
+        ))
+        .exits(3)
+        .says("UNSET is not set");
+}

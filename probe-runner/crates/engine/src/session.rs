@@ -149,18 +149,21 @@ impl<'a> Session<'a> {
         Box::pin(self.runner.run(plan, &self.probes)).await
     }
 
-    /// Runs plans side by side, and hands over each record as it is made. After an interrupt no more are started.
-    pub async fn run_each(
+    /// Runs plans side by side, and hands over each with its record as it is made. After an interrupt no more are started.
+    pub async fn run_each<P: Borrow<Plan>>(
         &self,
-        plans: impl Stream<Item = impl Borrow<Plan>>,
-        mut on_record: impl FnMut(Record),
+        plans: impl Stream<Item = P>,
+        mut on_record: impl FnMut(P, Record),
     ) {
         // The first always starts, so that an early interrupt still leaves a record.
         let may_start = |index| index == 0 || !self.is_interrupted();
         let runs = plans
             .enumerate()
             .take_while(|(index, _)| future::ready(may_start(*index)))
-            .map(async |(_, plan)| self.run(plan.borrow()).await)
+            .map(async |(_, plan)| {
+                let record = self.run(plan.borrow()).await;
+                (plan, record)
+            })
             .buffer_unordered(self.probes.wardens.slots());
         let mut runs = pin!(runs);
         let mut commit_at = None;
@@ -171,9 +174,9 @@ impl<'a> Session<'a> {
                     self.recorder().commit_soon();
                     commit_at = None;
                 }
-                record = runs.next() => {
-                    let Some(record) = record else { return };
-                    on_record(record);
+                ended = runs.next() => {
+                    let Some((plan, record)) = ended else { return };
+                    on_record(plan, record);
                     commit_at.get_or_insert(Instant::now() + COMMIT_DELAY);
                 }
             }
@@ -183,7 +186,7 @@ impl<'a> Session<'a> {
     /// Runs plans side by side, and gives their records in the order in which they ended.
     pub async fn run_all<'p>(&self, plans: impl IntoIterator<Item = &'p Plan>) -> Vec<Record> {
         let mut records = Vec::new();
-        self.run_each(stream::iter(plans), |record| records.push(record))
+        self.run_each(stream::iter(plans), |_, record| records.push(record))
             .await;
         records
     }

@@ -17,7 +17,7 @@ pub fn list(inputs: &[PathBuf], out: &Path) -> Result<Vec<UnitFiles>, Error> {
     for input in inputs {
         let name = name_of(input)?;
         let is_in_output_folder = absolute(input).parent() == Some(out);
-        if is_in_output_folder && is_our_output(&name.to_string_lossy()) {
+        if is_in_output_folder && is_our_output(input) {
             continue;
         }
         match by_name.insert(as_the_folder_sees_it(name), input) {

@@ -32,7 +32,7 @@ pub enum Readiness {
 
 pub struct Preparation {
     pub readiness: Result<Readiness, Unprepared>,
-    /// This can be so even if a later step failed.
+    /// An earlier reply was moved out of the way, even if a later step then failed.
     pub has_set_reply_aside: bool,
 }
 

@@ -41,10 +41,11 @@ impl Providers {
         Ok(Self { chain, limits })
     }
 
-    /// Gives the provider that is asked before any fallback, unless it cannot be asked at all.
-    pub fn first_author(&self) -> Option<Author> {
+    /// Gives the provider that is asked before any fallback, or why it cannot be asked at all.
+    pub fn first_author(&self) -> Result<Author, Failure> {
         let first = &self.chain[0];
-        Some(author(first, first.endpoint.as_ref().ok()?))
+        let endpoint = first.endpoint.as_ref().map_err(Clone::clone)?;
+        Ok(author(first, endpoint))
     }
 
     pub fn recipe(&self, chars: u64, task: impl Fn(Endpoint, Author) -> Spec) -> Recipe<Work> {

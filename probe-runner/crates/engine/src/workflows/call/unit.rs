@@ -1,5 +1,6 @@
 //! A unit is planned when its turn comes, and remembers what became of it.
 
+use std::borrow::Borrow;
 use std::cell::{Cell, RefCell};
 
 use model::finding::Failure;
@@ -17,6 +18,7 @@ use super::account::{Fate, UnitAccount};
 use super::preparation::{Preparation, Readiness, Unprepared, prepare};
 use super::providers::Providers;
 use super::unit_files::UnitFiles;
+use crate::config::OneOffs;
 use crate::plan::{Plan, Purpose};
 
 const RULES: KindRules = KindRules::of(Kind::CALL).advising(llm::advice);
@@ -25,6 +27,17 @@ pub struct Unit {
     files: UnitFiles,
     fate: RefCell<Fate>,
     has_set_reply_aside: Cell<bool>,
+}
+
+pub struct UnitPlan<'a> {
+    pub unit: &'a Unit,
+    plan: Plan,
+}
+
+impl Borrow<Plan> for UnitPlan<'_> {
+    fn borrow(&self) -> &Plan {
+        &self.plan
+    }
 }
 
 impl Unit {
@@ -36,13 +49,12 @@ impl Unit {
         }
     }
 
-    /// Its record has this as `details.unit`.
-    pub fn name(&self) -> String {
-        self.files.input.to_string_lossy().into_owned()
-    }
-
     /// Gives `None` if the unit is finished. If an author is `required`, nobody else's reply counts.
-    pub async fn plan(&self, providers: &Providers, required: Option<Author>) -> Option<Plan> {
+    pub async fn plan(
+        &self,
+        providers: &Providers,
+        required: Option<Author>,
+    ) -> Option<UnitPlan<'_>> {
         let preparation = self.prepare_off_the_loop(required).await;
         self.has_set_reply_aside
             .set(preparation.has_set_reply_aside);
@@ -60,8 +72,11 @@ impl Unit {
             }),
             Err(why) => self.failing_recipe(&why),
         };
-        recipe.details.unit = Some(self.name());
-        Some(Plan::new("call", RULES, Purpose::OneOff, recipe))
+        recipe.details.unit = Some(self.files.input.to_string_lossy().into_owned());
+        Some(UnitPlan {
+            unit: self,
+            plan: Plan::new(OneOffs::CALL, RULES, Purpose::OneOff, recipe),
+        })
     }
 
     pub fn finish(&self, record: Record) {

@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use model::record::Record;
@@ -27,12 +27,26 @@ pub struct UnitFiles {
     pub stem: PathBuf,
 }
 
-pub fn is_our_output(name: &str) -> bool {
-    let mut endings = ANSWER_FILES
-        .into_iter()
-        .chain([CHECKPOINT, ERROR, PREVIOUS]);
-    name.contains(&format!(".{PREVIOUS}."))
-        || endings.any(|ending| name.ends_with(&format!(".{ending}")))
+/// A file is ours if it has one of our endings, and the unit that it would belong to has a checkpoint beside it.
+pub fn is_our_output(path: &Path) -> bool {
+    let mut stem = path.to_owned();
+    let mut ending = String::new();
+    while let Some(last) = stem.extension() {
+        ending.insert_str(0, &format!(".{}", last.display()));
+        stem.set_extension("");
+        if is_our_ending(&ending[1..]) && stem.with_added_extension(CHECKPOINT).exists() {
+            return true;
+        }
+    }
+    false
+}
+
+fn is_our_ending(ending: &str) -> bool {
+    let when_current = ending
+        .split(&format!(".{PREVIOUS}"))
+        .next()
+        .unwrap_or_default();
+    ANSWER_FILES.contains(&when_current) || [CHECKPOINT, ERROR].contains(&ending)
 }
 
 impl UnitFiles {

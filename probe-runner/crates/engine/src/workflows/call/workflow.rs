@@ -1,11 +1,11 @@
 //! The units are sent side by side, under a lock on their folder.
 
-use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use futures_util::{StreamExt, stream};
 use model::record::Record;
+use probes::llm::call::Author;
 use probes::resolve::Overrides;
 use warden::environment::absolute;
 
@@ -13,7 +13,7 @@ use super::account::Account;
 use super::error::Error;
 use super::listing;
 use super::providers::Providers;
-use super::unit::Unit;
+use super::unit::{Unit, UnitPlan};
 use crate::context::Context;
 use crate::session::{History, Session, Setup, supervise};
 
@@ -35,6 +35,11 @@ pub fn call(
     let config = context.load_config()?;
     let mut planner = context.planner(&config, request.overrides.clone())?;
     let providers = Providers::resolve(&mut planner.resolver).map_err(Error::NoProvider)?;
+    let required_author = if request.redoes_other_authors {
+        Some(providers.first_author().map_err(Error::NoProvider)?)
+    } else {
+        None
+    };
     let out = absolute(&request.out);
     let listed = listing::list(&request.inputs, &out)?;
     let units: Vec<_> = listed.into_iter().map(Unit::new).collect();
@@ -47,12 +52,12 @@ pub fn call(
     supervise(context, &mut planner, setup, async |session| {
         // It is taken after the wardens are forked, so that it ends with this process.
         let _lock = lock(&out)?;
-        send(session, &units, &providers, request, on_result).await;
+        send(session, &units, &providers, required_author, on_result).await;
         Ok::<_, Error>(())
     })??;
     Ok(Account {
         units: units.into_iter().map(Unit::into_account).collect(),
-        asked: providers.first_author(),
+        asked: providers.first_author().ok(),
     })
 }
 
@@ -72,17 +77,14 @@ async fn send(
     session: &Session<'_>,
     units: &[Unit],
     providers: &Providers,
-    request: &Request,
+    required_author: Option<Author>,
     mut on_result: impl FnMut(&Record),
 ) {
-    let asked = providers.first_author();
-    let required = asked.filter(|_| request.redoes_other_authors);
-    let plans = stream::iter(units).filter_map(|unit| unit.plan(providers, required.clone()));
-    let by_name: HashMap<_, _> = units.iter().map(|unit| (unit.name(), unit)).collect();
-    let finish = |record: Record| {
+    let plans =
+        stream::iter(units).filter_map(|unit| unit.plan(providers, required_author.clone()));
+    let finish = |plan: UnitPlan, record: Record| {
         on_result(&record);
-        let name = record.details.unit.as_deref().unwrap_or_default();
-        by_name[name].finish(record);
+        plan.unit.finish(record);
     };
     session.run_each(plans, finish).await;
 }
