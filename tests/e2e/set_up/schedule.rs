@@ -145,3 +145,11 @@ fn a_scheduled_hermes_home_is_absolute() {
     let absolute = format!("{}/h", sandbox.home().display());
     sandbox.run("schedule --hermes-home ./h").says(&absolute);
 }
+
+#[test]
+fn a_name_that_is_given_twice_is_scheduled_once() {
+    let sandbox = Sandbox::with_config(&provider_chain(&serve_by_model(), &["m"]));
+    let once = sandbox.run("schedule large-context").exits(0);
+    let twice = sandbox.run("schedule large-context large-context").exits(0);
+    assert_eq!(twice.stdout, once.stdout);
+}

@@ -95,7 +95,9 @@ pub fn entries(context: &Context, config: &Config, request: &Request) -> Result<
 impl Request<'_> {
     fn probes(&self, config: &Config) -> Result<Vec<Probe>, NoSuchProbe> {
         if !self.names.is_empty() {
-            return self.names.iter().map(|name| config.probe(name)).collect();
+            let mut seen = BTreeSet::new();
+            let distinct = self.names.iter().filter(|name| seen.insert(*name));
+            return distinct.map(|name| config.probe(name)).collect();
         }
         if config.probes.is_empty() {
             return Ok(vec![config.probe(llm::PROBE)?]);
