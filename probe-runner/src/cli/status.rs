@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use engine::overview::Overview;
-use engine::workflows::status::{self, Present};
+use engine::workflows::status::{self, StatusReport};
 
 use super::invocation::{Invocation, write_result};
 use crate::output::{self, Format, LocalClock, Palette};
@@ -26,7 +26,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, invocation: &Invocation) -> Result<u8> {
-        let Present { overview, verdict } = status::read(&invocation.context, &self.names)?;
+        let StatusReport { overview, verdict } = status::read(&invocation.context, &self.names)?;
         if let Some(path) = &self.out {
             write_result(path, &render(&overview, invocation, Palette::NONE))?;
         } else {

@@ -1,9 +1,9 @@
 //! `hermes migrate` moves jobs to another provider.
 
 use anyhow::Result;
-use engine::workflows::hermes::migrate::{Conclusion, PlannedMigration, Request};
+use engine::workflows::hermes::migrate::{Conclusion, Consent, PlannedMigration, Request};
 use hermes::migrate::{MoveRequest, UnpinnedJobs};
-use model::reason::Status;
+
 use model::record::Record;
 
 use super::probe_flags::ProbeFlags;
@@ -56,7 +56,7 @@ impl Args {
         } else {
             self.run_for_text(&mut planned, invocation)?
         };
-        Ok(status_of(&conclusion, planned.probe.as_ref()).exit_code())
+        Ok(conclusion.status().exit_code())
     }
 
     fn request(&self) -> Request<'_> {
@@ -82,7 +82,7 @@ impl Args {
     }
 
     fn run_for_json(&self, planned: &mut PlannedMigration) -> Result<Conclusion> {
-        let conclusion = self.conclude(planned, |_| {})?;
+        let conclusion = planned.carry_out(self.consent(), |_| {})?;
         let json = render::json(&planned.migration, planned.probe.as_ref(), &conclusion);
         output::print(planned.redactor().text(&json))?;
         Ok(conclusion)
@@ -95,7 +95,7 @@ impl Args {
     ) -> Result<Conclusion> {
         let plan = render::plan(&planned.migration, Palette::for_stdout());
         output::print(planned.redactor().text(&plan))?;
-        let conclusion = self.conclude(planned, show_probe)?;
+        let conclusion = planned.carry_out(self.consent(), show_probe)?;
         output::print(render::conclusion(&planned.migration, &conclusion))?;
         if conclusion.backup().is_some() && !self.undo {
             output::print(render::rerun_advice(
@@ -106,30 +106,15 @@ impl Args {
         Ok(conclusion)
     }
 
-    fn conclude(
-        &self,
-        planned: &mut PlannedMigration,
-        on_probed: fn(&Record),
-    ) -> Result<Conclusion> {
+    fn consent(&self) -> Consent {
         if self.yes {
-            Ok(planned.carry_out(on_probed)?)
+            Consent::Given
         } else {
-            Ok(planned.unconfirmed())
+            Consent::Withheld
         }
     }
 }
 
 fn show_probe(record: &Record) {
     output::print_or_warn(format!("\n{}", text::result(record, Palette::for_stdout())));
-}
-
-fn status_of(conclusion: &Conclusion, probe: Option<&Record>) -> Status {
-    if *conclusion != Conclusion::TargetDidNotPass {
-        return Status::Ok;
-    }
-    if probe.is_some_and(|record| record.status == Status::Unknown) {
-        Status::Unknown
-    } else {
-        Status::Failing
-    }
 }

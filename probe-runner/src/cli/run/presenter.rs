@@ -44,7 +44,7 @@ pub struct ResultPresenter<'a> {
     screen: Arc<Screen>,
     is_live: bool,
     files: &'a [OutputFile],
-    /// This is the first error in writing the files.
+    /// This says whether every file was written, and holds the first error if not.
     written: Result<()>,
 }
 

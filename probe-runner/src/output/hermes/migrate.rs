@@ -35,7 +35,7 @@ pub fn conclusion(migration: &Migration, conclusion: &Conclusion) -> String {
     let sentence = match conclusion {
         Conclusion::NothingToMove => "There is nothing to move.".to_owned(),
         Conclusion::NotConfirmed => format!("Nothing was changed. Add --yes to move {jobs}."),
-        Conclusion::TargetDidNotPass => {
+        Conclusion::TargetDidNotPass(_) => {
             "The target did not pass its probe, so nothing was changed.".to_owned()
         }
         Conclusion::Moved { backup } => {

@@ -4,7 +4,7 @@ use engine::workflows::hermes::rerun::{self, Action, JobLine};
 use hermes::check::Flaw;
 use hermes::migrate::{Migration, NotMoved, Pin, PinChange, WhyNotMoved};
 use insta::assert_snapshot;
-use model::reason::Reason;
+use model::reason::{Reason, Status};
 use model::record::Record;
 use model::redact::Redactor;
 use serde_json::json;
@@ -99,7 +99,7 @@ fn each_end_of_a_migration_has_its_sentence() {
     let conclusions = [
         Conclusion::NothingToMove,
         Conclusion::NotConfirmed,
-        Conclusion::TargetDidNotPass,
+        Conclusion::TargetDidNotPass(Status::Failing),
         Conclusion::Moved { backup },
     ];
     let sentences = conclusions.map(|end| render::migrate::conclusion(&migration(), &end));

@@ -43,12 +43,13 @@ pub struct ListedProvider {
 }
 
 impl Review {
-    /// The best fallback comes first.
+    /// The best fallback comes first, and those that were not probed come last.
     pub fn ranked(&self) -> Vec<&ListedProvider> {
         let mut ranked: Vec<_> = self.providers.iter().collect();
         ranked.sort_by_key(|provider| {
             let probe = provider.probe.as_ref();
-            probe.map(|record| (record.status, record.duration_ms))
+            let result = probe.map(|record| (record.status, record.duration_ms));
+            (result.is_none(), result)
         });
         ranked
     }

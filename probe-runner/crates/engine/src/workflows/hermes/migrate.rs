@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use hermes::jobs::{self, CronJob};
 use hermes::migrate::{Migration, MoveRequest, Pin};
 use hermes::{ProviderRoute, Settings};
+use model::reason::Status;
 use model::record::Record;
 use model::redact::Redactor;
 use probes::resolve::Overrides;
@@ -31,13 +32,29 @@ pub enum Conclusion {
     NothingToMove,
     /// The plan was only shown.
     NotConfirmed,
-    TargetDidNotPass,
+    /// Its probe had this status.
+    TargetDidNotPass(Status),
     Moved {
         backup: PathBuf,
     },
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Consent {
+    Given,
+    /// The user wants only to see the plan.
+    Withheld,
+}
+
 impl Conclusion {
+    pub fn status(&self) -> Status {
+        match self {
+            Self::TargetDidNotPass(Status::Unknown) => Status::Unknown,
+            Self::TargetDidNotPass(_) => Status::Failing,
+            Self::NothingToMove | Self::NotConfirmed | Self::Moved { .. } => Status::Ok,
+        }
+    }
+
     /// There is one only if the jobs were moved.
     pub fn backup(&self) -> Option<&Path> {
         match self {
@@ -92,25 +109,24 @@ impl<'a> PlannedMigration<'a> {
         &self.planner.resolver.redactor
     }
 
-    /// Gives the conclusion if the plan is only shown.
-    pub fn unconfirmed(&self) -> Conclusion {
-        if self.migration.changes.is_empty() {
-            Conclusion::NothingToMove
-        } else {
-            Conclusion::NotConfirmed
-        }
-    }
-
-    pub fn carry_out(&mut self, on_probed: impl FnOnce(&Record)) -> Result<Conclusion, Error> {
+    pub fn carry_out(
+        &mut self,
+        consent: Consent,
+        on_probed: impl FnOnce(&Record),
+    ) -> Result<Conclusion, Error> {
+        let is_confirmed = consent == Consent::Given;
         // An undo with nothing to move is still applied, so that the next one reaches the migration before.
-        if self.migration.changes.is_empty() && !self.is_undo {
+        if self.migration.changes.is_empty() && !(self.is_undo && is_confirmed) {
             return Ok(Conclusion::NothingToMove);
+        }
+        if !is_confirmed {
+            return Ok(Conclusion::NotConfirmed);
         }
         self.probe = self.probe_target()?;
         if let Some(record) = &self.probe {
             on_probed(record);
             if !record.reason.opens_gates() {
-                return Ok(Conclusion::TargetDidNotPass);
+                return Ok(Conclusion::TargetDidNotPass(record.status));
             }
         }
         let backup = self.migration.apply(&self.settings)?;

@@ -22,7 +22,7 @@ pub struct Selection {
 /// A scheduler's line runs only the probes that are left to it, and whose own `every` has come round.
 pub struct Turn {
     pub interval: Duration,
-    /// These are the intervals of the scheduler's other lines.
+    /// These are the intervals of all the scheduler's lines.
     pub among: Vec<Duration>,
 }
 
@@ -127,9 +127,9 @@ impl Turn {
 /// A run that is dated in the future says nothing, so the probe is then due.
 fn since_last_start(store: &Store, name: &str) -> Option<Duration> {
     let now = clock::now();
-    let started = store
-        .consult(|database| database.latest(name, now))??
-        .started_at
-        .0;
+    let latest = store
+        .consult(|database| database.latest(name, now))
+        .flatten()?;
+    let started = latest.started_at.0;
     (started <= now).then(|| time::between(started, now))
 }

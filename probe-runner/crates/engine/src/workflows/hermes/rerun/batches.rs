@@ -17,7 +17,7 @@ use crate::workflows::hermes::probing::Unprobeable;
 /// These jobs use the same provider and model, or are all scripts.
 pub struct Group<'a> {
     pub jobs: Vec<&'a CronJob>,
-    /// Scripts need none, and the request may waive it.
+    /// This must pass before each batch. Scripts have no probe, and the request may waive it.
     pub probe: Option<Result<Plan, Unprobeable>>,
 }
 

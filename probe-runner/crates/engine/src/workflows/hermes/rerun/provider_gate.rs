@@ -37,7 +37,12 @@ impl<'a> ProviderGate<'a> {
     }
 
     async fn check_and_wait(&self, probe: &Plan, narrator: &mut Narrator<'_>) -> Option<Finding> {
-        let first = gates::check(self.session, [probe]).await.pop()?;
+        let Some(first) = gates::check(self.session, [probe]).await.pop() else {
+            return Some(Finding::new(
+                Reason::Interrupted,
+                "its provider was not probed",
+            ));
+        };
         narrator.tell(Step::Probed(&first));
         if first.is_open() {
             return None;

@@ -72,7 +72,7 @@ impl From<Action> for &str {
 }
 
 impl JobLine<'_> {
-    /// Only a job's result has one. The reason of a job that is planned is that of its old failure.
+    /// Gives the status of the re-run. A job that is only planned has none, since its reason is its old failure.
     pub fn status(&self) -> Option<Status> {
         match self.action {
             Action::Planned | Action::Skipped => None,
