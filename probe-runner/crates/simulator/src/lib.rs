@@ -2,6 +2,7 @@
 //! is no model: it counts the prompt and repeats its code words. It uses no other crate of the
 //! workspace, so that it cannot share a mistake with the client that it tests.
 
+mod faults;
 mod models;
 mod reply;
 mod request;
@@ -9,6 +10,7 @@ mod server;
 mod tls;
 pub mod wire;
 
+pub use faults::FAULTS;
 pub use models::{MODELS, by_model};
 pub use reply::Reply;
 pub use request::Request;

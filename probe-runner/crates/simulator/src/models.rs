@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use crate::reply::Reply;
 use crate::request::Request;
-use crate::wire;
+use crate::{faults, wire};
 
-/// This lists, for people, the names that [`by_model`] knows.
-pub const MODELS: &str =
-    "healthy, large-hangs, hang, empty, truncates, and http-NNN for any status";
+/// This lists, for people, the names that [`by_model`] knows beside the [`FAULTS`](crate::FAULTS).
+pub const MODELS: &str = "healthy, large-hangs, truncates, slow-SECONDS, http-STATUS";
 
 /// `large-hangs` answers no request that is longer than this.
 const LARGE_REQUEST_BYTES: usize = 10_000;
@@ -31,10 +30,17 @@ fn behave_as(model: &str, request: &Request) -> Reply {
     if let Some(status) = status_named_by(model) {
         return wire::error(status, "simulated failure");
     }
+    if let Some(reply) = faults::named(model, request) {
+        return reply;
+    }
+    if let Some(seconds) = model
+        .strip_prefix("slow-")
+        .and_then(|text| text.parse().ok())
+    {
+        return faults::slow(Duration::from_secs(seconds), request);
+    }
     match model {
         "large-hangs" if request.body.len() > LARGE_REQUEST_BYTES => never_answer(request),
-        "hang" => Reply::default().hang(),
-        "empty" => wire::answer(request, "", Some(request.prompt_tokens())),
         "truncates" => wire::answer(request, "I see no code words.", Some(WINDOW_TOKENS)),
         _ => wire::healthy(request),
     }
