@@ -29,7 +29,7 @@ pub fn main() -> io::Result<()> {
         .enable_all()
         .build()?;
     let result = runtime.block_on((runner.run)(&assignment, &reporter));
-    reporter.send(&Update::Finding(result.unwrap_or_else(Finding::from)));
+    reporter.send(Update::Finding(result.unwrap_or_else(Finding::from)));
     // Tearing down the runtime and its connections would only delay the result.
     std::process::exit(0)
 }

@@ -37,44 +37,69 @@ pub enum Update {
     Finding(Finding),
 }
 
-pub struct Reporter {
-    supervisor: UnixStream,
-    unsent: RefCell<Vec<u8>>,
+pub struct Reporter(Sink);
+
+enum Sink {
+    Supervisor {
+        socket: UnixStream,
+        unsent: RefCell<Vec<u8>>,
+    },
+    Memory(RefCell<Vec<Update>>),
 }
 
 impl Reporter {
     pub fn new(supervisor: UnixStream) -> Self {
-        Self {
-            supervisor,
+        Self(Sink::Supervisor {
+            socket: supervisor,
             unsent: RefCell::default(),
+        })
+    }
+
+    /// Makes a reporter for work that runs in the supervisor's own process.
+    pub fn in_memory() -> Self {
+        Self(Sink::Memory(RefCell::default()))
+    }
+
+    /// Gives the updates that were kept in memory.
+    pub fn into_updates(self) -> Vec<Update> {
+        match self.0 {
+            Sink::Memory(updates) => updates.into_inner(),
+            Sink::Supervisor { .. } => Vec::new(),
         }
     }
 
     /// Sends the update now, after those that are queued.
-    pub fn send(&self, update: &Update) {
+    pub fn send(&self, update: Update) {
         self.queue(update);
-        // With the supervisor gone there is nobody to tell, and the warden is about to end us.
-        let _ = (&self.supervisor).write_all(&self.unsent.take());
+        if let Sink::Supervisor { socket, unsent } = &self.0 {
+            // With the supervisor gone there is nobody to tell, and the warden is about to end us.
+            let _ = (&*socket).write_all(&unsent.take());
+        }
     }
 
     /// Each write wakes the supervisor, so a mere fact waits for the next update that is sent.
-    pub fn queue(&self, update: &Update) {
-        let mut unsent = self.unsent.borrow_mut();
-        serde_json::to_writer(&mut *unsent, update).expect("updates are plain data");
-        unsent.push(b'\n');
+    pub fn queue(&self, update: Update) {
+        match &self.0 {
+            Sink::Memory(updates) => updates.borrow_mut().push(update),
+            Sink::Supervisor { unsent, .. } => {
+                let mut unsent = unsent.borrow_mut();
+                serde_json::to_writer(&mut *unsent, &update).expect("updates are plain data");
+                unsent.push(b'\n');
+            }
+        }
     }
 
     /// A probe names a phase before anything that may block.
     pub fn phase(&self, phase: Phase) {
-        self.send(&Update::Phase(phase));
+        self.send(Update::Phase(phase));
     }
 
     pub fn evidence(&self, name: &str, value: impl Into<Value>) {
-        self.queue(&Update::Evidence(name.to_owned(), value.into()));
+        self.queue(Update::Evidence(name.to_owned(), value.into()));
     }
 
     pub fn metric(&self, name: impl AsRef<str>, value: impl Into<Number>) {
-        self.queue(&Update::Metric(name.as_ref().to_owned(), value.into()));
+        self.queue(Update::Metric(name.as_ref().to_owned(), value.into()));
     }
 
     pub fn time_since(&self, name: impl AsRef<str>, start: Instant) {

@@ -46,7 +46,7 @@ pub async fn run_guarded(
     let mut exec = run.container.start(run.exec_config()).await?;
     let mut term = signal(SignalKind::terminate())
         .map_err(|error| Failure::new(Reason::ProbeError, error.to_string()))?;
-    reporter.send(&Update::Remote(RemoteProcess::default()));
+    reporter.send(Update::Remote(RemoteProcess::default()));
 
     reporter.phase(Phase::RunningInContainer);
     let mut output = OutputReader::new(&run.mark, pass_on);
@@ -110,7 +110,7 @@ impl GuardedRun<'_> {
                 "the container {container} has no `sleep` or no /proc, which the guard needs"
             ))),
         };
-        self.reporter.send(&Update::Remote(RemoteProcess {
+        self.reporter.send(Update::Remote(RemoteProcess {
             exit_code: exit_code.as_ref().ok().copied(),
             leaked: trailer.leaked,
             cleanup_confirmed: trailer.is_clean,
@@ -126,7 +126,7 @@ impl GuardedRun<'_> {
         stop_reason: Option<Reason>,
     ) -> Failure {
         let aftermath = Aftermath::of(&self.container, exec_id, &self.mark, opening).await;
-        self.reporter.send(&Update::Remote(RemoteProcess {
+        self.reporter.send(Update::Remote(RemoteProcess {
             cleanup_confirmed: aftermath.cleanup_confirmed,
             ..RemoteProcess::default()
         }));

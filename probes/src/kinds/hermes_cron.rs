@@ -110,7 +110,7 @@ impl Task for Inquiry {
             Question::Triage { .. } => json!(triage()),
             Question::Preflight { job } => checklist(&snapshot, job, &briefing.redactor)?,
         };
-        reporter.queue(&Update::Answer(answer));
+        reporter.queue(Update::Answer(answer));
         Ok(Finding::new(Reason::Ok, "read"))
     }
 

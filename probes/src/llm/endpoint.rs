@@ -29,7 +29,7 @@ pub struct Endpoint {
 
 impl Endpoint {
     /// The user's own headers come after ours, so they replace them.
-    pub(super) fn destination_for(&self, request_id: &str) -> Destination {
+    pub fn destination_for(&self, request_id: &str) -> Destination {
         let mut destination = self.destination.clone();
         let mut headers = self.headers(request_id);
         headers.append(&mut destination.headers);
@@ -49,16 +49,8 @@ impl Endpoint {
         if self.api == Api::Messages {
             headers.push(header("anthropic-version", ANTHROPIC_VERSION));
         }
-        let Some(key) = &self.key else {
-            return headers;
-        };
-        if self.api == Api::Messages {
-            headers.push(header("x-api-key", key.expose()));
-        }
-        // Anthropic refuses a key sent as a bearer token; others who speak its wire want nothing else.
-        let refuses_bearer = self.api == Api::Messages && self.is_at(ANTHROPIC_HOST);
-        if !refuses_bearer {
-            headers.push(header("authorization", &format!("Bearer {}", key.expose())));
+        if let Some(key) = &self.key {
+            headers.extend(key_headers(self.api, &self.destination, key));
         }
         headers
     }
@@ -120,6 +112,20 @@ impl Endpoint {
             }
         }
     }
+}
+
+/// Gives the headers in which this wire, at this host, takes its key.
+pub fn key_headers(api: Api, destination: &Destination, key: &Secret) -> Vec<(String, Secret)> {
+    let mut headers = Vec::new();
+    if api == Api::Messages {
+        headers.push(header("x-api-key", key.expose()));
+    }
+    // Anthropic refuses a key sent as a bearer token; others who speak its wire want nothing else.
+    let refuses_bearer = api == Api::Messages && destination.url.host_str() == Some(ANTHROPIC_HOST);
+    if !refuses_bearer {
+        headers.push(header("authorization", &format!("Bearer {}", key.expose())));
+    }
+    headers
 }
 
 fn header(name: &str, value: &str) -> (String, Secret) {

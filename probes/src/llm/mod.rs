@@ -1,15 +1,16 @@
-//! The `llm` probe and the real work of `call` send their requests to a language-model provider from here.
+//! The `llm` probe, the real work of `call` and the guard all talk to a language-model provider from here.
 //!
 //! `sse`, `reply` and `provider_error` only read bytes and values that they are handed. `exchange` does the I/O and
 //! the reporting.
 
 pub mod call;
 mod endpoint;
-pub(crate) mod exchange;
+pub mod exchange;
 mod provider_error;
-pub(crate) mod reply;
-mod sse;
+pub mod reply;
+pub mod sse;
 mod stated_wait;
 pub(crate) mod truncation;
 
-pub use self::endpoint::Endpoint;
+pub use self::endpoint::{Endpoint, key_headers};
+pub use self::provider_error::ReplyError;

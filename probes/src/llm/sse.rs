@@ -10,6 +10,14 @@ pub fn could_open_stream(opening: &[u8]) -> bool {
         .any(|start| opening.starts_with(start) || start.starts_with(opening))
 }
 
+/// Counts the bytes up to the last blank line, after which an event of another's can safely follow.
+pub fn length_of_whole_events(bytes: &[u8]) -> usize {
+    let end_after = |blank_line: &[u8]| {
+        memchr::memmem::rfind(bytes, blank_line).map_or(0, |start| start + blank_line.len())
+    };
+    end_after(b"\n\n").max(end_after(b"\n\r\n"))
+}
+
 /// Comments, which is what keep-alives are, and fields other than `event`, `data` and `error` are dropped.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Event {

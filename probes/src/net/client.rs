@@ -1,7 +1,9 @@
-//! The client speaks HTTP/1.1, on a new connection for each request.
+//! The client speaks HTTP/1.1. A probe has a new connection for each request.
 
 use std::time::Instant;
 
+use http_body_util::Full;
+use hyper::Request;
 use hyper::body::Bytes;
 use hyper::client::conn::http1;
 use hyper::{HeaderMap, Response, header};
@@ -11,9 +13,10 @@ use model::phase::Phase;
 use url::Url;
 
 use super::body::Body;
-use super::connection::broken;
+use super::connection::{Connection, broken};
 use super::destination::Destination;
 use super::early_close::ToleratesEarlyClose;
+use super::tls::Trust;
 use super::{connect, request};
 use crate::reporter::Reporter;
 
@@ -28,15 +31,29 @@ pub async fn send(
     reporter: &Reporter,
 ) -> Result<Response<Body>, Failure> {
     let request = request::build(destination, method, body)?;
-    let connection = connect::open(destination, reporter).await?;
-
+    let connection = connect::open(destination, &Trust::default(), reporter).await?;
     reporter.phase(waiting);
-    let sent = Instant::now();
-    let (mut sender, driver) = as_lenient_as_curl()
+    let mut sender = handshake(connection).await?;
+    send_on(&mut sender, request, reporter).await
+}
+
+pub(super) type Sender = http1::SendRequest<Full<Bytes>>;
+
+pub(super) async fn handshake(connection: Connection) -> Result<Sender, Failure> {
+    let (sender, driver) = as_lenient_as_curl()
         .handshake(TokioIo::new(ToleratesEarlyClose(connection)))
         .await
         .map_err(|error| broken(&error))?;
     tokio::spawn(driver);
+    Ok(sender)
+}
+
+pub(super) async fn send_on(
+    sender: &mut Sender,
+    request: Request<Full<Bytes>>,
+    reporter: &Reporter,
+) -> Result<Response<Body>, Failure> {
+    let sent = Instant::now();
     let response = sender
         .send_request(request)
         .await

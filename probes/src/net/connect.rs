@@ -7,27 +7,33 @@ use url::Url;
 
 use super::connection::Connection;
 use super::destination::Destination;
+use super::tls::Trust;
 use super::{proxy, tcp, tls, tunnel};
 use crate::reporter::Reporter;
 
-pub async fn open(destination: &Destination, reporter: &Reporter) -> Result<Connection, Failure> {
+pub async fn open(
+    destination: &Destination,
+    trust: &Trust,
+    reporter: &Reporter,
+) -> Result<Connection, Failure> {
     let url = &destination.url;
     let connection = match &destination.proxy {
         None => tcp::connect(url, reporter).await?,
-        Some(proxy) => through_proxy(proxy, destination, reporter).await?,
+        Some(proxy) => through_proxy(proxy, destination, trust, reporter).await?,
     };
-    secure_if_https(connection, url, destination, reporter).await
+    secure_if_https(connection, url, destination, trust, reporter).await
 }
 
 async fn through_proxy(
     proxy: &Url,
     destination: &Destination,
+    trust: &Trust,
     reporter: &Reporter,
 ) -> Result<Connection, Failure> {
     let connection = tcp::connect(proxy, reporter)
         .await
         .map_err(|failure| unreachable_proxy(&failure))?;
-    let connection = secure_if_https(connection, proxy, destination, reporter).await?;
+    let connection = secure_if_https(connection, proxy, destination, trust, reporter).await?;
     if proxy::forwards(proxy, &destination.url) {
         return Ok(connection);
     }
@@ -46,10 +52,12 @@ async fn secure_if_https(
     connection: Connection,
     peer: &Url,
     destination: &Destination,
+    trust: &Trust,
     reporter: &Reporter,
 ) -> Result<Connection, Failure> {
     if peer.scheme() != "https" {
         return Ok(connection);
     }
-    tls::secure(connection, peer, destination.ca_file.as_deref(), reporter).await
+    let connector = trust.connector(destination.ca_file.as_deref())?;
+    tls::secure(connection, peer, connector, reporter).await
 }

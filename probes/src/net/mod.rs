@@ -1,4 +1,4 @@
-//! This sends one HTTP request. Each phase is reported as it begins, and each failure is put down to its phase.
+//! This sends HTTP requests, each on a new connection or on one from a pool. Each phase is reported as it begins, and each failure is put down to its phase.
 
 mod body;
 pub(crate) mod charset;
@@ -7,6 +7,7 @@ mod connect;
 mod connection;
 mod destination;
 mod early_close;
+mod pool;
 mod prepared;
 pub mod proxy;
 mod request;
@@ -16,7 +17,9 @@ mod tls;
 mod trust;
 mod tunnel;
 
-pub(crate) use self::body::Body;
+pub use self::body::Body;
 pub(crate) use self::client::{location, send};
 pub use self::destination::Destination;
+pub use self::pool::Pool;
 pub use self::request::validate;
+pub use self::route::Network;

@@ -23,19 +23,28 @@ const IPV6: AddressFamily = AddressFamily {
 
 impl AddressFamily {
     /// Connecting a UDP socket asks for a route and sends nothing.
-    fn has_route(&self) -> bool {
-        let Ok(socket) = UdpSocket::bind((self.local, 0)) else {
-            return false;
-        };
-        socket.connect((self.remote, DISCARD_PORT)).is_ok()
+    fn own_address(&self) -> Option<IpAddr> {
+        let socket = UdpSocket::bind((self.local, 0)).ok()?;
+        socket.connect((self.remote, DISCARD_PORT)).ok()?;
+        Some(socket.local_addr().ok()?.ip())
+    }
+}
+
+/// A network is known by the address from which this machine reaches the outside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Network(Option<IpAddr>);
+
+impl Network {
+    /// IPv4 comes first, since a machine changes its IPv6 address by itself every so often.
+    pub fn now() -> Self {
+        Self(IPV4.own_address().or_else(|| IPV6.own_address()))
     }
 }
 
 /// Says why a host could not be found or reached. It is not to blame if this machine has no route at all.
 pub fn reason_for_unreachable_host() -> Reason {
-    if IPV4.has_route() || IPV6.has_route() {
-        Reason::Connect
-    } else {
-        Reason::Offline
+    match Network::now() {
+        Network(Some(_)) => Reason::Connect,
+        Network(None) => Reason::Offline,
     }
 }

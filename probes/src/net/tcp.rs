@@ -23,7 +23,7 @@ use crate::reporter::Reporter;
 const SOCKS_PORT: u16 = 1080;
 
 pub async fn connect(url: &Url, reporter: &Reporter) -> Result<Connection, Failure> {
-    let addresses = look_up(url, reporter)?;
+    let addresses = look_up(url, reporter).await?;
     reporter.phase(Phase::Connecting);
     let started = Instant::now();
     // The connector tries IPv4 and IPv6 side by side.
@@ -37,15 +37,20 @@ pub async fn connect(url: &Url, reporter: &Reporter) -> Result<Connection, Failu
     Ok(Box::new(socket.into_inner()))
 }
 
-fn look_up(url: &Url, reporter: &Reporter) -> Result<Vec<SocketAddr>, Failure> {
+async fn look_up(url: &Url, reporter: &Reporter) -> Result<Vec<SocketAddr>, Failure> {
     reporter.phase(Phase::LookingUpHost);
     let started = Instant::now();
-    let addresses = url.socket_addrs(|| Some(SOCKS_PORT)).map_err(|error| {
+    let addresses = addresses_of(url).await.map_err(|error| {
         let summary = format!("cannot look up {}: {error}", socket_name(url));
         Failure::new(route::reason_for_unreachable_host(), summary)
     })?;
     reporter.time_since("dns_ms", started);
     Ok(addresses)
+}
+
+/// The system's resolver blocks, so a name is looked up on another thread.
+async fn addresses_of(url: &Url) -> io::Result<Vec<SocketAddr>> {
+    Ok(tokio::net::lookup_host(socket_name(url)).await?.collect())
 }
 
 fn cannot_connect(url: &Url, error: &(dyn Error + 'static)) -> Failure {

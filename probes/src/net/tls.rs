@@ -1,5 +1,6 @@
 //! TLS is always verified.
 
+use std::cell::OnceCell;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -21,16 +22,29 @@ use crate::reporter::Reporter;
 
 const SECONDS_A_DAY: i64 = 86_400;
 
+/// The roots are loaded for the first connection to a destination, and kept for the later ones.
+#[derive(Default)]
+pub struct Trust(OnceCell<TlsConnector>);
+
+impl Trust {
+    pub fn connector(&self, ca_file: Option<&Path>) -> Result<&TlsConnector, Failure> {
+        if let Some(loaded) = self.0.get() {
+            return Ok(loaded);
+        }
+        let loaded = connector(ca_file)?;
+        Ok(self.0.get_or_init(|| loaded))
+    }
+}
+
 pub async fn secure(
     connection: Connection,
     peer: &Url,
-    ca_file: Option<&Path>,
+    connector: &TlsConnector,
     reporter: &Reporter,
 ) -> Result<Connection, Failure> {
     let host = peer.host_str().unwrap_or_default().trim_matches(['[', ']']);
     let name = ServerName::try_from(host.to_owned())
         .map_err(|error| Failure::config(format!("{host}: {error}")))?;
-    let connector = connector(ca_file)?;
 
     reporter.phase(Phase::TlsHandshake);
     let started = Instant::now();

@@ -8,7 +8,9 @@ use model::provider::known::{self, Known};
 use model::provider::{Api, DEFAULT_PROVIDER_COOLDOWN, DEFAULT_TOKENS_PER_DAY, Provider};
 use model::recipe::{Fact, ProviderUse};
 use model::redact::find;
+use model::secret::Secret;
 use serde_json::{Map, Value};
+use url::Url;
 
 use super::destination::Access;
 use super::expand::refuse_variables;
@@ -54,8 +56,16 @@ impl ResolvedProvider {
     }
 }
 
+/// The guard needs this of a provider whose clients bring their own model and path.
+pub struct ProviderBase {
+    /// Its URL is the base, with no endpoint.
+    pub destination: Destination,
+    pub key: Result<Option<Secret>, Failure>,
+}
+
 /// This much can be shown of a provider even if its model or its key is missing.
 struct Location {
+    base: Url,
     destination: Destination,
     api: Api,
     known: Option<&'static Known>,
@@ -100,6 +110,24 @@ impl Resolver<'_> {
         }
     }
 
+    pub fn resolve_base(&mut self, provider: &Provider) -> Result<ProviderBase, Failure> {
+        let model = provider.settings.model.as_deref().unwrap_or_default();
+        let location = self.locate(provider, model, None)?;
+        Ok(ProviderBase {
+            destination: Destination {
+                url: Api::without_endpoint(&location.base),
+                ..location.destination
+            },
+            key: self.key_of(provider),
+        })
+    }
+
+    /// Gives `None` if the provider has no address that could be used.
+    pub fn wire_of(&mut self, provider: &Provider) -> Option<Api> {
+        let model = provider.settings.model.as_deref().unwrap_or_default();
+        Some(self.locate(provider, model, None).ok()?.api)
+    }
+
     fn locate(
         &mut self,
         provider: &Provider,
@@ -122,6 +150,7 @@ impl Resolver<'_> {
         };
         let destination = self.destination(api.url(&base), &settings.headers, access)?;
         Ok(Location {
+            base,
             destination,
             api,
             known,

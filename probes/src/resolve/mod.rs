@@ -11,7 +11,7 @@ mod provider;
 mod resolver;
 
 pub use self::destination::Access;
-pub use self::endpoint::ResolvedProvider;
+pub use self::endpoint::{ProviderBase, ResolvedProvider};
 pub use self::expand::refuse_variables;
 pub use self::overrides::{LimitOverrides, Overrides, ProviderOverrides};
 pub use self::resolver::{Resolver, Sources, path_from};

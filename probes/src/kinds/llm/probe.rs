@@ -36,6 +36,13 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
         Err(failure) => return Err(failure),
     };
 
+    if answer.came_through_guard {
+        return Err(Failure::config(
+            "this address is a guard's, whose fallback would hide what is probed",
+        )
+        .advise("Probe the provider at its own address."));
+    }
+
     let reply = &answer.reply;
     let output = format!("{} {}", reply.reasoning, reply.text);
     let repeated = prompt.code_words.repeated_in(&output);

@@ -95,7 +95,7 @@ fn python_in_container(spec: &Spec) -> docker::Spec {
 /// `Evidence` reads these back under the same names.
 fn pass_on_evidence(report: &ScriptReport, reporter: &Reporter) {
     if let Some(phase) = &report.phase {
-        reporter.queue(&Update::Phase(Phase::Other(phase.clone())));
+        reporter.queue(Update::Phase(Phase::Other(phase.clone())));
     }
     if report.requested {
         reporter.evidence("requested", true);

@@ -128,6 +128,6 @@ impl<'a> RedactingWriter<'a> {
 
 /// Tells the supervisor that no other provider could do better, and gives the failure.
 fn local_fault(path: &Path, error: &io::Error, reporter: &Reporter) -> Failure {
-    reporter.queue(&Update::LocalFault);
+    reporter.queue(Update::LocalFault);
     Failure::config(format!("{}: {error}", path.display()))
 }

@@ -6,5 +6,6 @@ mod receive;
 mod redirect;
 mod send;
 
-pub use self::receive::Answer;
-pub use self::send::exchange;
+pub use self::receive::{Arrival, Arriving, Rejection, receive};
+pub use self::redirect::Redirects;
+pub use self::send::{Answer, GUARD_ID_HEADER, exchange};

@@ -43,8 +43,7 @@ impl<'a> Progress<'a> {
             return;
         }
         self.has_reported_id = true;
-        self.reporter
-            .send(&Update::ProviderRequestId(id.to_owned()));
+        self.reporter.send(Update::ProviderRequestId(id.to_owned()));
     }
 
     pub fn note_reply_so_far(&mut self, reply: &Reply) {
@@ -56,11 +55,11 @@ impl<'a> Progress<'a> {
             self.reporter.time_since(Metric::FirstTokenMs, self.started);
             self.reporter.phase(Phase::ReadingAnswer);
         }
-        let size = reply.size();
+        let size = reply.progress();
         if size > self.reported_size && self.reported_at.elapsed() >= REPORT_OUTPUT_EVERY {
             self.reported_size = size;
             self.reported_at = Instant::now();
-            self.reporter.send(&Update::Output);
+            self.reporter.send(Update::Output);
         }
     }
 

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::progress::Progress;
 use crate::llm::provider_error::{self, ReplyError};
-use crate::llm::reply::{LARGEST_ERROR, Reply, ReplyReader};
+use crate::llm::reply::{LARGEST_ERROR, Piece, ReplyReader};
 use crate::llm::stated_wait;
 use crate::net::Body;
 use crate::reporter::Reporter;
@@ -28,29 +28,54 @@ const ID_HEADERS: [&str; 6] = [
     "x-amzn-requestid",
 ];
 
-pub struct Answer {
-    pub reply: Reply,
-    pub first_token: Duration,
+/// The provider has answered with a status other than success.
+pub struct Rejection {
+    pub head: Parts,
+    pub body: Vec<u8>,
+    pub error: ReplyError,
 }
 
-pub async fn receive(
+/// The provider has answered with success, and the body is still to be read.
+pub struct Arriving<'a, W> {
+    pub head: Parts,
+    pub reader: ReplyReader<W>,
+    body: Body,
+    progress: Progress<'a>,
+    /// This is set once the finish reason has come.
+    give_up_at: Option<Instant>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrival {
+    Partial,
+    /// It has all come, and is a complete answer.
+    Complete,
+}
+
+/// `started` is when the request began, and `watch` sees each JSON value of the answer.
+pub async fn receive<W: FnMut(Piece)>(
     response: Response<Body>,
     api: Api,
     started: Instant,
     reporter: &Reporter,
-) -> Result<Answer, ReplyError> {
-    let (head, mut body) = response.into_parts();
+    watch: W,
+) -> Result<Arriving<'_, W>, Box<Rejection>> {
+    let (head, body) = response.into_parts();
     reporter.evidence("http_status", head.status.as_u16());
     let mut progress = Progress::new(started, reporter);
     if let Some(id) = request_id_in(&head.headers) {
         progress.note_request_id(id);
     }
-    let received = if head.status.is_success() {
-        receive_answer(&mut body, api, &mut progress).await
-    } else {
-        Err(receive_error(&head, &mut body, &mut progress).await)
-    };
-    received.map_err(|error| with_wait_from(&head.headers, error))
+    if !head.status.is_success() {
+        return Err(Box::new(receive_rejection(head, body, &mut progress).await));
+    }
+    Ok(Arriving {
+        head,
+        reader: ReplyReader::new(api, watch),
+        body,
+        progress,
+        give_up_at: None,
+    })
 }
 
 fn request_id_in(headers: &HeaderMap) -> Option<&str> {
@@ -59,45 +84,56 @@ fn request_id_in(headers: &HeaderMap) -> Option<&str> {
         .find_map(|name| headers.get(*name)?.to_str().ok())
 }
 
-async fn receive_answer(
-    body: &mut Body,
-    api: Api,
-    progress: &mut Progress<'_>,
-) -> Result<Answer, ReplyError> {
-    let mut reader = ReplyReader::new(api, |reply| progress.note_reply_so_far(reply));
-    let checked = read_to_end(body, &mut reader).await;
-    let reply = reader.into_reply();
-    // A reply that fails has still spent tokens.
-    progress.note_final_reply(&reply);
-    checked?;
-    Ok(Answer {
-        reply,
-        first_token: progress.time_to_first_token(),
-    })
-}
-
-async fn read_to_end(
-    body: &mut Body,
-    reader: &mut ReplyReader<impl FnMut(&Reply)>,
-) -> Result<(), ReplyError> {
-    let mut give_up_at = None;
-    while !reader.reply().is_terminated {
-        let chunk = match next_chunk(body, give_up_at).await {
-            Ok(Some(chunk)) => chunk,
-            Ok(None) => break,
-            Err(broken) => return reader.finish(Err(broken)),
+impl<W: FnMut(Piece)> Arriving<'_, W> {
+    /// Reads one more chunk, and shows its bytes to `copy`. Nothing is lost if this is cancelled.
+    pub async fn read_more(&mut self, copy: impl FnOnce(&[u8])) -> Result<Arrival, ReplyError> {
+        let arrival = match next_chunk(&mut self.body, self.give_up_at).await {
+            Ok(Some(chunk)) => {
+                copy(&chunk);
+                self.feed(&chunk)
+            }
+            Ok(None) => self.finish(Ok(())),
+            Err(broken) => self.finish(Err(broken)),
         };
-        let size_before = reader.reply().size();
-        reader.feed(&chunk)?;
-
-        // Some servers leave the stream open after the finish reason, and others go on writing after it.
-        let reply = reader.reply();
-        let has_grown = reply.size() > size_before;
-        if reply.finish_reason.is_some() && (give_up_at.is_none() || has_grown) {
-            give_up_at = Some(Instant::now() + LINGER);
+        self.progress.note_reply_so_far(self.reader.reply());
+        if !matches!(arrival, Ok(Arrival::Partial)) {
+            // A reply that fails has still spent tokens.
+            self.progress.note_final_reply(self.reader.reply());
         }
+        arrival.map_err(|error| with_wait_from(&self.head.headers, error))
     }
-    reader.finish(Ok(()))
+
+    pub fn time_to_first_token(&self) -> Duration {
+        self.progress.time_to_first_token()
+    }
+
+    /// Reads what follows the answer's end in the background, so that the connection can be used again.
+    pub fn release_connection(self) -> Parts {
+        let mut body = self.body;
+        let drain = async move { while let Ok(Some(_)) = body.next_chunk().await {} };
+        tokio::spawn(tokio::time::timeout(LINGER, drain));
+        self.head
+    }
+
+    fn feed(&mut self, chunk: &[u8]) -> Result<Arrival, ReplyError> {
+        let progress_before = self.reader.reply().progress();
+        self.reader.feed(chunk)?;
+        let reply = self.reader.reply();
+        if reply.is_terminated {
+            return self.finish(Ok(()));
+        }
+        // Some servers leave the stream open after the finish reason, and others go on writing after it.
+        let has_grown = reply.progress() > progress_before;
+        if reply.finish_reason.is_some() && (self.give_up_at.is_none() || has_grown) {
+            self.give_up_at = Some(Instant::now() + LINGER);
+        }
+        Ok(Arrival::Partial)
+    }
+
+    fn finish(&mut self, connection: Result<(), Failure>) -> Result<Arrival, ReplyError> {
+        self.reader.finish(connection)?;
+        Ok(Arrival::Complete)
+    }
 }
 
 /// The body counts as ended once the time to give up has come.
@@ -117,16 +153,21 @@ async fn next_chunk(
         .unwrap_or(Ok(None))
 }
 
-async fn receive_error(head: &Parts, body: &mut Body, progress: &mut Progress<'_>) -> ReplyError {
+async fn receive_rejection(head: Parts, mut body: Body, progress: &mut Progress<'_>) -> Rejection {
     let mut bytes = Vec::new();
     // The status is a verdict by itself, so a body that stalls or breaks is used as far as it came.
-    let _ = tokio::time::timeout(LINGER, read_error_body(body, &mut bytes)).await;
+    let _ = tokio::time::timeout(LINGER, read_error_body(&mut body, &mut bytes)).await;
     if let Ok(error) = serde_json::from_slice::<Value>(&bytes)
         && let Some(id) = error["request_id"].as_str().or(error["id"].as_str())
     {
         progress.note_request_id(id);
     }
-    provider_error::under_status(head.status.as_u16(), &head.headers, &bytes)
+    let error = provider_error::under_status(head.status.as_u16(), &head.headers, &bytes);
+    Rejection {
+        error: with_wait_from(&head.headers, error),
+        head,
+        body: bytes,
+    }
 }
 
 async fn read_error_body(body: &mut Body, bytes: &mut Vec<u8>) {

@@ -18,6 +18,9 @@ pub fn absorb(reply: &mut Reply, value: &Value) {
     reply.usage.absorb(&choice["usage"]);
     let is_another_choice = choice["index"].as_u64() > Some(0);
     if is_another_choice {
+        let mut other = Reply::default();
+        absorb_message(&mut other, &choice["delta"]);
+        reply.unkept_pieces += usize::from(other.progress() > 0);
         return;
     }
     if is_nonempty_object(&choice["delta"]) {
@@ -43,6 +46,10 @@ fn absorb_message(reply: &mut Reply, message: &Value) {
     let is_encrypted = nonempty_text(&message["encrypted_content"]).is_some();
     if has_details || is_encrypted {
         reply.has_opaque_reasoning = true;
+        reply.unkept_pieces += 1;
+    }
+    if is_nonempty_object(&message["function_call"]) || is_nonempty_object(&message["audio"]) {
+        reply.unkept_pieces += 1;
     }
     for piece in items(&message["tool_calls"]) {
         absorb_tool_call(&mut reply.tool_calls, piece);

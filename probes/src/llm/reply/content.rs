@@ -23,8 +23,12 @@ pub fn absorb_block(reply: &mut Reply, block: &Value) {
         "input_json_delta" => {
             if let Some(call) = reply.tool_calls.last_mut() {
                 call.arguments += text(&block["partial_json"]);
+            } else {
+                // A tool that the provider runs itself has arguments too.
+                reply.unkept_pieces += text(&block["partial_json"]).len().min(1);
             }
         }
+        other if is_tool_or_image(other) => reply.unkept_pieces += 1,
         _ => {}
     }
 }
@@ -42,4 +46,17 @@ fn function_call(block: &Value) -> ToolCall {
     let mut call = ToolCall::new(text(&block["call_id"]), text(&block["name"]));
     call.arguments += text(&block["arguments"]);
     call
+}
+
+/// Providers keep adding such blocks, as `server_tool_use`, `web_search_tool_result` and `computer_call` were added.
+fn is_tool_or_image(block_type: &str) -> bool {
+    let endings = [
+        "_call",
+        "_tool_use",
+        "_tool_result",
+        "_request",
+        "image",
+        "image_url",
+    ];
+    endings.iter().any(|ending| block_type.ends_with(ending))
 }

@@ -3,9 +3,8 @@
 use model::finding::Failure;
 use serde_json::Value;
 
-use super::gathered::Reply;
-use super::limits::{LARGEST_REPLY, LARGEST_STREAM, check_size, not_a_reply};
-use super::wire::Gatherer;
+use super::limits::{LARGEST_STREAM, check_size, not_a_reply};
+use super::wire::{Gatherer, Piece};
 use crate::llm::provider_error::ReplyError;
 use crate::llm::sse::{Event, Parser};
 
@@ -28,15 +27,15 @@ impl EventStream {
     pub fn feed(
         &mut self,
         bytes: &[u8],
-        gatherer: &mut Gatherer<impl FnMut(&Reply)>,
+        gatherer: &mut Gatherer<impl FnMut(Piece)>,
     ) -> Result<(), ReplyError> {
         self.received += bytes.len();
         let events = self.parser.feed(bytes);
         self.absorb_events(events, Arrival::Whole, gatherer)?;
         if !gatherer.reply.is_terminated {
             check_size(self.received, LARGEST_STREAM)?;
-            check_size(self.parser.pending(), LARGEST_REPLY)?;
-            check_size(gatherer.reply.size(), LARGEST_REPLY)?;
+            check_size(self.parser.pending(), gatherer.largest_reply)?;
+            check_size(gatherer.reply.size(), gatherer.largest_reply)?;
         }
         Ok(())
     }
@@ -45,7 +44,7 @@ impl EventStream {
     pub fn finish(
         &mut self,
         connection: Result<(), Failure>,
-        gatherer: &mut Gatherer<impl FnMut(&Reply)>,
+        gatherer: &mut Gatherer<impl FnMut(Piece)>,
     ) -> Result<(), ReplyError> {
         let events = self.parser.finish();
         self.absorb_events(events, Arrival::PerhapsCut, gatherer)?;
@@ -64,7 +63,7 @@ impl EventStream {
         &mut self,
         events: Vec<Event>,
         arrival: Arrival,
-        gatherer: &mut Gatherer<impl FnMut(&Reply)>,
+        gatherer: &mut Gatherer<impl FnMut(Piece)>,
     ) -> Result<(), ReplyError> {
         for event in events {
             if gatherer.reply.is_terminated {
@@ -83,7 +82,7 @@ impl EventStream {
 fn absorb_event(
     event: &Event,
     arrival: Arrival,
-    gatherer: &mut Gatherer<impl FnMut(&Reply)>,
+    gatherer: &mut Gatherer<impl FnMut(Piece)>,
 ) -> Result<(), ReplyError> {
     let mut values = serde_json::Deserializer::from_slice(&event.data).into_iter::<Value>();
     loop {
@@ -104,7 +103,7 @@ fn absorb_event(
 fn absorb_text(
     event: &Event,
     arrival: Arrival,
-    gatherer: &mut Gatherer<impl FnMut(&Reply)>,
+    gatherer: &mut Gatherer<impl FnMut(Piece)>,
 ) -> Result<(), ReplyError> {
     if event.name == b"error" {
         let words = Value::from(String::from_utf8_lossy(&event.data));

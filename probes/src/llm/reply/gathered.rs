@@ -24,6 +24,8 @@ pub struct Reply {
     pub(super) refusal: String,
     /// Reasoning has come in a form that cannot be read.
     pub(super) has_opaque_reasoning: bool,
+    /// This many pieces of output have come that are not kept here, such as audio or another choice.
+    pub(super) unkept_pieces: usize,
     /// Something in the shape of this wire has come.
     pub(super) is_recognised: bool,
 }
@@ -40,7 +42,10 @@ impl Reply {
         let shows_text = [&self.text, &self.reasoning, &self.refusal]
             .iter()
             .any(|text| !text.trim().is_empty());
-        shows_text || self.has_hidden_reasoning() || !self.tool_calls.is_empty()
+        shows_text
+            || self.has_hidden_reasoning()
+            || !self.tool_calls.is_empty()
+            || self.unkept_pieces > 0
     }
 
     /// The model has reasoned, and the provider does not show it.
@@ -62,6 +67,11 @@ impl Reply {
     pub fn size(&self) -> usize {
         let calls: usize = self.tool_calls.iter().map(ToolCall::size).sum();
         self.text.len() + self.reasoning.len() + self.refusal.len() + calls
+    }
+
+    /// This grows with each piece of output, and with nothing else.
+    pub fn progress(&self) -> usize {
+        self.size() + self.unkept_pieces
     }
 
     /// Says whether this is a complete answer, once no more will come.
@@ -108,7 +118,7 @@ impl Reply {
     }
 
     /// The provider has said that this is all.
-    pub(super) fn has_ended(&self) -> bool {
+    pub fn has_ended(&self) -> bool {
         self.finish_reason.is_some() || self.is_terminated
     }
 

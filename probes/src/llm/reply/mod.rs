@@ -15,9 +15,10 @@ mod usage;
 mod wire;
 
 pub use self::gathered::Reply;
-pub use self::limits::LARGEST_ERROR;
+pub use self::limits::{LARGEST_ERROR, LARGEST_STREAM, check_size};
 pub use self::reader::ReplyReader;
 pub use self::tool_call::ToolCall;
 
 #[cfg(test)]
 mod tests;
+pub use self::wire::Piece;

@@ -6,8 +6,8 @@ use model::reason::Reason;
 
 use super::event_stream::EventStream;
 use super::gathered::Reply;
-use super::limits::{LARGEST_REPLY, LARGEST_STREAM, check_size, not_a_reply};
-use super::wire::Gatherer;
+use super::limits::{LARGEST_STREAM, check_size, not_a_reply};
+use super::wire::{Gatherer, Piece};
 use crate::llm::provider_error::ReplyError;
 use crate::llm::sse::{self, BYTE_ORDER_MARK};
 
@@ -27,8 +27,8 @@ pub struct ReplyReader<W> {
     framing: Framing,
 }
 
-impl<W: FnMut(&Reply)> ReplyReader<W> {
-    /// `watch` sees the reply after each JSON value, and never for a comment that only keeps a stream alive.
+impl<W: FnMut(Piece)> ReplyReader<W> {
+    /// `watch` sees each JSON value, and never a comment that only keeps a stream alive.
     pub fn new(api: Api, watch: W) -> Self {
         Self {
             gatherer: Gatherer::new(api, watch),
@@ -37,6 +37,15 @@ impl<W: FnMut(&Reply)> ReplyReader<W> {
                 received: 0,
             },
         }
+    }
+
+    /// Lets the reply be as large as a stream may be, since real work may bring images.
+    pub fn allow_large_reply(&mut self) {
+        self.gatherer.largest_reply = LARGEST_STREAM;
+    }
+
+    pub fn is_stream(&self) -> bool {
+        matches!(self.framing, Framing::Stream(_))
     }
 
     pub fn reply(&self) -> &Reply {
@@ -62,7 +71,7 @@ impl<W: FnMut(&Reply)> ReplyReader<W> {
             }
             Framing::Document(bytes) => {
                 bytes.extend_from_slice(chunk);
-                Ok(check_size(bytes.len(), LARGEST_REPLY)?)
+                Ok(check_size(bytes.len(), self.gatherer.largest_reply)?)
             }
             Framing::Stream(stream) => stream.feed(chunk, &mut self.gatherer),
         }
@@ -97,7 +106,7 @@ impl<W: FnMut(&Reply)> ReplyReader<W> {
 
 fn absorb_document(
     bytes: &[u8],
-    gatherer: &mut Gatherer<impl FnMut(&Reply)>,
+    gatherer: &mut Gatherer<impl FnMut(Piece)>,
 ) -> Result<(), ReplyError> {
     let value = match serde_json::from_slice(bytes) {
         Ok(value) => value,

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::content::{absorb_block, absorb_blocks};
-use super::fields::{items, text};
+use super::fields::{items, nonempty_text, text};
 use super::gathered::Reply;
 
 pub fn absorb(reply: &mut Reply, event_type: &str, value: &Value) {
@@ -25,6 +25,10 @@ pub fn absorb(reply: &mut Reply, event_type: &str, value: &Value) {
         "refusal.delta" => reply.refusal += text(&value["delta"]),
         "output_item.done" => absorb_finished_item(reply, &value["item"]),
         "completed" | "done" | "incomplete" | "failed" => absorb_whole(reply, response, event),
+        // The arguments of a tool call are kept once it is whole.
+        other if other.ends_with("delta") && nonempty_text(&value["delta"]).is_some() => {
+            reply.unkept_pieces += 1;
+        }
         _ => {}
     }
 }

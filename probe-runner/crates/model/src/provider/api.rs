@@ -31,6 +31,21 @@ impl Api {
             .find(|api| base.path().trim_end_matches('/').ends_with(api.path()))
     }
 
+    /// Takes the endpoint off a base URL that was pasted with it.
+    pub fn without_endpoint(base: &Url) -> Url {
+        let mut url = base.clone();
+        if let Some(api) = Self::named_by(base) {
+            let path = base.path().trim_end_matches('/');
+            url.set_path(&path[..path.len() - api.path().len()]);
+        }
+        url
+    }
+
+    /// Gives the wire whose endpoint has this path below a base URL.
+    pub fn at_path(path: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|api| api.path() == path)
+    }
+
     /// Only Messages adds `/v1`, as its own clients do: Ark's base ends in `/v3`.
     pub fn url(self, base: &Url) -> Url {
         let mut path = base.path().trim_end_matches('/').to_owned();
@@ -43,5 +58,11 @@ impl Api {
         let mut url = base.clone();
         url.set_path(&path);
         url
+    }
+}
+
+impl std::fmt::Display for Api {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        self.serialize(formatter)
     }
 }

@@ -75,7 +75,7 @@ fn a_providers_own_words_are_kept_apart_from_ours() {
 #[test]
 fn the_watcher_sees_each_value_and_no_comment() {
     let mut seen = Vec::new();
-    let mut reader = ReplyReader::new(Api::Chat, |reply| seen.push(reply.text.clone()));
+    let mut reader = ReplyReader::new(Api::Chat, |piece| seen.push(piece.reply.text.clone()));
     let body = format!("data: {HI}\n\n: keep-alive\n\ndata: {HI}\n\n");
     reader.feed(body.as_bytes()).unwrap();
     assert_eq!(seen, ["Hi", "HiHi"]);
