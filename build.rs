@@ -6,10 +6,8 @@ fn main() {
     let is_static = std::env::var("CARGO_CFG_TARGET_FEATURE")
         .is_ok_and(|features| features.contains("crt-static"));
     if is("CARGO_CFG_TARGET_OS", "linux") && is("CARGO_CFG_TARGET_ENV", "gnu") && !is_static {
-        // A fixed address saves some 19,000 relocations. glibc stays dynamic, so that names resolve as they do for
-        // every other program.
-        println!("cargo::rustc-link-arg-bins=-no-pie");
-        // The unwinder, so that libgcc_s need not be loaded.
+        // The unwinder is linked in, so that libgcc_s need not be loaded. glibc stays dynamic, so that names resolve as
+        // they do for every other program.
         println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
     }
 }

@@ -13,6 +13,7 @@ mod configuration;
 mod containment;
 mod daemons;
 mod formats;
+mod guard;
 mod heartbeat;
 mod hermes;
 mod history;

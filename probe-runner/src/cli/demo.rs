@@ -42,7 +42,10 @@ impl Args {
             format: invocation.format,
             provider: None,
         };
-        demo::play(&invocation.with_progress(), &mut stage)?;
+        let context = invocation.with_progress();
+        demo::play(&context, &mut stage, async |session, base_url, stage| {
+            guard::demo::play(&context, session, base_url, stage).await
+        })?;
         stage.narrate(FAREWELL)?;
         Ok(0)
     }
@@ -58,8 +61,9 @@ fn serve_until_stopped(port: u16, pem_file: Option<&Path>) -> Result<u8> {
     let base_url = provider.base_url().replacen("http", scheme, 1);
     output::print(format!("{base_url}\n"))?;
     say(format_args!(
-        "a SIMULATED provider; its models are {}",
-        simulator::MODELS
+        "a SIMULATED provider; its models are {}, {}",
+        simulator::MODELS,
+        simulator::FAULTS.join(", ")
     ));
     loop {
         thread::park();

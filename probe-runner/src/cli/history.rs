@@ -15,6 +15,8 @@ use super::invocation::Invocation;
 use crate::output::{self, LocalClock, Palette};
 
 const USUAL_LIMIT: usize = 20;
+/// Thousands of calls a day would otherwise push every probe off the list.
+const GUARD_CALLS_IN_OVERVIEW: usize = 5;
 const NO_LIMIT: usize = 0;
 const BATCH_BYTES: usize = 64 << 10;
 
@@ -33,7 +35,7 @@ pub struct Args {
     /// ok, degraded, failing or unknown (repeatable)
     #[arg(long, value_delimiter = ',')]
     status: Vec<Status>,
-    /// How many, newest first; 0 for all [default: 20, or all with --summary]
+    /// How many, newest first; 0 for all [default: 20, with at most 5 guard calls; all with --summary]
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<usize>,
     /// Success rates, latency, failures by cause and hour, and waves
@@ -73,11 +75,13 @@ impl Args {
 
     fn filter(&self) -> Filter<'_> {
         let usual_limit = if self.summary { NO_LIMIT } else { USUAL_LIMIT };
+        let is_overview = self.name.is_none() && self.limit.is_none();
         Filter {
             probe: self.name.as_deref(),
             since: self.since,
             statuses: &self.status,
             limit: self.limit.unwrap_or(usual_limit),
+            most_guard_calls: is_overview.then_some(GUARD_CALLS_IN_OVERVIEW),
         }
     }
 }

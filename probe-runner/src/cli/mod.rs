@@ -7,6 +7,7 @@ mod check;
 mod demo;
 mod flags;
 mod generate;
+mod guard;
 mod hermes;
 mod history;
 mod init;
@@ -58,6 +59,8 @@ enum Command {
     WechatBan(run::WechatArgs),
     /// Run a job as GNU timeout does, kill its leftovers, and record it
     Timeout(timeout::Args),
+    /// Keep a stalled LLM provider from failing the programs that call it
+    Guard(guard::Args),
     /// Run probes until they pass, for a bounded time
     Wait(Box<wait::Args>),
     /// Make real provider calls, with retries, fallback and checkpoints
@@ -99,8 +102,9 @@ pub fn main() -> u8 {
         Err(error) => return reject(&error),
     };
     // Under `timeout`, one -v is GNU's, and 125 is the code for a failure of our own.
-    let (logs_from, error_code) = match command {
+    let (logs_from, error_code) = match &command {
         Command::Timeout(_) => (2, timeout::OWN_FAILURE),
+        Command::Guard(args) if args.runs_a_job() => (1, timeout::OWN_FAILURE),
         _ => (1, Status::Unknown.exit_code()),
     };
     if shared.verbose >= logs_from {
@@ -123,6 +127,7 @@ impl Command {
             Self::Run(args) => args.run(invocation),
             Self::WechatBan(args) => args.run(invocation),
             Self::Timeout(args) => args.run(invocation),
+            Self::Guard(args) => args.run(invocation),
             Self::Wait(args) => args.run(invocation),
             Self::Call(args) => args.run(invocation),
             Self::Preflight(args) => args.run(invocation),

@@ -1,16 +1,16 @@
 //! History is shown as a list of records, or as their summary.
 
-use model::policy::summary::{Cause, Percentiles, ProbeSummary, Summary};
+use model::policy::summary::{Cause, ProbeSummary, Summary};
 use model::policy::waves::Wave;
 use model::record::Record;
 use model::text::escape::plain;
 use model::text::human;
 
-use super::hour_chart;
 use super::local_clock::LocalClock;
 use super::palette::Palette;
-use super::phrases::{NO_VALUE, join_lines, join_sections, names, percent};
+use super::phrases::{join_lines, join_sections, names, percent, spread};
 use super::table::{self, Cell};
+use super::{guard_use, hour_chart};
 
 const MOST_WAVES: usize = 10;
 const WAVES_TITLE: &str = "Waves (3 or more failing within 30 minutes)";
@@ -46,7 +46,11 @@ pub fn list(rows: Vec<Row>, palette: Palette) -> String {
 }
 
 pub fn summary(summary: &Summary, palette: Palette, clock: &LocalClock) -> String {
-    let mut sections = vec![probe_table(&summary.probes, palette)];
+    let mut sections = Vec::new();
+    if !summary.probes.is_empty() || summary.guard.is_empty() {
+        sections.push(probe_table(&summary.probes, palette));
+    }
+    sections.push(guard_use::table("GUARD", &summary.guard, palette));
     if !summary.causes.is_empty() {
         sections.push(cause_table(&summary.causes, palette));
         sections.push(hour_chart::render(&summary.failures_by_hour, palette));
@@ -80,13 +84,6 @@ fn probe_row(probe: &ProbeSummary) -> [Cell; 7] {
         Cell::from(spread(probe.duration_ms)),
         Cell::from(spread(probe.first_token_ms)),
     ]
-}
-
-fn spread(percentiles: Option<Percentiles>) -> String {
-    match percentiles {
-        Some(Percentiles { p50, p95, p99 }) => [p50, p95, p99].map(human::milliseconds).join(" / "),
-        None => NO_VALUE.to_owned(),
-    }
 }
 
 fn cause_table(causes: &[Cause], palette: Palette) -> String {

@@ -6,6 +6,7 @@ pub mod checklist;
 pub mod diagnostics;
 pub mod dry_run;
 mod format;
+mod guard_use;
 pub mod hermes;
 pub mod history;
 mod hour_chart;

@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use model::policy::summary::Percentiles;
+use model::text::human;
 use serde::Serialize;
 use serde_json::json;
 
@@ -26,6 +28,13 @@ pub fn percent(share: Option<f64>) -> String {
     };
     let thousandths = (share * 1000.0 + ROUNDING_ERROR).floor();
     format!("{}%", thousandths / 10.0)
+}
+
+pub fn spread(percentiles: Option<Percentiles>) -> String {
+    match percentiles {
+        Some(Percentiles { p50, p95, p99 }) => [p50, p95, p99].map(human::milliseconds).join(" / "),
+        None => NO_VALUE.to_owned(),
+    }
 }
 
 /// Lists the first few names, and counts the rest.

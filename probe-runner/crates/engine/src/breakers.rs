@@ -12,7 +12,7 @@ use model::text::escape::shell_line;
 use model::text::human;
 use model::time::{self, Millis};
 use serde::Serialize;
-use store::{Database, JobRun};
+use store::{Database, JobRun, Store};
 use warden::clock;
 
 use crate::config::{BadVariable, Config, JobBreaker};
@@ -90,6 +90,25 @@ impl Circuits {
         Ok(Self { of_jobs, cooldowns })
     }
 
+    /// Lists every model that has had a request at one of these providers. Each provider is given with its cooldown.
+    pub fn of_providers(
+        cooldowns: HashMap<String, Duration>,
+        database: &Database,
+    ) -> Result<Vec<Circuit>, store::Error> {
+        let wanted: Vec<_> = cooldowns.keys().cloned().collect();
+        let mut circuits = Self {
+            of_jobs: Vec::new(),
+            cooldowns,
+        }
+        .all(database)?;
+        circuits.retain(|circuit| {
+            wanted
+                .iter()
+                .any(|name| provider_of(&circuit.name) == Some(name))
+        });
+        Ok(circuits)
+    }
+
     /// Lists every job with a `breaker` table, and every provider and model that has had a request.
     pub fn all(self, database: &Database) -> Result<Vec<Circuit>, store::Error> {
         let mut circuits = self.of_jobs;
@@ -141,6 +160,20 @@ impl Circuit {
         Ok(evaluation.current)
     }
 
+    /// Gives a provider's breaker with the requests of other runs too, which may be minutes from their records.
+    /// Gives `None` if the history cannot be read.
+    pub fn with_requests_in_flight(
+        &self,
+        store: &Store,
+        except_run: Option<&str>,
+    ) -> Option<Breaker> {
+        let mut breaker = store.consult(|database| self.refresh(database))?;
+        let unstored =
+            store.requests_in_flight(&self.name, except_run.unwrap_or_default(), breaker.seen);
+        self.anticipate(&mut breaker, &unstored);
+        Some(breaker)
+    }
+
     /// Folds in results that are not stored yet.
     pub fn anticipate(&self, breaker: &mut Breaker, samples: &[Sample]) {
         breaker.advance(&self.rules, samples);
@@ -153,6 +186,22 @@ impl Circuit {
             admission: breaker.admission(clock::now()),
             cause: breaker.open.as_ref().map(|open| open.cause.clone()),
         }
+    }
+
+    /// Works like `standing`, for a request of this size.
+    pub fn standing_for(&self, breaker: &Breaker, prompt_chars: u64) -> Standing {
+        Standing {
+            admission: breaker.admission_for(prompt_chars, clock::now()),
+            ..self.standing(breaker)
+        }
+    }
+
+    pub fn refusal_during_trial(&self) -> Failure {
+        let summary = format!(
+            "the breaker of {} is open, and another call is trying it",
+            self.name
+        );
+        Failure::new(Reason::Blocked, summary)
     }
 
     pub fn reset(&self, database: &Database, detail: &str) -> Result<(), store::Error> {
@@ -251,6 +300,7 @@ impl Circuit {
 
     fn sample_of(&self, run: &JobRun) -> Sample {
         Sample {
+            prompt_chars: None,
             position: run.position,
             started: run.started_at,
             at: run.ended_at,

@@ -35,6 +35,10 @@ impl Context {
         context
     }
 
+    pub fn warn(&self, warning: &Warning) {
+        self.observers.warn(warning);
+    }
+
     /// Reads the configuration, and leaves its mistakes to the caller.
     pub fn read_config(&self) -> Config {
         Config::load(&self.config_file).observed_by(self.observers.clone())

@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
+use model::kind::Kind;
 use model::policy::breaker::{Admission, Effect, State};
+use model::policy::guard::GuardCall;
+use model::policy::summary::{GuardUse, Tally};
 use model::reason::{Reason, Status};
 use model::record::Record;
 use model::sleep_log::SleepLog;
-use model::time::{DAY, Millis, Time};
+use model::time::{self, DAY, Millis, Time};
 use serde::Serialize;
 use store::{Database, Filter, Store};
 use warden::clock;
@@ -33,6 +36,8 @@ pub struct Overview {
     pub probes: Vec<ProbeState>,
     pub spending: Vec<Spending>,
     pub breakers: Vec<BreakerState>,
+    /// This is what the guard has seen in the last 24 hours.
+    pub guard: Vec<GuardUse>,
 }
 
 pub struct ProbeState {
@@ -128,6 +133,7 @@ impl Overview {
         }
         Ok(Self {
             spending: spending(config, store, &database, &probes)?,
+            guard: guard_use(&database, &probes)?,
             probes,
             breakers: breaker_states(config, store)?,
         })
@@ -159,7 +165,9 @@ impl ProbeReader<'_> {
             None => Duration::MAX,
         };
         let configured = self.intervals.get(name.as_str());
-        let is_in_use = quiet < RETIRED_AFTER && !self.one_offs.contains(&name);
+        let is_in_use = quiet < RETIRED_AFTER
+            && !self.one_offs.contains(&name)
+            && !latest.as_ref().is_some_and(is_mute_call);
         Ok(ProbeState {
             overdue: matches!(configured, Some(Some(every)) if quiet > *every * 2),
             counts: configured.is_some() || is_in_use,
@@ -182,6 +190,25 @@ impl ProbeReader<'_> {
         statuses.reverse();
         Ok(statuses)
     }
+}
+
+/// A provider that has had only such calls, as from a caller with a wrong key, is not known to be in trouble.
+fn is_mute_call(record: &Record) -> bool {
+    GuardCall::of(record).is_some_and(|call| call.provider_reason().is_none())
+}
+
+fn guard_use(database: &Database, probes: &[ProbeState]) -> Result<Vec<GuardUse>, store::Error> {
+    let records = probes.iter().filter_map(|probe| probe.latest.as_ref());
+    let mut tally = Tally::default();
+    for record in records.filter(|record| record.kind == Kind::GUARD) {
+        let filter = Filter {
+            probe: Some(&record.probe),
+            since: Some(clock::now() - time::millis(DAY)),
+            ..Filter::default()
+        };
+        database.each_brief(&filter, |call| tally.add(&call))?;
+    }
+    Ok(tally.into_guard_use())
 }
 
 fn intervals(config: &Config) -> HashMap<&str, Option<Duration>> {

@@ -13,6 +13,8 @@ pub struct Plan<W = Work> {
     pub purpose: Purpose,
     pub method: Method,
     pub recipe: Recipe<W>,
+    /// A plan that is run only once may say which id its record is to have.
+    pub run_id: Option<String>,
 }
 
 /// A run's purpose, and never the command that asked for it, decides who hears of its result.
@@ -30,6 +32,8 @@ pub enum Purpose {
 pub enum Method {
     /// The call policy decides on retries and fallbacks.
     CallPolicy,
+    /// The guard's own policy does, for a client that is waiting.
+    GuardPolicy,
     /// The size is stepped down in place of retrying.
     SizeSearch,
 }
@@ -41,6 +45,7 @@ impl<W> Plan<W> {
             rules,
             purpose,
             method: Method::CallPolicy,
+            run_id: None,
             recipe,
         }
     }

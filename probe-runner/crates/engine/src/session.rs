@@ -8,13 +8,14 @@ use std::{future, io};
 use futures_util::{Stream, StreamExt, stream};
 use model::observation::Observation;
 use model::record::Record;
+use model::redact::Redactor;
 use probes::work::Work;
 use serde::de::DeserializeOwned;
 use store::{Recorder, Store};
 use warden::timer::sleep_until;
 use warden::{Demand, Interrupts, TooFewOpenFiles, Wardens};
 
-use crate::attempts::{Runner, Surroundings};
+use crate::attempts::{Executor, Runner, Surroundings};
 use crate::context::Context;
 use crate::dispatcher::Dispatcher;
 use crate::notify::{Channel, Notifier, Undelivered};
@@ -43,6 +44,14 @@ pub enum StartError {
 pub struct Setup {
     pub demand: Demand,
     pub history: History,
+    pub signals: Signals,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signals {
+    /// A signal that asks us to stop interrupts every run.
+    Interrupt,
+    LeftToCaller,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +81,7 @@ impl Setup {
                 job: false,
             },
             history,
+            signals: Signals::Interrupt,
         }
     }
 }
@@ -99,8 +109,11 @@ pub fn supervise<T>(
         .build()
         .map_err(StartError::EventLoop)?;
 
-    runtime.block_on(async {
-        let interrupts = Interrupts::listen().map_err(StartError::Signals)?;
+    let result = runtime.block_on(async {
+        let interrupts = match setup.signals {
+            Signals::Interrupt => Interrupts::listen().map_err(StartError::Signals)?,
+            Signals::LeftToCaller => Interrupts::without_signals(),
+        };
         let dispatcher = Dispatcher::new(&recorder, &context.observers, &monitored);
         let surroundings = Surroundings {
             dispatcher: &dispatcher,
@@ -132,7 +145,10 @@ pub fn supervise<T>(
         drop(dispatcher);
         recorder.close().await;
         Ok(result)
-    })
+    });
+    // A look-up of a host name cannot be cancelled, and must not keep us from exiting.
+    runtime.shutdown_background();
+    result
 }
 
 fn store_for(context: &Context, planner: &Planner, history: History) -> Store {
@@ -147,6 +163,34 @@ impl<'a> Session<'a> {
     pub async fn run(&self, plan: &Plan) -> Record {
         // A run's state is some 20 kB, which every caller would otherwise hold and move.
         Box::pin(self.runner.run(plan, &self.probes)).await
+    }
+
+    /// Runs a plan over the caller's own executor. Only `interrupts` stop it, and `redactor` knows its secrets.
+    pub async fn run_in_process<E: Executor>(
+        &self,
+        plan: &Plan<E::Work>,
+        executor: &E,
+        redactor: &Redactor,
+        interrupts: &Interrupts,
+    ) -> Record {
+        let surroundings = Surroundings {
+            dispatcher: self.runner.surroundings.dispatcher,
+            interrupts,
+            redactor,
+        };
+        Box::pin(Runner { surroundings }.run(plan, executor)).await
+    }
+
+    /// Tells of these results now, for a session that lasts too long to leave that to its end.
+    pub async fn tell(&self, notifier: &Notifier, redactor: &Redactor, results: &[Record]) {
+        let executor = ProbeExecutor {
+            wardens: self.probes.wardens,
+            surroundings: Surroundings {
+                redactor,
+                ..self.runner.surroundings
+            },
+        };
+        notifier.tell(&executor, results).await;
     }
 
     /// Runs plans side by side, and hands over each with its record as it is made. After an interrupt no more are started.

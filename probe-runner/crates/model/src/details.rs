@@ -22,6 +22,9 @@ pub struct Details {
     pub left_running: Option<String>,
     /// This is the input file of a `call`.
     pub unit: Option<String>,
+    /// The client of a guard call asked for this provider and this model.
+    pub provider: Option<String>,
+    pub model: Option<String>,
     /// The fault is this machine's, so no other provider could do better.
     pub local_fault: bool,
     /// The run was interrupted because a `wait` ran out of time.
@@ -47,6 +50,8 @@ impl Details {
         let seen = std::mem::replace(&mut self.evidence, planned.evidence);
         self.evidence.extend(seen);
         self.unit = planned.unit;
+        self.provider = planned.provider;
+        self.model = planned.model;
     }
 
     pub fn to_object(&self) -> Object {
@@ -64,6 +69,8 @@ impl From<Object> for Details {
             killed: field(&object, "killed"),
             left_running: field(&object, "left_running"),
             unit: field(&object, "unit"),
+            provider: field(&object, "provider"),
+            model: field(&object, "model"),
             local_fault: field(&object, "local_fault").unwrap_or(false),
             wait_expired: field(&object, "wait_expired").unwrap_or(false),
             cancelled: field(&object, "cancelled").unwrap_or(false),
@@ -91,6 +98,8 @@ impl From<Details> for Object {
             ("killed", details.killed.map(Value::from)),
             ("left_running", details.left_running.map(Value::from)),
             ("unit", details.unit.map(Value::from)),
+            ("provider", details.provider.map(Value::from)),
+            ("model", details.model.map(Value::from)),
             ("local_fault", flag(details.local_fault)),
             ("wait_expired", flag(details.wait_expired)),
             ("cancelled", flag(details.cancelled)),

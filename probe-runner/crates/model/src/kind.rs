@@ -12,6 +12,7 @@ pub struct Kind(Cow<'static, str>);
 
 impl Kind {
     pub const JOB: Self = Self::named("job");
+    pub const GUARD: Self = Self::named("guard");
     pub const CALL: Self = Self::named("call");
     /// Only this kind's tokens count towards a provider's spending ceiling.
     pub const LLM: Self = Self::named("llm");

@@ -16,6 +16,18 @@ pub struct Observation {
     /// This many of its processes were left running on purpose. `process` does not count them until the verdict.
     pub left_running: u32,
     pub output: Output,
+    pub relayed: Relayed,
+}
+
+/// The guard knows this much more of an attempt.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Relayed {
+    /// The provider answered with a status other than success.
+    pub has_error_status: bool,
+    /// The client has this reply, or a part of it, so no other may follow.
+    pub is_final: bool,
+    /// It shows nothing about the provider's health.
+    pub is_uncounted: bool,
 }
 
 impl Observation {
@@ -33,6 +45,7 @@ impl From<Finding> for Observation {
             process: None,
             left_running: 0,
             output: Output::default(),
+            relayed: Relayed::default(),
         }
     }
 }

@@ -32,7 +32,7 @@ pub struct Record {
     pub schema: u32,
     pub id: String,
     pub probe: String,
-    /// A probe kind, `job` or `call`.
+    /// A probe kind, `job`, `call` or `guard`.
     #[schemars(with = "String")]
     pub kind: Kind,
     /// Follows from `reason`.
@@ -88,6 +88,9 @@ pub struct Attempt {
     pub tokens: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_after_ms: Option<u64>,
+    /// It shows nothing about the provider's health, so it moves no breaker and no alert.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub uncounted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use model::kind::Kind;
 use model::policy::breaker::{Effect, Sample, provider_breaker};
+use model::policy::guard::GuardCall;
 use model::reason::Reason;
 use model::record::{Attempt, Record, Role};
 use model::time::Millis;
 
-/// Names the breaker that an attempt counts for. Only a main request has one.
+/// Names the breaker that an attempt counts for. A control request has none.
 pub fn breaker_of(attempt: &Attempt) -> Option<String> {
-    if attempt.role != Role::Main {
+    if attempt.role != Role::Main || attempt.uncounted {
         return None;
     }
     let provider = attempt.provider.as_ref()?;
@@ -25,6 +26,20 @@ pub fn probe_tokens(run: &Record, attempt: &Attempt) -> u64 {
     } else {
         0
     }
+}
+
+/// Only the guard's requests to a fallback have these, which count against that fallback's own ceiling.
+pub fn fallback_tokens(run: &Record, attempt: &Attempt) -> Option<u64> {
+    let is_on_fallback = GuardCall::of(run)?.is_on_fallback(attempt);
+    attempt.tokens.filter(|_| is_on_fallback)
+}
+
+pub fn spent_as_fallback_by(run: &Record, provider: &str) -> u64 {
+    run.attempts
+        .iter()
+        .filter(|attempt| attempt.provider.as_deref() == Some(provider))
+        .filter_map(|attempt| fallback_tokens(run, attempt))
+        .fold(0, u64::saturating_add)
 }
 
 pub fn tokens_spent_by(run: &Record, provider: &str, since: Millis) -> u64 {
@@ -63,5 +78,6 @@ fn sample(attempt: &Attempt, position: i64) -> Sample {
         at: attempt.ended_at(),
         reason: attempt.reason,
         effect: Effect::of_request(attempt.reason, retry_after),
+        prompt_chars: attempt.prompt_chars,
     }
 }

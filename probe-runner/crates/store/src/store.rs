@@ -138,6 +138,19 @@ impl Store {
             .fold(stored.unwrap_or(0), u64::saturating_add)
     }
 
+    /// Counts what guards have spent on a provider as a fallback in the last 24 hours, including
+    /// calls that are still going.
+    pub fn tokens_as_fallback(&self, provider: &str) -> u64 {
+        let since = clock::now() - time::millis(time::DAY);
+        let stored = self.consult(|database| database.tokens_as_fallback(provider, since));
+        let own = self.shared().journal.unstored();
+        let others = self.other_journals();
+        let unstored = own.iter().map(Arc::as_ref).chain(others.running());
+        unstored
+            .map(|run| requests::spent_as_fallback_by(run, provider))
+            .fold(stored.unwrap_or(0), u64::saturating_add)
+    }
+
     /// Counts the tokens in the database, and removes from `runs` those that the count includes.
     fn count_stored_tokens(
         &self,

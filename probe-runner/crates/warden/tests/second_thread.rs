@@ -54,6 +54,7 @@ async fn a_probe_is_heard_on_each_stream(wardens: &Wardens) {
 
 async fn a_job_runs_to_its_own_end(wardens: &Wardens) {
     let job = Job {
+        env: Vec::new(),
         command: shell("exit 3"),
         timeout: Some(TIMEOUT),
         signal: libc::SIGTERM,

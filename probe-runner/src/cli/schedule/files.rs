@@ -1,14 +1,15 @@
 //! Each scheduler has its own files for an entry, which are printed or written to a folder.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use model::text::escape::shell_line;
 use warden::environment::home;
 use warden::files;
 
 use crate::output::say;
+use crate::output::schedule::guard::{self, GuardService};
 use crate::output::schedule::{ScheduledCommand, cron, launchd, systemd};
 
 const READABLE_BY_ALL: u32 = 0o644;
@@ -31,11 +32,32 @@ pub struct SchedulerFile {
 enum FileKind {
     Crontab,
     PropertyList,
+    /// A timer starts this one.
     Service,
+    LastingService,
     Timer,
 }
 
+fn launchd_log() -> PathBuf {
+    home().join("Library/Logs/probe-runner.log")
+}
+
 impl Scheduler {
+    pub fn file_for_guard(self, service: &GuardService) -> Result<SchedulerFile> {
+        let (kind, text) = match self {
+            Self::Cron => {
+                bail!("cron cannot keep the guard running: add --for launchd or --for systemd")
+            }
+            Self::Launchd => (
+                FileKind::PropertyList,
+                service.property_list(&launchd_log()),
+            ),
+            Self::Systemd => (FileKind::LastingService, service.service()),
+        };
+        let name = format!("{}.{}", guard::LABEL, kind.extension());
+        Ok(SchedulerFile { name, kind, text })
+    }
+
     pub fn files_for(self, command: &ScheduledCommand) -> Result<Vec<SchedulerFile>> {
         let file = |kind: FileKind, text| SchedulerFile {
             name: format!("{}.{}", command.label(), kind.extension()),
@@ -45,8 +67,7 @@ impl Scheduler {
         Ok(match self {
             Self::Cron => vec![file(FileKind::Crontab, cron::crontab(command)?)],
             Self::Launchd => {
-                let log_file = home().join("Library/Logs/probe-runner.log");
-                let text = launchd::property_list(command, &log_file)?;
+                let text = launchd::property_list(command, &launchd_log())?;
                 vec![file(FileKind::PropertyList, text)]
             }
             Self::Systemd => vec![
@@ -62,7 +83,7 @@ impl FileKind {
         match self {
             Self::Crontab => "cron",
             Self::PropertyList => "plist",
-            Self::Service => "service",
+            Self::Service | Self::LastingService => "service",
             Self::Timer => "timer",
         }
     }
@@ -101,7 +122,7 @@ fn next_step(file: &SchedulerFile, path: &Path) -> String {
             let path = shell_line([&*path.to_string_lossy()]);
             format!("; load it with: launchctl bootstrap gui/$(id -u) {path}")
         }
-        FileKind::Timer => format!(
+        FileKind::Timer | FileKind::LastingService => format!(
             "; start it with: systemctl --user enable --now {}",
             file.name
         ),
@@ -114,7 +135,12 @@ fn warn_of_earlier_files(written: &[SchedulerFile], folder: &Path) -> Result<()>
         let name = entry.file_name();
         let name = name.to_string_lossy();
         let is_current = written.iter().any(|file| file.name == name);
-        if name.starts_with("probe-runner-") && !is_current {
+        // The guard and the probes are scheduled apart, and neither replaces the other.
+        let is_rival = written
+            .iter()
+            .all(|file| !file.name.starts_with(guard::LABEL))
+            && !name.starts_with(guard::LABEL);
+        if name.starts_with("probe-runner-") && is_rival && !is_current {
             say(format_args!(
                 "warning: {name} is from an earlier schedule; if it runs the same probes, unload and remove it"
             ));

@@ -6,7 +6,7 @@ use model::record::{Cleanup, Record};
 use model::text::human;
 use nix::errno::Errno;
 use nix::libc::SIGKILL;
-use warden::{Ending, Exit, JobOutcome, Outcome};
+use warden::{Ending, Exit, JobOutcome, Outcome, sys};
 
 use crate::output::say;
 
@@ -38,7 +38,19 @@ pub fn explain(ended: &Ended) {
     tell_what_was_killed(&job.outcome);
 }
 
-pub fn own_exit(ended: &Ended, at_deadline: AtDeadline) -> Exit {
+/// Gives our exit code, or dies of the signal that the job died of.
+pub fn end_as_job_did(ended: &Ended, at_deadline: AtDeadline) -> u8 {
+    match own_exit(ended, at_deadline) {
+        Exit::Exited(code) => code.cast_unsigned() as u8,
+        Exit::Signalled(signal) => {
+            sys::die_by(signal);
+            // Some signals do not end a process by default.
+            code_for_signal(signal)
+        }
+    }
+}
+
+fn own_exit(ended: &Ended, at_deadline: AtDeadline) -> Exit {
     let Some(job) = &ended.outcome else {
         return exit_with(OWN_FAILURE);
     };
@@ -62,7 +74,7 @@ pub fn own_exit(ended: &Ended, at_deadline: AtDeadline) -> Exit {
 }
 
 /// A shell reports this code for a command that died of the signal.
-pub fn code_for_signal(signal: i32) -> u8 {
+fn code_for_signal(signal: i32) -> u8 {
     128 + signal.cast_unsigned() as u8
 }
 

@@ -11,14 +11,13 @@ use anyhow::{Result, ensure};
 use engine::events::{Event, Observer};
 use engine::workflows::timeout;
 use model::expect::Expect;
-use warden::{Exit, Job, LeftoverPolicy, sys};
+use warden::{Job, LeftoverPolicy, sys};
 
-use self::ending::AtDeadline;
 use super::flags::parse_name;
 use super::invocation::Invocation;
 use crate::output::say;
 
-pub use self::ending::OWN_FAILURE;
+pub use self::ending::{AtDeadline, OWN_FAILURE, end_as_job_did, explain};
 
 #[derive(clap::Args)]
 #[command(
@@ -84,14 +83,7 @@ impl Args {
         } else {
             AtDeadline::Exit124
         };
-        match ending::own_exit(&ended, at_deadline) {
-            Exit::Exited(code) => Ok(code.cast_unsigned() as u8),
-            Exit::Signalled(signal) => {
-                sys::die_by(signal);
-                // Some signals do not end a process by default.
-                Ok(ending::code_for_signal(signal))
-            }
-        }
+        Ok(end_as_job_did(&ended, at_deadline))
     }
 
     fn job(&self) -> Result<Job> {
@@ -103,6 +95,7 @@ impl Args {
         );
         Ok(Job {
             command: command.to_vec(),
+            env: Vec::new(),
             timeout: (!timeout.is_zero()).then_some(timeout),
             signal: self.signal,
             kill_after: self.kill_after,

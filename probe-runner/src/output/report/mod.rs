@@ -3,6 +3,7 @@
 mod breakers;
 mod evidence;
 mod first_tokens;
+mod guard;
 mod hour_map;
 mod incidents;
 mod page;

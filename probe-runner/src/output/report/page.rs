@@ -9,7 +9,7 @@ use model::policy::breaker::State;
 use model::reason::Status;
 use model::time::Time;
 
-use super::{breakers, evidence, first_tokens, hour_map, incidents, present, timelines};
+use super::{breakers, evidence, first_tokens, guard, hour_map, incidents, present, timelines};
 use crate::output::local_clock::LocalClock;
 
 const CONTENT_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
@@ -28,6 +28,7 @@ pub fn render(overview: &Overview, digest: &Digest, clock: &LocalClock) -> Strin
                 }
                 main {
                     (present::section(&probes, &overview.spending, clock))
+                    (guard::section(&digest.summary.guard))
                     (timelines::section(&probes, digest, clock))
                     (first_tokens::section(&probes, digest, clock))
                     (hour_map::section(digest, clock))

@@ -11,17 +11,35 @@ use crate::output::phrases::join_lines;
 
 const MONDAY: u64 = 1;
 
+pub(super) struct Agent<'a> {
+    pub comment: &'a str,
+    pub label: &'a str,
+    /// These keys say when it runs.
+    pub when: &'a str,
+    pub log_file: &'a Path,
+}
+
 /// The command's output is added to `log_file`.
 pub fn property_list(command: &ScheduledCommand, log_file: &Path) -> Result<String> {
-    let cost = command.cost();
-    let label = string(&command.label());
-    let arguments = array(command.words().map(|word| string(word)));
-    let when = when(command)?;
-    let log = string(&log_file.to_string_lossy());
-    Ok(format!(
-        r#"<?xml version="1.0" encoding="UTF-8"?>
+    let agent = Agent {
+        comment: &command.cost(),
+        label: &command.label(),
+        when: &when(command)?,
+        log_file,
+    };
+    Ok(agent.property_list(command.words()))
+}
+
+impl Agent<'_> {
+    pub fn property_list<'w>(&self, words: impl IntoIterator<Item = &'w String>) -> String {
+        let Self { comment, when, .. } = self;
+        let label = string(self.label);
+        let arguments = array(words.into_iter().map(|word| string(word)));
+        let log = string(&self.log_file.to_string_lossy());
+        format!(
+            r#"<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
-<!-- {cost} -->
+<!-- {comment} -->
 <plist version="1.0">
 <dict>
   <key>Label</key>{label}
@@ -33,7 +51,8 @@ pub fn property_list(command: &ScheduledCommand, log_file: &Path) -> Result<Stri
 </dict>
 </plist>
 "#
-    ))
+        )
+    }
 }
 
 fn when(command: &ScheduledCommand) -> Result<String> {
@@ -80,7 +99,7 @@ fn array(items: impl IntoIterator<Item = String>) -> String {
     format!("<array>\n{items}  </array>")
 }
 
-fn integer(key: &str, value: u64) -> String {
+pub(super) fn integer(key: &str, value: u64) -> String {
     format!("<key>{key}</key><integer>{value}</integer>")
 }
 

@@ -2,6 +2,7 @@
 
 mod command;
 pub mod cron;
+pub mod guard;
 pub mod launchd;
 pub mod systemd;
 

@@ -8,9 +8,7 @@ use super::command::ScheduledCommand;
 
 pub fn service(command: &ScheduledCommand) -> String {
     let cost = command.cost();
-    let words: Vec<_> = command.words().map(|word| escape(word)).collect();
-    // Each word is in quotes, and the colon before the first turns off $ expansion.
-    let command_line = format!("\":{}\"", words.join("\" \""));
+    let command_line = command_line(command.words());
     format!(
         "# {cost}
 [Unit]
@@ -47,6 +45,12 @@ AccuracySec=1s
 WantedBy=timers.target
 "
     ))
+}
+
+/// Each word is in quotes, and the colon before the first turns off $ expansion.
+pub(super) fn command_line<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
+    let words: Vec<_> = words.into_iter().map(|word| escape(word)).collect();
+    format!("\":{}\"", words.join("\" \""))
 }
 
 fn escape(word: &str) -> String {

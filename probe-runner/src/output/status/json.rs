@@ -1,6 +1,7 @@
 //! Each probe gets a line, which is its latest record with the fields of its present state added.
 
-use engine::overview::{Overview, ProbeState, Spending};
+use engine::overview::{Overview, ProbeState};
+use model::kind::Kind;
 use model::reason::Status;
 use model::time;
 use serde_json::{Value, json};
@@ -10,13 +11,14 @@ use crate::output::phrases::join_lines;
 
 pub fn json_lines(overview: &Overview, clock: &LocalClock) -> String {
     let probes = overview.probes.iter();
-    join_lines(probes.map(|probe| object(probe, &overview.spending, clock).to_string()))
+    join_lines(probes.map(|probe| object(probe, overview, clock).to_string()))
 }
 
-fn object(probe: &ProbeState, spending: &[Spending], clock: &LocalClock) -> Value {
+fn object(probe: &ProbeState, overview: &Overview, clock: &LocalClock) -> Value {
     let latest = probe.latest.as_ref();
     let age = latest.map(|record| clock.age(record.started_at));
-    let own_spending: Vec<_> = spending
+    let own_spending: Vec<_> = overview
+        .spending
         .iter()
         .filter(|spending| last_run_asked(probe, &spending.provider))
         .collect();
@@ -29,6 +31,13 @@ fn object(probe: &ProbeState, spending: &[Spending], clock: &LocalClock) -> Valu
     object["running_since"] = json!(probe.running_since);
     object["recent"] = json!(probe.recent);
     object["spending"] = json!(own_spending);
+    if latest.is_some_and(|record| record.kind == Kind::GUARD) {
+        let own_use = overview
+            .guard
+            .iter()
+            .filter(|used| used.probe == probe.name);
+        object["guard"] = json!(own_use.collect::<Vec<_>>());
+    }
     object
 }
 

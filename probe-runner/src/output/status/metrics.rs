@@ -1,7 +1,8 @@
-//! Prometheus gets the gauges of each latest record, and three more that only the overview knows.
+//! Prometheus gets the gauges of each latest record, and more that only the overview knows.
 
 use engine::overview::{BreakerState, Overview, ProbeState, Spending};
 use model::policy::breaker::State;
+use model::policy::summary::{GuardUse, Percentiles};
 
 use crate::output::prometheus::{self, Gauge, label};
 
@@ -20,6 +21,8 @@ pub fn metrics(overview: &Overview) -> String {
         overdue(&counted),
         open_breakers(&overview.breakers),
         spent_tokens(&overview.spending),
+        guard_counts(&overview.guard),
+        guard_first_output(&overview.guard),
     ];
     gauges.concat()
 }
@@ -50,4 +53,70 @@ fn spent_tokens(spending: &[Spending]) -> String {
         gauge.add(&[label("provider", &spent.provider)], tokens);
     }
     gauge.render()
+}
+
+struct GuardCount {
+    name: &'static str,
+    help: &'static str,
+    read: fn(&GuardUse) -> f64,
+}
+
+const GUARD_COUNTS: [GuardCount; 5] = [
+    GuardCount {
+        name: "guard_calls",
+        help: "Calls through the guard in the last 24 hours.",
+        read: |used| used.calls as f64,
+    },
+    GuardCount {
+        name: "guard_calls_saved",
+        help: "Those that only a retry or a fallback got an answer.",
+        read: |used| used.saved as f64,
+    },
+    GuardCount {
+        name: "guard_calls_failed",
+        help: "Those that got no answer.",
+        read: |used| used.failed as f64,
+    },
+    GuardCount {
+        name: "guard_tokens",
+        help: "The tokens of the provider's own answers to them.",
+        read: |used| used.tokens as f64,
+    },
+    GuardCount {
+        name: "guard_fallback_tokens",
+        help: "The tokens of its fallbacks' answers to them.",
+        read: |used| used.fallback_tokens as f64,
+    },
+];
+
+fn guard_counts(uses: &[GuardUse]) -> String {
+    let mut text = String::new();
+    for count in &GUARD_COUNTS {
+        let mut gauge = Gauge::new(count.name, count.help);
+        for used in uses {
+            gauge.add(&guard_labels(used), (count.read)(used));
+        }
+        text += &gauge.render();
+    }
+    text
+}
+
+fn guard_first_output(uses: &[GuardUse]) -> String {
+    let help = "How long the provider's own answers in the last 24 hours took to begin.";
+    let mut gauge = Gauge::new("guard_first_output_seconds", help);
+    for used in uses {
+        let Some(Percentiles { p50, p95, p99 }) = used.first_output_ms else {
+            continue;
+        };
+        for (percentile, milliseconds) in [("50", p50), ("95", p95), ("99", p99)] {
+            let mut labels = guard_labels(used);
+            labels.push(label("percentile", percentile));
+            gauge.add(&labels, milliseconds as f64 / 1000.0);
+        }
+    }
+    gauge.render()
+}
+
+fn guard_labels(used: &GuardUse) -> Vec<String> {
+    vec![label("probe", &used.probe), label("model", &used.model)]
 }

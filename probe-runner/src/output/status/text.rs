@@ -6,9 +6,10 @@ use model::reason::Status;
 use model::text::escape::plain;
 use model::text::human;
 
+use crate::output::guard_use;
 use crate::output::local_clock::LocalClock;
 use crate::output::palette::Palette;
-use crate::output::phrases::{NO_VALUE, join_lines, or_no_value};
+use crate::output::phrases::{NO_VALUE, join_lines, join_sections, or_no_value};
 use crate::output::table::{self, Cell};
 
 const LEGEND: &str = "recent, oldest first: · ok  ~ degraded  X failing  ? unknown";
@@ -27,7 +28,8 @@ pub fn text(overview: &Overview, palette: Palette, clock: &LocalClock) -> String
             notes.push(breaker_line(breaker));
         }
     }
-    table + &join_lines(notes)
+    let guard = guard_use::table("GUARD, LAST 24H", &overview.guard, palette);
+    join_sections([table + &join_lines(notes), guard])
 }
 
 fn row(probe: &ProbeState, clock: &LocalClock) -> [Cell; 6] {

@@ -18,6 +18,7 @@ fn digest_of(runs: &[Record]) -> Digest {
 
 fn empty_overview() -> Overview {
     Overview {
+        guard: Vec::new(),
         probes: Vec::new(),
         spending: Vec::new(),
         breakers: Vec::new(),

@@ -88,7 +88,7 @@ impl<'a, E: Executor> Attempter<'a, E> {
             Ok(work) => work,
             Err(failure) => return Tried::unstarted(request.target_index, failure.clone()),
         };
-        let index = match self.open(request).await {
+        let index = match self.open(request, work).await {
             Ok(index) => index,
             Err(refusal) => return Tried::unstarted(request.target_index, refusal),
         };
@@ -128,7 +128,8 @@ impl<'a, E: Executor> Attempter<'a, E> {
     }
 
     /// Puts the attempt on record if it may be made, and gives its index there.
-    async fn open(&self, request: &Request<'_, E::Work>) -> Result<usize, Failure> {
+    async fn open(&self, request: &Request<'_, E::Work>, work: &E::Work) -> Result<usize, Failure> {
+        self.executor.admit(work)?;
         let provider = request.target.provider.as_ref();
         let permit = match provider {
             Some(provider) => {

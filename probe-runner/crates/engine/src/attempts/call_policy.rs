@@ -1,4 +1,4 @@
-//! A run retries and falls back as the call policy says, inside one deadline.
+//! A run retries and falls back as its policy says, inside one deadline.
 
 use model::finding::Finding;
 use model::observation::Observation;
@@ -12,7 +12,10 @@ use super::attempter::{Attempter, Request, SHORTEST_ATTEMPT};
 use super::control::Control;
 use super::executor::Executor;
 
-pub async fn follow<E: Executor>(attempter: &Attempter<'_, E>) -> Observation {
+pub async fn follow<E: Executor>(
+    attempter: &Attempter<'_, E>,
+    policy: fn(&Situation) -> Next,
+) -> Observation {
     let recipe = attempter.recipe;
     let mut control = Control::new(recipe.control());
     let mut tried = Vec::new();
@@ -35,7 +38,7 @@ pub async fn follow<E: Executor>(attempter: &Attempter<'_, E>) -> Observation {
             time_left: attempter.time_left(),
             has_fallback: target_index + 1 < recipe.targets.len(),
         };
-        match situation.next() {
+        match policy(&situation) {
             Next::Retry(wait) => attempter.run.wait_to_retry(wait).await,
             Next::Fallback => {
                 target_index += 1;

@@ -3,12 +3,18 @@
 use std::cell::Cell;
 use std::time::Duration;
 
+use model::finding::Failure;
 use model::observation::Observation;
 use model::phase::Phase;
 use tokio::time::Instant;
 
 pub trait Executor {
     type Work;
+
+    /// Says why the work may not be attempted now, if the executor knows a reason of its own.
+    fn admit(&self, _work: &Self::Work) -> Result<(), Failure> {
+        Ok(())
+    }
 
     /// Runs the work to its end, or ends it at its timeout. Once `cancel` resolves, it ends it at once as
     /// `interrupted`. The finding's text is not yet redacted.
@@ -17,6 +23,9 @@ pub trait Executor {
         order: &Order<Self::Work>,
         cancel: impl Future<Output = ()>,
     ) -> impl Future<Output = Observation>;
+
+    /// It is told the run's verdict before that is recorded, which may have to wait for the store.
+    fn conclude(&self, _verdict: &Observation) {}
 }
 
 pub struct Order<'a, Work> {

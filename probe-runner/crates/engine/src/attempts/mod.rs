@@ -14,9 +14,11 @@ mod runner;
 mod size_search;
 #[cfg(test)]
 mod tests;
+mod updates;
 
 pub use self::executor::{Executor, Order, Progress};
 pub use self::permit::over_ceiling;
 pub use self::run::{Surroundings, redacted};
 pub use self::runner::Runner;
 pub use self::size_search::{Deadline, allow_for_search};
+pub use self::updates::Gathered;

@@ -7,9 +7,9 @@ use model::policy::breaker::{Admission, provider_breaker};
 use model::reason::Reason;
 use model::recipe::ProviderUse;
 use model::text::human;
-use store::{Claim, LockName, Recorder, SpendingTurn, Store};
+use store::{Claim, LockName, Recorder, SpendingTurn};
 
-use crate::breakers::{Circuit, Standing};
+use crate::breakers::Circuit;
 
 /// A request waits this long for another process that is counting, and then counts all the same.
 const SPENDING_TURN_LIMIT: Duration = Duration::from_millis(200);
@@ -32,7 +32,7 @@ impl Permit {
         if let Some(cooldown) = provider.breaker_cooldown {
             let circuit =
                 Circuit::of_provider(provider_breaker(&provider.name, &provider.model), cooldown);
-            permit.trial = pass_breaker(recorder, &circuit, run_id).await?;
+            permit.trial = pass_breaker(recorder, &circuit, provider.prompt_chars, run_id).await?;
         }
         if provider.tokens_per_day.is_some() {
             let turn = recorder
@@ -71,46 +71,37 @@ pub fn over_ceiling(provider: &ProviderUse, spent: u64) -> Option<Failure> {
 async fn pass_breaker(
     recorder: &Recorder,
     circuit: &Circuit,
+    prompt_chars: u64,
     run_id: &str,
 ) -> Result<Option<Claim>, Failure> {
-    if admission(recorder, circuit, run_id).await? == Admission::Closed {
+    if admission(recorder, circuit, prompt_chars, run_id).await? == Admission::Closed {
         return Ok(None);
     }
-    let Some(trial) = recorder.claim(LockName::Named(&circuit.name)) else {
-        let summary = format!(
-            "the breaker of {} is open, and another call is trying it",
-            circuit.name
-        );
-        return Err(Failure::new(Reason::Blocked, summary));
-    };
+    let trial = recorder.claim(LockName::Named(&circuit.name));
+    let trial = trial.ok_or_else(|| circuit.refusal_during_trial())?;
     // A trial may have ended between the first look and the claim.
-    admission(recorder, circuit, run_id).await?;
+    admission(recorder, circuit, prompt_chars, run_id).await?;
     Ok(Some(trial))
 }
 
 async fn admission(
     recorder: &Recorder,
     circuit: &Circuit,
+    prompt_chars: u64,
     run_id: &str,
 ) -> Result<Admission, Failure> {
     let circuit = circuit.clone();
     let run_id = run_id.to_owned();
     let standing = recorder
-        .ask(move |store| standing(store, &circuit, &run_id))
+        .ask(move |store| {
+            // This run's own failures are the call policy's to judge.
+            let breaker = circuit.with_requests_in_flight(store, Some(&run_id));
+            // Work goes ahead if the history cannot be read, and the store warns of that.
+            circuit.standing_for(&breaker.unwrap_or_default(), prompt_chars)
+        })
         .await;
     match standing.refusal() {
         Some(refusal) => Err(refusal),
         None => Ok(standing.admission),
     }
-}
-
-fn standing(store: &Store, circuit: &Circuit, run_id: &str) -> Standing {
-    // Work goes ahead if the history cannot be read, and the store warns of that.
-    let mut breaker = store
-        .consult(|database| circuit.refresh(database))
-        .unwrap_or_default();
-    // Other runs may be minutes from their records. This run's own failures are the call policy's to judge.
-    let unstored = store.requests_in_flight(&circuit.name, run_id, breaker.seen);
-    circuit.anticipate(&mut breaker, &unstored);
-    circuit.standing(&breaker)
 }

@@ -50,7 +50,11 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn begin<W>(surroundings: Surroundings<'a>, plan: &Plan<W>) -> Self {
-        let mut record = Record::begin(id::new(), &plan.name, plan.kind().clone(), clock::now());
+        let id = match &plan.run_id {
+            Some(id) => id.clone(),
+            None => id::new(),
+        };
+        let mut record = Record::begin(id, &plan.name, plan.kind().clone(), clock::now());
         record.details = plan.recipe.details.clone();
         surroundings
             .dispatcher
@@ -105,6 +109,7 @@ impl<'a> Run<'a> {
             prompt_chars: provider.map(|provider| provider.prompt_chars),
             tokens_per_day: provider.and_then(|provider| provider.tokens_per_day),
             retry_after_ms: None,
+            uncounted: false,
         });
         self.dispatch(Event::AttemptStarting { run: &record });
         record.attempts.len() - 1
@@ -114,6 +119,7 @@ impl<'a> Run<'a> {
         let mut record = self.record.borrow_mut();
         let attempt = &mut record.attempts[index];
         attempt.reason = seen.reason();
+        attempt.uncounted = seen.relayed.is_uncounted;
         attempt.duration_ms = took.as_millis() as u64;
         attempt
             .provider_request_id

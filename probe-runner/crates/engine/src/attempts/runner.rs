@@ -1,6 +1,7 @@
 //! The runner takes one plan to its one record.
 
 use model::finding::Failure;
+use model::policy::{guard, retry};
 use model::reason::Reason;
 use model::record::Record;
 use store::{Claim, LockName};
@@ -57,9 +58,11 @@ impl Runner<'_> {
         let run = Run::begin(self.surroundings, plan);
         let attempter = Attempter::new(&run, &plan.recipe, executor);
         let seen = match plan.method {
-            Method::CallPolicy => call_policy::follow(&attempter).await,
+            Method::CallPolicy => call_policy::follow(&attempter, retry::next).await,
+            Method::GuardPolicy => call_policy::follow(&attempter, guard::next).await,
             Method::SizeSearch => size_search::search(&attempter).await,
         };
+        executor.conclude(&seen);
         let trials = attempter.into_trials();
         let record = run.finish(seen).await;
         if !trials.is_empty() {

@@ -16,6 +16,7 @@ use probes::kinds;
 use warden::{environment, files};
 
 use super::channel::NotifySettings;
+use super::guard::GuardSettings;
 use super::job::JobSettings;
 use super::one_offs::OneOffs;
 use super::probe::Probe;
@@ -34,6 +35,7 @@ pub struct Config {
     pub probes: Vec<Probe>,
     pub jobs: BTreeMap<String, JobSettings>,
     pub notify: Vec<NotifySettings>,
+    pub guard: GuardSettings,
     /// These are all of them. Each has disabled its own table.
     pub mistakes: Vec<String>,
     /// The top level says how every probe is run, so a mistake there disables them all.

@@ -6,12 +6,13 @@
 //! 1. `cause`, `mistake` and `source_file` say what is wrong and where.
 //! 2. `section`, `header` and `syntax` keep a syntax error to its table.
 //! 3. `table` and `outline` divide the file into tables.
-//! 4. `probe`, `provider`, `job`, `channel` and `top_level` each read one sort of table.
+//! 4. `probe`, `provider`, `job`, `channel`, `guard` and `top_level` each read one sort of table.
 //! 5. `configuration` answers questions about the result, which `reader` and `loading` put together.
 
 mod cause;
 mod channel;
 mod configuration;
+mod guard;
 mod header;
 mod job;
 mod loading;
@@ -29,6 +30,7 @@ mod top_level;
 
 pub use self::channel::{DEFAULT_ALERT_RULES, NotifySettings, Service};
 pub use self::configuration::{Config, NoSuchProbe, job_rules};
+pub use self::guard::GuardSettings;
 pub use self::job::{BadVariable, JobBreaker, JobSettings};
 pub use self::loading::ConfigFile;
 pub use self::one_offs::OneOffs;

@@ -84,7 +84,10 @@ fn tables_in(section: Section, place: Place, value: DeValue<'_>) -> Vec<Table<'_
                 tables.push(table);
             }
         }
-        DeValue::Array(items) if !section.names_its_tables() => {
+        DeValue::Table(keys) if section == Section::Guard => {
+            tables.push(Table::new("", place, keys));
+        }
+        DeValue::Array(items) if section == Section::Notify => {
             for item in items {
                 tables.push(table_of(section, "", item.span(), item.into_inner()));
             }

@@ -8,6 +8,7 @@ use toml::de::DeTable;
 
 use super::channel::NotifySettings;
 use super::configuration::Config;
+use super::guard::GuardSettings;
 use super::job::JobSettings;
 use super::mistake::{Mistake, START_OF_FILE};
 use super::outline::Outline;
@@ -52,7 +53,9 @@ impl Reader<'_> {
         let providers = self.providers(&outline.take(Section::Providers));
         let jobs = self.jobs(&outline.take(Section::Jobs), &probes);
         let notify = self.channels(&outline.take(Section::Notify));
+        let guard = self.guard(&outline.take(Section::Guard));
         Config {
+            guard,
             env_file: top_level.settings.env_file,
             proxy: top_level.settings.proxy,
             retention: top_level.settings.retention,
@@ -136,6 +139,20 @@ impl Reader<'_> {
             channels.push(channel);
         }
         channels
+    }
+
+    /// There are several tables only if one is misspelt or does not parse, and then its mistake stands.
+    fn guard(&mut self, tables: &[Table]) -> GuardSettings {
+        let mut guard = GuardSettings::default();
+        for table in tables {
+            let read = table.read::<GuardSettings>();
+            let mistake = self.note_if_any(read.mistake).or(guard.mistake);
+            guard = GuardSettings {
+                mistake,
+                ..read.settings
+            };
+        }
+        guard
     }
 
     /// Adds a mistake to the list, and gives its description for the table that it disables.

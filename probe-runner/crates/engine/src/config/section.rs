@@ -1,4 +1,4 @@
-//! Every table of the file is in one of four sections.
+//! Every table of the file is in one of five sections.
 
 use model::text::suggest::closest;
 
@@ -8,10 +8,17 @@ pub enum Section {
     Providers,
     Jobs,
     Notify,
+    Guard,
 }
 
 impl Section {
-    pub const ALL: [Self; 4] = [Self::Probes, Self::Providers, Self::Jobs, Self::Notify];
+    pub const ALL: [Self; 5] = [
+        Self::Probes,
+        Self::Providers,
+        Self::Jobs,
+        Self::Notify,
+        Self::Guard,
+    ];
 
     /// Gives the section that has this key, or one very like it.
     pub fn meant_by(key: &str) -> Option<Self> {
@@ -25,20 +32,22 @@ impl Section {
             Self::Providers => "providers",
             Self::Jobs => "jobs",
             Self::Notify => "notify",
+            Self::Guard => "guard",
         }
     }
 
-    /// The tables of `notify` are a list, and all others have names.
+    /// The tables of `notify` are a list, `guard` is one table, and all others have names.
     pub fn names_its_tables(self) -> bool {
-        self != Self::Notify
+        !matches!(self, Self::Notify | Self::Guard)
     }
 
     /// Shows how one of its tables begins.
     pub fn example_header(self) -> String {
-        if self.names_its_tables() {
-            format!("[{}.NAME]", self.key())
-        } else {
-            format!("[[{}]]", self.key())
+        let key = self.key();
+        match self {
+            Self::Notify => format!("[[{key}]]"),
+            Self::Guard => format!("[{key}]"),
+            Self::Probes | Self::Providers | Self::Jobs => format!("[{key}.NAME]"),
         }
     }
 }

@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::channel::NotifySettings;
+use super::guard::GuardSettings;
 use super::job::JobSettings;
 
 /// The configuration of probe-runner.
@@ -30,6 +31,8 @@ pub struct TopLevel {
     jobs: SectionPlaceholder,
     #[schemars(with = "Vec<NotifySettings>")]
     notify: SectionPlaceholder,
+    #[schemars(with = "GuardSettings")]
+    guard: SectionPlaceholder,
 }
 
 /// The sections are read table by table. They are in the top level for the schema, and for suggestions.

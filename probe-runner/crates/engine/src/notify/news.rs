@@ -12,10 +12,23 @@ pub struct News {
     pub notice: Notice,
     pub outage: Outage,
     pub record: Record,
+    /// The guard has spent this many tokens on fallbacks during the outage.
+    pub fallback_tokens: u64,
 }
 
 impl News {
     pub fn headline(&self) -> String {
+        let event = self.event();
+        match self.fallback_tokens {
+            0 => event,
+            tokens => format!(
+                "{event} (fallbacks have cost {} tokens)",
+                human::count(tokens)
+            ),
+        }
+    }
+
+    fn event(&self) -> String {
         let name = plain(&self.record.probe);
         let status = self.record.status.name().to_uppercase();
         let since = clock::local_text(self.outage.since);

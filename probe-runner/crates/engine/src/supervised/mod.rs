@@ -3,7 +3,6 @@
 mod job;
 mod judge;
 mod probe;
-mod updates;
 
 pub use self::job::JobExecutor;
 pub use self::probe::{ProbeExecutor, Unanswered};

@@ -23,8 +23,8 @@ use warden::sys::Launch;
 use warden::{Exit, Fault, JsonLines, Listener, Outcome, ProbeTask, Wardens};
 
 use super::judge::{Terms, judge_exit, judge_output, note_processes};
-use super::updates::Gathered;
-use crate::attempts::{Executor, Order, Progress, Surroundings, redacted};
+
+use crate::attempts::{Executor, Gathered, Order, Progress, Surroundings, redacted};
 
 /// A task of our own has nothing to clean up, so KILL follows TERM soon.
 const OWN_TASK_KILL_AFTER: Duration = Duration::from_millis(200);

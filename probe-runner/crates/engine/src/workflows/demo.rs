@@ -9,10 +9,11 @@ use crate::context::{Context, GeneralMistake};
 use crate::plan::Purpose;
 use crate::session::{History, Session, Setup, StartError, supervise};
 
-struct Scene {
-    story: &'static str,
-    probe: &'static str,
-    ending: Reason,
+pub struct Scene {
+    pub story: &'static str,
+    pub probe: &'static str,
+    /// The demo stops if the probe ends any other way.
+    pub ending: Reason,
 }
 
 const SCENES: [Scene; 4] = [
@@ -72,26 +73,45 @@ pub trait Stage {
     fn show(&mut self, result: &Record) -> Result<(), Self::Error>;
 }
 
-pub fn play<S: Stage>(context: &Context, stage: &mut S) -> Result<(), S::Error> {
+/// `finale` plays more scenes in the same session, and is given the simulated provider's base URL.
+pub fn play<S: Stage>(
+    context: &Context,
+    stage: &mut S,
+    finale: impl AsyncFnOnce(&Session<'_>, &str, &mut S) -> Result<(), S::Error>,
+) -> Result<(), S::Error> {
     let empty = Config::default();
     let planner = context.planner(&empty, Overrides::default());
     let mut planner = planner.map_err(Error::from)?;
     let setup = Setup::with_slots(SLOTS, History::Untouched);
     let played = supervise(context, &mut planner, setup, async |session| {
-        let text = CONFIGURATION.replace("BASE_URL", &stage.start_provider()?);
-        let config = Config::parse(&text, "/demo.toml".into());
-        for scene in &SCENES {
-            stage.introduce(scene.story)?;
-            let result = scene.run(context, &config, session).await?;
-            stage.show(&result)?;
-            scene.check_ending(&result)?;
-        }
-        Ok(())
+        let base_url = stage.start_provider()?;
+        let config = Config::parse(
+            &CONFIGURATION.replace("BASE_URL", &base_url),
+            "/demo.toml".into(),
+        );
+        Scene::play_all(&SCENES, context, &config, session, stage).await?;
+        finale(session, &base_url, stage).await
     });
     played.map_err(Error::from)?
 }
 
 impl Scene {
+    pub async fn play_all<S: Stage>(
+        scenes: &[Self],
+        context: &Context,
+        config: &Config,
+        session: &Session<'_>,
+        stage: &mut S,
+    ) -> Result<(), S::Error> {
+        for scene in scenes {
+            stage.introduce(scene.story)?;
+            let result = scene.run(context, config, session).await?;
+            stage.show(&result)?;
+            scene.check_ending(&result)?;
+        }
+        Ok(())
+    }
+
     async fn run(
         &self,
         context: &Context,

@@ -10,6 +10,7 @@ use model::recipe::Recipe;
 use model::record::Record;
 use probes::kind::KindRules;
 use probes::resolve::Overrides;
+use tokio::sync::oneshot;
 use warden::{Demand, Job, JobOutcome};
 
 use crate::admission::{Conditions, Thoroughness};
@@ -18,7 +19,7 @@ use crate::context::Context;
 use crate::events::Warning;
 use crate::plan::{Plan, Purpose};
 use crate::planner::Planner;
-use crate::session::{History, Session, Setup, StartError, USUAL_SLOTS, supervise};
+use crate::session::{History, Session, Setup, Signals, StartError, USUAL_SLOTS, supervise};
 
 const RULES: KindRules = KindRules::of(Kind::JOB).advising(advice);
 
@@ -45,6 +46,17 @@ pub fn run(
     name: Option<&str>,
     job: Job,
     on_end: impl FnOnce(&Ended),
+) -> Result<Ended, Error> {
+    run_beside(context, name, job, on_end, async |_, _| {})
+}
+
+/// Works like `run`, with `companion` at work in the same session. Its receiver is woken when the job has ended.
+pub fn run_beside(
+    context: &Context,
+    name: Option<&str>,
+    job: Job,
+    on_end: impl FnOnce(&Ended),
+    companion: impl AsyncFnOnce(&Session<'_>, oneshot::Receiver<()>),
 ) -> Result<Ended, Error> {
     // With no name there is nothing to look up, and a mistake in the configuration cannot stop the job.
     let (config, purpose, history) = match name {
@@ -79,12 +91,21 @@ pub fn run(
         probes: conditions.probe_count().min(USUAL_SLOTS),
         job: true,
     };
-    let ended = supervise(
-        context,
-        &mut planner,
-        Setup { demand, history },
-        async |session| admit_and_run(session, &plan, &conditions, on_end).await,
-    )?;
+    let setup = Setup {
+        demand,
+        history,
+        signals: Signals::Interrupt,
+    };
+    let (tell_end, job_ended) = oneshot::channel();
+    let on_end = |ended: &Ended| {
+        on_end(ended);
+        let _ = tell_end.send(());
+    };
+    let ended = supervise(context, &mut planner, setup, async |session| {
+        let job = admit_and_run(session, &plan, &conditions, on_end);
+        let (ended, ()) = tokio::join!(job, companion(session, job_ended));
+        ended
+    })?;
     Ok(ended)
 }
 

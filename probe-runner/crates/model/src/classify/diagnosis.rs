@@ -7,6 +7,7 @@ use super::rule::Meaning;
 use super::wording::Wording;
 use super::{rules, wait};
 use crate::finding::Hint;
+use crate::policy::guard;
 use crate::reason::Reason;
 
 /// A limit that lifts within this time is a rate limit, whatever the provider calls it.
@@ -22,6 +23,14 @@ pub struct Diagnosis {
 }
 
 pub fn classify(complaint: &Complaint, now: jiff::Timestamp) -> Diagnosis {
+    // Our own guard has judged already, and its other words are about what it saw.
+    if let Some(reason) = guard::reason_in(complaint.text) {
+        return Diagnosis {
+            reason,
+            wait: None,
+            hint: None,
+        };
+    }
     let wait = complaint
         .wait
         .or_else(|| wait::stated_in(complaint.text, now));

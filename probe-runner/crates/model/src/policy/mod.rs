@@ -4,6 +4,7 @@ pub mod advice;
 pub mod alerts;
 pub mod breaker;
 pub mod calendar;
+pub mod guard;
 pub mod retention;
 pub mod retry;
 pub mod schedule;

@@ -25,8 +25,13 @@ pub struct Situation<'a> {
     pub has_fallback: bool,
 }
 
+/// This is the policy of probes and of `call`.
+pub fn next(situation: &Situation) -> Next {
+    situation.next()
+}
+
 impl Situation<'_> {
-    pub fn next(&self) -> Next {
+    fn next(&self) -> Next {
         let Some(last) = self.tried.last() else {
             return Next::Stop;
         };

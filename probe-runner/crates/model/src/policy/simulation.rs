@@ -135,6 +135,7 @@ impl World {
             self.last_failure = Some(self.now);
         }
         self.samples.push(Sample {
+            prompt_chars: None,
             position: self.samples.last().map_or(1, |last| last.position + 1),
             started: self.now,
             at: self.now,

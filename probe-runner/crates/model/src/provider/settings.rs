@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use toml::Spanned;
 
 use super::api::Api;
-use crate::values::{Count, Span};
+use crate::values::{Count, Limit, Span};
 
 pub const DEFAULT_PROVIDER_COOLDOWN: Duration = Duration::from_mins(2);
 pub const DEFAULT_TOKENS_PER_DAY: u64 = 10_000_000;
@@ -39,7 +39,19 @@ pub struct ProviderSettings {
     /// PEM certificates to trust instead of the system's.
     pub ca_file: Option<PathBuf>,
     pub proxy: Option<String>,
+    pub guard: ProviderGuard,
     /// This mistake disables the table.
     #[serde(skip)]
     pub mistake: Option<String>,
+}
+
+/// How the guard treats this provider. Each limit replaces the one in [guard].
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ProviderGuard {
+    pub first_output: Option<Limit>,
+    pub next_output: Option<Limit>,
+    pub timeout: Option<Limit>,
+    /// The most that the guard may spend on it as a fallback in 24 hours (default none).
+    pub tokens_per_day: Option<Count>,
 }

@@ -1,6 +1,8 @@
 //! This module adds records to the database.
 
 use model::metrics::Metric;
+use model::policy::guard::GuardCall;
+use model::reason::Reason;
 use model::record::{Attempt, Record};
 use rusqlite::params;
 use warden::clock;
@@ -11,8 +13,8 @@ use crate::error::{Error, Result};
 use crate::requests;
 
 const INSERT_RECORD: &str =
-    "INSERT OR IGNORE INTO record VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-const INSERT_REQUEST: &str = "INSERT INTO request VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)";
+    "INSERT OR IGNORE INTO record VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+const INSERT_REQUEST: &str = "INSERT INTO request VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 const IMPORT_BATCH: usize = 2000;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -87,6 +89,7 @@ impl Database {
     /// Returns false if a record with this id is already there.
     fn insert_record(&self, record: &Record, origin: Origin) -> Result<bool> {
         let process = record.process.as_ref();
+        let call = GuardCall::of(record);
         let mut insert = self.connection.prepare_cached(INSERT_RECORD)?;
         let added = insert.execute(params![
             record.id,
@@ -100,6 +103,10 @@ impl Database {
             origin == Origin::Imported,
             record.details.cancelled,
             record.to_json(),
+            call.map(GuardCall::model),
+            call.and_then(GuardCall::provider_reason).map(Reason::name),
+            call.map(GuardCall::own_tokens).map(integer),
+            call.map(GuardCall::fallback_tokens).map(integer),
         ])?;
         Ok(added == 1)
     }
@@ -119,6 +126,8 @@ impl Database {
             attempt.ended_at(),
             u32::try_from(tokens).unwrap_or(u32::MAX),
             attempt.retry_after_ms.map(u64::cast_signed),
+            attempt.prompt_chars.map(integer),
+            requests::fallback_tokens(record, attempt).map(integer),
         ])?;
         Ok(())
     }

@@ -85,8 +85,8 @@ impl Database {
 
     /// Returns the main requests after a position that ended since a time, in the order stored.
     pub fn requests(&self, breaker: &str, after: i64, since: Millis) -> Result<Vec<Sample>> {
-        let sql = "SELECT position, started_ms, ended_ms, reason, retry_after_ms FROM request
-                   WHERE breaker = ? AND position > ? AND ended_ms >= ? ORDER BY position";
+        let sql = "SELECT position, started_ms, ended_ms, reason, retry_after_ms, prompt_chars
+                   FROM request WHERE breaker = ? AND position > ? AND ended_ms >= ? ORDER BY position";
         self.rows(sql, params![breaker, after, since], request)
     }
 }
@@ -113,6 +113,7 @@ fn job_run(row: &Row) -> Result<JobRun> {
 fn request(row: &Row) -> Result<Sample> {
     let reason = reason(row, 3)?;
     let retry_after_ms: Option<i64> = row.get(4)?;
+    let prompt_chars: Option<i64> = row.get(5)?;
     let retry_after = retry_after_ms.map(|wait| Duration::from_millis(wait.cast_unsigned()));
     Ok(Sample {
         position: row.get(0)?,
@@ -120,5 +121,6 @@ fn request(row: &Row) -> Result<Sample> {
         at: row.get(2)?,
         reason,
         effect: Effect::of_request(reason, retry_after),
+        prompt_chars: prompt_chars.map(i64::cast_unsigned),
     })
 }

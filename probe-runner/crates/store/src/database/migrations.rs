@@ -4,7 +4,11 @@ use super::connection::Database;
 use crate::error::{Error, Result};
 
 /// Each takes the store from the format before it. A released one is never edited.
-const MIGRATIONS: [&str; 2] = [include_str!("format_1.sql"), include_str!("format_2.sql")];
+const MIGRATIONS: [&str; 3] = [
+    include_str!("format_1.sql"),
+    include_str!("format_2.sql"),
+    include_str!("format_3.sql"),
+];
 const PRESENT_FORMAT: usize = MIGRATIONS.len();
 
 impl Database {

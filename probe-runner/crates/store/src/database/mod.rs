@@ -6,6 +6,7 @@
 mod adding;
 mod breakers;
 mod connection;
+mod fallback_use;
 mod log_damage;
 mod migrations;
 mod opening;

@@ -9,7 +9,7 @@ use model::time::Millis;
 use rusqlite::params;
 
 use super::connection::{Database, integer, reason};
-use super::records::{NEWEST_FIRST, NOT_AN_EXPIRED_WAIT};
+use super::records::{NEWEST_FIRST, NOT_A_MUTE_CALL, NOT_AN_EXPIRED_WAIT};
 use crate::error::Result;
 
 impl Database {
@@ -27,7 +27,7 @@ impl Database {
     }
 
     /// Returns a probe's own results up to `until`, newest first, without overlaps and without the
-    /// record `except`.
+    /// record `except`. A guard call gives how its provider did.
     pub fn results_for_alerts(
         &self,
         probe: &str,
@@ -36,7 +36,8 @@ impl Database {
         count: usize,
     ) -> Result<Vec<(Reason, Millis)>> {
         let sql = format!(
-            "SELECT reason, started_ms FROM record WHERE probe = ? AND started_ms <= ? AND id != ?
+            "SELECT coalesce(provider_reason, reason), started_ms FROM record
+             WHERE probe = ? AND started_ms <= ? AND id != ? AND {NOT_A_MUTE_CALL}
              AND NOT imported AND reason != 'overlap' AND {NOT_AN_EXPIRED_WAIT}
              {NEWEST_FIRST} LIMIT ?"
         );

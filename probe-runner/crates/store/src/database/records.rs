@@ -1,6 +1,6 @@
 //! These queries read records back.
 
-use model::policy::summary::Brief;
+use model::policy::summary::{Brief, GuardBrief};
 use model::reason::Status;
 use model::record::Record;
 use model::time::Millis;
@@ -13,6 +13,8 @@ use crate::error::{Error, Result};
 /// This condition leaves out a run that was cut off only because `wait` had run out of time.
 pub(super) const NOT_AN_EXPIRED_WAIT: &str =
     "(reason != 'interrupted' OR json_extract(json, '$.details.wait_expired') IS NULL)";
+/// This condition leaves out a guard call that shows nothing about its provider's health.
+pub(super) const NOT_A_MUTE_CALL: &str = "(guard_model IS NULL OR provider_reason IS NOT NULL)";
 pub(super) const NEWEST_FIRST: &str = "ORDER BY started_ms DESC, position DESC";
 const FAILED_BEFORE: &str =
     "started_ms < ?1 AND status = 'failing' AND NOT cancelled AND probe = coalesce(?2, probe)";
@@ -27,6 +29,8 @@ pub struct Filter<'a> {
     pub statuses: &'a [Status],
     /// Zero means all.
     pub limit: usize,
+    /// Guard calls beyond this many are passed over, and do not count towards the limit.
+    pub most_guard_calls: Option<usize>,
 }
 
 /// This is a query that is still being put together.
@@ -95,7 +99,21 @@ impl Database {
         filter: &Filter,
         mut visit: impl FnMut(&str) -> Result<bool, E>,
     ) -> Result<(), E> {
-        Selection::of("json", filter).visit(self, |row| visit(text(row, 0)?))
+        let Some(mut calls_left) = filter.most_guard_calls else {
+            return Selection::of("json", filter).visit(self, |row| visit(text(row, 0)?));
+        };
+        let mut selection = Selection::of("json, guard_model IS NOT NULL", filter);
+        selection.limit = NO_LIMIT;
+        let mut visited = 0;
+        selection.visit(self, |row| {
+            let is_guard_call: bool = row.get(1).map_err(Error::from)?;
+            if is_guard_call && calls_left == 0 {
+                return Ok(true);
+            }
+            calls_left -= usize::from(is_guard_call);
+            visited += 1;
+            Ok(visit(text(row, 0)?)? && visited != filter.limit)
+        })
     }
 
     /// Returns records, newest first.
@@ -110,7 +128,8 @@ impl Database {
 
     /// Visits the runs that were not cancelled, newest first.
     pub fn each_brief(&self, filter: &Filter, mut visit: impl FnMut(Brief)) -> Result<()> {
-        let columns = "position, probe, reason, started_ms, duration_ms, first_token_ms";
+        let columns = "position, probe, reason, started_ms, duration_ms, first_token_ms,
+                       guard_model, own_tokens, fallback_tokens";
         let mut selection = Selection::of(columns, filter);
         selection.conditions.push("NOT cancelled".to_owned());
         selection.visit(self, |row| {
@@ -134,7 +153,7 @@ impl Database {
         let sql = format!(
             "SELECT json FROM record WHERE probe = ? AND started_ms <= ?
              AND reason NOT IN ('overlap', 'blocked') AND {NOT_AN_EXPIRED_WAIT}
-             {NEWEST_FIRST} LIMIT 1"
+             AND {NOT_A_MUTE_CALL} {NEWEST_FIRST} LIMIT 1"
         );
         if let Some(judged) = self.select_records(&sql, params![probe, now])?.pop() {
             return Ok(Some(judged));
@@ -199,5 +218,17 @@ fn brief<'a>(row: &'a Row) -> Result<Brief<'a>> {
         at: row.get(3)?,
         duration_ms: duration_ms.cast_unsigned(),
         first_token_ms: first_token_ms.map(i64::cast_unsigned),
+        guard: guard_brief(row)?,
     })
+}
+
+fn guard_brief<'a>(row: &'a Row) -> Result<Option<GuardBrief<'a>>> {
+    let Some(model) = row.get_ref(6)?.as_str_or_null()? else {
+        return Ok(None);
+    };
+    Ok(Some(GuardBrief {
+        model,
+        own_tokens: row.get::<_, i64>(7)?.cast_unsigned(),
+        fallback_tokens: row.get::<_, i64>(8)?.cast_unsigned(),
+    }))
 }

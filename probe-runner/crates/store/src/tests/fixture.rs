@@ -126,6 +126,7 @@ pub fn running(id: &str, request: Reason) -> Record {
         tokens_per_day: None,
         tokens: Some(TOKENS),
         retry_after_ms: None,
+        uncounted: false,
     });
     record
 }

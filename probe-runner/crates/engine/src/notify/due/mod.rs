@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use model::policy::alerts::{self, Notice, Outage, Rules};
+use model::policy::guard::GuardCall;
 use model::reason::Reason;
 use model::record::Record;
 use model::time::{self, DAY, Millis};
@@ -75,7 +76,7 @@ impl DueQuery {
         let bad = self
             .results
             .iter()
-            .filter(|record| !record.reason.succeeded());
+            .filter(|record| reason_for_alerts(record).is_some_and(|reason| !reason.succeeded()));
         bad.map(|record| News {
             notice: Notice::Alert,
             outage: Outage {
@@ -83,8 +84,17 @@ impl DueQuery {
                 told_at: None,
             },
             record: record.clone(),
+            fallback_tokens: 0,
         })
         .collect()
+    }
+}
+
+/// A guard call alerts for its provider, even if a fallback saved the call itself.
+fn reason_for_alerts(record: &Record) -> Option<Reason> {
+    match GuardCall::of(record) {
+        Some(call) => call.provider_reason(),
+        None => Some(record.reason),
     }
 }
 
@@ -138,11 +148,14 @@ impl Judge<'_> {
     }
 
     fn news_of(&self, record: &Record, age: Age) -> Result<Option<News>, store::Error> {
+        let Some(reason) = reason_for_alerts(record) else {
+            return Ok(None);
+        };
         let known = self.outages.get(&record.probe).copied();
-        if known.is_none() && record.reason.succeeded() {
+        if known.is_none() && reason.succeeded() {
             return Ok(None);
         }
-        let latest = self.latest_results(record, age)?;
+        let latest = self.latest_results(record, reason, age)?;
         let Some((outage, notice)) = alerts::due(self.query.rules, known, &latest, self.now) else {
             return Ok(None);
         };
@@ -159,9 +172,13 @@ impl Judge<'_> {
         if notice == Notice::Reminder && age == Age::Stored {
             return Ok(None);
         }
+        let fallback_tokens = self
+            .database
+            .fallback_tokens_of(&record.probe, outage.since)?;
         Ok(Some(News {
             notice,
             outage,
+            fallback_tokens,
             record: record.clone(),
         }))
     }
@@ -170,6 +187,7 @@ impl Judge<'_> {
     fn latest_results(
         &self,
         record: &Record,
+        reason: Reason,
         age: Age,
     ) -> Result<Vec<(Reason, Millis)>, store::Error> {
         let count = self.query.rules.after;
@@ -183,13 +201,16 @@ impl Judge<'_> {
             self.database
                 .results_for_alerts(&record.probe, self.now, except, count)?;
         for other in &self.unstored {
-            if other.probe == record.probe && other.reason != Reason::Overlap {
-                results.push((other.reason, other.started_at.0));
+            if other.probe == record.probe
+                && other.reason != Reason::Overlap
+                && let Some(reason) = reason_for_alerts(other)
+            {
+                results.push((reason, other.started_at.0));
             }
         }
         results.sort_by_key(|(_, at)| Reverse(*at));
         if age == Age::Fresh {
-            results.insert(0, (record.reason, record.started_at.0));
+            results.insert(0, (reason, record.started_at.0));
         }
         results.truncate(count);
         Ok(results)

@@ -113,6 +113,7 @@ fn failure_lines(store: &Store, job: Option<&str>) -> Result<Vec<CheckLine>, sto
         since: Some(clock::now() - time::millis(RECENT)),
         statuses: &[Status::Failing],
         limit: MOST_FAILURES,
+        ..Filter::default()
     };
     let failures = store.read()?.records(&filter)?;
     Ok(failures

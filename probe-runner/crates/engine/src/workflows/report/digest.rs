@@ -13,6 +13,8 @@ use store::{BreakerEvent, Database, Filter};
 use super::track::{BUCKETS, Stretch, Track};
 
 const MOST_EVIDENCE: usize = 600;
+/// One outage fails thousands of guard calls, which must not crowd out the probes.
+const MOST_CALLS_AS_EVIDENCE: usize = 5;
 const SHORTEST_SPAN: Duration = time::HOUR;
 
 pub struct Digest {
@@ -85,6 +87,7 @@ struct Pass {
     stretches: Vec<Stretch>,
     failures_by_day: BTreeMap<Date, [usize; 24]>,
     evidence_positions: Vec<i64>,
+    troubled_calls: usize,
     troubled_runs: usize,
 }
 
@@ -92,16 +95,26 @@ impl Pass {
     fn add(&mut self, run: &Brief, zone: &TimeZone) {
         self.tally.add(run);
         self.add_to_track(run);
-        if run.reason.failed() {
+        if run.guard.is_none() && run.reason.failed() {
             let started = zone.to_datetime(time::timestamp(run.at));
             let hour = usize::from(started.hour().unsigned_abs());
             self.failures_by_day.entry(started.date()).or_default()[hour] += 1;
         }
         if !run.reason.succeeded() && !run.reason.turned_away() {
-            self.troubled_runs += 1;
-            if self.evidence_positions.len() < MOST_EVIDENCE {
-                self.evidence_positions.push(run.position);
+            self.add_troubled(run);
+        }
+    }
+
+    fn add_troubled(&mut self, run: &Brief) {
+        self.troubled_runs += 1;
+        if run.guard.is_some() {
+            self.troubled_calls += 1;
+            if self.troubled_calls > MOST_CALLS_AS_EVIDENCE {
+                return;
             }
+        }
+        if self.evidence_positions.len() < MOST_EVIDENCE {
+            self.evidence_positions.push(run.position);
         }
     }
 

@@ -43,6 +43,10 @@ impl Track {
     /// Runs must be added newest first. All tracks share the list of stretches, which so stays in that order too.
     pub(super) fn add(&mut self, run: &Brief, bucket: usize, stretches: &mut Vec<Stretch>) {
         self.buckets[bucket].add(run);
+        // Calls overlap, so an outage of theirs would be listed as many short stretches.
+        if run.guard.is_some() {
+            return;
+        }
         if run.reason.succeeded() {
             self.open_stretch = None;
             self.has_passed_since = true;

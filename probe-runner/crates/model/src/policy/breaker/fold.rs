@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::rules::Rules;
 use super::sample::{Effect, Sample};
+use super::stalls::Stalls;
 use super::state::{Admission, Change, Transition};
 use super::window::Window;
 use crate::text::human;
@@ -25,6 +26,8 @@ pub struct Breaker {
     pub seen: i64,
     /// This many results in a row have failed.
     streak: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    stalls: Option<Stalls>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,7 +63,7 @@ impl Breaker {
                 window = Window::new(rules.window);
                 continue;
             }
-            self.update_streak(sample.effect);
+            self.update_streak(sample);
             if let Some(pause) = self.pause_after(sample, rules, &window) {
                 let transition = self.open_for(pause, sample.at);
                 transitions.extend(transition);
@@ -77,6 +80,7 @@ impl Breaker {
             window_after: self.seen,
             seen: self.seen,
             streak: 0,
+            stalls: None,
         };
     }
 
@@ -92,11 +96,37 @@ impl Breaker {
         }
     }
 
+    /// Works like `admission`, but lets a request pass that is much smaller than those that stalled.
+    pub fn admission_for(&self, prompt_chars: u64, now: Millis) -> Admission {
+        if self.is_too_small(Some(prompt_chars), now) {
+            return Admission::Closed;
+        }
+        self.admission(now)
+    }
+
+    pub fn last_failure_was_a_stall(&self) -> bool {
+        self.stalls.is_some()
+    }
+
+    /// It is closed, and nothing has failed since the last success that counted.
+    pub fn is_clear(&self) -> bool {
+        self.open.is_none() && self.streak == 0
+    }
+
+    fn is_too_small(&self, prompt_chars: Option<u64>, now: Millis) -> bool {
+        match (self.stalls, prompt_chars) {
+            (Some(stalls), Some(chars)) => stalls.dwarf(chars, now),
+            _ => false,
+        }
+    }
+
     fn counts(&self, sample: &Sample) -> bool {
         match sample.effect {
             Effect::Neutral => false,
             // A request that was already on its way when the breaker opened proves no recovery.
-            Effect::Success => !self.opened_during(sample),
+            Effect::Success => {
+                !self.opened_during(sample) && !self.is_too_small(sample.prompt_chars, sample.at)
+            }
             Effect::Failure | Effect::Pause(_) => true,
         }
     }
@@ -109,11 +139,13 @@ impl Breaker {
         just_before.contains(&sample.started) && sample.started < sample.at
     }
 
-    fn update_streak(&mut self, effect: Effect) {
-        if effect == Effect::Success {
+    fn update_streak(&mut self, sample: &Sample) {
+        if sample.effect == Effect::Success {
             self.streak = 0;
+            self.stalls = None;
         } else {
             self.streak += 1;
+            self.stalls = Stalls::after(self.stalls, sample);
         }
     }
 

@@ -3,6 +3,7 @@
 mod fold;
 mod rules;
 mod sample;
+mod stalls;
 mod state;
 mod window;
 

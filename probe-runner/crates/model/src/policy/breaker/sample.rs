@@ -59,4 +59,6 @@ pub struct Sample {
     pub at: Millis,
     pub reason: Reason,
     pub effect: Effect,
+    /// Only a request has a size.
+    pub prompt_chars: Option<u64>,
 }

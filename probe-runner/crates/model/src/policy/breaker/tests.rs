@@ -32,6 +32,7 @@ fn samples(results: &str) -> Vec<Sample> {
             _ => Reason::Config,
         };
         samples.push(Sample {
+            prompt_chars: None,
             position,
             started: position * MINUTE,
             at: position * MINUTE,
@@ -58,6 +59,7 @@ fn changes(rules: &Rules, results: &str) -> Vec<Change> {
 
 fn request(position: i64, during: std::ops::Range<Millis>, reason: Reason) -> Sample {
     Sample {
+        prompt_chars: None,
         position,
         started: during.start,
         at: during.end,
@@ -182,4 +184,65 @@ fn a_stored_breaker_keeps_its_fields_and_may_gain_others() {
     stored["new"] = json!([1]);
     stored["open"]["new"] = json!([1]);
     assert_eq!(serde_json::from_value::<Breaker>(stored).unwrap(), breaker);
+}
+
+/// Each request is a reason and a size, and they come a minute apart.
+fn after_requests(requests: &[(Reason, u64)]) -> Breaker {
+    let mut samples = samples(&".".repeat(requests.len()));
+    for (sample, &(reason, chars)) in samples.iter_mut().zip(requests) {
+        sample.reason = reason;
+        sample.effect = Effect::of(reason);
+        sample.prompt_chars = Some(chars);
+    }
+    let mut breaker = Breaker::default();
+    breaker.advance(&TWO_IN_A_ROW, &samples);
+    breaker
+}
+
+const LARGE_STALL: (Reason, u64) = (Reason::Deadline, 1000);
+
+#[test]
+fn stalls_turn_away_only_requests_of_at_least_half_their_size() {
+    let breaker = after_requests(&[LARGE_STALL, LARGE_STALL]);
+    assert_eq!(breaker.admission_for(499, 3 * MINUTE), Admission::Closed);
+    assert!(matches!(
+        breaker.admission_for(500, 3 * MINUTE),
+        Admission::Wait(_)
+    ));
+}
+
+#[test]
+fn other_failures_turn_away_requests_of_any_size() {
+    let breaker = after_requests(&[LARGE_STALL, (Reason::ServerError, 1000)]);
+    assert!(matches!(
+        breaker.admission_for(1, 3 * MINUTE),
+        Admission::Wait(_)
+    ));
+}
+
+#[test]
+fn a_small_success_neither_breaks_a_streak_of_stalls_nor_closes_the_breaker() {
+    let small = (Reason::Ok, 499);
+    assert!(
+        after_requests(&[LARGE_STALL, small, LARGE_STALL, small])
+            .open
+            .is_some()
+    );
+    assert!(after_requests(&[LARGE_STALL, LARGE_STALL, (Reason::Ok, 500)]).is_clear());
+}
+
+#[test]
+fn a_day_after_the_last_stall_any_success_closes_the_breaker() {
+    let mut breaker = after_requests(&[LARGE_STALL, LARGE_STALL]);
+    let next_day = 2 * MINUTE + time::millis(time::DAY);
+    let success = Sample {
+        position: 3,
+        started: next_day,
+        at: next_day,
+        reason: Reason::Ok,
+        effect: Effect::Success,
+        prompt_chars: Some(1),
+    };
+    breaker.advance(&TWO_IN_A_ROW, &[success]);
+    assert!(breaker.is_clear());
 }

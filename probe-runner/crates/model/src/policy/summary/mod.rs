@@ -1,5 +1,6 @@
 //! A summary is what many results say together.
 
+mod guard_use;
 mod percentiles;
 mod tally;
 
@@ -8,3 +9,4 @@ pub use self::tally::{Brief, Cause, ProbeSummary, Summary, Tally};
 
 #[cfg(test)]
 mod tests;
+pub use self::guard_use::{GuardBrief, GuardUse};

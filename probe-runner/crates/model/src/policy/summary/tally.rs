@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
+use super::guard_use::{GuardBrief, GuardTally, GuardUse};
 use super::percentiles::{Percentiles, percentiles};
 use crate::policy::waves::{self, Wave};
 use crate::reason::{Reason, Status};
@@ -19,6 +20,7 @@ pub struct Brief<'a> {
     pub at: Millis,
     pub duration_ms: u64,
     pub first_token_ms: Option<u64>,
+    pub guard: Option<GuardBrief<'a>>,
 }
 
 #[derive(Serialize)]
@@ -29,6 +31,9 @@ pub struct Summary {
     /// The hours are those of local time.
     pub failures_by_hour: [usize; 24],
     pub waves: Vec<Wave>,
+    /// Guard calls are counted here, and nowhere above.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub guard: Vec<GuardUse>,
 }
 
 #[derive(Serialize)]
@@ -56,10 +61,16 @@ pub struct Cause {
 #[derive(Default)]
 pub struct Tally {
     probes: BTreeMap<String, Results>,
+    guard: GuardTally,
 }
 
 impl Tally {
     pub fn add(&mut self, run: &Brief) {
+        if let Some(call) = run.guard {
+            let calls = self.guard.calls_of(run.probe, call.model);
+            calls.add(run.reason, run.first_token_ms, call);
+            return;
+        }
         // The name is copied only the first time, since there may be millions of runs.
         let results = match self.probes.get_mut(run.probe) {
             Some(results) => results,
@@ -73,12 +84,17 @@ impl Tally {
             causes: self.causes(),
             failures_by_hour: self.failures_by_hour(zone),
             waves: self.waves(),
+            guard: self.guard.summarise(),
             probes: self
                 .probes
                 .into_iter()
                 .map(|(probe, results)| results.summarise(probe))
                 .collect(),
         }
+    }
+
+    pub fn into_guard_use(self) -> Vec<GuardUse> {
+        self.guard.summarise()
     }
 
     /// Gives the failures probe by probe, each with its probe's name.

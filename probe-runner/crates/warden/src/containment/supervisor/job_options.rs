@@ -21,6 +21,8 @@ const READER_GRACE: Duration = Duration::from_secs(1);
 pub struct Job {
     /// This is a program and its arguments, and must not be empty.
     pub command: Vec<OsString>,
+    /// These are added to the environment that we were started with.
+    pub env: Vec<(String, String)>,
     pub timeout: Option<Duration>,
     /// This is sent when the time is up.
     pub signal: i32,
@@ -35,7 +37,10 @@ pub struct Job {
 impl Job {
     pub(super) fn task(&self) -> Task {
         let mut task = Task {
-            launch: Launch::new(self.command.clone(), self.placement()),
+            launch: Launch {
+                env: self.env.clone(),
+                ..Launch::new(self.command.clone(), self.placement())
+            },
             stream_numbers: Vec::new(),
             timeout: self.timeout,
             signal: self.signal,
@@ -136,6 +141,7 @@ mod tests {
     fn job(kill_after: Option<Duration>) -> Job {
         Job {
             command: vec!["job".into()],
+            env: Vec::new(),
             timeout: None,
             signal: SIGUSR1,
             kill_after,

@@ -8,7 +8,7 @@ use model::redact::Redactor;
 use probes::reporter::{RemoteProcess, Update};
 use serde_json::Value;
 
-use crate::attempts::Progress;
+use super::executor::Progress;
 
 /// This is what a task has said so far.
 #[derive(Default)]

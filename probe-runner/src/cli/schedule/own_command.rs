@@ -1,4 +1,4 @@
-//! The scheduler runs our own `run`, with every path that its bare environment would not find by itself.
+//! The scheduler runs our own program, with every path that its bare environment would not find by itself.
 
 use std::env;
 use std::path::Path;
@@ -12,13 +12,16 @@ use warden::environment::{absolute, home};
 use crate::output::schedule::{ScheduledCommand, one_word};
 
 /// Every entry's command starts with these words.
-pub struct RunCommand(Vec<String>);
+pub struct OwnCommand(Vec<String>);
 
-impl RunCommand {
-    /// `quiet_flag` says which results the command is to print.
-    pub fn new(context: &Context, config: &Config, quiet_flag: &str) -> Result<Self> {
+impl OwnCommand {
+    /// `arguments` are our command and its first options.
+    pub fn new(context: &Context, config: &Config, arguments: &[&str]) -> Result<Self> {
         let program = as_word(&env::current_exe()?)?;
-        let mut command = Self(vec![program, "run".to_owned(), quiet_flag.to_owned()]);
+        let mut command = Self(vec![program]);
+        command
+            .0
+            .extend(arguments.iter().map(|&word| word.to_owned()));
         if config.exists {
             command.add_path("--config", &config.path)?;
         }
@@ -32,6 +35,10 @@ impl RunCommand {
         }
         command.0.extend_from_slice(hermes_flags);
         Ok(command)
+    }
+
+    pub fn into_words(self) -> Vec<String> {
+        self.0
     }
 
     pub fn for_entry<'a>(&self, entry: &'a Entry) -> ScheduledCommand<'a> {

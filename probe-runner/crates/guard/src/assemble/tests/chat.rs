@@ -1,0 +1,160 @@
+use model::provider::Api;
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use super::streams::{assembled, assembled_in_chunks, awkward_text, lengths, pieces};
+
+fn chunk(choice: &Value) -> Value {
+    json!({ "id": "c1", "object": "chat.completion.chunk", "model": "m", "new_field": [1], "usage": null, "choices": [choice] })
+}
+
+fn delta(delta: &Value) -> Value {
+    chunk(&json!({ "index": 0, "delta": delta, "finish_reason": null }))
+}
+
+fn message_from(deltas: &[Value]) -> Value {
+    let mut events: Vec<_> = deltas.iter().map(delta).collect();
+    events.push(chunk(&json!({ "delta": {}, "finish_reason": "stop" })));
+    assembled(Api::Chat, &events).unwrap()["choices"][0]["message"].take()
+}
+
+fn tool_call(index: usize, arguments: &str) -> Value {
+    json!({ "id": format!("call_{index}"), "type": "function", "function": { "name": "f", "arguments": arguments } })
+}
+
+/// The pieces of parallel calls take turns.
+fn tool_call_deltas(arguments: &[String], lengths: &[usize]) -> Vec<Value> {
+    let mut numbered = Vec::new();
+    for (index, arguments) in arguments.iter().enumerate() {
+        let mut opening = tool_call(index, "");
+        opening["index"] = json!(index);
+        numbered.push((0, opening));
+        for (turn, piece) in (1..).zip(pieces(arguments, lengths)) {
+            numbered.push((
+                turn,
+                json!({ "index": index, "function": { "arguments": piece } }),
+            ));
+        }
+    }
+    numbered.sort_by_key(|(turn, _)| *turn);
+    numbered
+        .iter()
+        .map(|(_, call)| delta(&json!({ "tool_calls": [call] })))
+        .collect()
+}
+
+proptest! {
+    #[test]
+    fn a_completion_comes_back_whole_however_it_is_cut(
+        content in awkward_text(),
+        reasoning in awkward_text(),
+        arguments in prop::collection::vec(awkward_text(), 1..4),
+        lengths in lengths(),
+    ) {
+        let mut events = vec![delta(&json!({ "role": "assistant", "content": null, "channel": "final" }))];
+        for piece in pieces(&reasoning, &lengths) {
+            events.push(delta(&json!({ "role": "assistant", "content": null, "reasoning_content": piece })));
+        }
+        for piece in pieces(&content, &lengths) {
+            events.push(delta(&json!({ "content": piece, "reasoning_content": null, "channel": "final" })));
+        }
+        events.extend(tool_call_deltas(&arguments, &lengths));
+        events.push(chunk(&json!({ "index": 0, "delta": {}, "finish_reason": "tool_calls", "stop_id": 7 })));
+        events.push(json!({ "id": "", "choices": [], "usage": { "prompt_tokens": 3, "cost": 0.5 } }));
+
+        let calls: Vec<_> = arguments.iter().enumerate().map(|(index, text)| tool_call(index, text)).collect();
+        let message = json!({
+            "role": "assistant", "content": content, "reasoning_content": reasoning, "channel": "final", "tool_calls": calls,
+        });
+        let expected = json!({
+            "id": "c1", "object": "chat.completion", "model": "m", "new_field": [1],
+            "usage": { "prompt_tokens": 3, "cost": 0.5 },
+            "choices": [{ "index": 0, "message": message, "finish_reason": "tool_calls", "stop_id": 7 }],
+        });
+        prop_assert_eq!(assembled_in_chunks(Api::Chat, &events, &lengths), Some(expected));
+    }
+}
+
+#[test]
+fn calls_that_share_an_index_or_have_none_stay_apart() {
+    for index in [json!(0), Value::Null] {
+        let piece = |mut call: Value| {
+            if !index.is_null() {
+                call["index"] = index.clone();
+            }
+            json!({ "tool_calls": [call] })
+        };
+        let more = json!({ "function": { "arguments": "}" } });
+        let message = message_from(&[
+            piece(tool_call(0, "{}")),
+            piece(tool_call(1, "{")),
+            piece(more),
+        ]);
+        assert_eq!(
+            message["tool_calls"],
+            json!([tool_call(0, "{}"), tool_call(1, "{}")])
+        );
+    }
+}
+
+#[test]
+fn a_name_that_every_piece_repeats_is_not_doubled() {
+    let piece = |arguments| {
+        let mut call = tool_call(0, arguments);
+        call["index"] = json!(0);
+        json!({ "tool_calls": [call] })
+    };
+    let message = message_from(&[piece("["), piece("["), piece("]]")]);
+    assert_eq!(message["tool_calls"], json!([tool_call(0, "[[]]")]));
+}
+
+#[test]
+fn reasoning_details_keep_their_signatures() {
+    let detail = |fields: Value| json!({ "reasoning_details": [fields] });
+    let encrypted = json!({ "type": "reasoning.encrypted", "index": 0, "data": "opaque" });
+    let message = message_from(&[
+        detail(json!({ "type": "reasoning.text", "index": 0, "format": "v1", "text": "hm" })),
+        detail(json!({ "type": "reasoning.text", "index": 0, "format": "v1", "text": "hm" })),
+        detail(json!({ "type": "reasoning.text", "index": 0, "signature": "sig" })),
+        detail(encrypted.clone()),
+    ]);
+    let signed = json!({ "type": "reasoning.text", "index": 0, "format": "v1", "text": "hmhm", "signature": "sig" });
+    assert_eq!(message["reasoning_details"], json!([signed, encrypted]));
+}
+
+#[test]
+fn content_in_blocks_and_then_in_text_becomes_blocks() {
+    let thinking =
+        |text: &str| json!({ "type": "thinking", "thinking": [{ "type": "text", "text": text }] });
+    let contents = [
+        json!(""),
+        json!([thinking("a")]),
+        json!([thinking("b")]),
+        json!("c"),
+        json!("d"),
+    ];
+    let message = message_from(&contents.map(|content| json!({ "content": content })));
+    assert_eq!(
+        message["content"],
+        json!([thinking("ab"), { "type": "text", "text": "cd" }])
+    );
+}
+
+#[test]
+fn logprobs_are_joined_and_a_repeated_message_is_not() {
+    let token = |text: &str| {
+        chunk(
+            &json!({ "delta": { "content": text }, "logprobs": { "content": [{ "token": text }] } }),
+        )
+    };
+    let last = chunk(&json!({ "message": { "content": "aa" }, "finish_reason": "stop" }));
+    let choice = &assembled(Api::Chat, &[token("a"), token("a"), last]).unwrap()["choices"][0];
+    assert_eq!(
+        choice["message"],
+        json!({ "role": "assistant", "content": "aa" })
+    );
+    assert_eq!(
+        choice["logprobs"],
+        json!({ "content": [{ "token": "a" }, { "token": "a" }] })
+    );
+}

@@ -1,0 +1,79 @@
+//! An attempt ends with a finding, and perhaps with a reply that the client could be given.
+//!
+//! A provider's error may quote the prompt or the key, and a refusal is an answer. So no finding here quotes one.
+
+use model::finding::{Failure, Finding};
+use model::observation::Relayed;
+use model::reason::Reason;
+use probes::llm::ReplyError;
+use probes::llm::exchange::Rejection;
+
+use super::clock::{Alarm, Clock};
+use crate::wire::ProviderReply;
+
+pub struct Ending {
+    pub finding: Finding,
+    pub reply: Option<ProviderReply>,
+    pub relayed: Relayed,
+}
+
+impl Ending {
+    pub fn answered(reply: ProviderReply) -> Self {
+        Self::from(Finding::new(Reason::Ok, "answered")).with(reply)
+    }
+
+    pub fn rejected(rejection: Rejection) -> Self {
+        let summary = format!("HTTP {}", rejection.head.status.as_u16());
+        let reply = ProviderReply::as_it_came(&rejection.head, rejection.body);
+        let mut ending = Self::reworded(&rejection.error.failure, summary).with(reply);
+        ending.relayed.has_error_status = true;
+        ending
+    }
+
+    pub fn no_answer(error: &ReplyError) -> Self {
+        let failure = &error.failure;
+        let summary = match (failure.reason, &error.provider_words) {
+            (_, Some(_)) => "an error inside HTTP 200",
+            (Reason::Refused, None) => "the model refused",
+            (Reason::Protocol, None) => "HTTP 200, but the reply is no model's, or is over 64 MiB",
+            (_, None) => &failure.summary,
+        };
+        Self::reworded(failure, summary.to_owned())
+    }
+
+    pub fn timed_out(clock: &Clock, alarm: Alarm) -> Self {
+        let mut ending = Self::from(Finding::new(Reason::Deadline, clock.describe(alarm)));
+        ending.relayed.is_uncounted = !clock.is_silence_telling();
+        ending
+    }
+
+    pub fn with(self, reply: ProviderReply) -> Self {
+        Self {
+            reply: Some(reply),
+            ..self
+        }
+    }
+
+    fn reworded(failure: &Failure, summary: String) -> Self {
+        Self::from(Finding {
+            retry_after: failure.retry_after,
+            ..Finding::new(failure.reason, summary)
+        })
+    }
+}
+
+impl From<Finding> for Ending {
+    fn from(finding: Finding) -> Self {
+        Self {
+            finding,
+            reply: None,
+            relayed: Relayed::default(),
+        }
+    }
+}
+
+impl From<Failure> for Ending {
+    fn from(failure: Failure) -> Self {
+        Finding::from(failure).into()
+    }
+}

@@ -1,0 +1,232 @@
+//! This is the executor that the engine's attempt loop drives for one call. It runs each attempt in this process.
+
+use std::cell::{Cell, RefCell};
+use std::time::Duration;
+
+use engine::attempts::{Executor, Gathered, Order};
+use model::finding::{Failure, Finding};
+use model::observation::Observation;
+use model::policy::breaker::{Admission, Effect, Sample};
+
+use model::reason::Reason;
+use model::redact::Redactor;
+use model::text::human;
+use model::time::Millis;
+use probes::reporter::Reporter;
+use store::{Claim, LockName, Recorder};
+use tokio::time::Instant;
+use warden::{Interrupts, clock};
+
+use super::arrival::Handling;
+use super::attempt::attempt;
+use super::board::Board;
+use super::client::Client;
+use super::ending::Ending;
+use super::leg::Leg;
+use super::request::CallRequest;
+use crate::wire::{Caller, OwnError, ProviderReply, Stamp};
+
+pub struct CallExecutor<'a> {
+    pub request: &'a CallRequest,
+    pub caller: Caller,
+    pub client: Client,
+    pub id: &'a str,
+    pub end: Instant,
+    pub board: &'a Board,
+    pub recorder: &'a Recorder,
+    pub redactor: &'a Redactor,
+    pub client_left: &'a Interrupts,
+    pub memory: Memory,
+}
+
+/// The executor remembers this from one attempt to the next.
+#[derive(Default)]
+pub struct Memory {
+    /// The client gets this reply of its own provider unchanged, unless a later attempt does better.
+    last_resort: RefCell<Option<ProviderReply>>,
+    is_last_resort_an_error: Cell<bool>,
+    /// With this, the call is its breaker's one trial.
+    trial: RefCell<Option<Claim>>,
+}
+
+impl<'a> Executor for CallExecutor<'a> {
+    type Work = Leg<'a>;
+
+    fn admit(&self, leg: &Leg) -> Result<(), Failure> {
+        // A call's own failures are its policy's to judge, so only its first attempt asks the breaker.
+        if self.caller != Caller::Stranger && !leg.was_tried.get() {
+            self.pass_breaker(leg)?;
+        }
+        self.spend_within_ceiling(leg)
+    }
+
+    /// Nothing else runs beside an attempt of the guard's, so only the client's leaving cancels it.
+    async fn execute(
+        &self,
+        order: &Order<'_, Leg<'a>>,
+        _: impl Future<Output = ()>,
+    ) -> Observation {
+        let leg = order.work;
+        leg.was_tried.set(true);
+        let handling = Handling {
+            request: self.request,
+            leg,
+            client: &self.client,
+            id: self.id,
+            end: self.end,
+        };
+        let started = clock::now();
+        let circumstances = leg.upstream.link.prepare();
+        let reporter = Reporter::in_memory();
+        let mut ending = self
+            .attempt_while_wanted(&handling, order.timeout, &reporter)
+            .await;
+        self.deliver_or_keep(&handling, &mut ending);
+
+        let mut seen = self.observe(ending, reporter, order);
+        leg.upstream.link.excuse(&mut seen, circumstances);
+        leg.has_stalled.set(seen.reason() == Reason::Deadline);
+        self.count(leg, &mut seen, started);
+        self.spend_beyond_estimate(leg, &seen);
+        seen
+    }
+
+    fn conclude(&self, verdict: &Observation) {
+        let stamp = Stamp {
+            id: self.id,
+            provider: &self.request.addressed.provider,
+        };
+        if let Some(reply) = self.memory.last_resort.take() {
+            self.client.answer(reply, stamp);
+        }
+        let summary = self.redactor.line(&verdict.finding.summary);
+        self.client
+            .fail(&OwnError::call_failed(verdict.reason(), summary), stamp);
+    }
+}
+
+impl CallExecutor<'_> {
+    fn pass_breaker(&self, leg: &Leg) -> Result<(), Failure> {
+        let circuit = leg.circuit();
+        let breaker = self.board.breaker(&circuit);
+        // With nowhere else to go, a provider's quick error serves the client better than ours.
+        if leg.is_last && !breaker.last_failure_was_a_stall() {
+            return Ok(());
+        }
+        let standing = circuit.standing_for(&breaker, self.request.body.length());
+        if let Some(refusal) = standing.refusal() {
+            return Err(refusal);
+        }
+        if standing.admission == Admission::Trial {
+            let claim = self.recorder.claim(LockName::Named(&circuit.name));
+            let claim = claim.ok_or_else(|| circuit.refusal_during_trial())?;
+            self.memory.trial.replace(Some(claim));
+        }
+        Ok(())
+    }
+
+    fn spend_within_ceiling(&self, leg: &Leg) -> Result<(), Failure> {
+        let Some(ceiling) = leg.ceiling() else {
+            return Ok(());
+        };
+        let provider = &leg.upstream.name;
+        let tokens = self.request.expected_tokens();
+        if !self.board.has_room(provider, tokens, ceiling) {
+            let ceiling = human::count(ceiling);
+            let summary =
+                format!("{provider} has reached its {ceiling} tokens a day as a fallback");
+            return Err(Failure::new(Reason::Blocked, summary));
+        }
+        self.board.spend_as_fallback(provider, tokens);
+        Ok(())
+    }
+
+    /// A long answer costs far more than the request that was charged for it.
+    fn spend_beyond_estimate(&self, leg: &Leg, seen: &Observation) {
+        if leg.ceiling().is_some()
+            && let Some(reported) = seen.metrics.reported_tokens()
+        {
+            let more = reported.saturating_sub(self.request.expected_tokens());
+            self.board.spend_as_fallback(&leg.upstream.name, more);
+        }
+    }
+
+    /// Dropping the attempt closes its connection, which tells the provider to stop.
+    async fn attempt_while_wanted(
+        &self,
+        handling: &Handling<'_>,
+        time_left: Duration,
+        reporter: &Reporter,
+    ) -> Ending {
+        tokio::select! {
+            biased;
+            () = self.client_left.any() => Finding::new(Reason::Interrupted, "the client left").into(),
+            ended = attempt(handling, time_left, reporter) => ended.unwrap_or_else(|early| early),
+        }
+    }
+
+    fn deliver_or_keep(&self, handling: &Handling, ending: &mut Ending) {
+        let leg = handling.leg;
+        let memory = &self.memory;
+        // Once a fallback has been tried, the client's own retries would only repeat all of that.
+        if leg.is_own() || memory.is_last_resort_an_error.get() {
+            memory.last_resort.take();
+        }
+        if let Some(reply) = ending.reply.take() {
+            if is_for_the_client(ending.finding.reason, leg) {
+                memory.last_resort.take();
+                self.client
+                    .answer(handling.fit_for_caller(reply), handling.stamp());
+            } else if leg.is_own() && self.client.is_waiting() {
+                memory.last_resort.replace(Some(reply));
+                memory
+                    .is_last_resort_an_error
+                    .set(ending.relayed.has_error_status);
+            }
+        }
+        ending.relayed.is_final = !self.client.is_waiting();
+    }
+
+    fn observe(&self, ending: Ending, reporter: Reporter, order: &Order<Leg>) -> Observation {
+        let mut gathered = Gathered::default();
+        for update in reporter.into_updates() {
+            gathered.add(update, self.redactor, order.progress);
+        }
+        let mut seen = Observation::from(ending.finding);
+        seen.relayed = ending.relayed;
+        seen.metrics = gathered.metrics;
+        seen.details = gathered.details;
+        if seen.reason().succeeded() {
+            seen.details.phase = None;
+        }
+        seen
+    }
+
+    /// A success that leaves the breaker as it was, as a much smaller one does, must end no outage either.
+    fn count(&self, leg: &Leg, seen: &mut Observation, started: Millis) {
+        if self.caller == Caller::Stranger || seen.relayed.is_uncounted {
+            seen.relayed.is_uncounted = true;
+            return;
+        }
+        let sample = Sample {
+            position: 0,
+            started,
+            at: clock::now(),
+            reason: seen.reason(),
+            effect: Effect::of_request(seen.reason(), seen.finding.retry_after),
+            prompt_chars: Some(self.request.body.length()),
+        };
+        let is_clear = self.board.note(&leg.circuit(), sample);
+        seen.relayed.is_uncounted = seen.reason().succeeded() && !is_clear;
+    }
+}
+
+/// The client may shorten or reword its request. But it cannot mend what a fallback's own settings got wrong.
+fn is_for_the_client(reason: Reason, leg: &Leg) -> bool {
+    match reason {
+        Reason::Ok | Reason::TooLarge | Reason::Refused => true,
+        Reason::Config => leg.is_own(),
+        Reason::Empty => leg.is_own() && leg.is_last,
+        _ => false,
+    }
+}

@@ -1,0 +1,171 @@
+//! A call is planned as a run with a target for each leg, and is then left to the engine's attempt loop.
+
+use engine::plan::{Method, Plan, Purpose};
+use engine::session::Session;
+use model::finding::Failure;
+use model::kind::Kind;
+use model::limits::Limits;
+use model::policy::guard::probe_name;
+
+use model::reason::Reason;
+use model::recipe::{Recipe, Target};
+use model::record::Record;
+use model::redact::Redactor;
+use model::secret::Secret;
+use model::text::cut;
+use probes::kind::{KindRules, USUAL_TIMEOUT};
+use probes::kinds::llm;
+use tokio::sync::oneshot;
+use tokio::time::Instant;
+use warden::{Interrupts, id};
+
+use super::board::Board;
+use super::client::Client;
+use super::executor::{CallExecutor, Memory};
+use super::leg::Leg;
+use super::request::CallRequest;
+use crate::routes::{Fallback, Route};
+use crate::wire::{Caller, ClientReply};
+
+const RULES: KindRules = KindRules::of(Kind::GUARD).advising(advice);
+const LONGEST_MODEL_NAME: usize = 200;
+const STRANGER_NOTE: &str = "the caller did not show the provider's configured key, so it gets no fallback and raises no alert";
+
+/// A call needs these of the server.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'a> {
+    pub session: &'a Session<'a>,
+    pub board: &'a Board,
+    pub redactor: &'a Redactor,
+    /// This stands for the key of the provider, for the one job that we run.
+    pub token: Option<&'a Secret>,
+    pub client_left: &'a Interrupts,
+}
+
+/// The client has its reply before this gives the call's record.
+pub async fn answer(
+    surroundings: Surroundings<'_>,
+    route: &Result<Route, Failure>,
+    request: &CallRequest,
+    reply_to: oneshot::Sender<ClientReply>,
+) -> Record {
+    let Surroundings {
+        session,
+        board,
+        redactor,
+        token,
+        client_left,
+    } = surroundings;
+    let id = id::new();
+    let model = model_for_the_record(request, redactor);
+    let mut executor = CallExecutor {
+        request,
+        caller: Caller::Anyone,
+        client: Client::new(request.api, reply_to),
+        id: &id,
+        end: Instant::now(),
+        board,
+        recorder: session.recorder(),
+        redactor,
+        client_left,
+        memory: Memory::default(),
+    };
+    let mut recipe = match route {
+        Ok(route) => {
+            executor.caller = route.identify(&request.headers, token);
+            executor.end += route.upstream.limits.timeout;
+            let legs = legs(&executor, route, model.clone()).await;
+            recipe(&executor, route, legs)
+        }
+        Err(failure) => Recipe::new(Err(failure.clone()), Limits::once(USUAL_TIMEOUT)),
+    };
+    let provider = &request.addressed.provider;
+    recipe.details.provider = Some(provider.clone());
+    recipe.details.model = Some(model);
+    let mut plan = Plan::new(&probe_name(provider), RULES, Purpose::OneOff, recipe);
+    plan.method = Method::GuardPolicy;
+    plan.run_id = Some(id.clone());
+    session
+        .run_in_process(&plan, &executor, redactor, client_left)
+        .await
+}
+
+fn model_for_the_record(request: &CallRequest, redactor: &Redactor) -> String {
+    redactor.line(cut::first_chars(&request.body.model(), LONGEST_MODEL_NAME))
+}
+
+async fn legs<'a>(call: &CallExecutor<'_>, route: &'a Route, model: String) -> Vec<Leg<'a>> {
+    let CallExecutor {
+        request,
+        caller,
+        board,
+        ..
+    } = *call;
+    let destination = route.destination(&request.addressed, &request.headers, caller);
+    let mut legs = vec![Leg::own(&route.upstream, model, destination)];
+    for fallback in &route.fallbacks {
+        let is_the_same = fallback.upstream.name == route.upstream.name
+            && fallback.endpoint.model == legs[0].model;
+        if !is_the_same && may_use(fallback, request, caller) {
+            legs.push(Leg::to_fallback(fallback, request, call.id));
+        }
+    }
+    if caller != Caller::Stranger {
+        let circuits = legs.iter().map(Leg::circuit).collect();
+        let capped = legs.iter().filter(|leg| leg.ceiling().is_some());
+        let capped = capped.map(|leg| leg.upstream.name.clone()).collect();
+        board.refresh(call.recorder, circuits, capped).await;
+    }
+    // The policy is more patient with a provider that has no fallback, so one that is used up must not count as one.
+    let tokens = request.expected_tokens();
+    legs.retain(|leg| {
+        leg.ceiling()
+            .is_none_or(|ceiling| board.has_room(&leg.upstream.name, tokens, ceiling))
+    });
+    if let Some(last) = legs.last_mut() {
+        last.is_last = true;
+    }
+    legs
+}
+
+/// Nothing is translated between wires, since that is where tool arguments, reasoning and signatures get lost.
+fn may_use(fallback: &Fallback, request: &CallRequest, caller: Caller) -> bool {
+    let is_allowed = match caller {
+        Caller::Job | Caller::KeyHolder => true,
+        Caller::Anyone => !fallback.may_hold_credentials(),
+        Caller::Stranger => false,
+    };
+    is_allowed && fallback.endpoint.api == request.api && !request.body.continues_stored_state()
+}
+
+fn recipe<'a>(call: &CallExecutor, route: &Route, legs: Vec<Leg<'a>>) -> Recipe<Leg<'a>> {
+    let of_provider = route.upstream.limits;
+    let limits = Limits {
+        backoff: vec![of_provider.backoff],
+        ..Limits::once(call.request.longest_hold(of_provider.timeout))
+    };
+    let target = |leg: Leg<'a>| Target {
+        provider: Some(leg.provider_use(call.request)),
+        work: Ok(leg),
+    };
+    let mut recipe = Recipe::with_targets(legs.into_iter().map(target).collect(), limits);
+    if call.caller == Caller::Stranger {
+        recipe.note = Some(STRANGER_NOTE.to_owned());
+    }
+    recipe
+}
+
+fn advice(reason: Reason) -> Option<&'static str> {
+    match reason {
+        Reason::Deadline => Some(
+            "Give the provider a `fallback`. If its model thinks silently for this long, raise `first_output` in [guard].",
+        ),
+        Reason::Fallback => Some(
+            "Nothing failed, but the fallback is being paid for. `probe-runner status` shows how much.",
+        ),
+        Reason::Config | Reason::TooLarge | Reason::Refused => {
+            Some("The client's own error has the provider's words.")
+        }
+        _ => llm::advice(reason),
+    }
+}

@@ -1,0 +1,199 @@
+//! The routes come from the configuration and from the Hermes home.
+
+use std::collections::{BTreeMap, HashMap};
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use engine::config::Config;
+use engine::context::{Context, GeneralMistake};
+use engine::notify::Notifier;
+use hermes::{Home, Settings, check, jobs};
+use model::finding::Failure;
+use model::name::check_name;
+use model::policy::guard::probe_name;
+use model::redact::Redactor;
+use model::text::errors::with_causes;
+use model::text::suggest::did_you_mean;
+use probes::resolve::Overrides;
+
+use super::route::{Fallback, Route, RouteMaker};
+use crate::wire::LIVE;
+
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error(transparent)]
+    General(#[from] GeneralMistake),
+    #[error("{0}")]
+    InGuardTable(String),
+    #[error(
+        "there is no provider to guard {searched}, or in a Hermes home; add a [providers.NAME] table"
+    )]
+    NoProvider { searched: String },
+    #[error(transparent)]
+    Provider(Failure),
+}
+
+#[derive(Clone, Copy)]
+pub enum Served<'a> {
+    Everything,
+    /// This provider must work, and may also be one that is merely known by name.
+    Only(&'a str),
+}
+
+pub struct Routes {
+    by_name: BTreeMap<String, Result<Route, Failure>>,
+    pub redactor: Redactor,
+    pub notifier: Notifier,
+    /// These are redacted, and say what does not work as it was meant to.
+    pub shortcomings: Vec<String>,
+}
+
+impl Routes {
+    /// This reads files, and may wait for a key that comes from a pipe.
+    pub fn load(
+        context: &Context,
+        config: &Config,
+        served: Served,
+        own_address: SocketAddr,
+    ) -> Result<Self, LoadError> {
+        let mut planner = context.planner(config, Overrides::default())?;
+        if let Some(mistake) = &config.guard.mistake {
+            return Err(LoadError::InGuardTable(mistake.clone()));
+        }
+        let mut shortcomings = Vec::new();
+        let names = match served {
+            Served::Everything => all_names(config, &context.hermes, &mut shortcomings),
+            Served::Only(name) => vec![name.to_owned()],
+        };
+        let mut maker = RouteMaker {
+            resolver: &mut planner.resolver,
+            settings: &config.guard,
+            own_address,
+            shortcomings: &mut shortcomings,
+        };
+        let mut by_name = BTreeMap::new();
+        for name in names {
+            let route = check_provider_name(&name).and_then(|()| maker.route(&name));
+            if let Err(failure) = &route {
+                maker
+                    .shortcomings
+                    .push(format!("calls to {name} will fail: {failure}"));
+            }
+            by_name.insert(name, route);
+        }
+        let notifier = Notifier::prepare(&mut planner, &[]);
+        for channel in &notifier.channels {
+            if let Err(failure) = &channel.transport {
+                shortcomings.push(format!("no alert will reach {}: {failure}", channel.label));
+            }
+        }
+        let redactor = planner.resolver.redactor;
+        let routes = Self {
+            by_name,
+            notifier,
+            shortcomings: shortcomings
+                .iter()
+                .map(|text| redactor.text(text))
+                .collect(),
+            redactor,
+        };
+        routes.require_usable(config, served)?;
+        Ok(routes)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.by_name.keys().map(String::as_str)
+    }
+
+    /// A provider's mistake is the result of each call to it, and stops no other.
+    pub fn find(&self, name: &str) -> Option<&Result<Route, Failure>> {
+        self.by_name.get(name)
+    }
+
+    /// Gives the cooldown of each provider's breakers.
+    pub fn cooldowns(&self) -> HashMap<String, Duration> {
+        let own = self.usable().map(|route| &route.upstream);
+        let of_fallbacks = self.fallbacks().map(|fallback| &fallback.upstream);
+        own.chain(of_fallbacks)
+            .map(|upstream| (upstream.name.clone(), upstream.cooldown))
+            .collect()
+    }
+
+    /// Names the fallbacks that have a ceiling.
+    pub fn capped_fallbacks(&self) -> Vec<String> {
+        let capped = self
+            .fallbacks()
+            .filter(|fallback| fallback.tokens_per_day.is_some());
+        capped
+            .map(|fallback| fallback.upstream.name.clone())
+            .collect()
+    }
+
+    fn usable(&self) -> impl Iterator<Item = &Route> {
+        self.by_name.values().flatten()
+    }
+
+    fn fallbacks(&self) -> impl Iterator<Item = &Fallback> {
+        self.usable().flat_map(|route| &route.fallbacks)
+    }
+
+    pub fn describe_missing(&self, name: &str) -> String {
+        let hint = did_you_mean(name, self.names());
+        self.redactor
+            .line(&format!("no provider is named `{name}`{hint}"))
+    }
+
+    fn require_usable(&self, config: &Config, served: Served) -> Result<(), LoadError> {
+        if self.by_name.is_empty() {
+            let searched = config.searched();
+            return Err(LoadError::NoProvider { searched });
+        }
+        let Served::Only(name) = served else {
+            return Ok(());
+        };
+        let failure = match &self.by_name[name] {
+            Ok(route) => route.key_failure(),
+            Err(failure) => Some(failure),
+        };
+        match failure {
+            Some(failure) => Err(LoadError::Provider(Failure::config(
+                self.redactor.text(&failure.summary),
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+fn check_provider_name(provider: &str) -> Result<(), Failure> {
+    if provider == LIVE {
+        return Err(Failure::config(
+            "its name starts the path of a live stream; give it another",
+        ));
+    }
+    check_name(&probe_name(provider)).map_err(|error| Failure::config(error.to_string()))
+}
+
+fn all_names(config: &Config, home: &Home, shortcomings: &mut Vec<String>) -> Vec<String> {
+    let mut names: Vec<_> = config.providers.keys().cloned().collect();
+    match names_in_hermes(home) {
+        Ok(more) => names.extend(more),
+        Err(error) => shortcomings.push(format!(
+            "Hermes's providers are left out: {}",
+            with_causes(&error)
+        )),
+    }
+    names.sort();
+    names.dedup();
+    names
+}
+
+fn names_in_hermes(home: &Home) -> Result<Vec<String>, hermes::Error> {
+    if !home.exists() {
+        return Ok(Vec::new());
+    }
+    let providers = check::providers(&Settings::load(home)?, &jobs::read_if_any(home)?);
+    Ok(providers
+        .into_iter()
+        .map(|provider| provider.name)
+        .collect())
+}

@@ -1,0 +1,10 @@
+//! A route is a provider with its fallbacks. All are resolved when the guard starts, so no call waits for a file.
+
+mod limits;
+mod link;
+mod loading;
+mod route;
+
+pub use self::limits::longest_call;
+pub use self::loading::{LoadError, Routes, Served};
+pub use self::route::{Fallback, Route, Upstream};

@@ -1,0 +1,182 @@
+//! A route holds all that a call to one provider needs.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use engine::config::GuardSettings;
+use hyper::HeaderMap;
+use model::address;
+use model::finding::Failure;
+use model::provider::{DEFAULT_PROVIDER_COOLDOWN, Provider};
+use model::redact::find;
+use model::secret::Secret;
+use probes::llm::{Endpoint, key_headers};
+use probes::net::Destination;
+use probes::resolve::{ProviderBase, Resolver};
+use url::Url;
+
+use super::limits::CallLimits;
+use super::link::Link;
+use crate::wire::{self, Addressed, Caller, Credentials};
+
+/// A provider has these, whether it is asked first or as a fallback.
+pub struct Upstream {
+    pub name: String,
+    pub limits: CallLimits,
+    pub cooldown: Duration,
+    pub link: Link,
+}
+
+pub struct Route {
+    pub upstream: Upstream,
+    pub fallbacks: Vec<Fallback>,
+    base: ProviderBase,
+}
+
+pub struct Fallback {
+    pub upstream: Upstream,
+    pub endpoint: Endpoint,
+    pub tokens_per_day: Option<u64>,
+}
+
+/// It makes routes, and notes what is wrong with those that still work.
+pub struct RouteMaker<'a, 'config> {
+    pub resolver: &'a mut Resolver<'config>,
+    pub settings: &'a GuardSettings,
+    pub own_address: SocketAddr,
+    pub shortcomings: &'a mut Vec<String>,
+}
+
+impl RouteMaker<'_, '_> {
+    pub fn route(&mut self, name: &str) -> Result<Route, Failure> {
+        let mut provider = self.resolver.choose_provider(Some(name), None)?;
+        name.clone_into(&mut provider.name);
+        let base = self.resolver.resolve_base(&provider)?;
+        let upstream = self.upstream(&provider, &base.destination.url)?;
+        if let Err(failure) = &base.key {
+            self.shortcomings.push(format!(
+                "calls to {name} get no fallback and raise no alert, since its key is not known: {failure}"
+            ));
+        }
+        let mut fallbacks = Vec::new();
+        for candidate in &provider.fallbacks {
+            match self.fallback(candidate) {
+                Ok(fallback) => fallbacks.push(fallback),
+                Err(failure) => {
+                    let fallback = &candidate.name;
+                    self.shortcomings
+                        .push(format!("{name} cannot fall back to {fallback}: {failure}"));
+                }
+            }
+        }
+        Ok(Route {
+            upstream,
+            fallbacks,
+            base,
+        })
+    }
+
+    fn fallback(&mut self, provider: &Provider) -> Result<Fallback, Failure> {
+        let endpoint = self.resolver.resolve_provider(provider, None).endpoint?;
+        Ok(Fallback {
+            upstream: self.upstream(provider, &endpoint.destination.url)?,
+            endpoint,
+            tokens_per_day: provider.settings.guard.tokens_per_day.map(|count| count.0),
+        })
+    }
+
+    fn upstream(&self, provider: &Provider, url: &Url) -> Result<Upstream, Failure> {
+        let name = &provider.name;
+        if address::is_loopback(url) && url.port_or_known_default() == Some(self.own_address.port())
+        {
+            return Err(Failure::config(format!(
+                "the address of {name} is this guard's own; put its real one in [providers.{name}]"
+            )));
+        }
+        let cooldown = provider.settings.cooldown;
+        Ok(Upstream {
+            name: name.clone(),
+            limits: CallLimits::of(&provider.settings, self.settings),
+            cooldown: cooldown.map_or(DEFAULT_PROVIDER_COOLDOWN, |cooldown| cooldown.0),
+            link: Link::to(url),
+        })
+    }
+}
+
+impl Route {
+    pub fn key_failure(&self) -> Option<&Failure> {
+        self.base.key.as_ref().err()
+    }
+
+    pub fn identify(&self, headers: &HeaderMap, token: Option<&Secret>) -> Caller {
+        let credentials = Credentials {
+            token,
+            key: self.key(),
+            needs_key: !matches!(self.base.key, Ok(None)),
+        };
+        Caller::of(headers, credentials)
+    }
+
+    /// Gives the provider's own address for a request, with the headers that it is to get.
+    pub fn destination(
+        &self,
+        addressed: &Addressed,
+        headers: &HeaderMap,
+        caller: Caller,
+    ) -> Destination {
+        let mut destination = self.base.destination.clone();
+        if !caller.may_borrow_credentials() {
+            forget_credentials(&mut destination.url);
+        }
+        destination.url = addressed.below(&destination.url);
+        let mut sent = wire::for_provider(headers);
+        if caller == Caller::Job {
+            // The job may also have inherited a key that is meant for another provider.
+            sent.retain(|(name, _)| !wire::KEY_HEADERS.contains(&name.as_str()));
+            if let Some(key) = self.key() {
+                sent.extend(key_headers(addressed.wire(), &destination, key));
+            }
+            sent.append(&mut destination.headers);
+        }
+        destination.headers = sent;
+        destination
+    }
+
+    fn key(&self) -> Option<&Secret> {
+        self.base.key.as_ref().ok()?.as_ref()
+    }
+}
+
+impl Fallback {
+    /// A credential may also hide in a header, in the address or in the body.
+    pub fn may_hold_credentials(&self) -> bool {
+        let Endpoint {
+            destination,
+            key,
+            extra_body,
+            ..
+        } = &self.endpoint;
+        let mut bare = destination.url.clone();
+        forget_credentials(&mut bare);
+        let mut fields = extra_body.iter();
+        let has_secret_field = fields.any(|(name, value)| !find::in_json(name, value).is_empty());
+        key.is_some()
+            || !destination.headers.is_empty()
+            || bare != destination.url
+            || has_secret_field
+    }
+
+    /// Gives its address, with its own key and none of the caller's credentials.
+    pub fn destination(&self, headers: &HeaderMap, request_id: &str) -> Destination {
+        let mut destination = self.endpoint.destination_for(request_id);
+        destination.headers.splice(..0, wire::for_fallback(headers));
+        destination
+    }
+}
+
+fn forget_credentials(url: &mut Url) {
+    url.set_query(None);
+    // These fail only for an address with no host, which has neither.
+    let _ = url.set_password(None);
+    let _ = url.set_username("");
+}

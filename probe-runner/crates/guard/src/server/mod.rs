@@ -1,0 +1,12 @@
+//! The server takes each request from its socket to a call, or refuses it quickly.
+
+mod accepting;
+mod books;
+mod connection;
+mod intake;
+mod pass_through;
+mod request_reading;
+mod state;
+
+pub use self::accepting::{Listener, serve};
+pub use self::state::Server;

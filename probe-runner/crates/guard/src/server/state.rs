@@ -1,0 +1,64 @@
+//! All the connections of one guard share this. They run on one thread.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use engine::session::Session;
+use model::secret::Secret;
+use tokio_util::sync::CancellationToken;
+
+use super::books::Books;
+use super::request_reading::BodyBudget;
+use crate::call::Board;
+use crate::routes::Routes;
+
+pub struct Server<'a> {
+    pub(super) session: &'a Session<'a>,
+    pub(super) token: Option<Secret>,
+    pub(super) board: Board,
+    pub(super) books: Books,
+    pub(super) body_budget: BodyBudget,
+    pub(super) draining: CancellationToken,
+    pub(super) aborting: CancellationToken,
+    routes: RefCell<Rc<Routes>>,
+}
+
+impl<'a> Server<'a> {
+    /// `token` stands for the key of each provider.
+    pub fn new(session: &'a Session<'a>, routes: Routes, token: Option<Secret>) -> Self {
+        Self {
+            session,
+            token,
+            board: Board::default(),
+            books: Books::default(),
+            body_budget: BodyBudget::default(),
+            draining: CancellationToken::new(),
+            aborting: CancellationToken::new(),
+            routes: RefCell::new(Rc::new(routes)),
+        }
+    }
+
+    /// A call keeps the routes that it began with.
+    pub fn routes(&self) -> Rc<Routes> {
+        Rc::clone(&self.routes.borrow())
+    }
+
+    pub fn replace_routes(&self, routes: Routes) {
+        self.routes.replace(Rc::new(routes));
+    }
+
+    /// Takes no more requests, and lets those in flight finish.
+    pub fn drain(&self) {
+        self.draining.cancel();
+    }
+
+    pub fn is_draining(&self) -> bool {
+        self.draining.is_cancelled()
+    }
+
+    /// Also ends the calls in flight, as if their clients had left.
+    pub fn abort(&self) {
+        self.drain();
+        self.aborting.cancel();
+    }
+}

@@ -1,0 +1,15 @@
+//! The guard stands between real sockets and simulated providers.
+
+mod alerts;
+mod breakers;
+mod faithfulness;
+mod faults;
+mod job;
+mod keys;
+mod lifetime;
+mod limits;
+mod live;
+mod policy;
+mod records;
+mod rig;
+mod set_up;
