@@ -33,11 +33,10 @@ fn bodies_together_have_a_limit_that_frees_up_again() {
     let rig = Rig::quick();
     let mut uploads = [0; 8].map(|_| rig.guard.connect());
     for upload in &mut uploads {
-        upload.send(head_stating(CHAT, 64));
+        upload.send(head_stating(CHAT, 64).replace("host:", "expect: 100-continue\r\nhost:"));
+        upload.head().is(100);
     }
-    wait_until("the refusal", || {
-        rig.ask("main", &question("m")).status == 503
-    });
+    rig.ask("main", &question("m")).is(503).says("512 MiB");
     drop(uploads);
     wait_until("room", || rig.ask("main", &question("m")).status == 200);
 }
