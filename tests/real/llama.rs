@@ -1,46 +1,27 @@
 //! A real llama.cpp server runs a small model.
 
-use std::process::Stdio;
 use std::time::Duration;
 
 use nix::libc::{SIGCONT, SIGSTOP};
 
-use crate::machine::tool;
-use crate::support::{Running, Sandbox, number, wait_until};
+use crate::llama_server::LlamaServer;
+use crate::support::{Running, Sandbox, number};
 
-const SERVER_OPTIONS: &str =
-    "--host 127.0.0.1 --port 18931 -t 1 -tb 1 -np 1 -c 8192 --api-key test-key";
-const HEALTH: &str = "run --url http://127.0.0.1:18931/health --no-record";
 const PROVIDER: &str = "--base-url http://127.0.0.1:18931/v1 --model smol";
 const WIRES: [&str; 3] = ["chat", "messages", "responses"];
 
 /// The model is slow to load and the port is fixed, so one server has to do for every check.
 #[test]
 fn every_wire_passes_and_each_kind_of_failure_is_named() {
-    let host = Sandbox::new();
-    let server = start_server(&host);
+    let server = LlamaServer::start(18931, &[]);
     let client = client();
-    wait_until("the model to load", || client.run(HEALTH).code == 0);
 
     every_wire_passes_uncached(&client);
     // This comes before the failures, which open the provider's breaker.
     a_call_gets_an_answer(&client);
     a_wrong_key_is_refused_on_every_wire(&client);
     a_prompt_beyond_the_context_is_too_large(&client);
-    a_stopped_server_is_a_hang(&client, &server);
-}
-
-fn start_server(host: &Sandbox) -> Running {
-    let mut command = host.program(tool("llama/env/bin/llama-server"));
-    command
-        .arg("-m")
-        .arg(tool("llama/model.gguf"))
-        .args(SERVER_OPTIONS.split(' '))
-        .env("OMP_NUM_THREADS", "1")
-        .env("MKL_NUM_THREADS", "1")
-        .stdout(Stdio::null())
-        .stderr(Stdio::null());
-    host.spawn(&mut command)
+    a_stopped_server_is_a_hang(&client, &server.process);
 }
 
 fn client() -> Sandbox {

@@ -13,7 +13,7 @@ kind = 'command'
 command = 'echo "<img src=x onerror=alert(1)><script>console.log(1)</script>"; exit 1'
 "#;
 
-/// Three probes have run, and the one that failed has a hostile name and output.
+/// A call has gone through the guard. Three probes have run, and the one that failed has a hostile name and output.
 fn with_results() -> Sandbox {
     let server = serve_by_model();
     let sandbox = Sandbox::with_config(&format!(
@@ -25,6 +25,9 @@ fn with_results() -> Sandbox {
     sandbox
         .run("run --all --output prometheus=run.prom")
         .exits(2);
+    let call = r#"curl -fsS --json '{"model": "a \"b\" <i>"}' "$OPENAI_BASE_URL/chat/completions""#;
+    sandbox.write("call", call);
+    sandbox.run("guard --provider p -- sh call").exits(0);
     sandbox
 }
 
@@ -89,6 +92,7 @@ fn systemd_accepts_the_printed_and_the_example_units() {
     sandbox.write(awkward_path, probes.concat());
     let schedule = format!("schedule --for systemd --out units --config '{awkward_path}'");
     sandbox.run(&schedule).exits(0);
+    sandbox.run(&format!("{schedule} --guard")).exits(0);
 
     sandbox
         .sh(&format!("cp '{ROOT}'/examples/systemd/* units"))
@@ -112,7 +116,7 @@ fn chromium_loads_the_report_with_no_error() {
             r#"{browser} --dump-dom "file://$PWD/report.html""#
         ))
         .exits(0)
-        .says("1 of 3 needs attention")
+        .says("1 of 5 needs attention")
         .says("&lt;img src=x")
         .never_says("<img")
         .never_says("<script")
