@@ -1,4 +1,4 @@
-//! With no trailer, the guard never started, was killed, or went with its container. This finds out which, and sweeps
+//! With no trailer, the sentry never started, was killed, or went with its container. This finds out which, and sweeps
 //! up after it.
 
 use std::ops::RangeInclusive;
@@ -51,7 +51,7 @@ impl Aftermath {
                 cleanup_confirmed: true,
             },
             Ok(_) => Self {
-                failure: killed_guard(),
+                failure: killed_sentry(),
                 cleanup_confirmed: is_swept,
             },
         }
@@ -92,7 +92,7 @@ fn cannot_start(opening: &[u8]) -> Failure {
     Failure::config(summary).advise(CANNOT_START_ADVICE)
 }
 
-fn killed_guard() -> Failure {
-    let summary = "the guard in the container was killed before it could report";
+fn killed_sentry() -> Failure {
+    let summary = "the sentry in the container was killed before it could report";
     Failure::new(Reason::ProbeError, summary)
 }

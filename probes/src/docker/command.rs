@@ -8,11 +8,11 @@ use model::finding::{Failure, Finding};
 use model::reason::Reason;
 use warden::files;
 
-use super::guard::run_guarded;
+use super::sentry::run_under_sentry;
 use super::spec::{Spec, TimeLimits};
 use crate::reporter::Reporter;
 
-/// The guard reads its input a byte at a time.
+/// The sentry reads its input a byte at a time.
 const LARGEST_STDIN: u64 = files::MIB;
 
 pub async fn run(
@@ -24,7 +24,7 @@ pub async fn run(
         Some(path) => read_stdin_file(path)?,
         None => Vec::new(),
     };
-    let exit_code = run_guarded(spec, &stdin, time_limits, reporter, pass_on).await?;
+    let exit_code = run_under_sentry(spec, &stdin, time_limits, reporter, pass_on).await?;
     // The supervisor judges the exit code, as it does a command's.
     Ok(Finding::new(Reason::Ok, format!("exit code {exit_code}")))
 }

@@ -1,5 +1,5 @@
-//! The guard's stdin is its lifeline. The first line is the command's input, and anything after it, or its end, tells
-//! the guard to stop.
+//! The sentry's stdin is its lifeline. The first line is the command's input, and anything after it, or its end, tells
+//! the sentry to stop.
 
 use std::convert::Infallible;
 use std::future::pending;
@@ -13,9 +13,9 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 use super::container::Input;
 use super::spec::TimeLimits;
 
-/// The guard gets this long to report after it is told to stop.
+/// The sentry gets this long to report after it is told to stop.
 const TIME_TO_REPORT: Duration = Duration::from_millis(400);
-/// A second exec needs this long to sweep up after a guard that did not report.
+/// A second exec needs this long to sweep up after a sentry that did not report.
 const TIME_TO_SWEEP: Duration = Duration::from_millis(300);
 
 /// The warden's TERM is the usual cue to clean up. If KILL follows too soon for that, this gives an earlier time.
@@ -43,12 +43,12 @@ impl Lifeline {
         }
     }
 
-    /// Says why the guard was told to stop, if it was.
+    /// Says why the sentry was told to stop, if it was.
     pub fn stop_reason(&self) -> Option<Reason> {
         self.stop_reason
     }
 
-    /// Sends the input, and waits for a cue to stop. It returns once the guard has had its time to report.
+    /// Sends the input, and waits for a cue to stop. It returns once the sentry has had its time to report.
     pub async fn hold(&mut self, stdin: &[u8], early_stop: Option<Instant>, term: &mut Signal) {
         let reason = tokio::select! {
             reason = cue_to_stop(early_stop, term) => reason,
@@ -66,7 +66,7 @@ impl Lifeline {
         pending().await
     }
 
-    /// Errors are ignored, since a guard that cannot be reached is swept up afterwards.
+    /// Errors are ignored, since a sentry that cannot be reached is swept up afterwards.
     async fn tell_to_stop(&mut self) {
         // Some proxies lose the end of input, so a line goes too. Nothing may complete a half-sent first line.
         if self.has_sent_first_line {

@@ -1,4 +1,4 @@
-//! The command's output is passed on as it comes, without the guard's trailers.
+//! The command's output is passed on as it comes, without the sentry's trailers.
 
 use bollard::container::LogOutput;
 use futures_util::StreamExt;

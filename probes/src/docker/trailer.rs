@@ -1,4 +1,4 @@
-//! The guard ends each stream with a trailer, which says how the command ended. This takes it off again.
+//! The sentry ends each stream with a trailer, which says how the command ended. This takes it off again.
 
 use std::ops::Range;
 
@@ -13,7 +13,7 @@ pub enum Cause {
     Cancelled,
     /// The command does not exist.
     Missing,
-    /// The container lacks what the guard needs.
+    /// The container lacks what the sentry needs.
     Unfit,
 }
 
@@ -35,7 +35,7 @@ pub struct Trailer {
     pub cause: Cause,
     pub exit_code: i32,
     pub leaked: u32,
-    /// The guard saw that nothing was left.
+    /// The sentry saw that nothing was left.
     pub is_clean: bool,
 }
 

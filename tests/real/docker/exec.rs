@@ -57,7 +57,7 @@ fn all_of_a_commands_output_is_checked() {
 }
 
 #[test]
-fn the_guard_stays_out_of_the_commands_way() {
+fn the_sentry_stays_out_of_the_commands_way() {
     let signals_its_group = r#"command = 'trap "" TERM; kill 0; test $input = mine'
         env.input = 'mine'"#;
     let lists_processes = "command = 'cat /proc/[0-9]*/cmdline'\nexpect.not_matches = 'worker'";

@@ -25,7 +25,8 @@ fn real_answers_pass_through_whole_and_a_stopped_server_is_left_for_the_fallback
     let server = LlamaServer::start(
         PORT,
         &[
-            "--no-cache-prompt", "--jinja",
+            "--no-cache-prompt",
+            "--jinja",
             "--chat-template-file",
             template.to_str().unwrap(),
         ],

@@ -60,7 +60,8 @@ pub async fn run(
         }
     };
     let exec = python_in_container(spec);
-    let exit_code = docker::run_guarded(&exec, SCRIPT, time_limits, reporter, keep_stdout).await;
+    let exit_code =
+        docker::run_under_sentry(&exec, SCRIPT, time_limits, reporter, keep_stdout).await;
 
     // A script that was killed has still said how far it got.
     let report = ScriptReport::parse(&stdout);

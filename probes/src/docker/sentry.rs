@@ -1,4 +1,4 @@
-//! The guard, in `guard.sh`, runs the command in the container, kills what it leaves, and reports in a trailer.
+//! The sentry, in `sentry.sh`, runs the command in the container, kills what it leaves, and reports in a trailer.
 
 use bollard::models::ExecConfig;
 use model::expect::Stream;
@@ -20,11 +20,11 @@ use super::trailer::{Cause, Trailer};
 use crate::reporter::{RemoteProcess, Reporter, Update};
 
 /// The script is not an argument, where a `pgrep -f` in the command would match its words.
-const RUN_GUARD: &str = "eval \"$PROBE_RUNNER_GUARD\"";
-const GUARD: &str = include_str!("guard.sh");
+const RUN_SENTRY: &str = "eval \"$PROBE_RUNNER_SENTRY\"";
+const SENTRY: &str = include_str!("sentry.sh");
 
 /// Runs the command to its own end and returns its exit code.
-pub async fn run_guarded(
+pub async fn run_under_sentry(
     spec: &Spec,
     stdin: &[u8],
     time_limits: TimeLimits,
@@ -34,7 +34,7 @@ pub async fn run_guarded(
     let early_stop = lifeline::early_stop(time_limits, Instant::now());
     reporter.phase(Phase::LookingForDocker);
     let docker = engine::connect(&spec.engine, reporter).await?;
-    let run = GuardedRun {
+    let run = WatchedRun {
         container: Container::new(docker, spec),
         mark: new_mark(),
         spec,
@@ -65,7 +65,7 @@ pub async fn run_guarded(
     }
 }
 
-struct GuardedRun<'a> {
+struct WatchedRun<'a> {
     container: Container<'a>,
     /// Every process that the command starts carries this.
     mark: String,
@@ -74,7 +74,7 @@ struct GuardedRun<'a> {
     reporter: &'a Reporter,
 }
 
-impl GuardedRun<'_> {
+impl WatchedRun<'_> {
     fn exec_config(&self) -> ExecConfig {
         let seconds = self.time_limits.timeout.as_secs_f64().ceil();
         let mut arguments = vec![self.mark.clone(), seconds.to_string()];
@@ -85,17 +85,17 @@ impl GuardedRun<'_> {
             env.push(format!("{name}={value}"));
         }
         env.push(format!("{MARK_VARIABLE}={}", self.mark));
-        env.push(format!("PROBE_RUNNER_GUARD={SWEEP_FUNCTIONS}{GUARD}"));
+        env.push(format!("PROBE_RUNNER_SENTRY={SWEEP_FUNCTIONS}{SENTRY}"));
 
         ExecConfig {
             attach_stdin: Some(true),
             env: Some(env),
             working_dir: self.spec.cwd.clone(),
-            ..self.container.script(RUN_GUARD, arguments)
+            ..self.container.script(RUN_SENTRY, arguments)
         }
     }
 
-    /// Takes the guard's word for what happened.
+    /// Takes the sentry's word for what happened.
     fn conclude(&self, trailer: Trailer, stop_reason: Option<Reason>) -> Result<i32, Failure> {
         let container = &self.spec.container;
         let exit_code = match trailer.cause {
@@ -107,7 +107,7 @@ impl GuardedRun<'_> {
                 self.spec.command[0]
             ))),
             Cause::Unfit => Err(Failure::config(format!(
-                "the container {container} has no `sleep` or no /proc, which the guard needs"
+                "the container {container} has no `sleep` or no /proc, which the sentry needs"
             ))),
         };
         self.reporter.send(Update::Remote(RemoteProcess {
@@ -118,7 +118,7 @@ impl GuardedRun<'_> {
         exit_code
     }
 
-    /// Asks the engine what happened, since the guard did not say.
+    /// Asks the engine what happened, since the sentry did not say.
     async fn investigate(
         &self,
         exec_id: &str,
@@ -138,7 +138,7 @@ impl GuardedRun<'_> {
 
     fn cancelled(&self, stop_reason: Option<Reason>) -> Failure {
         let Some(reason) = stop_reason else {
-            let summary = "the guard in the container lost its lifeline";
+            let summary = "the sentry in the container lost its lifeline";
             return Failure::new(Reason::ProbeError, summary);
         };
         self.still_running(reason)

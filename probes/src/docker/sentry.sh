@@ -5,7 +5,7 @@
 # shellcheck disable=SC2154,SC2034,SC2086,SC3045
 _mark=$1 _seconds=$2
 shift 2
-unset PROBE_RUNNER_GUARD
+unset PROBE_RUNNER_SENTRY
 exec 3<&0 4>&2 </dev/null 2>/dev/null
 
 # On both streams, so that the host knows when it has read each to its end.
