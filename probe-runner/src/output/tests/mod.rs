@@ -6,6 +6,7 @@ mod checklist;
 mod dry_run;
 mod fixtures;
 mod formats;
+mod guard;
 mod hermes;
 mod history;
 mod report;

@@ -8,7 +8,7 @@ use store::{RetentionSource, Store};
 use super::fixtures::{NOW, breaker_events, clock, ok, overview, weeks_of_runs, zone};
 use crate::output::report;
 
-fn digest_of(runs: &[Record]) -> Digest {
+pub(super) fn digest_of(runs: &[Record]) -> Digest {
     let folder = tempfile::tempdir().unwrap();
     let retention = RetentionSource::Known(None);
     let store = Store::at(folder.path().to_owned(), retention, Box::new(|_| {}));
@@ -16,7 +16,7 @@ fn digest_of(runs: &[Record]) -> Digest {
     Digest::read(&store.read().unwrap(), 90 * DAY, NOW, &zone()).unwrap()
 }
 
-fn empty_overview() -> Overview {
+pub(super) fn empty_overview() -> Overview {
     Overview {
         guard: Vec::new(),
         probes: Vec::new(),
@@ -26,7 +26,7 @@ fn empty_overview() -> Overview {
 }
 
 /// The page is one line, so it is broken between tags to make a difference easy to find.
-fn page(overview: &Overview, digest: &Digest) -> String {
+pub(super) fn page(overview: &Overview, digest: &Digest) -> String {
     report::render(overview, digest, &clock())
         .replace(include_str!("../report/report.css"), "/* report.css */")
         .replace("><", ">\n<")
