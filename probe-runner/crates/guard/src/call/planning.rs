@@ -163,7 +163,10 @@ fn advice(reason: Reason) -> Option<&'static str> {
         Reason::Fallback => Some(
             "Nothing failed, but the fallback is being paid for. `probe-runner status` shows how much.",
         ),
-        Reason::Config | Reason::TooLarge | Reason::Refused => {
+        Reason::Config => Some(
+            "If the provider refused the request, the client's own error has its words. Otherwise run `probe-runner check`.",
+        ),
+        Reason::TooLarge | Reason::Refused => {
             Some("The client's own error has the provider's words.")
         }
         _ => llm::advice(reason),
