@@ -81,6 +81,26 @@ fn check_says_which_fallbacks_the_guard_passes_over() {
 }
 
 #[test]
+fn check_doubts_a_provider_that_only_the_guard_would_reach() {
+    let sandbox = Providers::by_model().sandbox("providers.typo.base_url = 'htp://host/v1'");
+    sandbox
+        .run("check")
+        .exits(1)
+        .says("provider typo: base_url is not a valid address");
+}
+
+#[test]
+fn check_shows_a_key_that_a_scheduled_guard_would_lack() {
+    let sandbox = Providers::by_model().sandbox("");
+    sandbox.run("check").exits(0);
+    sandbox
+        .run("check --cron")
+        .exits(1)
+        .says("under cron, provider main")
+        .says("MAIN_KEY");
+}
+
+#[test]
 fn schedule_keeps_it_running_for_as_long_as_a_call_may_take() {
     let sandbox = Providers::by_model().sandbox("providers.spare.guard.timeout = '20m'");
     sandbox

@@ -11,6 +11,7 @@ use probes::task::require_file;
 
 use super::checklist::{mistake_lines, notification_lines};
 use super::description::Description;
+use super::provider_check::provider_lines;
 use crate::breakers::Circuit;
 use crate::config::{Config, NoSuchProbe};
 use crate::context::Context;
@@ -69,7 +70,7 @@ pub fn inspect<'a>(context: &Context, config: &'a Config) -> Result<Inspection<'
     }
     lines.extend(every_plan(&mut planner)?.iter().map(probe_line));
     lines.extend(broken_breaker_lines(config));
-    lines.extend(unguarded_fallback_lines(&mut planner));
+    lines.extend(provider_lines(&mut planner, &lines));
     let names: Vec<_> = config.defined_names().cloned().collect();
     let notifier = Notifier::prepare(&mut planner, &names);
     lines.extend(notification_lines(&notifier));
@@ -175,35 +176,6 @@ fn broken_breaker_lines(config: &Config) -> Vec<CheckLine> {
                 format!("job {name}"),
                 error.to_string(),
             ));
-        }
-    }
-    lines
-}
-
-/// `call` translates between wires, and the guard does not.
-fn unguarded_fallback_lines(planner: &mut Planner) -> Vec<CheckLine> {
-    let resolver = &mut planner.resolver;
-    let mut lines = Vec::new();
-    for (name, settings) in &planner.config.providers {
-        if settings.fallback.is_empty() {
-            continue;
-        }
-        let Ok(provider) = resolver.choose_provider(Some(name), None) else {
-            continue;
-        };
-        let Some(own_wire) = resolver.wire_of(&provider) else {
-            continue;
-        };
-        for fallback in &provider.fallbacks {
-            if let Some(wire) = resolver.wire_of(fallback)
-                && wire != own_wire
-            {
-                let fallback = &fallback.name;
-                let detail = format!(
-                    "the guard passes over its fallback {fallback}, which speaks {wire} and not {own_wire}"
-                );
-                lines.push(CheckLine::note(format!("provider {name}"), detail));
-            }
         }
     }
     lines

@@ -10,6 +10,7 @@ pub mod hermes;
 pub mod history;
 pub mod init;
 pub mod preflight;
+mod provider_check;
 pub mod report;
 pub mod run;
 pub mod schedule;
