@@ -9,14 +9,7 @@ use crate::support::{Running, Sandbox, name_case, repository_path, serve_by_mode
 
 const PORT: u16 = 18932;
 /// These differ between two runs of the same request.
-const OF_ONE_RUN: [&str; 6] = [
-    "id",
-    "call_id",
-    "created",
-    "created_at",
-    "completed_at",
-    "timings",
-];
+const OF_ONE_RUN: [&str; 5] = ["id", "call_id", "created", "created_at", "timings"];
 
 #[test]
 fn real_answers_pass_through_whole_and_a_stopped_server_is_left_for_the_fallback() {
@@ -87,6 +80,8 @@ fn a_stopped_server_is_left(sandbox: &Sandbox, server: &Running, wire: &str) {
 fn comparable(mut value: Value) -> Value {
     match &mut value {
         Value::Object(fields) => {
+            // llama.cpp has this in a whole response, and never streams it.
+            fields.remove("completed_at");
             for (name, field) in fields {
                 *field = if OF_ONE_RUN.contains(&name.as_str()) {
                     json!("differs")
