@@ -10,10 +10,9 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+import gateways
 import inputs
-from measure import Bench
-
-TOOLS = os.environ.get("PROBE_RUNNER_TOOLS", "/var/tmp/probe-runner-tools")
+from measure import TOOLS, Bench
 
 
 class Row(NamedTuple):
@@ -122,7 +121,8 @@ def scale_cases(bench: Bench, cleanup: ExitStack) -> list[ScaleCase]:
     def units(count: int, size: int, jobs: int = 1) -> str:
         for n in range(count):
             bench.write(f"units-{count}-{size}/{n}", "word " * (size // 5))
-        return f"sh -c 'rm -rf out; probe-runner call units-{count}-{size}/* --out out --jobs {jobs} {provider}'"
+        # Removing the last round's folder would be timed too, and ext4 is slow to reuse what it has just freed.
+        return f"sh -c 'exec probe-runner call units-{count}-{size}/* --out out-$$ --jobs {jobs} {provider}'"
 
     def heartbeat(count: int) -> str:
         for n in range(count):
@@ -213,9 +213,12 @@ def main(binary: Path, baseline: Path | None, wanted: list[str]) -> None:
             bench.install(baseline, "baseline")
             print_beside_baseline(bench, chain(rows, scale_rows(cases)))
             return
-        print_beside_peers(bench, rows)
+        if chosen:
+            print_beside_peers(bench, rows)
         if cases:
             print_scale(bench, cases)
+        if not wanted or "guard" in wanted:
+            gateways.print_tables(bench, cleanup, serve(bench, cleanup), wanted)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+TOOLS = os.environ.get("PROBE_RUNNER_TOOLS", "/var/tmp/probe-runner-tools")
 NULL = os.open(os.devnull, os.O_RDWR)
 
 
