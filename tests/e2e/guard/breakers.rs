@@ -3,7 +3,7 @@
 use simulator::{Reply, Request, wire};
 
 use super::rig::{CHAT, KEY_HEADER, Providers, QUICK, Rig, large, question};
-use crate::support::{Guard, Switch, llm_probe, wait_until};
+use crate::support::{Switch, llm_probe, wait_until};
 
 fn stall_three_times(rig: &Rig, provider: &str) {
     let path = format!("/{provider}/chat/completions");
@@ -141,25 +141,4 @@ fn call_reads_the_guards_failure_back_as_its_reason() {
         rig.guard.address
     );
     rig.guard.sandbox.expect(&line, "cut");
-}
-
-#[cfg(target_os = "linux")]
-#[test]
-fn a_stall_across_a_sleep_is_tried_again_and_moves_no_breaker() {
-    let providers = Providers::scripted(|request| match request.index {
-        0..3 => Reply::stream().hang(),
-        _ => wire::healthy(request),
-    });
-    let configuration = providers.configuration("guard = { first_output = '2s', backoff = [] }");
-    let guard = Guard::start(super::rig::with_keys(
-        crate::support::Sandbox::with_fake_clock(&configuration),
-    ));
-    let calls = [0; 3].map(|_| guard.begin(CHAT, &[KEY_HEADER], &question("m")));
-    wait_until("the requests", || providers.main.requests().len() == 3);
-    guard.sandbox.write("slept", "");
-    for mut call in calls {
-        call.answer().is(200).came_from("main");
-    }
-    assert_eq!(guard.records(3)[0]["attempts"][0]["reason"], "slept");
-    guard.stop().run("breaker log").never_says("opened");
 }

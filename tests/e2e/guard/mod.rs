@@ -8,6 +8,8 @@ mod job;
 mod keys;
 mod lifetime;
 mod limits;
+#[cfg(target_os = "linux")]
+mod linux;
 mod live;
 mod policy;
 mod records;
