@@ -111,7 +111,10 @@ def guard(bench: Bench, cleanup: ExitStack, provider: str) -> Gateway:
         "guard.toml",
         f"""providers.p = {{ base_url = "{provider}", fallback = ["spare"] }}
         providers.spare = {{ base_url = "{provider}", model = "m" }}
-        providers.quick = {{ base_url = "{provider}", fallback = ["spare"], cooldown = "0s", guard.first_output = "200ms" }}
+        providers.quick.base_url = "{provider}"
+        providers.quick.fallback = ["spare"]
+        providers.quick.cooldown = "0s"
+        providers.quick.guard.first_output = "200ms"
         guard.backoff = []""",
     )
     process = launch(bench, cleanup, "probe-runner guard --listen 0 --config guard.toml --state-dir guard")
