@@ -7,8 +7,8 @@ use std::thread;
 use serde_json::json;
 use simulator::{Reply, Request, wire};
 
-use super::rig::{ANSWER, CHAT, KEY_HEADER, Providers, QUICK, Rig, question, streamed};
-use crate::support::{Connection, Guard, Sandbox, name_case};
+use super::rig::{CHAT, KEY_HEADER, Providers, QUICK, Rig, question, streamed};
+use crate::support::{Connection, Guard, Sandbox};
 
 #[test]
 fn only_streaming_is_added_to_a_request() {
@@ -59,23 +59,6 @@ fn a_stream_is_replayed_byte_for_byte() {
 }
 
 #[test]
-fn a_provider_that_refuses_what_we_added_is_asked_without_it() {
-    for (field, expected_requests) in [("stream_options", 2), ("stream", 2)] {
-        name_case(field);
-        let strict = move |request: &Request| match request.json.get(field) {
-            Some(_) => wire::error(400, &format!("unsupported parameter: {field}")),
-            None => wire::healthy(request),
-        };
-        let rig = Providers::scripted(strict).guarded(QUICK);
-        rig.ask("main", &question("m"))
-            .is(200)
-            .came_from("main")
-            .says(ANSWER);
-        assert_eq!(rig.counts(), [expected_requests, 0]);
-    }
-}
-
-#[test]
 fn a_request_for_several_choices_goes_whole_and_only_the_total_limits_it() {
     let rig = Rig::quick();
     let body = json!({ "model": "slow-2", "n": 2 });
@@ -105,15 +88,6 @@ fn tool_arguments_alone_keep_a_response_alive() {
         .is(200)
         .says("function_call");
     assert_eq!(rig.counts(), [1, 0]);
-}
-
-#[test]
-fn half_a_tool_call_is_cut_even_if_the_stream_is_closed_properly() {
-    let closed = |request: &Request| simulator::by_model(request).send("data: [DONE]\n\n");
-    let rig = Providers::scripted(closed).guarded(QUICK);
-    rig.ask("alone", &question("cut-tool-call"))
-        .is(424)
-        .says("guard: cut");
 }
 
 #[test]

@@ -1,13 +1,25 @@
 //! Past a limit the refusal is quick and in the wire's shape, and harms no other call.
 
-use super::rig::{ANSWER, CHAT, KEY_HEADER, Providers, Rig, question};
-use crate::support::{Guard, wait_until};
+use std::time::Duration;
+
+use simulator::{Reply, Request};
+
+use super::rig::{ANSWER, CHAT, KEY_HEADER, Providers, QUICK, Rig, question, streamed};
+use crate::support::{Connection, Guard, wait_until};
 
 fn head_stating(path: &str, mebibytes: usize) -> String {
     format!(
         "POST {path} HTTP/1.1\r\nhost: localhost\r\ncontent-length: {}\r\n\r\n",
         mebibytes << 20
     )
+}
+
+/// Returns once the guard has set the memory aside.
+fn begin_upload(rig: &Rig, mebibytes: usize) -> Connection {
+    let mut upload = rig.guard.connect();
+    upload.send(head_stating(CHAT, mebibytes).replace("host:", "expect: 100-continue\r\nhost:"));
+    upload.head().is(100);
+    upload
 }
 
 #[test]
@@ -31,14 +43,20 @@ fn a_client_that_sends_all_of_it_first_still_reads_the_refusal() {
 #[test]
 fn bodies_together_have_a_limit_that_frees_up_again() {
     let rig = Rig::quick();
-    let mut uploads = [0; 8].map(|_| rig.guard.connect());
-    for upload in &mut uploads {
-        upload.send(head_stating(CHAT, 64).replace("host:", "expect: 100-continue\r\nhost:"));
-        upload.head().is(100);
-    }
+    let uploads = [64; 8].map(|size| begin_upload(&rig, size));
     rig.ask("main", &question("m")).is(503).says("512 MiB");
     drop(uploads);
     wait_until("room", || rig.ask("main", &question("m")).status == 200);
+}
+
+#[test]
+fn a_held_reply_counts_towards_that_limit_and_blames_no_provider() {
+    let flood = |_: &Request| Reply::stream().repeat(": ping\n\n".repeat(1000), Duration::ZERO);
+    let rig = Providers::scripted(flood).guarded("");
+    let _uploads = [64, 64, 64, 64, 64, 64, 64, 63].map(|size| begin_upload(&rig, size));
+    rig.ask("alone", &streamed("m")).is(424).says("512 MiB");
+    rig.guard.records(1);
+    rig.guard.sandbox.run("breaker status").never_says("alone");
 }
 
 #[test]
@@ -60,11 +78,11 @@ fn bad_requests_harm_no_other_call() {
 
 #[test]
 fn a_flood_of_keep_alives_is_a_stall_and_starves_no_other_call() {
-    let flood = |request: &simulator::Request| match request.index {
-        0 => simulator::Reply::stream().repeat(": ping\n\n".repeat(100), std::time::Duration::ZERO),
+    let flood = |request: &Request| match request.index {
+        0 => Reply::stream().repeat(": ping\n\n".repeat(100), Duration::ZERO),
         _ => simulator::by_model(request),
     };
-    let rig = Providers::scripted(flood).guarded(super::rig::QUICK);
+    let rig = Providers::scripted(flood).guarded(QUICK);
     let mut flooded = rig.guard.begin(CHAT, &[KEY_HEADER], &question("a"));
     wait_until("the flood", || rig.counts() == [1, 0]);
     rig.ask("main", &question("b")).is(200).came_from("main");

@@ -11,6 +11,7 @@ mod limits;
 #[cfg(target_os = "linux")]
 mod linux;
 mod live;
+mod odd_streams;
 mod policy;
 mod records;
 mod rig;

@@ -109,6 +109,23 @@ fn when_the_fallback_fails_too_the_client_is_told_not_to_retry() {
 }
 
 #[test]
+fn a_fallback_with_a_short_context_is_left_for_the_next() {
+    let providers = Providers::by_model();
+    let short = format!(
+        "providers.short = {{ base_url = '{}', model = 'http-413' }}",
+        providers.spare.base_url()
+    );
+    let sandbox = providers.sandbox("");
+    let configuration = providers.configuration(&short);
+    sandbox.configure(&configuration.replace("['spare']", "['short', 'spare']"));
+    let rig = providers.guarded_in(sandbox);
+    rig.ask("main", &question("http-402"))
+        .is(200)
+        .came_from("spare");
+    assert_eq!(rig.counts(), [1, 2]);
+}
+
+#[test]
 fn a_fallback_on_another_wire_or_without_the_stored_state_is_passed_over() {
     let rig = Providers::by_model().guarded(&format!("{QUICK}\nproviders.spare.api = 'responses'"));
     rig.ask("main", &question("cut-text")).is(424);

@@ -4,6 +4,7 @@
 //! Each part uses only those before it:
 //!
 //! 1. `wire` reads a client's request and writes its reply, and `assemble` makes a whole answer from a stream.
+//!    `budget` limits the memory of all calls together.
 //! 2. `routes` holds the providers that the configuration and the Hermes home name.
 //! 3. `call` is the engine's executor for one call. It streams from the provider, and holds the reply until it is whole.
 //! 4. `server` accepts connections, keeps them within limits, and has each call stored and told.
@@ -13,6 +14,7 @@
 //! by itself, and puts no prompt, answer or key in a record.
 
 mod assemble;
+mod budget;
 mod call;
 pub mod demo;
 mod error;

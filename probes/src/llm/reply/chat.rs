@@ -5,7 +5,15 @@ use serde_json::Value;
 use super::content::absorb_blocks;
 use super::fields::{is_nonempty_object, items, nonempty_text, text};
 use super::gathered::Reply;
-use super::tool_call::ToolCall;
+use super::tool_call::{CallParts, ToolCall};
+
+/// Some servers send the same reasoning under two of these.
+const REASONING_FIELDS: [&str; 4] = [
+    "reasoning_content",
+    "reasoning",
+    "reasoning_text",
+    "thinking",
+];
 
 pub fn absorb(reply: &mut Reply, value: &Value) {
     reply.note_id_and_model(value);
@@ -38,37 +46,37 @@ fn absorb_message(reply: &mut Reply, message: &Value) {
         Value::String(content) => reply.text += content,
         blocks => absorb_blocks(reply, blocks),
     }
-    reply.reasoning +=
-        nonempty_text(&message["reasoning_content"]).unwrap_or_else(|| text(&message["reasoning"]));
+    let reasoning = REASONING_FIELDS
+        .iter()
+        .find_map(|name| nonempty_text(&message[name]));
+    reply.reasoning += reasoning.unwrap_or_default();
     reply.refusal += text(&message["refusal"]);
 
     let has_details = !items(&message["reasoning_details"]).is_empty();
     let is_encrypted = nonempty_text(&message["encrypted_content"]).is_some();
     if has_details || is_encrypted {
-        reply.has_opaque_reasoning = true;
-        reply.unkept_pieces += 1;
+        reply.opaque_pieces += 1;
     }
-    if is_nonempty_object(&message["function_call"]) || is_nonempty_object(&message["audio"]) {
+    let has_images = !items(&message["images"]).is_empty();
+    if has_images
+        || is_nonempty_object(&message["function_call"])
+        || is_nonempty_object(&message["audio"])
+    {
         reply.unkept_pieces += 1;
     }
     for piece in items(&message["tool_calls"]) {
-        absorb_tool_call(&mut reply.tool_calls, piece);
+        absorb_tool_call(&mut reply.tool_calls, CallParts::of(piece));
+        reply.unkept_pieces += usize::from(nonempty_text(&piece["custom"]["input"]).is_some());
     }
 }
 
-/// A piece continues the call that has its index, and otherwise starts one.
-fn absorb_tool_call(calls: &mut Vec<ToolCall>, piece: &Value) {
-    let index = piece["index"].as_u64();
-    let function = &piece["function"];
-    let arguments = text(&function["arguments"]);
-    if index.is_some()
-        && let Some(call) = calls.iter_mut().rfind(|call| call.index == index)
-    {
-        call.arguments += arguments;
+fn absorb_tool_call(calls: &mut Vec<ToolCall>, piece: CallParts) {
+    if let Some(position) = piece.continued_call(calls.iter().map(ToolCall::parts)) {
+        calls[position].arguments += piece.arguments;
         return;
     }
-    let mut call = ToolCall::new(text(&piece["id"]), text(&function["name"]));
-    call.index = index;
-    call.arguments += arguments;
+    let mut call = ToolCall::new(piece.id, piece.name);
+    call.index = piece.index;
+    call.arguments += piece.arguments;
     calls.push(call);
 }

@@ -15,8 +15,8 @@ pub fn absorb_blocks(reply: &mut Reply, blocks: &Value) {
 pub fn absorb_block(reply: &mut Reply, block: &Value) {
     match text(&block["type"]) {
         "text" | "text_delta" | "output_text" => reply.text += text(&block["text"]),
-        "thinking" | "thinking_delta" => reply.reasoning += text(&block["thinking"]),
-        "reasoning" | "redacted_thinking" | "signature_delta" => reply.has_opaque_reasoning = true,
+        "thinking" | "thinking_delta" => absorb_thinking(reply, &block["thinking"]),
+        "reasoning" | "redacted_thinking" | "signature_delta" => reply.opaque_pieces += 1,
         "refusal" => reply.refusal += text(&block["refusal"]),
         "tool_use" => reply.tool_calls.push(tool_use(block)),
         "function_call" => reply.tool_calls.push(function_call(block)),
@@ -28,8 +28,17 @@ pub fn absorb_block(reply: &mut Reply, block: &Value) {
                 reply.unkept_pieces += text(&block["partial_json"]).len().min(1);
             }
         }
-        other if is_tool_or_image(other) => reply.unkept_pieces += 1,
-        _ => {}
+        "" => {}
+        // Providers keep adding types, as `server_tool_use`, `computer_call` and `compaction` were added.
+        _ => reply.unkept_pieces += 1,
+    }
+}
+
+/// Mistral's is a list of text blocks.
+fn absorb_thinking(reply: &mut Reply, thinking: &Value) {
+    reply.reasoning += text(thinking);
+    for block in items(thinking) {
+        reply.reasoning += text(&block["text"]);
     }
 }
 
@@ -46,17 +55,4 @@ fn function_call(block: &Value) -> ToolCall {
     let mut call = ToolCall::new(text(&block["call_id"]), text(&block["name"]));
     call.arguments += text(&block["arguments"]);
     call
-}
-
-/// Providers keep adding such blocks, as `server_tool_use`, `web_search_tool_result` and `computer_call` were added.
-fn is_tool_or_image(block_type: &str) -> bool {
-    let endings = [
-        "_call",
-        "_tool_use",
-        "_tool_result",
-        "_request",
-        "image",
-        "image_url",
-    ];
-    endings.iter().any(|ending| block_type.ends_with(ending))
 }

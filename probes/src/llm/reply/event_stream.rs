@@ -9,7 +9,7 @@ use crate::llm::provider_error::ReplyError;
 use crate::llm::sse::{Event, Parser};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Arrival {
+enum Wholeness {
     Whole,
     /// The end of the connection may have cut the event short.
     PerhapsCut,
@@ -31,7 +31,7 @@ impl EventStream {
     ) -> Result<(), ReplyError> {
         self.received += bytes.len();
         let events = self.parser.feed(bytes);
-        self.absorb_events(events, Arrival::Whole, gatherer)?;
+        self.absorb_events(events, Wholeness::Whole, gatherer)?;
         if !gatherer.reply.is_terminated {
             check_size(self.received, LARGEST_STREAM)?;
             check_size(self.parser.pending(), gatherer.largest_reply)?;
@@ -47,7 +47,7 @@ impl EventStream {
         gatherer: &mut Gatherer<impl FnMut(Piece)>,
     ) -> Result<(), ReplyError> {
         let events = self.parser.finish();
-        self.absorb_events(events, Arrival::PerhapsCut, gatherer)?;
+        self.absorb_events(events, Wholeness::PerhapsCut, gatherer)?;
         let reply = &gatherer.reply;
         if !reply.has_ended() {
             connection?;
@@ -62,14 +62,14 @@ impl EventStream {
     fn absorb_events(
         &mut self,
         events: Vec<Event>,
-        arrival: Arrival,
+        wholeness: Wholeness,
         gatherer: &mut Gatherer<impl FnMut(Piece)>,
     ) -> Result<(), ReplyError> {
         for event in events {
             if gatherer.reply.is_terminated {
                 break;
             }
-            absorb_event(&event, arrival, gatherer)?;
+            absorb_event(&event, wholeness, gatherer)?;
             if self.sample.is_none() && !gatherer.reply.is_terminated && !is_keep_alive(&event) {
                 self.sample = Some(event.data);
             }
@@ -81,7 +81,7 @@ impl EventStream {
 /// An event usually holds one value. It holds more when a server leaves out the blank line between events.
 fn absorb_event(
     event: &Event,
-    arrival: Arrival,
+    wholeness: Wholeness,
     gatherer: &mut Gatherer<impl FnMut(Piece)>,
 ) -> Result<(), ReplyError> {
     let mut values = serde_json::Deserializer::from_slice(&event.data).into_iter::<Value>();
@@ -93,7 +93,7 @@ fn absorb_event(
         }
         match values.next() {
             Some(Ok(value)) => gatherer.absorb(&value, &event.name)?,
-            Some(Err(_)) => return absorb_text(event, arrival, gatherer),
+            Some(Err(_)) => return absorb_text(event, wholeness, gatherer),
             None => return Ok(()),
         }
     }
@@ -102,7 +102,7 @@ fn absorb_event(
 /// Takes in an event that is not JSON.
 fn absorb_text(
     event: &Event,
-    arrival: Arrival,
+    wholeness: Wholeness,
     gatherer: &mut Gatherer<impl FnMut(Piece)>,
 ) -> Result<(), ReplyError> {
     if event.name == b"error" {
@@ -110,7 +110,13 @@ fn absorb_text(
         return gatherer.absorb(&words, &event.name);
     }
     let follows_the_answer = gatherer.reply.finish_reason.is_some();
-    if arrival == Arrival::PerhapsCut || is_keep_alive(event) || follows_the_answer {
+    if wholeness == Wholeness::PerhapsCut || is_keep_alive(event) || follows_the_answer {
+        return Ok(());
+    }
+    let is_like_an_object =
+        event.data.starts_with(b"{") && event.data.trim_ascii_end().ends_with(b"}");
+    if gatherer.tolerates_odd_events && is_like_an_object {
+        gatherer.reply.unkept_pieces += 1;
         return Ok(());
     }
     Err(not_a_reply(&event.data).into())

@@ -22,8 +22,8 @@ pub struct Reply {
     /// The stream's own end marker has come.
     pub is_terminated: bool,
     pub(super) refusal: String,
-    /// Reasoning has come in a form that cannot be read.
-    pub(super) has_opaque_reasoning: bool,
+    /// This many pieces of reasoning have come in a form that cannot be read.
+    pub(super) opaque_pieces: usize,
     /// This many pieces of output have come that are not kept here, such as audio or another choice.
     pub(super) unkept_pieces: usize,
     /// Something in the shape of this wire has come.
@@ -50,11 +50,15 @@ impl Reply {
 
     /// The model has reasoned, and the provider does not show it.
     pub fn has_hidden_reasoning(&self) -> bool {
-        self.has_opaque_reasoning || self.usage.counts_reasoning
+        self.opaque_pieces > 0 || self.usage.counts_reasoning
     }
 
     pub fn hit_output_cap(&self) -> bool {
         self.finish() == Some(Finish::OutputCap)
+    }
+
+    pub fn has_stopped_by_itself(&self) -> bool {
+        self.finish() == Some(Finish::Complete)
     }
 
     /// Splits the text, if it opens with `<think>`. Reasoning that is never closed leaves no answer.
@@ -71,12 +75,12 @@ impl Reply {
 
     /// This grows with each piece of output, and with nothing else.
     pub fn progress(&self) -> usize {
-        self.size() + self.unkept_pieces
+        self.size() + self.opaque_pieces + self.unkept_pieces
     }
 
     /// Says whether this is a complete answer, once no more will come.
     pub(super) fn check(&self) -> Result<(), ReplyError> {
-        if !self.refusal.is_empty() {
+        if !self.refusal.is_empty() && self.has_ended() {
             let summary = format!("the model refused: {}", self.refusal);
             return Err(Failure::new(Reason::Refused, summary).into());
         }
@@ -85,6 +89,11 @@ impl Reply {
         }
         if !self.has_ended() {
             let summary = "the stream ended with no finish reason and no terminator";
+            return Err(Failure::new(Reason::Cut, summary).into());
+        }
+        let mut calls = self.tool_calls.iter();
+        if !self.hit_output_cap() && calls.any(ToolCall::has_unfinished_arguments) {
+            let summary = "the reply ends in the middle of a tool call";
             return Err(Failure::new(Reason::Cut, summary).into());
         }
         let spent_the_cap = self.hit_output_cap() && self.usage.output_tokens > Some(0);

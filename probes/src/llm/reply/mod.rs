@@ -17,7 +17,7 @@ mod wire;
 pub use self::gathered::Reply;
 pub use self::limits::{LARGEST_ERROR, LARGEST_STREAM, check_size};
 pub use self::reader::ReplyReader;
-pub use self::tool_call::ToolCall;
+pub use self::tool_call::{CallParts, ToolCall};
 
 #[cfg(test)]
 mod tests;

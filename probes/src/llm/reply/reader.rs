@@ -44,6 +44,11 @@ impl<W: FnMut(Piece)> ReplyReader<W> {
         self.gatherer.largest_reply = LARGEST_STREAM;
     }
 
+    /// This is for a stream that is passed on as it is. Other parsers accept half a surrogate pair, or `-Infinity`.
+    pub fn tolerate_odd_events(&mut self) {
+        self.gatherer.tolerates_odd_events = true;
+    }
+
     pub fn is_stream(&self) -> bool {
         matches!(self.framing, Framing::Stream(_))
     }

@@ -24,6 +24,8 @@ pub struct Gatherer<W> {
     pub reply: Reply,
     /// This holds for one event, one whole reply, or the text gathered from a stream.
     pub largest_reply: usize,
+    /// Nobody needs what an event holds, so one that is not quite JSON only counts as output.
+    pub tolerates_odd_events: bool,
     api: Api,
     watch: W,
 }
@@ -33,6 +35,7 @@ impl<W: FnMut(Piece)> Gatherer<W> {
         Self {
             reply: Reply::default(),
             largest_reply: LARGEST_REPLY,
+            tolerates_odd_events: false,
             api,
             watch,
         }

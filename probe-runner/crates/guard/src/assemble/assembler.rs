@@ -46,12 +46,12 @@ impl Assembler {
         }
     }
 
-    /// Gives `None` if what has come does not make a reply.
-    pub fn finish(self) -> Option<Value> {
+    /// Gives the reply's JSON, or `None` if what has come does not make a reply.
+    pub fn finish(self) -> Option<String> {
         match self.whole {
-            Whole::Chat(completion) => completion.finish(),
+            Whole::Chat(completion) => Some(completion.finish()?.to_string()),
             Whole::Messages(message) => message.finish(),
-            Whole::Responses(response) => response.finish(),
+            Whole::Responses(response) => Some(response.finish()?.to_string()),
         }
     }
 }

@@ -44,7 +44,7 @@ impl ChatCompletion {
                     ("delta" | "message", _) => {}
                     // Moonshot streams its usage here, and has it in the envelope of a whole reply.
                     ("usage", _) => restate(&mut self.envelope, name, value),
-                    ("logprobs", _) => extend(&mut choice.fields, name, value),
+                    ("logprobs" | "token_ids", _) => extend(&mut choice.fields, name, value),
                     _ => restate(&mut choice.fields, name, value),
                 }
             }
@@ -85,7 +85,13 @@ impl Choice {
 
 fn has_output(message: &Object) -> bool {
     let mut fields = message.iter().filter(|(name, _)| *name != "role");
-    fields.any(|(_, value)| !value.is_null() && value != "")
+    fields.any(|(_, value)| match value {
+        Value::Null => false,
+        Value::String(text) => !text.is_empty(),
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(fields) => !fields.is_empty(),
+        Value::Bool(_) | Value::Number(_) => true,
+    })
 }
 
 /// Only a stream numbers its tool calls, and a client may send the message back to a provider that is strict.

@@ -1,17 +1,19 @@
 //! A stream either says a field again, or sends the next piece of it.
 
+use probes::llm::reply::CallParts;
 use serde_json::{Map, Value, json};
 
 pub type Object = Map<String, Value>;
 
 /// These hold text that comes in pieces, so two pieces that are alike are both kept.
-const TEXT_FIELDS: [&str; 11] = [
+const TEXT_FIELDS: [&str; 12] = [
     "arguments",
     "content",
     "data",
     "input",
     "reasoning",
     "reasoning_content",
+    "reasoning_text",
     "refusal",
     "summary",
     "text",
@@ -43,16 +45,18 @@ pub fn extend(whole: &mut Object, name: &str, piece: &Value) {
     match (whole.get_mut(name), piece) {
         (Some(Value::String(text)), Value::String(more)) => extend_text(text, name, more),
         (Some(Value::Object(fields)), Value::Object(more)) => extend_all(fields, more),
-        (Some(Value::Array(items)), Value::Array(more)) => extend_items(items, more),
-        (Some(Value::Array(blocks)), Value::String(text)) => extend_items(blocks, &as_blocks(text)),
+        (Some(Value::Array(items)), Value::Array(more)) => extend_items(items, name, more),
+        (Some(Value::Array(blocks)), Value::String(text)) => {
+            extend_items(blocks, name, &as_blocks(text));
+        }
         (Some(Value::String(text)), Value::Array(more)) => {
             let mut blocks = as_blocks(text);
-            extend_items(&mut blocks, more);
+            extend_items(&mut blocks, name, more);
             whole.insert(name.to_owned(), blocks.into());
         }
         (None | Some(Value::Null), Value::Array(more)) => {
             let mut items = Vec::new();
-            extend_items(&mut items, more);
+            extend_items(&mut items, name, more);
             whole.insert(name.to_owned(), items.into());
         }
         (Some(_), Value::Null) => {}
@@ -85,40 +89,36 @@ fn as_blocks(text: &str) -> Vec<Value> {
     vec![json!({ "type": "text", "text": text })]
 }
 
-fn extend_items(items: &mut Vec<Value>, pieces: &[Value]) {
+fn extend_items(items: &mut Vec<Value>, name: &str, pieces: &[Value]) {
     for piece in pieces {
-        match (item_continued_by(items, piece), piece) {
+        let continued = if name == "tool_calls" {
+            CallParts::of(piece).continued_call(items.iter().map(CallParts::of))
+        } else {
+            continued_item(items, piece)
+        };
+        match (continued.map(|position| &mut items[position]), piece) {
             (Some(Value::Object(item)), Value::Object(more)) => extend_all(item, more),
             _ => items.push(piece.clone()),
         }
     }
 }
 
-fn item_continued_by<'a>(items: &'a mut [Value], piece: &Value) -> Option<&'a mut Value> {
+fn continued_item(items: &[Value], piece: &Value) -> Option<usize> {
     let index = &piece["index"];
     if index.is_null() {
-        return items
-            .last_mut()
-            .filter(|last| follows_without_index(last, piece));
+        let last = items.len().checked_sub(1)?;
+        let is_prose = piece["type"] == "text" || piece["type"] == "thinking";
+        return (is_prose && items[last]["type"] == piece["type"]).then_some(last);
     }
-    let item = items.iter_mut().rfind(|item| item["index"] == *index)?;
-    (!starts_another(item, piece)).then_some(item)
+    let position = items.iter().rposition(|item| item["index"] == *index)?;
+    (!starts_another(&items[position], piece)).then_some(position)
 }
 
-/// Gemini gives all its tool calls the same index, and OpenRouter does so for its kinds of reasoning.
+/// OpenRouter gives its kinds of reasoning the same index.
 fn starts_another(item: &Value, piece: &Value) -> bool {
     let differs =
         |name: &str| !is_blank(&piece[name]) && !is_blank(&item[name]) && piece[name] != item[name];
-    differs("type") || (differs("id") && !is_more_arguments(piece))
-}
-
-fn follows_without_index(last: &Value, piece: &Value) -> bool {
-    let is_prose = piece["type"] == "text" || piece["type"] == "thinking";
-    (is_prose && last["type"] == piece["type"]) || is_more_arguments(piece)
-}
-
-fn is_more_arguments(piece: &Value) -> bool {
-    piece["function"].is_object() && is_blank(&piece["function"]["name"])
+    differs("type") || differs("id")
 }
 
 fn is_blank(value: &Value) -> bool {

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 
 use super::merge::{Object, extend, restate, restate_all};
@@ -54,19 +57,15 @@ impl Message {
         }
     }
 
-    pub fn finish(self) -> Option<Value> {
-        let mut message = Value::Object(self.envelope?);
-        let has_hit_its_cap = message["stop_reason"] == "max_tokens";
-        let mut content = message["content"].as_array().cloned().unwrap_or_default();
-        for mut block in self.blocks.into_values() {
-            // At the output cap a tool's input may stop halfway, and a whole reply then has it empty.
-            if block.parse_input().is_err() && !has_hit_its_cap {
-                return None;
-            }
-            content.push(Value::Object(block.fields));
+    pub fn finish(self) -> Option<String> {
+        let envelope = self.envelope?;
+        let has_hit_its_cap = envelope.get("stop_reason") == Some(&json!("max_tokens"));
+        let opening = envelope.get("content").and_then(Value::as_array);
+        let mut content: Vec<_> = opening.into_iter().flatten().map(written).collect();
+        for block in self.blocks.into_values() {
+            content.push(block.finish(has_hit_its_cap)?);
         }
-        message["content"] = content.into();
-        Some(message)
+        Some(written_with(&envelope, "content", written(&content)).to_string())
     }
 }
 
@@ -90,18 +89,30 @@ impl Block {
         }
     }
 
-    fn parse_input(&mut self) -> serde_json::Result<()> {
-        if self
-            .fields
-            .get("type")
-            .is_some_and(|name| name == "tool_use")
-        {
+    /// The input keeps its text, since a number in it may have more digits than we could hold.
+    fn finish(mut self, has_hit_its_cap: bool) -> Option<Box<RawValue>> {
+        if self.fields.get("type") == Some(&json!("tool_use")) {
             self.fields.entry("input").or_insert(json!({}));
         }
-        if !self.input_json.trim().is_empty() {
-            let input = serde_json::from_str(&self.input_json)?;
-            self.fields.insert("input".to_owned(), input);
+        // At the output cap a tool's input may stop halfway, and a whole reply then has it empty.
+        let may_lack_input = has_hit_its_cap || self.input_json.trim().is_empty();
+        match RawValue::from_string(self.input_json) {
+            Ok(input) => Some(written_with(&self.fields, "input", input)),
+            Err(_) => may_lack_input.then(|| written(&self.fields)),
         }
-        Ok(())
     }
+}
+
+fn written(value: &impl Serialize) -> Box<RawValue> {
+    to_raw_value(value).expect("it is JSON already")
+}
+
+/// Writes an object with one field set to JSON that is already written.
+fn written_with(object: &Object, name: &str, json: Box<RawValue>) -> Box<RawValue> {
+    let mut fields: IndexMap<_, _> = object
+        .iter()
+        .map(|(name, value)| (name.as_str(), written(value)))
+        .collect();
+    fields.insert(name, json);
+    written(&fields)
 }

@@ -7,7 +7,7 @@ use probes::llm::reply::Reply;
 use tokio::time::{Instant, timeout_at};
 
 /// A silence of this share of its limit shows trouble, even if the client's own timeout cuts it short.
-const TELLING_SHARE: u32 = 4;
+const TROUBLING_SHARE: u32 = 4;
 
 pub struct Clock {
     started: Instant,
@@ -74,12 +74,12 @@ impl Clock {
 
     pub fn is_output_flowing(&self) -> bool {
         let has_been_mostly_silent = self.silence() > self.started.elapsed() / 2;
-        self.last_output.is_some() && !has_been_mostly_silent && !self.is_silence_telling()
+        self.last_output.is_some() && !has_been_mostly_silent && !self.silence_shows_trouble()
     }
 
     /// Says whether running out of time now shows anything about the provider's health.
-    pub fn is_silence_telling(&self) -> bool {
-        self.silence() >= self.longest_silence() / TELLING_SHARE
+    pub fn silence_shows_trouble(&self) -> bool {
+        self.silence() >= self.longest_silence() / TROUBLING_SHARE
     }
 
     pub fn describe(&self, alarm: Alarm) -> String {

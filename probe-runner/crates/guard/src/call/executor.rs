@@ -1,6 +1,6 @@
 //! This is the executor that the engine's attempt loop drives for one call. It runs each attempt in this process.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::time::Duration;
 
 use engine::attempts::{Executor, Gathered, Order};
@@ -17,13 +17,14 @@ use store::{Claim, LockName, Recorder};
 use tokio::time::Instant;
 use warden::{Interrupts, clock};
 
-use super::arrival::Handling;
 use super::attempt::attempt;
 use super::board::Board;
 use super::client::Client;
-use super::ending::Ending;
+use super::context::AttemptContext;
 use super::leg::Leg;
 use super::request::CallRequest;
+use super::result::AttemptResult;
+use crate::budget::Budget;
 use crate::wire::{Caller, OwnError, ProviderReply, Stamp};
 
 pub struct CallExecutor<'a> {
@@ -33,20 +34,20 @@ pub struct CallExecutor<'a> {
     pub id: &'a str,
     pub end: Instant,
     pub board: &'a Board,
+    pub budget: &'a Budget,
     pub recorder: &'a Recorder,
     pub redactor: &'a Redactor,
     pub client_left: &'a Interrupts,
-    pub memory: Memory,
+    /// The client gets this, unless a later attempt does better.
+    pub last_resort: RefCell<Option<LastResort>>,
+    /// With this, the call is its breaker's one trial.
+    pub trial: RefCell<Option<Claim>>,
 }
 
-/// The executor remembers this from one attempt to the next.
-#[derive(Default)]
-pub struct Memory {
-    /// The client gets this reply of its own provider unchanged, unless a later attempt does better.
-    last_resort: RefCell<Option<ProviderReply>>,
-    is_last_resort_an_error: Cell<bool>,
-    /// With this, the call is its breaker's one trial.
-    trial: RefCell<Option<Claim>>,
+/// This is a failed reply of the client's own provider, unchanged.
+pub struct LastResort {
+    reply: ProviderReply,
+    has_error_status: bool,
 }
 
 impl<'a> Executor for CallExecutor<'a> {
@@ -68,22 +69,23 @@ impl<'a> Executor for CallExecutor<'a> {
     ) -> Observation {
         let leg = order.work;
         leg.was_tried.set(true);
-        let handling = Handling {
+        let context = AttemptContext {
             request: self.request,
             leg,
             client: &self.client,
+            budget: self.budget,
             id: self.id,
             end: self.end,
         };
         let started = clock::now();
         let circumstances = leg.upstream.link.prepare();
         let reporter = Reporter::in_memory();
-        let mut ending = self
-            .attempt_while_wanted(&handling, order.timeout, &reporter)
+        let mut result = self
+            .attempt_while_wanted(&context, order.timeout, &reporter)
             .await;
-        self.deliver_or_keep(&handling, &mut ending);
+        self.deliver_or_keep(&context, &mut result);
 
-        let mut seen = self.observe(ending, reporter, order);
+        let mut seen = self.observe(result, reporter, order);
         leg.upstream.link.excuse(&mut seen, circumstances);
         leg.has_stalled.set(seen.reason() == Reason::Deadline);
         self.count(leg, &mut seen, started);
@@ -96,8 +98,8 @@ impl<'a> Executor for CallExecutor<'a> {
             id: self.id,
             provider: &self.request.addressed.provider,
         };
-        if let Some(reply) = self.memory.last_resort.take() {
-            self.client.answer(reply, stamp);
+        if let Some(last_resort) = self.last_resort.take() {
+            self.client.answer(last_resort.reply, stamp);
         }
         let summary = self.redactor.line(&verdict.finding.summary);
         self.client
@@ -120,7 +122,7 @@ impl CallExecutor<'_> {
         if standing.admission == Admission::Trial {
             let claim = self.recorder.claim(LockName::Named(&circuit.name));
             let claim = claim.ok_or_else(|| circuit.refusal_during_trial())?;
-            self.memory.trial.replace(Some(claim));
+            self.trial.replace(Some(claim));
         }
         Ok(())
     }
@@ -154,46 +156,50 @@ impl CallExecutor<'_> {
     /// Dropping the attempt closes its connection, which tells the provider to stop.
     async fn attempt_while_wanted(
         &self,
-        handling: &Handling<'_>,
+        context: &AttemptContext<'_>,
         time_left: Duration,
         reporter: &Reporter,
-    ) -> Ending {
+    ) -> AttemptResult {
         tokio::select! {
             biased;
             () = self.client_left.any() => Finding::new(Reason::Interrupted, "the client left").into(),
-            ended = attempt(handling, time_left, reporter) => ended.unwrap_or_else(|early| early),
+            result = attempt(context, time_left, reporter) => result,
         }
     }
 
-    fn deliver_or_keep(&self, handling: &Handling, ending: &mut Ending) {
-        let leg = handling.leg;
-        let memory = &self.memory;
-        // Once a fallback has been tried, the client's own retries would only repeat all of that.
-        if leg.is_own() || memory.is_last_resort_an_error.get() {
-            memory.last_resort.take();
-        }
-        if let Some(reply) = ending.reply.take() {
-            if is_for_the_client(ending.finding.reason, leg) {
-                memory.last_resort.take();
+    fn deliver_or_keep(&self, context: &AttemptContext, result: &mut AttemptResult) {
+        let leg = context.leg;
+        let mut last_resort = self.last_resort.borrow_mut();
+        // An error status invites retries. Once a fallback has been tried, those would only repeat all that we did.
+        last_resort.take_if(|earlier| leg.is_own() || earlier.has_error_status);
+        if let Some(reply) = result.reply.take() {
+            if is_for_the_client(result.finding.reason, leg) {
+                *last_resort = None;
                 self.client
-                    .answer(handling.fit_for_caller(reply), handling.stamp());
+                    .answer(context.fit_for_caller(reply), context.stamp());
             } else if leg.is_own() && self.client.is_waiting() {
-                memory.last_resort.replace(Some(reply));
-                memory
-                    .is_last_resort_an_error
-                    .set(ending.relayed.has_error_status);
+                let has_error_status = result.relayed.has_error_status;
+                *last_resort = Some(LastResort {
+                    reply,
+                    has_error_status,
+                });
             }
         }
-        ending.relayed.is_final = !self.client.is_waiting();
+        result.relayed.is_final = !self.client.is_waiting();
     }
 
-    fn observe(&self, ending: Ending, reporter: Reporter, order: &Order<Leg>) -> Observation {
+    fn observe(
+        &self,
+        result: AttemptResult,
+        reporter: Reporter,
+        order: &Order<Leg>,
+    ) -> Observation {
         let mut gathered = Gathered::default();
         for update in reporter.into_updates() {
             gathered.add(update, self.redactor, order.progress);
         }
-        let mut seen = Observation::from(ending.finding);
-        seen.relayed = ending.relayed;
+        let mut seen = Observation::from(result.finding);
+        seen.relayed = result.relayed;
         seen.metrics = gathered.metrics;
         seen.details = gathered.details;
         if seen.reason().succeeded() {
@@ -224,7 +230,9 @@ impl CallExecutor<'_> {
 /// The client may shorten or reword its request. But it cannot mend what a fallback's own settings got wrong.
 fn is_for_the_client(reason: Reason, leg: &Leg) -> bool {
     match reason {
-        Reason::Ok | Reason::TooLarge | Reason::Refused => true,
+        Reason::Ok | Reason::Refused => true,
+        // The next fallback may have a longer context.
+        Reason::TooLarge => leg.is_own() || leg.is_last,
         Reason::Config => leg.is_own(),
         Reason::Empty => leg.is_own() && leg.is_last,
         _ => false,

@@ -21,6 +21,8 @@ pub struct Leg<'a> {
     pub is_last: bool,
     pub was_tried: Cell<bool>,
     pub has_stalled: Cell<bool>,
+    /// We could not make a whole reply from its stream.
+    pub streams_badly: Cell<bool>,
 }
 
 impl<'a> Leg<'a> {
@@ -33,6 +35,7 @@ impl<'a> Leg<'a> {
             is_last: false,
             was_tried: Cell::new(false),
             has_stalled: Cell::new(false),
+            streams_badly: Cell::new(false),
         }
     }
 

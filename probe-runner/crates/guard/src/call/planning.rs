@@ -1,5 +1,8 @@
 //! A call is planned as a run with a target for each leg, and is then left to the engine's attempt loop.
 
+use std::cell::RefCell;
+use std::time::Duration;
+
 use engine::plan::{Method, Plan, Purpose};
 use engine::session::Session;
 use model::finding::Failure;
@@ -21,9 +24,10 @@ use warden::{Interrupts, id};
 
 use super::board::Board;
 use super::client::Client;
-use super::executor::{CallExecutor, Memory};
+use super::executor::CallExecutor;
 use super::leg::Leg;
 use super::request::CallRequest;
+use crate::budget::Budget;
 use crate::routes::{Fallback, Route};
 use crate::wire::{Caller, ClientReply};
 
@@ -33,9 +37,10 @@ const STRANGER_NOTE: &str = "the caller did not show the provider's configured k
 
 /// A call needs these of the server.
 #[derive(Clone, Copy)]
-pub struct Surroundings<'a> {
+pub struct Facilities<'a> {
     pub session: &'a Session<'a>,
     pub board: &'a Board,
+    pub budget: &'a Budget,
     pub redactor: &'a Redactor,
     /// This stands for the key of the provider, for the one job that we run.
     pub token: Option<&'a Secret>,
@@ -44,39 +49,48 @@ pub struct Surroundings<'a> {
 
 /// The client has its reply before this gives the call's record.
 pub async fn answer(
-    surroundings: Surroundings<'_>,
+    facilities: Facilities<'_>,
     route: &Result<Route, Failure>,
     request: &CallRequest,
     reply_to: oneshot::Sender<ClientReply>,
 ) -> Record {
-    let Surroundings {
+    let Facilities {
         session,
         board,
+        budget,
         redactor,
         token,
         client_left,
-    } = surroundings;
+    } = facilities;
     let id = id::new();
     let model = model_for_the_record(request, redactor);
-    let mut executor = CallExecutor {
+    let (caller, total) = match route {
+        Ok(route) => (
+            route.identify(&request.headers, token),
+            route.upstream.limits.timeout,
+        ),
+        Err(_) => (Caller::Anyone, Duration::ZERO),
+    };
+    let executor = CallExecutor {
         request,
-        caller: Caller::Anyone,
+        caller,
         client: Client::new(request.api, reply_to),
         id: &id,
-        end: Instant::now(),
+        end: Instant::now() + total,
         board,
+        budget,
         recorder: session.recorder(),
         redactor,
         client_left,
-        memory: Memory::default(),
+        last_resort: RefCell::default(),
+        trial: RefCell::default(),
     };
     let mut recipe = match route {
-        Ok(route) => {
-            executor.caller = route.identify(&request.headers, token);
-            executor.end += route.upstream.limits.timeout;
-            let legs = legs(&executor, route, model.clone()).await;
-            recipe(&executor, route, legs)
-        }
+        Ok(route) => recipe(
+            &executor,
+            route,
+            legs(&executor, route, model.clone()).await,
+        ),
         Err(failure) => Recipe::new(Err(failure.clone()), Limits::once(USUAL_TIMEOUT)),
     };
     let provider = &request.addressed.provider;

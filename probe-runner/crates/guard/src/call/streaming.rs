@@ -2,10 +2,14 @@
 
 use hyper::StatusCode;
 use model::provider::Api;
-use probes::llm::exchange::Rejection;
+use probes::llm::ReplyError;
 use serde_json::{Map, Value, json};
 
+use super::leg::Leg;
 use super::request::CallRequest;
+
+/// Unless its status blames the request, an error must say one of these to be more than a stream that broke.
+const WORDS_OF_REFUSAL: [&str; 4] = ["not support", "unsupported", "cannot use", "not allowed"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Streaming {
@@ -18,10 +22,10 @@ pub enum Streaming {
 }
 
 impl Streaming {
-    pub fn best_for(request: &CallRequest) -> Self {
+    pub fn best_for(request: &CallRequest, leg: &Leg) -> Self {
         if request.body.asks_for_stream() {
             Self::ByClient
-        } else if !request.body.can_be_streamed_faithfully() {
+        } else if !request.body.can_be_streamed_faithfully() || leg.streams_badly.get() {
             Self::Never
         } else if request.api == Api::Chat {
             Self::AddedWithUsage
@@ -41,13 +45,15 @@ impl Streaming {
     }
 
     /// Gives a way to ask with less of what we added, if that is what the provider refused.
-    pub fn after(self, rejection: &Rejection) -> Option<Self> {
-        let status = rejection.head.status;
+    pub fn after(self, status: StatusCode, error: &ReplyError) -> Option<Self> {
+        let text = error.provider_words.as_deref()?.to_lowercase();
         let blames_request = status.is_client_error() && status != StatusCode::TOO_MANY_REQUESTS;
-        if !blames_request && status != StatusCode::NOT_IMPLEMENTED {
+        let is_refusal = blames_request
+            || status == StatusCode::NOT_IMPLEMENTED
+            || WORDS_OF_REFUSAL.iter().any(|words| text.contains(words));
+        if !is_refusal {
             return None;
         }
-        let text = rejection.error.provider_words.as_deref()?.to_lowercase();
         let mut words = text.split(|letter: char| !letter.is_alphabetic());
         let names_usage = text.contains("stream_options") || text.contains("include_usage");
         let names_streaming = words.any(|word| word.starts_with("stream"));

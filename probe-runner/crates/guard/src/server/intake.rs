@@ -11,11 +11,11 @@ use tokio::sync::oneshot;
 use warden::Interrupts;
 
 use super::pass_through;
-use super::request_reading::discard;
+use super::request_reading::{self, discard};
 use super::state::Server;
-use crate::call::{self, CallRequest, Surroundings};
+use crate::call::{self, CallRequest, Facilities};
 use crate::routes::{Route, Routes};
-use crate::wire::{self, Addressed, ClientReply, Endpoint, OwnError, RequestBody};
+use crate::wire::{self, Addressed, ClientReply, OwnError, RequestBody, Resource};
 
 /// This is one request, and the way back to its client.
 pub struct Exchange {
@@ -36,8 +36,8 @@ pub async fn handle(server: &Server<'_>, exchange: Exchange, client_left: &Inter
         Err(error) => return exchange.refuse(&error).await,
     };
     let mut exchange = exchange;
-    let mut share = server.body_budget.share();
-    let body = match share.read(exchange.request.body_mut()).await {
+    let mut share = server.budget.share();
+    let body = match request_reading::read(exchange.request.body_mut(), &mut share).await {
         Ok(body) => body,
         Err(error) => return exchange.refuse(&error).await,
     };
@@ -59,14 +59,15 @@ pub async fn handle(server: &Server<'_>, exchange: Exchange, client_left: &Inter
         headers: head.headers,
         body: call_body,
     };
-    let surroundings = Surroundings {
+    let facilities = Facilities {
         session: server.session,
         board: &server.board,
+        budget: &server.budget,
         redactor: &routes.redactor,
         token: server.token.as_ref(),
         client_left,
     };
-    let record = call::answer(surroundings, screened.route, &request, exchange.reply_to).await;
+    let record = call::answer(facilities, screened.route, &request, exchange.reply_to).await;
     server.books.note(record);
 }
 
@@ -109,7 +110,7 @@ fn body_of_call(
     request: &Request<Incoming>,
     body: &Bytes,
 ) -> Result<Option<RequestBody>, OwnError> {
-    if addressed.endpoint == Endpoint::Other || request.headers().contains_key(CONTENT_ENCODING) {
+    if addressed.resource == Resource::Other || request.headers().contains_key(CONTENT_ENCODING) {
         return Ok(None);
     }
     let body = RequestBody::parse(body.clone()).map_err(|error| {

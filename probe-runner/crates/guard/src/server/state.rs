@@ -8,7 +8,7 @@ use model::secret::Secret;
 use tokio_util::sync::CancellationToken;
 
 use super::books::Books;
-use super::request_reading::BodyBudget;
+use crate::budget::Budget;
 use crate::call::Board;
 use crate::routes::Routes;
 
@@ -17,7 +17,7 @@ pub struct Server<'a> {
     pub(super) token: Option<Secret>,
     pub(super) board: Board,
     pub(super) books: Books,
-    pub(super) body_budget: BodyBudget,
+    pub(super) budget: Budget,
     pub(super) draining: CancellationToken,
     pub(super) aborting: CancellationToken,
     routes: RefCell<Rc<Routes>>,
@@ -31,7 +31,7 @@ impl<'a> Server<'a> {
             token,
             board: Board::default(),
             books: Books::default(),
-            body_budget: BodyBudget::default(),
+            budget: Budget::default(),
             draining: CancellationToken::new(),
             aborting: CancellationToken::new(),
             routes: RefCell::new(Rc::new(routes)),

@@ -26,7 +26,7 @@ const OTHER_ENDPOINTS: [&str; 14] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Manner {
+pub enum Delivery {
     /// The reply is held until it is whole.
     Held,
     /// A stream is passed on from its first output.
@@ -34,7 +34,7 @@ pub enum Manner {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Endpoint {
+pub enum Resource {
     /// A model is asked for an answer, on this wire.
     Model(Api),
     Other,
@@ -43,8 +43,8 @@ pub enum Endpoint {
 #[derive(Debug, PartialEq)]
 pub struct Addressed {
     pub provider: String,
-    pub manner: Manner,
-    pub endpoint: Endpoint,
+    pub delivery: Delivery,
+    pub resource: Resource,
     /// This is the path after the provider's name, as it came.
     rest: String,
     query: Option<String>,
@@ -54,17 +54,17 @@ impl Addressed {
     /// Gives `None` for a path that is none of a wire's.
     pub fn parse(method: &Method, uri: &Uri) -> Option<Self> {
         let path = uri.path().strip_prefix('/')?;
-        let (manner, path) = match path.split_once('/')? {
-            (LIVE, after) => (Manner::Live, after),
-            _ => (Manner::Held, path),
+        let (delivery, path) = match path.split_once('/')? {
+            (LIVE, after) => (Delivery::Live, after),
+            _ => (Delivery::Held, path),
         };
         let (name, rest) = path.split_once('/')?;
         // A base URL that ends in a slash makes some clients send two.
         let rest = format!("/{}", rest.trim_start_matches('/'));
         Some(Self {
             provider: percent_decode_str(name).decode_utf8().ok()?.into_owned(),
-            manner,
-            endpoint: endpoint_at(method, &rest)?,
+            delivery,
+            resource: resource_at(method, &rest)?,
             rest,
             query: uri.query().map(str::to_owned),
         })
@@ -72,12 +72,12 @@ impl Addressed {
 
     /// Our own errors take the shape of this wire.
     pub fn wire(&self) -> Api {
-        match self.endpoint {
-            Endpoint::Model(api) => api,
-            Endpoint::Other if without_version(&self.rest).starts_with("/messages") => {
+        match self.resource {
+            Resource::Model(api) => api,
+            Resource::Other if without_version(&self.rest).starts_with("/messages") => {
                 Api::Messages
             }
-            Endpoint::Other => Api::Chat,
+            Resource::Other => Api::Chat,
         }
     }
 
@@ -102,7 +102,7 @@ impl Addressed {
     }
 }
 
-fn endpoint_at(method: &Method, rest: &str) -> Option<Endpoint> {
+fn resource_at(method: &Method, rest: &str) -> Option<Resource> {
     if could_climb(rest) {
         return None;
     }
@@ -110,10 +110,10 @@ fn endpoint_at(method: &Method, rest: &str) -> Option<Endpoint> {
     if method == Method::POST
         && let Some(api) = Api::at_path(path)
     {
-        return Some(Endpoint::Model(api));
+        return Some(Resource::Model(api));
     }
     let first = path.split('/').nth(1)?;
-    OTHER_ENDPOINTS.contains(&first).then_some(Endpoint::Other)
+    OTHER_ENDPOINTS.contains(&first).then_some(Resource::Other)
 }
 
 /// No path may lead out from under the base URL, however a server decodes it.
@@ -171,17 +171,17 @@ mod tests {
     }
 
     #[test]
-    fn a_path_names_its_manner_and_its_provider() {
+    fn a_path_names_its_delivery_and_its_provider() {
         let cases = [
-            ("/live/ark/responses", "ark", Manner::Live),
-            ("/lively/responses", "lively", Manner::Held),
-            ("/my%20ark/responses", "my ark", Manner::Held),
+            ("/live/ark/responses", "ark", Delivery::Live),
+            ("/lively/responses", "lively", Delivery::Held),
+            ("/my%20ark/responses", "my ark", Delivery::Held),
         ];
-        for (path, provider, manner) in cases {
+        for (path, provider, delivery) in cases {
             let addressed = post(path).unwrap();
             assert_eq!(
-                (addressed.provider.as_str(), addressed.manner),
-                (provider, manner),
+                (addressed.provider.as_str(), addressed.delivery),
+                (provider, delivery),
                 "{path}"
             );
         }

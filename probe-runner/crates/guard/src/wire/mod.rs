@@ -6,7 +6,7 @@ mod headers;
 mod reply;
 mod request_body;
 
-pub use self::address::{Addressed, Endpoint, LIVE, Manner};
+pub use self::address::{Addressed, Delivery, LIVE, Resource};
 pub use self::caller::{Caller, Credentials, KEY_HEADERS, is_from_this_machine};
 pub use self::headers::{announced_timeout, for_fallback, for_provider};
 pub use self::reply::{ClientReply, OwnError, ProviderReply, ReplyBody, Stamp};

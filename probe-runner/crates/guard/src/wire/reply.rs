@@ -68,8 +68,8 @@ impl ProviderReply {
     }
 
     /// Gives what was streamed as the JSON document that it would otherwise have been.
-    pub fn in_place_of_stream(head: &Parts, status: StatusCode, document: &Value) -> Self {
-        let mut reply = Self::as_it_came(head, document.to_string());
+    pub fn in_place_of_stream(head: &Parts, status: StatusCode, document: String) -> Self {
+        let mut reply = Self::as_it_came(head, document);
         reply.status = status;
         reply.headers.insert(CONTENT_TYPE, JSON);
         reply

@@ -4,4 +4,5 @@ mod chat;
 mod framing;
 mod messages;
 mod outcome;
+mod pieces;
 mod responses;

@@ -48,7 +48,7 @@ proptest! {
     fn a_completion_comes_back_whole_however_it_is_cut(
         content in awkward_text(),
         reasoning in awkward_text(),
-        arguments in prop::collection::vec(awkward_text(), 1..4),
+        arguments in prop::collection::vec(awkward_text().prop_map(|text| json!({ "text": text }).to_string()), 1..4),
         lengths in lengths(),
     ) {
         let mut events = vec![delta(&json!({ "role": "assistant", "content": null, "channel": "final" }))];
@@ -157,4 +157,40 @@ fn logprobs_are_joined_and_a_repeated_message_is_not() {
         choice["logprobs"],
         json!({ "content": [{ "token": "a" }, { "token": "a" }] })
     );
+}
+
+#[test]
+fn calls_with_one_index_and_no_ids_stay_apart() {
+    let call = |name| json!({ "index": 0, "function": { "name": name, "arguments": "{}" } });
+    let message = message_from(&["a", "b"].map(|name| json!({ "tool_calls": [call(name)] })));
+    assert_eq!(message["tool_calls"][0]["function"], call("a")["function"]);
+    assert_eq!(message["tool_calls"][1]["function"], call("b")["function"]);
+}
+
+#[test]
+fn calls_of_an_unknown_type_stay_apart() {
+    let calls =
+        json!([{ "id": "a", "search": { "for": "x" } }, { "id": "b", "search": { "for": "y" } }]);
+    let message = message_from(&[json!({ "tool_calls": calls })]);
+    assert_eq!(message["tool_calls"], calls);
+}
+
+#[test]
+fn an_empty_list_does_not_hide_a_message_that_comes_whole() {
+    let whole = json!({ "role": "assistant", "content": "hi" });
+    let events = [
+        delta(&json!({ "role": "assistant", "content": "", "tool_calls": [] })),
+        chunk(&json!({ "message": whole, "finish_reason": "stop" })),
+    ];
+    let completion = assembled(Api::Chat, &events).unwrap();
+    assert_eq!(completion["choices"][0]["message"], whole);
+}
+
+#[test]
+fn the_token_ids_of_each_chunk_are_joined() {
+    let piece = |id: u8| {
+        chunk(&json!({ "delta": { "content": "a" }, "token_ids": [id], "finish_reason": "stop" }))
+    };
+    let completion = assembled(Api::Chat, &[piece(7), piece(7), piece(9)]).unwrap();
+    assert_eq!(completion["choices"][0]["token_ids"], json!([7, 7, 9]));
 }

@@ -2,7 +2,9 @@ use model::provider::Api;
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
-use super::streams::{assembled, assembled_in_chunks, awkward_text, lengths, pieces};
+use super::streams::{
+    assembled, assembled_in_chunks, assembled_text, awkward_text, lengths, pieces,
+};
 
 fn start() -> Value {
     let usage = json!({ "input_tokens": 5, "output_tokens": 1 });
@@ -73,20 +75,26 @@ proptest! {
     }
 }
 
+fn calling_with(input: &str, stop_reason: &str) -> Vec<Value> {
+    let delta = json!({ "type": "input_json_delta", "partial_json": input });
+    let call = block(0, &tool_use(&json!({})), vec![delta]);
+    [vec![start()], call, ending(stop_reason)].concat()
+}
+
 #[test]
-fn half_of_a_tools_input_makes_a_reply_only_at_the_output_cap() {
-    let stopping_for = |stop_reason| {
-        let half = json!({ "type": "input_json_delta", "partial_json": "{\"pa" });
-        let events = [
-            vec![start()],
-            block(0, &tool_use(&json!({})), vec![half]),
-            ending(stop_reason),
-        ];
-        assembled(Api::Messages, &events.concat())
-    };
-    assert_eq!(stopping_for("tool_use"), None);
+fn input_that_is_no_json_makes_a_reply_only_at_the_output_cap() {
     assert_eq!(
-        stopping_for("max_tokens").unwrap()["content"],
-        json!([tool_use(&json!({}))])
+        assembled(Api::Messages, &calling_with("{]", "tool_use")),
+        None
     );
+    let capped = assembled(Api::Messages, &calling_with("{\"pa", "max_tokens"));
+    assert_eq!(capped.unwrap()["content"], json!([tool_use(&json!({}))]));
+}
+
+#[test]
+fn a_number_in_a_tools_input_keeps_every_digit() {
+    let input = r#"{"account": 123456789012345678901234}"#;
+    let events = calling_with(input, "tool_use");
+    let text = assembled_text(Api::Messages, &events, &[usize::MAX]).unwrap();
+    assert!(text.contains(input), "{text}");
 }

@@ -33,6 +33,11 @@ pub fn assembled(api: Api, events: &[Value]) -> Option<Value> {
 }
 
 pub fn assembled_in_chunks(api: Api, events: &[Value], lengths: &[usize]) -> Option<Value> {
+    let text = assembled_text(api, events, lengths)?;
+    Some(serde_json::from_str(&text).unwrap())
+}
+
+pub fn assembled_text(api: Api, events: &[Value], lengths: &[usize]) -> Option<String> {
     let mut stream = String::new();
     for event in events {
         stream.extend([": keep-alive\r\n\r\ndata: ", &event.to_string(), "\n\n"]);

@@ -9,7 +9,7 @@ use crate::reason::Reason;
 /// A provider that asks for a longer wait is left for the fallback at once.
 const LONGEST_STATED_WAIT: Duration = Duration::from_secs(15);
 
-enum Ending {
+enum ProviderState {
     /// The client has its reply, or has gone.
     Settled,
     Stalled,
@@ -28,14 +28,14 @@ pub fn next(situation: &Situation) -> Next {
         return Next::Stop;
     };
     let backoff = situation.limits.backoff_after(1);
-    let wait = match Ending::of(last) {
-        Ending::Settled => return Next::Stop,
-        Ending::Stalled => (!situation.has_fallback).then_some(Duration::ZERO),
-        Ending::Broken => Some(Duration::ZERO),
-        Ending::Disconnected => Some(backoff),
+    let wait = match ProviderState::of(last) {
+        ProviderState::Settled => return Next::Stop,
+        ProviderState::Stalled => (!situation.has_fallback).then_some(Duration::ZERO),
+        ProviderState::Broken => Some(Duration::ZERO),
+        ProviderState::Disconnected => Some(backoff),
         // With no fallback the client gets the reply, and owns the retries.
-        Ending::Busy if situation.has_fallback => wait_for_busy_provider(last, backoff),
-        Ending::Busy | Ending::Closed => None,
+        ProviderState::Busy if situation.has_fallback => wait_for_busy_provider(last, backoff),
+        ProviderState::Busy | ProviderState::Closed => None,
     };
     let is_first_attempt = situation.tried.len() == 1;
     match wait {
@@ -52,7 +52,7 @@ fn wait_for_busy_provider(last: &Tried, backoff: Duration) -> Option<Duration> {
     }
 }
 
-impl Ending {
+impl ProviderState {
     fn of(attempt: &Tried) -> Self {
         let reason = attempt.reason();
         let relayed = attempt.seen.relayed;

@@ -9,15 +9,16 @@ use probes::llm::ReplyError;
 use probes::llm::exchange::Rejection;
 
 use super::clock::{Alarm, Clock};
+use crate::budget::OverBudget;
 use crate::wire::ProviderReply;
 
-pub struct Ending {
+pub struct AttemptResult {
     pub finding: Finding,
     pub reply: Option<ProviderReply>,
     pub relayed: Relayed,
 }
 
-impl Ending {
+impl AttemptResult {
     pub fn answered(reply: ProviderReply) -> Self {
         Self::from(Finding::new(Reason::Ok, "answered")).with(reply)
     }
@@ -25,9 +26,9 @@ impl Ending {
     pub fn rejected(rejection: Rejection) -> Self {
         let summary = format!("HTTP {}", rejection.head.status.as_u16());
         let reply = ProviderReply::as_it_came(&rejection.head, rejection.body);
-        let mut ending = Self::reworded(&rejection.error.failure, summary).with(reply);
-        ending.relayed.has_error_status = true;
-        ending
+        let mut result = Self::reworded(&rejection.error.failure, summary).with(reply);
+        result.relayed.has_error_status = true;
+        result
     }
 
     pub fn no_answer(error: &ReplyError) -> Self {
@@ -35,16 +36,24 @@ impl Ending {
         let summary = match (failure.reason, &error.provider_words) {
             (_, Some(_)) => "an error inside HTTP 200",
             (Reason::Refused, None) => "the model refused",
-            (Reason::Protocol, None) => "HTTP 200, but the reply is no model's, or is over 64 MiB",
+            (Reason::Protocol, None) => {
+                "HTTP 200, but the reply is not a model's valid JSON, or is over 64 MiB"
+            }
             (_, None) => &failure.summary,
         };
         Self::reworded(failure, summary.to_owned())
     }
 
     pub fn timed_out(clock: &Clock, alarm: Alarm) -> Self {
-        let mut ending = Self::from(Finding::new(Reason::Deadline, clock.describe(alarm)));
-        ending.relayed.is_uncounted = !clock.is_silence_telling();
-        ending
+        let mut result = Self::from(Finding::new(Reason::Deadline, clock.describe(alarm)));
+        result.relayed.is_uncounted = !clock.silence_shows_trouble();
+        result
+    }
+
+    pub fn over_budget(over: &OverBudget) -> Self {
+        let mut result = Self::from(Finding::new(Reason::Overloaded, over.to_string()));
+        result.relayed.is_uncounted = true;
+        result
     }
 
     pub fn with(self, reply: ProviderReply) -> Self {
@@ -62,7 +71,7 @@ impl Ending {
     }
 }
 
-impl From<Finding> for Ending {
+impl From<Finding> for AttemptResult {
     fn from(finding: Finding) -> Self {
         Self {
             finding,
@@ -72,7 +81,7 @@ impl From<Finding> for Ending {
     }
 }
 
-impl From<Failure> for Ending {
+impl From<Failure> for AttemptResult {
     fn from(failure: Failure) -> Self {
         Finding::from(failure).into()
     }
