@@ -167,7 +167,7 @@ impl ProbeReader<'_> {
         let configured = self.intervals.get(name.as_str());
         let is_in_use = quiet < RETIRED_AFTER
             && !self.one_offs.contains(&name)
-            && !latest.as_ref().is_some_and(is_mute_call);
+            && !latest.as_ref().is_some_and(is_call_without_verdict);
         Ok(ProbeState {
             overdue: matches!(configured, Some(Some(every)) if quiet > *every * 2),
             counts: configured.is_some() || is_in_use,
@@ -193,7 +193,7 @@ impl ProbeReader<'_> {
 }
 
 /// A provider that has had only such calls, as from a caller with a wrong key, is not known to be in trouble.
-fn is_mute_call(record: &Record) -> bool {
+fn is_call_without_verdict(record: &Record) -> bool {
     GuardCall::of(record).is_some_and(|call| call.provider_reason().is_none())
 }
 

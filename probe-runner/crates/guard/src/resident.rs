@@ -59,7 +59,7 @@ pub fn serve(
     supervise(context, &mut planner, setup, async |session| {
         // This dismisses the warden, which holds a copy of the listening socket and is not needed until an alert.
         session.commit().await;
-        let mut orders = Orders::listen().map_err(StartError::Signals)?;
+        let mut signals = ControlSignals::listen().map_err(StartError::Signals)?;
         on_note(Note::Listening {
             base_url: &listener.base_url(),
             providers: routes.names().collect(),
@@ -68,8 +68,8 @@ pub fn serve(
         let server = Server::new(session, routes, None);
         tokio::select! {
             ended = server::serve(&server, listener) => ended,
-            never = stop_when_told(&server, &mut orders.terminate, &mut orders.interrupt, &on_note) => match never {},
-            never = reloader.reload_when_told(&server, &mut orders.hang_up, &on_note) => match never {},
+            never = stop_when_told(&server, &mut signals.terminate, &mut signals.interrupt, &on_note) => match never {},
+            never = reloader.reload_when_told(&server, &mut signals.hang_up, &on_note) => match never {},
         }
     })?
 }
@@ -80,13 +80,13 @@ fn tell_shortcomings(routes: &Routes, on_note: impl Fn(Note)) {
     }
 }
 
-struct Orders {
+struct ControlSignals {
     terminate: Signal,
     interrupt: Signal,
     hang_up: Signal,
 }
 
-impl Orders {
+impl ControlSignals {
     fn listen() -> io::Result<Self> {
         Ok(Self {
             terminate: signal(SignalKind::terminate())?,

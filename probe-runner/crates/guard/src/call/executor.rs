@@ -18,7 +18,7 @@ use tokio::time::Instant;
 use warden::{Interrupts, clock};
 
 use super::attempt::attempt;
-use super::board::Board;
+use super::cache::ProviderCache;
 use super::client::Client;
 use super::context::AttemptContext;
 use super::leg::Leg;
@@ -33,7 +33,7 @@ pub struct CallExecutor<'a> {
     pub client: Client,
     pub id: &'a str,
     pub end: Instant,
-    pub board: &'a Board,
+    pub cache: &'a ProviderCache,
     pub budget: &'a Budget,
     pub recorder: &'a Recorder,
     pub redactor: &'a Redactor,
@@ -110,7 +110,7 @@ impl<'a> Executor for CallExecutor<'a> {
 impl CallExecutor<'_> {
     fn pass_breaker(&self, leg: &Leg) -> Result<(), Failure> {
         let circuit = leg.circuit();
-        let breaker = self.board.breaker(&circuit);
+        let breaker = self.cache.breaker(&circuit);
         // With nowhere else to go, a provider's quick error serves the client better than ours.
         if leg.is_last && !breaker.last_failure_was_a_stall() {
             return Ok(());
@@ -133,13 +133,13 @@ impl CallExecutor<'_> {
         };
         let provider = &leg.upstream.name;
         let tokens = self.request.expected_tokens();
-        if !self.board.has_room(provider, tokens, ceiling) {
+        if !self.cache.has_room(provider, tokens, ceiling) {
             let ceiling = human::count(ceiling);
             let summary =
                 format!("{provider} has reached its {ceiling} tokens a day as a fallback");
             return Err(Failure::new(Reason::Blocked, summary));
         }
-        self.board.spend_as_fallback(provider, tokens);
+        self.cache.spend_as_fallback(provider, tokens);
         Ok(())
     }
 
@@ -149,7 +149,7 @@ impl CallExecutor<'_> {
             && let Some(reported) = seen.metrics.reported_tokens()
         {
             let more = reported.saturating_sub(self.request.expected_tokens());
-            self.board.spend_as_fallback(&leg.upstream.name, more);
+            self.cache.spend_as_fallback(&leg.upstream.name, more);
         }
     }
 
@@ -222,7 +222,7 @@ impl CallExecutor<'_> {
             effect: Effect::of_request(seen.reason(), seen.finding.retry_after),
             prompt_chars: Some(self.request.body.length()),
         };
-        let is_clear = self.board.note(&leg.circuit(), sample);
+        let is_clear = self.cache.note(&leg.circuit(), sample);
         seen.relayed.is_uncounted = seen.reason().succeeded() && !is_clear;
     }
 }

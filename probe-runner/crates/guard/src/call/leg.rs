@@ -61,7 +61,7 @@ impl<'a> Leg<'a> {
         self.fallback?.tokens_per_day
     }
 
-    /// The board admits the guard's requests, so the engine is given no breaker or ceiling to ask the store about.
+    /// The cache admits the guard's requests, so the engine is given no breaker or ceiling to ask the store about.
     pub fn provider_use(&self, request: &CallRequest) -> ProviderUse {
         ProviderUse {
             name: self.upstream.name.clone(),

@@ -1,10 +1,10 @@
 //! A call is one client's request for a model's answer, from its plan to its record.
 //!
-//! The engine's attempt loop chooses which `leg` to try. The `executor` has each admitted by the `board` of breakers,
+//! The engine's attempt loop chooses which `leg` to try. The `executor` has each admitted by the `cache` of breakers,
 //! and makes the `attempt`. Its `holding` runs under a `clock`, and what is `received` may be the reply to the `client`.
 
 mod attempt;
-mod board;
+mod cache;
 mod client;
 mod clock;
 mod context;
@@ -17,6 +17,6 @@ mod request;
 mod result;
 mod streaming;
 
-pub use self::board::Board;
+pub use self::cache::ProviderCache;
 pub use self::planning::{Facilities, answer};
 pub use self::request::CallRequest;

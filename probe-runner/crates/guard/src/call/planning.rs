@@ -22,7 +22,7 @@ use tokio::sync::oneshot;
 use tokio::time::Instant;
 use warden::{Interrupts, id};
 
-use super::board::Board;
+use super::cache::ProviderCache;
 use super::client::Client;
 use super::executor::CallExecutor;
 use super::leg::Leg;
@@ -39,7 +39,7 @@ const STRANGER_NOTE: &str = "the caller did not show the provider's configured k
 #[derive(Clone, Copy)]
 pub struct Facilities<'a> {
     pub session: &'a Session<'a>,
-    pub board: &'a Board,
+    pub cache: &'a ProviderCache,
     pub budget: &'a Budget,
     pub redactor: &'a Redactor,
     /// This stands for the key of the provider, for the one job that we run.
@@ -56,7 +56,7 @@ pub async fn answer(
 ) -> Record {
     let Facilities {
         session,
-        board,
+        cache,
         budget,
         redactor,
         token,
@@ -77,7 +77,7 @@ pub async fn answer(
         client: Client::new(request.api, reply_to),
         id: &id,
         end: Instant::now() + total,
-        board,
+        cache,
         budget,
         recorder: session.recorder(),
         redactor,
@@ -112,7 +112,7 @@ async fn legs<'a>(call: &CallExecutor<'_>, route: &'a Route, model: String) -> V
     let CallExecutor {
         request,
         caller,
-        board,
+        cache,
         ..
     } = *call;
     let destination = route.destination(&request.addressed, &request.headers, caller);
@@ -128,13 +128,13 @@ async fn legs<'a>(call: &CallExecutor<'_>, route: &'a Route, model: String) -> V
         let circuits = legs.iter().map(Leg::circuit).collect();
         let capped = legs.iter().filter(|leg| leg.ceiling().is_some());
         let capped = capped.map(|leg| leg.upstream.name.clone()).collect();
-        board.refresh(call.recorder, circuits, capped).await;
+        cache.refresh(call.recorder, circuits, capped).await;
     }
     // The policy is more patient with a provider that has no fallback, so one that is used up must not count as one.
     let tokens = request.expected_tokens();
     legs.retain(|leg| {
         leg.ceiling()
-            .is_none_or(|ceiling| board.has_room(&leg.upstream.name, tokens, ceiling))
+            .is_none_or(|ceiling| cache.has_room(&leg.upstream.name, tokens, ceiling))
     });
     if let Some(last) = legs.last_mut() {
         last.is_last = true;

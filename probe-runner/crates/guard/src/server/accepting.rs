@@ -8,7 +8,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use model::values::ListenAddress;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use nix::sys::socket::{Backlog, listen};
+use nix::sys::socket;
 use tokio::net::{TcpListener, TcpStream};
 
 use super::connection::{self, Room};
@@ -41,7 +41,7 @@ impl Listener {
 
     fn try_bind(address: SocketAddr) -> io::Result<Self> {
         let socket = net::TcpListener::bind(address)?;
-        listen(&socket, Backlog::MAXCONN)?;
+        socket::listen(&socket, socket::Backlog::MAXCONN)?;
         socket.set_nonblocking(true)?;
         let address = socket.local_addr()?;
         Ok(Self { socket, address })
@@ -57,16 +57,16 @@ pub async fn serve(server: &Server<'_>, listener: Listener) -> Result<(), Error>
         let routes = server.routes();
         let recorder = server.session.recorder();
         server
-            .board
+            .cache
             .load(recorder, routes.cooldowns(), routes.capped_fallbacks())
             .await;
         drop(routes);
         serve_connections(server, listener).await;
-        server.books.close();
+        server.backlog.close();
     };
     tokio::join!(
         serve_all,
-        server.books.keep(server.session, || server.routes())
+        server.backlog.keep(server.session, || server.routes())
     );
     Ok(())
 }

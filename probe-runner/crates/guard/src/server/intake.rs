@@ -61,14 +61,14 @@ pub async fn handle(server: &Server<'_>, exchange: Exchange, client_left: &Inter
     };
     let facilities = Facilities {
         session: server.session,
-        board: &server.board,
+        cache: &server.cache,
         budget: &server.budget,
         redactor: &routes.redactor,
         token: server.token.as_ref(),
         client_left,
     };
     let record = call::answer(facilities, screened.route, &request, exchange.reply_to).await;
-    server.books.note(record);
+    server.backlog.note(record);
 }
 
 impl Exchange {

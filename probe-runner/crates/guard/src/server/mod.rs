@@ -1,7 +1,7 @@
 //! The server takes each request from its socket to a call, or refuses it quickly.
 
 mod accepting;
-mod books;
+mod backlog;
 mod connection;
 mod intake;
 mod pass_through;

@@ -7,16 +7,16 @@ use engine::session::Session;
 use model::secret::Secret;
 use tokio_util::sync::CancellationToken;
 
-use super::books::Books;
+use super::backlog::Backlog;
 use crate::budget::Budget;
-use crate::call::Board;
+use crate::call::ProviderCache;
 use crate::routes::Routes;
 
 pub struct Server<'a> {
     pub(super) session: &'a Session<'a>,
     pub(super) token: Option<Secret>,
-    pub(super) board: Board,
-    pub(super) books: Books,
+    pub(super) cache: ProviderCache,
+    pub(super) backlog: Backlog,
     pub(super) budget: Budget,
     pub(super) draining: CancellationToken,
     pub(super) aborting: CancellationToken,
@@ -29,8 +29,8 @@ impl<'a> Server<'a> {
         Self {
             session,
             token,
-            board: Board::default(),
-            books: Books::default(),
+            cache: ProviderCache::default(),
+            backlog: Backlog::default(),
             budget: Budget::default(),
             draining: CancellationToken::new(),
             aborting: CancellationToken::new(),

@@ -9,7 +9,7 @@ use model::time::Millis;
 use rusqlite::params;
 
 use super::connection::{Database, integer, reason};
-use super::records::{NEWEST_FIRST, NOT_A_MUTE_CALL, NOT_AN_EXPIRED_WAIT};
+use super::records::{NEWEST_FIRST, NOT_A_CALL_WITHOUT_VERDICT, NOT_AN_EXPIRED_WAIT};
 use crate::error::Result;
 
 impl Database {
@@ -37,7 +37,7 @@ impl Database {
     ) -> Result<Vec<(Reason, Millis)>> {
         let sql = format!(
             "SELECT coalesce(provider_reason, reason), started_ms FROM record
-             WHERE probe = ? AND started_ms <= ? AND id != ? AND {NOT_A_MUTE_CALL}
+             WHERE probe = ? AND started_ms <= ? AND id != ? AND {NOT_A_CALL_WITHOUT_VERDICT}
              AND NOT imported AND reason != 'overlap' AND {NOT_AN_EXPIRED_WAIT}
              {NEWEST_FIRST} LIMIT ?"
         );

@@ -14,7 +14,8 @@ use crate::error::{Error, Result};
 pub(super) const NOT_AN_EXPIRED_WAIT: &str =
     "(reason != 'interrupted' OR json_extract(json, '$.details.wait_expired') IS NULL)";
 /// This condition leaves out a guard call that shows nothing about its provider's health.
-pub(super) const NOT_A_MUTE_CALL: &str = "(guard_model IS NULL OR provider_reason IS NOT NULL)";
+pub(super) const NOT_A_CALL_WITHOUT_VERDICT: &str =
+    "(guard_model IS NULL OR provider_reason IS NOT NULL)";
 pub(super) const NEWEST_FIRST: &str = "ORDER BY started_ms DESC, position DESC";
 const FAILED_BEFORE: &str =
     "started_ms < ?1 AND status = 'failing' AND NOT cancelled AND probe = coalesce(?2, probe)";
@@ -153,7 +154,7 @@ impl Database {
         let sql = format!(
             "SELECT json FROM record WHERE probe = ? AND started_ms <= ?
              AND reason NOT IN ('overlap', 'blocked') AND {NOT_AN_EXPIRED_WAIT}
-             AND {NOT_A_MUTE_CALL} {NEWEST_FIRST} LIMIT 1"
+             AND {NOT_A_CALL_WITHOUT_VERDICT} {NEWEST_FIRST} LIMIT 1"
         );
         if let Some(judged) = self.select_records(&sql, params![probe, now])?.pop() {
             return Ok(Some(judged));

@@ -115,7 +115,7 @@ impl Breaker {
 
     fn is_too_small(&self, prompt_chars: Option<u64>, now: Millis) -> bool {
         match (self.stalls, prompt_chars) {
-            (Some(stalls), Some(chars)) => stalls.dwarf(chars, now),
+            (Some(stalls), Some(chars)) => stalls.are_much_larger_than(chars, now),
             _ => false,
         }
     }

@@ -37,7 +37,7 @@ impl Stalls {
     }
 
     /// Says whether a request is too small for these stalls to say anything about it, or it about them.
-    pub(super) fn dwarf(self, chars: u64, now: Millis) -> bool {
+    pub(super) fn are_much_larger_than(self, chars: u64, now: Millis) -> bool {
         self.are_remembered(now) && chars.saturating_mul(2) < self.smallest_chars
     }
 

@@ -1,4 +1,4 @@
-//! The board keeps breakers and ceilings in memory, so that no call depends on the store.
+//! The cache keeps breakers and ceilings in memory, so that no call depends on the store.
 //!
 //! Our own results move it at once. What other processes have stored, such as a probe's pass or a reset, is read when a
 //! call begins, if the store answers in time.
@@ -18,7 +18,7 @@ const FRESH_FOR: Duration = Duration::from_secs(1);
 const MANY_BREAKERS: usize = 1000;
 
 #[derive(Default)]
-pub struct Board {
+pub struct ProviderCache {
     breakers: RefCell<HashMap<String, Remembered<Breaker>>>,
     /// This is what each provider has cost as a fallback in the last 24 hours.
     spending: RefCell<HashMap<String, Remembered<u64>>>,
@@ -37,7 +37,7 @@ struct Stored {
     spending: Vec<(String, u64)>,
 }
 
-impl Board {
+impl ProviderCache {
     /// Reads these breakers, and the spending of these providers, unless what we remember is fresh.
     pub async fn refresh(
         &self,

@@ -18,7 +18,7 @@ const STORING_DELAY: Duration = Duration::from_millis(250);
 const TELLING_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub struct Books {
+pub struct Backlog {
     has_unstored: Notify,
     has_untold: Notify,
     /// This is the latest call under each name that says anything about its provider.
@@ -26,7 +26,7 @@ pub struct Books {
     closing: CancellationToken,
 }
 
-impl Books {
+impl Backlog {
     pub fn note(&self, record: Record) {
         self.has_unstored.notify_one();
         if GuardCall::of(&record)
@@ -44,7 +44,7 @@ impl Books {
         self.closing.cancel();
     }
 
-    /// Ends once the books are closed, and all that was noted has been dealt with.
+    /// Ends once it is closed, and all that was noted has been dealt with.
     pub async fn keep(&self, session: &Session<'_>, routes: impl Fn() -> Rc<Routes>) {
         let store = async || session.recorder().commit().await;
         let tell = async || {
