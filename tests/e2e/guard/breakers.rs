@@ -3,7 +3,7 @@
 use simulator::{Reply, Request, wire};
 
 use super::rig::{CHAT, KEY_HEADER, Providers, QUICK, Rig, large, question};
-use crate::support::{Switch, llm_probe, wait_until};
+use crate::support::{Switch, llm_probe, serve, wait_until};
 
 fn stall_three_times(rig: &Rig, provider: &str) {
     let path = format!("/{provider}/chat/completions");
@@ -49,6 +49,65 @@ fn with_no_fallback_only_a_breaker_that_stalls_opened_refuses() {
     for _ in 0..5 {
         rig.ask("alone", &question("http-500")).is(500);
     }
+}
+
+#[test]
+fn an_impatient_client_shuts_out_no_patient_one() {
+    let rig = Providers::scripted(|request| match request.index {
+        0..3 => Reply::stream().hang(),
+        _ => wire::healthy(request),
+    })
+    .guarded("guard.first_output = '2s'");
+    let impatient = [KEY_HEADER, "x-stainless-read-timeout: 1"];
+    let path = "/alone/chat/completions";
+    for mut call in [0; 3].map(|_| rig.guard.begin(path, &impatient, &question("m"))) {
+        call.answer().is(424);
+    }
+    rig.ask("alone", &question("m")).is(200);
+}
+
+#[test]
+fn a_fallback_whose_breaker_is_open_does_not_keep_a_healed_provider_from_being_asked() {
+    let healed = Switch::default();
+    let mut providers = healing_when(&healed);
+    providers.spare = serve(|_| Reply::stream().hang());
+    let rig = providers.guarded(QUICK);
+    for mut call in [0; 3].map(|_| rig.guard.begin(CHAT, &[KEY_HEADER], &question("m"))) {
+        call.answer().is(424);
+    }
+    healed.turn_on();
+    rig.ask("main", &question("m")).is(200).came_from("main");
+}
+
+#[test]
+fn a_call_that_a_breaker_turned_away_says_what_opened_it() {
+    let rig = Rig::quick();
+    for _ in 0..2 {
+        rig.ask("main", &question("http-402")).came_from("spare");
+    }
+    assert_eq!(rig.counts(), [1, 2]);
+    rig.guard
+        .stop()
+        .run("show guard:main")
+        .says("the provider said quota");
+}
+
+#[test]
+fn a_pause_holds_while_the_call_that_met_it_waits_to_retry() {
+    let limited = |_: &Request| Reply::whole(429, &[("retry-after", "10")], "slow down");
+    let rig = Providers::scripted(limited).guarded("");
+    let _waiting = rig.guard.begin(CHAT, &[KEY_HEADER], &question("m"));
+    wait_until("the pause", || {
+        let journal = rig
+            .guard
+            .sandbox
+            .sh("cat .local/state/probe-runner/journal/*");
+        journal.stdout.contains("rate-limit")
+    });
+    for _ in 0..3 {
+        rig.ask("main", &question("m")).came_from("spare");
+    }
+    assert_eq!(rig.counts(), [1, 3]);
 }
 
 #[test]

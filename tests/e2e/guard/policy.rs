@@ -142,7 +142,8 @@ fn the_total_ends_a_call_whose_output_still_flows_and_blames_nobody() {
     rig.ask("main", &streamed("slow-60"))
         .is(424)
         .says("guard: deadline");
-    assert_eq!(rig.guard.records(1)[0]["attempts"][0]["uncounted"], true);
+    let skips = &rig.guard.records(1)[0]["attempts"][0]["skips"];
+    assert_eq!(*skips, json!({ "breaker": true, "alerts": true }));
 }
 
 #[test]
@@ -155,4 +156,8 @@ fn a_fallback_is_used_only_up_to_its_ceiling_even_after_a_restart() {
         .post(CHAT, &[KEY_HEADER], &question("http-401"))
         .is(401);
     assert_eq!(rig.spare.requests().len(), 1);
+    guard
+        .stop()
+        .run("show guard:main")
+        .says("spare has reached its 45 tokens a day");
 }

@@ -29,7 +29,8 @@ impl<'a> Dispatcher<'a> {
 
     pub fn dispatch(&self, event: Event) {
         match event {
-            Event::AttemptStarting { run } => self.recorder.note(run),
+            // During the wait for a retry, other calls must already see the failure that caused it.
+            Event::AttemptStarting { run } | Event::Retrying { run, .. } => self.recorder.note(run),
             Event::Finished { run } => {
                 self.recorder.finish(run);
                 if self.monitored.contains_key(&run.probe) {

@@ -4,7 +4,7 @@ use crate::details::Details;
 use crate::finding::{Failure, Finding};
 use crate::metrics::Metrics;
 use crate::reason::Reason;
-use crate::record::{Output, Process};
+use crate::record::{Output, Process, Skips};
 
 #[derive(Clone, Debug)]
 pub struct Observation {
@@ -26,8 +26,7 @@ pub struct Relayed {
     pub has_error_status: bool,
     /// The client has this reply, or a part of it, so no other may follow.
     pub is_final: bool,
-    /// It shows nothing about the provider's health.
-    pub is_uncounted: bool,
+    pub skips: Skips,
 }
 
 impl Observation {

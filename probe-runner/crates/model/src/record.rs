@@ -88,9 +88,31 @@ pub struct Attempt {
     pub tokens: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_after_ms: Option<u64>,
-    /// It shows nothing about the provider's health, so it moves no breaker and no alert.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub uncounted: bool,
+    #[serde(default, skip_serializing_if = "Skips::is_nothing")]
+    pub skips: Skips,
+}
+
+/// An attempt of the guard's may show too little about its provider to move a breaker, or to raise or end an alert.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Skips {
+    pub breaker: bool,
+    pub alerts: bool,
+}
+
+impl Skips {
+    pub const BOTH: Self = Self {
+        breaker: true,
+        alerts: true,
+    };
+
+    #[expect(
+        clippy::trivially_copy_pass_by_ref,
+        reason = "serde passes a reference"
+    )]
+    fn is_nothing(&self) -> bool {
+        !self.breaker && !self.alerts
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

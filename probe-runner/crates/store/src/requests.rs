@@ -11,7 +11,7 @@ use model::time::Millis;
 
 /// Names the breaker that an attempt counts for. A control request has none.
 pub fn breaker_of(attempt: &Attempt) -> Option<String> {
-    if attempt.role != Role::Main || attempt.uncounted {
+    if attempt.role != Role::Main || attempt.skips.breaker {
         return None;
     }
     let provider = attempt.provider.as_ref()?;

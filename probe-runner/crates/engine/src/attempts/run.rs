@@ -10,7 +10,7 @@ use model::phase::Phase;
 use model::policy::{advice, verdict};
 use model::reason::Reason;
 use model::recipe::ProviderUse;
-use model::record::{Attempt, Record, Role};
+use model::record::{Attempt, Record, Role, Skips};
 use model::redact::Redactor;
 use model::time::Time;
 use tokio::time::Instant;
@@ -109,7 +109,7 @@ impl<'a> Run<'a> {
             prompt_chars: provider.map(|provider| provider.prompt_chars),
             tokens_per_day: provider.and_then(|provider| provider.tokens_per_day),
             retry_after_ms: None,
-            uncounted: false,
+            skips: Skips::default(),
         });
         self.dispatch(Event::AttemptStarting { run: &record });
         record.attempts.len() - 1
@@ -119,7 +119,7 @@ impl<'a> Run<'a> {
         let mut record = self.record.borrow_mut();
         let attempt = &mut record.attempts[index];
         attempt.reason = seen.reason();
-        attempt.uncounted = seen.relayed.is_uncounted;
+        attempt.skips = seen.relayed.skips;
         attempt.duration_ms = took.as_millis() as u64;
         attempt
             .provider_request_id

@@ -43,7 +43,9 @@ pub async fn attempt(
             Ok(Step::Continue(plainer)) => streaming = plainer,
             Ok(Step::Break(result)) => return result,
             Err(Break::Unreachable(failure)) => return failure.into(),
-            Err(Break::Clock(alarm)) => return AttemptResult::timed_out(&clock, alarm),
+            Err(Break::Clock(alarm)) => {
+                return AttemptResult::timed_out(&clock, alarm, !leg.is_last);
+            }
             Err(Break::Memory(over)) => return AttemptResult::over_budget(&over),
         }
     }

@@ -82,6 +82,10 @@ impl Clock {
         self.silence() >= self.longest_silence() / TROUBLING_SHARE
     }
 
+    pub fn has_reached_silence_limit(&self) -> bool {
+        self.silence() >= self.longest_silence()
+    }
+
     pub fn describe(&self, alarm: Alarm) -> String {
         let limit = human::duration(self.longest_silence());
         let waited = human::duration(self.started.elapsed());

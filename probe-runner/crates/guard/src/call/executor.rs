@@ -7,8 +7,8 @@ use engine::attempts::{Executor, Gathered, Order};
 use model::finding::{Failure, Finding};
 use model::observation::Observation;
 use model::policy::breaker::{Admission, Effect, Sample};
-
 use model::reason::Reason;
+use model::record::Skips;
 use model::redact::Redactor;
 use model::text::human;
 use model::time::Millis;
@@ -58,7 +58,10 @@ impl<'a> Executor for CallExecutor<'a> {
         if self.caller != Caller::Stranger && !leg.was_tried.get() {
             self.pass_breaker(leg)?;
         }
-        self.spend_within_ceiling(leg)
+        match self.spent_ceiling(leg) {
+            Some(summary) => Err(Failure::new(Reason::Blocked, summary)),
+            None => Ok(()),
+        }
     }
 
     /// Nothing else runs beside an attempt of the guard's, so only the client's leaving cancels it.
@@ -69,6 +72,7 @@ impl<'a> Executor for CallExecutor<'a> {
     ) -> Observation {
         let leg = order.work;
         leg.was_tried.set(true);
+        self.spend_estimate(leg);
         let context = AttemptContext {
             request: self.request,
             leg,
@@ -117,7 +121,7 @@ impl CallExecutor<'_> {
         }
         let standing = circuit.standing_for(&breaker, self.request.body.length());
         if let Some(refusal) = standing.refusal() {
-            return Err(refusal);
+            return Err(refusal.advise("The guard tries the provider again when that time is up."));
         }
         if standing.admission == Admission::Trial {
             let claim = self.recorder.claim(LockName::Named(&circuit.name));
@@ -127,20 +131,28 @@ impl CallExecutor<'_> {
         Ok(())
     }
 
-    fn spend_within_ceiling(&self, leg: &Leg) -> Result<(), Failure> {
-        let Some(ceiling) = leg.ceiling() else {
-            return Ok(());
-        };
+    /// Says so if this call would take a fallback past its ceiling.
+    pub fn spent_ceiling(&self, leg: &Leg) -> Option<String> {
+        let ceiling = leg.ceiling()?;
         let provider = &leg.upstream.name;
-        let tokens = self.request.expected_tokens();
-        if !self.cache.has_room(provider, tokens, ceiling) {
-            let ceiling = human::count(ceiling);
-            let summary =
-                format!("{provider} has reached its {ceiling} tokens a day as a fallback");
-            return Err(Failure::new(Reason::Blocked, summary));
+        if self
+            .cache
+            .has_room(provider, self.request.expected_tokens(), ceiling)
+        {
+            return None;
         }
-        self.cache.spend_as_fallback(provider, tokens);
-        Ok(())
+        let ceiling = human::count(ceiling);
+        Some(format!(
+            "{provider} has reached its {ceiling} tokens a day as a fallback"
+        ))
+    }
+
+    /// This comes before the request, so that calls side by side cannot pass the ceiling together.
+    fn spend_estimate(&self, leg: &Leg) {
+        if leg.ceiling().is_some() {
+            let tokens = self.request.expected_tokens();
+            self.cache.spend_as_fallback(&leg.upstream.name, tokens);
+        }
     }
 
     /// A long answer costs far more than the request that was charged for it.
@@ -210,8 +222,10 @@ impl CallExecutor<'_> {
 
     /// A success that leaves the breaker as it was, as a much smaller one does, must end no outage either.
     fn count(&self, leg: &Leg, seen: &mut Observation, started: Millis) {
-        if self.caller == Caller::Stranger || seen.relayed.is_uncounted {
-            seen.relayed.is_uncounted = true;
+        if self.caller == Caller::Stranger {
+            seen.relayed.skips = Skips::BOTH;
+        }
+        if seen.relayed.skips.breaker {
             return;
         }
         let sample = Sample {
@@ -223,7 +237,7 @@ impl CallExecutor<'_> {
             prompt_chars: Some(self.request.body.length()),
         };
         let is_clear = self.cache.note(&leg.circuit(), sample);
-        seen.relayed.is_uncounted = seen.reason().succeeded() && !is_clear;
+        seen.relayed.skips.alerts = seen.reason().succeeded() && !is_clear;
     }
 }
 

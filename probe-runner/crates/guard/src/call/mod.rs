@@ -1,10 +1,11 @@
 //! A call is one client's request for a model's answer, from its plan to its record.
 //!
-//! The engine's attempt loop chooses which `leg` to try. The `executor` has each admitted by the `cache` of breakers,
+//! After `choosing` its legs, the engine's attempt loop says which `leg` to try. The `executor` has each admitted by the `cache` of breakers,
 //! and makes the `attempt`. Its `holding` runs under a `clock`, and what is `received` may be the reply to the `client`.
 
 mod attempt;
 mod cache;
+mod choosing;
 mod client;
 mod clock;
 mod context;

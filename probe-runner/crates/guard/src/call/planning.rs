@@ -9,7 +9,6 @@ use model::finding::Failure;
 use model::kind::Kind;
 use model::limits::Limits;
 use model::policy::guard::probe_name;
-
 use model::reason::Reason;
 use model::recipe::{Recipe, Target};
 use model::record::Record;
@@ -23,17 +22,17 @@ use tokio::time::Instant;
 use warden::{Interrupts, id};
 
 use super::cache::ProviderCache;
+use super::choosing::{Chosen, choose_legs};
 use super::client::Client;
 use super::executor::CallExecutor;
 use super::leg::Leg;
 use super::request::CallRequest;
 use crate::budget::Budget;
-use crate::routes::{Fallback, Route};
+use crate::routes::Route;
 use crate::wire::{Caller, ClientReply};
 
 const RULES: KindRules = KindRules::of(Kind::GUARD).advising(advice);
 const LONGEST_MODEL_NAME: usize = 200;
-const STRANGER_NOTE: &str = "the caller did not show the provider's configured key, so it gets no fallback and raises no alert";
 
 /// A call needs these of the server.
 #[derive(Clone, Copy)]
@@ -89,7 +88,7 @@ pub async fn answer(
         Ok(route) => recipe(
             &executor,
             route,
-            legs(&executor, route, model.clone()).await,
+            choose_legs(&executor, route, model.clone()).await,
         ),
         Err(failure) => Recipe::new(Err(failure.clone()), Limits::once(USUAL_TIMEOUT)),
     };
@@ -108,51 +107,7 @@ fn model_for_the_record(request: &CallRequest, redactor: &Redactor) -> String {
     redactor.line(cut::first_chars(&request.body.model(), LONGEST_MODEL_NAME))
 }
 
-async fn legs<'a>(call: &CallExecutor<'_>, route: &'a Route, model: String) -> Vec<Leg<'a>> {
-    let CallExecutor {
-        request,
-        caller,
-        cache,
-        ..
-    } = *call;
-    let destination = route.destination(&request.addressed, &request.headers, caller);
-    let mut legs = vec![Leg::own(&route.upstream, model, destination)];
-    for fallback in &route.fallbacks {
-        let is_the_same = fallback.upstream.name == route.upstream.name
-            && fallback.endpoint.model == legs[0].model;
-        if !is_the_same && may_use(fallback, request, caller) {
-            legs.push(Leg::to_fallback(fallback, request, call.id));
-        }
-    }
-    if caller != Caller::Stranger {
-        let circuits = legs.iter().map(Leg::circuit).collect();
-        let capped = legs.iter().filter(|leg| leg.ceiling().is_some());
-        let capped = capped.map(|leg| leg.upstream.name.clone()).collect();
-        cache.refresh(call.recorder, circuits, capped).await;
-    }
-    // The policy is more patient with a provider that has no fallback, so one that is used up must not count as one.
-    let tokens = request.expected_tokens();
-    legs.retain(|leg| {
-        leg.ceiling()
-            .is_none_or(|ceiling| cache.has_room(&leg.upstream.name, tokens, ceiling))
-    });
-    if let Some(last) = legs.last_mut() {
-        last.is_last = true;
-    }
-    legs
-}
-
-/// Nothing is translated between wires, since that is where tool arguments, reasoning and signatures get lost.
-fn may_use(fallback: &Fallback, request: &CallRequest, caller: Caller) -> bool {
-    let is_allowed = match caller {
-        Caller::Job | Caller::KeyHolder => true,
-        Caller::Anyone => !fallback.may_hold_credentials(),
-        Caller::Stranger => false,
-    };
-    is_allowed && fallback.endpoint.api == request.api && !request.body.continues_stored_state()
-}
-
-fn recipe<'a>(call: &CallExecutor, route: &Route, legs: Vec<Leg<'a>>) -> Recipe<Leg<'a>> {
+fn recipe<'a>(call: &CallExecutor, route: &Route, chosen: Chosen<'a>) -> Recipe<Leg<'a>> {
     let of_provider = route.upstream.limits;
     let limits = Limits {
         backoff: vec![of_provider.backoff],
@@ -162,9 +117,9 @@ fn recipe<'a>(call: &CallExecutor, route: &Route, legs: Vec<Leg<'a>>) -> Recipe<
         provider: Some(leg.provider_use(call.request)),
         work: Ok(leg),
     };
-    let mut recipe = Recipe::with_targets(legs.into_iter().map(target).collect(), limits);
-    if call.caller == Caller::Stranger {
-        recipe.note = Some(STRANGER_NOTE.to_owned());
+    let mut recipe = Recipe::with_targets(chosen.legs.into_iter().map(target).collect(), limits);
+    if !chosen.notes.is_empty() {
+        recipe.note = Some(chosen.notes.join("; "));
     }
     recipe
 }
@@ -172,7 +127,7 @@ fn recipe<'a>(call: &CallExecutor, route: &Route, legs: Vec<Leg<'a>>) -> Recipe<
 fn advice(reason: Reason) -> Option<&'static str> {
     match reason {
         Reason::Deadline => Some(
-            "Give the provider a `fallback`. If its model thinks silently for this long, raise `first_output` in [guard].",
+            "See that the provider has a working `fallback`. If its model thinks silently for this long, raise `first_output` in [guard], and the client's own timeout above that.",
         ),
         Reason::Fallback => Some(
             "Nothing failed, but the fallback is being paid for. `probe-runner status` shows how much.",

@@ -5,6 +5,7 @@
 use model::finding::{Failure, Finding};
 use model::observation::Relayed;
 use model::reason::Reason;
+use model::record::Skips;
 use probes::llm::ReplyError;
 use probes::llm::exchange::Rejection;
 
@@ -44,15 +45,22 @@ impl AttemptResult {
         Self::reworded(failure, summary.to_owned())
     }
 
-    pub fn timed_out(clock: &Clock, alarm: Alarm) -> Self {
+    /// The client's own timeout, or the total, may end a wait long before the provider's limit does.
+    pub fn timed_out(clock: &Clock, alarm: Alarm, has_fallback: bool) -> Self {
         let mut result = Self::from(Finding::new(Reason::Deadline, clock.describe(alarm)));
-        result.relayed.is_uncounted = !clock.silence_shows_trouble();
+        // An open breaker helps an impatient client to a fallback. With none, it would only shut out the patient ones.
+        let is_a_stall =
+            clock.has_reached_silence_limit() || (has_fallback && clock.silence_shows_trouble());
+        result.relayed.skips = Skips {
+            breaker: !is_a_stall,
+            alerts: clock.is_output_flowing(),
+        };
         result
     }
 
     pub fn over_budget(over: &OverBudget) -> Self {
         let mut result = Self::from(Finding::new(Reason::Overloaded, over.to_string()));
-        result.relayed.is_uncounted = true;
+        result.relayed.skips = Skips::BOTH;
         result
     }
 

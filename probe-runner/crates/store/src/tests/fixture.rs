@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use model::kind::Kind;
 use model::reason::Reason;
-use model::record::{Attempt, Record, Role};
+use model::record::{Attempt, Record, Role, Skips};
 use model::time::Time;
 use rusqlite::Connection;
 use tempfile::TempDir;
@@ -126,7 +126,7 @@ pub fn running(id: &str, request: Reason) -> Record {
         tokens_per_day: None,
         tokens: Some(TOKENS),
         retry_after_ms: None,
-        uncounted: false,
+        skips: Skips::default(),
     });
     record
 }

@@ -51,7 +51,7 @@ impl Breaker {
         for sample in samples {
             let is_new = sample.position > self.seen;
             self.seen = self.seen.max(sample.position);
-            if !self.counts(sample) {
+            if !self.counts(sample) || self.sets_aside_as_small(sample, rules) {
                 continue;
             }
             window.push(sample);
@@ -124,11 +124,28 @@ impl Breaker {
         match sample.effect {
             Effect::Neutral => false,
             // A request that was already on its way when the breaker opened proves no recovery.
-            Effect::Success => {
-                !self.opened_during(sample) && !self.is_too_small(sample.prompt_chars, sample.at)
-            }
+            Effect::Success => !self.opened_during(sample),
             Effect::Failure | Effect::Pause(_) => true,
         }
+    }
+
+    /// While large requests stall, much smaller ones have a streak of their own. It counts once it is long enough to open
+    /// the breaker by itself.
+    fn sets_aside_as_small(&mut self, sample: &Sample, rules: &Rules) -> bool {
+        let is_small = self.is_too_small(sample.prompt_chars, sample.at);
+        let Some(stalls) = self.stalls.as_mut().filter(|_| is_small) else {
+            return false;
+        };
+        match sample.effect {
+            Effect::Success => stalls.small_failures = 0,
+            Effect::Failure if rules.is_too_long_a_streak(stalls.small_failures + 1) => {
+                self.streak += stalls.small_failures;
+                return false;
+            }
+            Effect::Failure => stalls.small_failures += 1,
+            Effect::Pause(_) | Effect::Neutral => return false,
+        }
+        true
     }
 
     fn opened_during(&self, sample: &Sample) -> bool {

@@ -16,6 +16,9 @@ const REMEMBERED_FOR: Duration = time::DAY;
 pub struct Stalls {
     smallest_chars: u64,
     last_at: Millis,
+    /// This many much smaller requests have failed in a row since.
+    #[serde(default)]
+    pub(super) small_failures: u32,
 }
 
 impl Stalls {
@@ -33,6 +36,7 @@ impl Stalls {
         Some(Self {
             smallest_chars,
             last_at: failure.at,
+            small_failures: 0,
         })
     }
 

@@ -232,6 +232,21 @@ fn a_small_success_neither_breaks_a_streak_of_stalls_nor_closes_the_breaker() {
 }
 
 #[test]
+fn among_large_stalls_small_requests_are_turned_away_only_by_a_streak_of_their_own() {
+    let passes = (Reason::Ok, 10);
+    for reason in [Reason::Deadline, Reason::ServerError] {
+        let fails = (reason, 10);
+        let scattered = after_requests(&[LARGE_STALL, LARGE_STALL, fails, passes, fails]);
+        assert_eq!(scattered.admission_for(10, 6 * MINUTE), Admission::Closed);
+        let in_a_row = after_requests(&[LARGE_STALL, passes, fails, fails]);
+        assert!(matches!(
+            in_a_row.admission_for(10, 5 * MINUTE),
+            Admission::Wait(_)
+        ));
+    }
+}
+
+#[test]
 fn a_day_after_the_last_stall_any_success_closes_the_breaker() {
     let mut breaker = after_requests(&[LARGE_STALL, LARGE_STALL]);
     let next_day = 2 * MINUTE + time::millis(time::DAY);

@@ -42,7 +42,7 @@ impl<'a> GuardCall<'a> {
             return matches!(reason, Reason::Blocked | Reason::Config).then_some(reason);
         }
         let last = self.own_attempts().rfind(|attempt| is_judged(attempt))?;
-        (!last.uncounted).then_some(last.reason)
+        (!last.skips.alerts).then_some(last.reason)
     }
 
     /// Counts the tokens of an answer from the provider itself.

@@ -102,13 +102,13 @@ fn every_failure_is_read_back_from_a_clients_log() {
     assert_eq!(reason_in("probe-runner guard: ok: says a provider"), None);
 }
 
-/// Each attempt is a provider, a reason and whether it is uncounted. The client asked for `own`.
+/// Each attempt is a provider, a reason and whether it skips alerts. The client asked for `own`.
 fn call(reason: &str, attempts: &[(&str, &str, bool)]) -> Record {
     let started_at = "2027-01-02T00:00:00Z";
-    let attempt = |&(provider, reason, uncounted): &(&str, &str, bool)| {
+    let attempt = |&(provider, reason, skips_alerts): &(&str, &str, bool)| {
         json!({
             "attempt": 1, "role": "main", "reason": reason, "started_at": started_at, "duration_ms": 1,
-            "provider": provider, "model": "m", "tokens": 10, "uncounted": uncounted,
+            "provider": provider, "model": "m", "tokens": 10, "skips": { "alerts": skips_alerts },
         })
     };
     let record = json!({
