@@ -1,8 +1,11 @@
 //! These need a network of their own, or a minute of real time.
 
-use serde_json::json;
+use std::time::Duration;
 
-use crate::support::{Guard, Sandbox, serve_by_model};
+use serde_json::json;
+use simulator::Reply;
+
+use crate::support::{Guard, Sandbox, serve, serve_by_model, wait_for};
 
 /// The provider is at an address that is not loopback's. It accepts, and says nothing, while the machine moves.
 const MOVE_DURING_A_CALL: &str = r#"
@@ -58,4 +61,22 @@ fn an_idle_client_is_closed_and_a_slow_upload_refused_but_a_long_call_is_kept() 
     uploading.answer().is(408);
     assert!(idle.is_closed_by_server());
     long.answer().is(200);
+}
+
+#[test]
+fn an_alert_that_was_not_delivered_is_sent_again_with_no_further_call() {
+    let server = serve_by_model();
+    let webhook = serve(|request| Reply::json(if request.index == 0 { 500 } else { 200 }, "{}"));
+    let guard = Guard::start(Sandbox::with_config(&format!(
+        "providers.p.base_url = '{}'\nnotify = [{{ webhook = '{}', after = 1 }}]",
+        server.base_url(),
+        webhook.base_url()
+    )));
+    guard
+        .post("/p/chat/completions", &[], &json!({ "model": "http-500" }))
+        .is(500);
+    wait_for(Duration::from_secs(90), "the second delivery", || {
+        webhook.requests().len() == 2
+    });
+    assert_eq!(webhook.requests()[1].json["event"], "alert");
 }

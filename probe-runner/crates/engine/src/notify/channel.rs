@@ -1,5 +1,8 @@
 //! A channel is one `[[notify]]` table, ready to deliver messages.
 
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
 use model::finding::Failure;
 use model::observation::Observation;
 use model::policy::alerts::Rules;
@@ -18,6 +21,8 @@ use crate::supervised::ProbeExecutor;
 
 /// This many characters are quoted from what a receiver said.
 const LONGEST_QUOTE: usize = 200;
+/// A process that lasts, as the guard does, leaves a channel alone for this long after a delivery has failed.
+pub const PAUSE_AFTER_FAILURE: Duration = Duration::from_mins(1);
 
 pub struct Channel {
     /// This is safe to show, which a webhook's address is not.
@@ -26,6 +31,7 @@ pub struct Channel {
     /// Its outages are stored under this. It follows the address, so that reordering the tables repeats no alert.
     pub(super) topic: String,
     pub(super) rules: Rules,
+    pub(super) failed_at: Cell<Option<Instant>>,
 }
 
 pub enum Transport {
@@ -97,7 +103,14 @@ impl Channel {
             transport,
             topic,
             rules,
+            failed_at: Cell::new(None),
         }
+    }
+
+    pub(super) fn is_paused(&self) -> bool {
+        self.failed_at
+            .get()
+            .is_some_and(|at| at.elapsed() < PAUSE_AFTER_FAILURE)
     }
 
     pub(crate) async fn send_test(&self, executor: &ProbeExecutor<'_>) -> Result<(), Undelivered> {

@@ -8,6 +8,6 @@ mod notifier;
 mod ping;
 mod request;
 
-pub use self::channel::{Channel, Transport, Undelivered};
+pub use self::channel::{Channel, PAUSE_AFTER_FAILURE, Transport, Undelivered};
 pub use self::news::News;
 pub use self::notifier::{Notifier, on_change};

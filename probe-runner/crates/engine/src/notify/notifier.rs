@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use model::record::Record;
@@ -63,6 +63,11 @@ impl Notifier {
         }
     }
 
+    /// Such a channel may have an alert that is still to be delivered.
+    pub fn has_paused_channel(&self) -> bool {
+        self.channels.iter().any(Channel::is_paused)
+    }
+
     pub(crate) async fn tell(&self, executor: &ProbeExecutor<'_>, results: &[Record]) {
         let surroundings = executor.surroundings;
         if surroundings.dispatcher.recorder.is_recording() && !surroundings.is_interrupted() {
@@ -120,15 +125,18 @@ impl Notifier {
 async fn deliver_due(executor: &ProbeExecutor<'_>, channel: &Channel, query: DueQuery) {
     let dispatcher = executor.surroundings.dispatcher;
     let news = due(dispatcher.recorder, &query).await;
-    if news.is_empty() {
+    if news.is_empty() || channel.is_paused() {
         return;
     }
     match channel.deliver(executor, &Message::about(&news)).await {
         Ok(()) => mark_delivered(dispatcher.recorder, query, news).await,
-        Err(why) => dispatcher.warn(&Warning::AlertNotDelivered {
-            channel: &channel.label,
-            why: &why.to_string(),
-        }),
+        Err(why) => {
+            channel.failed_at.set(Some(Instant::now()));
+            dispatcher.warn(&Warning::AlertNotDelivered {
+                channel: &channel.label,
+                why: &why.to_string(),
+            });
+        }
     }
 }
 

@@ -2,14 +2,16 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::future::pending;
 use std::rc::Rc;
 use std::time::Duration;
 
+use engine::notify::PAUSE_AFTER_FAILURE;
 use engine::session::Session;
 use model::policy::guard::GuardCall;
 use model::record::Record;
 use tokio::sync::Notify;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::routes::Routes;
@@ -21,21 +23,19 @@ const TELLING_DELAY: Duration = Duration::from_secs(1);
 pub struct Backlog {
     has_unstored: Notify,
     has_untold: Notify,
-    /// This is the latest call under each name that says anything about its provider.
-    untold: RefCell<BTreeMap<String, Record>>,
+    /// For each provider and model, this is the latest call that says anything about its health.
+    untold: RefCell<BTreeMap<(String, String), Record>>,
     closing: CancellationToken,
 }
 
 impl Backlog {
     pub fn note(&self, record: Record) {
         self.has_unstored.notify_one();
-        if GuardCall::of(&record)
-            .and_then(GuardCall::provider_reason)
-            .is_some()
+        if let Some(call) = GuardCall::of(&record)
+            && call.provider_reason().is_some()
         {
-            self.untold
-                .borrow_mut()
-                .insert(record.probe.clone(), record);
+            let subject = (record.probe.clone(), call.model().to_owned());
+            self.untold.borrow_mut().insert(subject, record);
             self.has_untold.notify_one();
         }
     }
@@ -46,25 +46,24 @@ impl Backlog {
 
     /// Ends once it is closed, and all that was noted has been dealt with.
     pub async fn keep(&self, session: &Session<'_>, routes: impl Fn() -> Rc<Routes>) {
-        let store = async || session.recorder().commit().await;
-        let tell = async || {
-            let results: Vec<_> = self.untold.take().into_values().collect();
-            if !results.is_empty() {
-                let routes = routes();
-                session
-                    .tell(&routes.notifier, &routes.redactor, &results)
-                    .await;
+        let has_unstored = async || self.has_unstored.notified().await;
+        let has_untold = async || {
+            tokio::select! {
+                () = self.has_untold.notified() => {}
+                () = self.time_to_retry() => {}
             }
         };
+        let store = async || session.recorder().commit().await;
+        let tell = async || self.tell(session, &routes()).await;
         tokio::join!(
-            self.repeat(&self.has_unstored, STORING_DELAY, store),
-            self.repeat(&self.has_untold, TELLING_DELAY, tell),
+            self.repeat(has_unstored, STORING_DELAY, store),
+            self.repeat(has_untold, TELLING_DELAY, tell),
         );
     }
 
-    async fn repeat(&self, has_work: &Notify, delay: Duration, work: impl AsyncFn()) {
+    async fn repeat(&self, has_work: impl AsyncFn(), delay: Duration, work: impl AsyncFn()) {
         loop {
-            self.closing.run_until_cancelled(has_work.notified()).await;
+            self.closing.run_until_cancelled(has_work()).await;
             // More calls may end meanwhile, and share the work.
             let is_last = timeout(delay, self.closing.cancelled()).await.is_ok();
             work().await;
@@ -72,5 +71,30 @@ impl Backlog {
                 return;
             }
         }
+    }
+
+    async fn tell(&self, session: &Session<'_>, routes: &Routes) {
+        let untold = self.untold.take();
+        if untold.is_empty() || routes.notifier.channels.is_empty() {
+            return;
+        }
+        // Each of these calls is judged with the others, which must therefore be stored.
+        session.recorder().commit().await;
+        let results: Vec<_> = untold.values().cloned().collect();
+        session
+            .tell(&routes.notifier, &routes.redactor, &results)
+            .await;
+        if routes.notifier.has_paused_channel() {
+            // No other call may come that would have the alert sent again.
+            let newer = self.untold.replace(untold);
+            self.untold.borrow_mut().extend(newer);
+        }
+    }
+
+    async fn time_to_retry(&self) {
+        if self.untold.borrow().is_empty() {
+            return pending().await;
+        }
+        sleep(PAUSE_AFTER_FAILURE).await;
     }
 }

@@ -27,21 +27,37 @@ impl Database {
     }
 
     /// Returns a probe's own results up to `until`, newest first, without overlaps and without the
-    /// record `except`. A guard call gives how its provider did.
+    /// record `except`. A guard call gives how its provider did, and only those for `guard_model` count.
     pub fn results_for_alerts(
         &self,
         probe: &str,
+        guard_model: Option<&str>,
         until: Millis,
         except: &str,
         count: usize,
     ) -> Result<Vec<(Reason, Millis)>> {
         let sql = format!(
             "SELECT coalesce(provider_reason, reason), started_ms FROM record
-             WHERE probe = ? AND started_ms <= ? AND id != ? AND {NOT_A_CALL_WITHOUT_VERDICT}
+             WHERE probe = ? AND guard_model IS ? AND started_ms <= ? AND id != ?
+             AND {NOT_A_CALL_WITHOUT_VERDICT}
              AND NOT imported AND reason != 'overlap' AND {NOT_AN_EXPIRED_WAIT}
              {NEWEST_FIRST} LIMIT ?"
         );
-        let values = params![probe, until, except, integer(count)];
+        let values = params![probe, guard_model, until, except, integer(count)];
         self.rows(&sql, values, |row| Ok((reason(row, 0)?, row.get(1)?)))
+    }
+
+    /// Says how a guarded provider last did for each model but one, among the calls since a time.
+    pub fn reasons_of_other_models(
+        &self,
+        probe: &str,
+        model: &str,
+        since: Millis,
+    ) -> Result<Vec<Reason>> {
+        // SQLite takes the bare column from the row that has the maximum.
+        let sql = "SELECT provider_reason, max(started_ms) FROM record
+                   WHERE probe = ? AND guard_model != ? AND started_ms >= ?
+                   AND provider_reason IS NOT NULL AND NOT imported GROUP BY guard_model";
+        self.rows(sql, params![probe, model, since], |row| reason(row, 0))
     }
 }

@@ -98,6 +98,10 @@ fn reason_for_alerts(record: &Record) -> Option<Reason> {
     }
 }
 
+fn guard_model(record: &Record) -> Option<&str> {
+    GuardCall::of(record).map(GuardCall::model)
+}
+
 struct Judge<'a> {
     query: &'a DueQuery,
     database: &'a Database,
@@ -155,6 +159,12 @@ impl Judge<'_> {
         if known.is_none() && reason.succeeded() {
             return Ok(None);
         }
+        if let Some(outage) = known
+            && reason.succeeded()
+            && self.is_another_model_failing(record, outage)?
+        {
+            return Ok(None);
+        }
         let latest = self.latest_results(record, reason, age)?;
         let Some((outage, notice)) = alerts::due(self.query.rules, known, &latest, self.now) else {
             return Ok(None);
@@ -183,6 +193,22 @@ impl Judge<'_> {
         }))
     }
 
+    /// One model's answer does not end another's outage, unless nobody has asked for that one in a day.
+    fn is_another_model_failing(
+        &self,
+        record: &Record,
+        outage: Outage,
+    ) -> Result<bool, store::Error> {
+        let Some(model) = guard_model(record) else {
+            return Ok(false);
+        };
+        let since = outage.since.max(self.now - time::millis(LOOK_BACK));
+        let reasons = self
+            .database
+            .reasons_of_other_models(&record.probe, model, since)?;
+        Ok(reasons.iter().any(|reason| !reason.succeeded()))
+    }
+
     /// Gives as many of a probe's results as the policy needs, newest first.
     fn latest_results(
         &self,
@@ -197,11 +223,13 @@ impl Judge<'_> {
         } else {
             ""
         };
+        let model = guard_model(record);
         let mut results =
             self.database
-                .results_for_alerts(&record.probe, self.now, except, count)?;
+                .results_for_alerts(&record.probe, model, self.now, except, count)?;
         for other in &self.unstored {
             if other.probe == record.probe
+                && guard_model(other) == model
                 && other.reason != Reason::Overlap
                 && let Some(reason) = reason_for_alerts(other)
             {
