@@ -17,6 +17,8 @@ use crate::reporter::Reporter;
 
 /// A router may silently forget a connection that is quiet for longer, and a request on it would look like a stall.
 const LONGEST_UNUSED: Duration = Duration::from_secs(30);
+/// A server that was closing a connection says so within this time. Any later, it may have worked on the request.
+const LONGEST_CLOSING: Duration = Duration::from_secs(1);
 const MOST_KEPT: usize = 32;
 
 /// Every destination that is given to one pool must have the same origin, proxy and certificates.
@@ -45,10 +47,15 @@ impl Pool {
         let request = request::build(destination, method, body)?;
         if let Some(mut sender) = self.take_idle() {
             reporter.phase(waiting.clone());
-            // The server may have been closing it just then, which says nothing about its health.
-            if let Ok(response) = client::send_on(&mut sender, request.clone(), reporter).await {
-                self.keep(sender);
-                return Ok(response);
+            let sent = Instant::now();
+            match client::send_on(&mut sender, request.clone(), reporter).await {
+                Ok(response) => {
+                    self.keep(sender);
+                    return Ok(response);
+                }
+                // This says nothing about the server's health.
+                Err(_) if sent.elapsed() < LONGEST_CLOSING => {}
+                Err(failure) => return Err(failure),
             }
         }
         let connection = connect::open(destination, &self.trust, reporter).await?;

@@ -1,14 +1,10 @@
 //! A provider gets what the client sent, and the client gets what the provider would have sent.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
-use std::thread;
-
 use serde_json::json;
 use simulator::{Reply, Request, wire};
 
-use super::rig::{CHAT, KEY_HEADER, Providers, QUICK, Rig, question, streamed};
-use crate::support::{Connection, Guard, Sandbox};
+use super::rig::{KEY_HEADER, Providers, QUICK, Rig, question, streamed};
+use crate::support::Connection;
 
 #[test]
 fn only_streaming_is_added_to_a_request() {
@@ -141,42 +137,4 @@ fn other_endpoints_pass_through_and_unknown_paths_go_nowhere() {
     get("/mian/models").says("did you mean `main`");
     assert_eq!(rig.counts(), [2, 0]);
     assert_eq!(rig.guard.stop().history().len(), 0);
-}
-
-/// Answers every request on its first connection, and accepts no other.
-fn serve_one_connection(listener: &TcpListener) {
-    let mut client = BufReader::new(listener.accept().unwrap().0);
-    let mut line = String::new();
-    let mut length = 0;
-    while client.read_line(&mut line).is_ok_and(|count| count > 0) {
-        if let Some(stated) = line.strip_prefix("content-length: ") {
-            length = stated.trim().parse().unwrap();
-        }
-        if line == "\r\n" {
-            client.read_exact(&mut vec![0; length]).unwrap();
-            let body = r#"{"choices": [{"message": {"content": "hi"}, "finish_reason": "stop"}]}"#;
-            let reply = format!(
-                "HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n{body}",
-                body.len()
-            );
-            client.get_mut().write_all(reply.as_bytes()).unwrap();
-        }
-        line.clear();
-    }
-}
-
-#[test]
-fn calls_share_one_connection_to_the_provider() {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = listener.local_addr().unwrap();
-    thread::spawn(move || serve_one_connection(&listener));
-    let guard = Guard::start(Sandbox::with_config(&format!(
-        "providers.main.base_url = 'http://{address}'\n{QUICK}"
-    )));
-    let mut client = guard.connect();
-    for _ in 0..3 {
-        client.request(&format!("POST {CHAT}"), &[], &question("m").to_string());
-        client.answer().is(200).says("hi");
-    }
-    assert_eq!(guard.stop().reasons(), ["ok"; 3]);
 }

@@ -13,6 +13,7 @@ mod linux;
 mod live;
 mod odd_streams;
 mod policy;
+mod pooling;
 mod records;
 mod rig;
 mod set_up;
