@@ -69,10 +69,14 @@ impl Wardens {
     /// orphan there, and nobody else would.
     pub async fn reap_orphans(&self) -> Infallible {
         if let Ok(mut child_changed) = signal(SignalKind::child()) {
-            while child_changed.recv().await.is_some() {
+            // The first look is for a child that ended before we listened.
+            loop {
                 while let Reaped::Child(pid, _) = sys::reap_any() {
                     self.forget(pid);
                     self.idle.borrow_mut().retain(|warden| warden.pid != pid);
+                }
+                if child_changed.recv().await.is_none() {
+                    break;
                 }
             }
         }
