@@ -105,3 +105,20 @@ fn a_bad_file_keeps_the_old_configuration() {
             .came_from("spare");
     }
 }
+
+#[test]
+fn a_new_provider_that_lacks_its_key_does_not_hold_up_a_reload() {
+    let providers = Providers::by_model();
+    let added = format!(
+        "providers.added = {{ base_url = '{}', api_key_env = 'UNSET_KEY' }}",
+        providers.main.base_url()
+    );
+    let longer = providers.configuration(&added);
+    let rig = providers.guarded("");
+    rig.guard.sandbox.configure(&longer);
+    rig.guard.reload();
+    rig.ask("added", &question("m")).is(200);
+    wait_until("the warning", || {
+        rig.guard.log().contains("calls to added get no fallback")
+    });
+}

@@ -71,6 +71,20 @@ fn the_providers_of_a_hermes_home_are_served() {
 }
 
 #[test]
+fn a_call_is_not_held_until_a_short_watchdog_of_hermess() {
+    let server = serve_by_model();
+    let mut sandbox = Sandbox::new();
+    write_hermes_home(&sandbox, &server);
+    sandbox.set("HERMES_CRON_TIMEOUT", "1");
+    let guard = Guard::start(sandbox);
+    guard
+        .post("/ark/chat/completions", &[], &question("drip"))
+        .is(424);
+    let allowed = guard.records(1)[0]["attempts"][0]["timeout_ms"].as_u64();
+    assert!(allowed.is_some_and(|milliseconds| milliseconds <= 900));
+}
+
+#[test]
 fn check_says_which_fallbacks_the_guard_passes_over() {
     let sandbox =
         Providers::by_model().sandbox(&format!("{QUICK}\nproviders.spare.api = 'messages'"));

@@ -49,7 +49,7 @@ pub fn run(
         listener.address,
     )?;
     for shortcoming in &routes.shortcomings {
-        context.warn(&Warning::Mistake(shortcoming));
+        context.warn(&Warning::Mistake(&shortcoming.to_string()));
     }
     let token = new_token()?;
     job.env = variables(&listener, provider, &token);

@@ -12,7 +12,7 @@ use probes::resolve::Overrides;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::error::Error;
-use crate::routes::{LoadError, Routes, Served};
+use crate::routes::{LoadError, Routes, Served, Shortcoming};
 use crate::server::{self, Listener, Server};
 
 /// The guard says these things of itself.
@@ -52,9 +52,10 @@ pub fn serve(
     let mut planner = context
         .planner(&config, Overrides::default())
         .map_err(LoadError::from)?;
+    // The retention is read afresh each time, since the file may change while we run.
     let setup = Setup {
         signals: Signals::LeftToCaller,
-        ..Setup::with_slots(1, History::Recorded)
+        ..Setup::with_slots(1, History::RecordedWithoutConfig)
     };
     supervise(context, &mut planner, setup, async |session| {
         // This dismisses the warden, which holds a copy of the listening socket and is not needed until an alert.
@@ -76,7 +77,7 @@ pub fn serve(
 
 fn tell_shortcomings(routes: &Routes, on_note: impl Fn(Note)) {
     for shortcoming in &routes.shortcomings {
-        on_note(Note::Shortcoming(shortcoming));
+        on_note(Note::Shortcoming(&shortcoming.to_string()));
     }
 }
 
@@ -129,7 +130,7 @@ enum ReloadError {
     #[error("the file is gone")]
     FileGone,
     #[error("{0}")]
-    NewShortcoming(String),
+    Regression(Shortcoming),
 }
 
 impl Reloader<'_> {
@@ -153,7 +154,7 @@ impl Reloader<'_> {
         }
     }
 
-    /// Nothing that works now may stop working, as it would for a file or a key that is only half written.
+    /// Nothing that works now may break, as it would for a file or a key that is only half written.
     async fn read_again(&self, present: &Routes) -> Result<Routes, ReloadError> {
         let context = self.context.clone();
         let Self {
@@ -174,9 +175,8 @@ impl Reloader<'_> {
             )?)
         });
         let routes = loading.await.expect("nothing cancels the loading")?;
-        let mut shortcomings = routes.shortcomings.iter();
-        match shortcomings.find(|text| !present.shortcomings.contains(text)) {
-            Some(new) => Err(ReloadError::NewShortcoming(new.clone())),
+        match routes.regression_from(present) {
+            Some(shortcoming) => Err(ReloadError::Regression(shortcoming.clone())),
             None => Ok(routes),
         }
     }

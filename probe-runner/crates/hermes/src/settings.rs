@@ -1,6 +1,7 @@
 //! A home's settings answer questions about its providers and its secrets.
 
 use std::path::Path;
+use std::time::Duration;
 
 use model::finding::Failure;
 use model::provider::Provider;
@@ -27,6 +28,11 @@ impl Settings {
 
     pub fn secrets(&self) -> Vec<String> {
         self.profile.secrets()
+    }
+
+    /// Hermes fails a run that has been idle for this long. Zero means never.
+    pub fn watchdog(&self) -> Duration {
+        self.profile.watchdog()
     }
 
     pub fn route_of(&self, job: &CronJob) -> ProviderRoute {

@@ -21,7 +21,13 @@ pub struct CallLimits {
 }
 
 impl CallLimits {
-    pub fn of(provider: &ProviderSettings, shared: &GuardSettings) -> Self {
+    /// `watchdog` is that of a Hermes which calls this provider.
+    pub fn of(
+        provider: &ProviderSettings,
+        shared: &GuardSettings,
+        watchdog: Option<Duration>,
+    ) -> Self {
+        let usual_timeout = watchdog.map_or(TIMEOUT, |watchdog| TIMEOUT.min(watchdog / 10 * 9));
         let own = &provider.guard;
         let first_set = |own: Option<Limit>, shared: Option<Limit>| Some(own.or(shared)?.0);
         // No provider is asked a third time, so only the first wait applies.
@@ -32,7 +38,7 @@ impl CallLimits {
         Self {
             first_output: first_set(own.first_output, shared.first_output).unwrap_or(FIRST_OUTPUT),
             next_output: first_set(own.next_output, shared.next_output).unwrap_or(NEXT_OUTPUT),
-            timeout: first_set(own.timeout, shared.timeout).unwrap_or(TIMEOUT),
+            timeout: first_set(own.timeout, shared.timeout).unwrap_or(usual_timeout),
             backoff,
         }
     }
@@ -42,19 +48,18 @@ impl CallLimits {
 pub fn longest_call(config: &Config) -> Duration {
     let unconfigured = ProviderSettings::default();
     let providers = config.providers.values().chain([&unconfigured]);
-    let timeouts = providers.map(|provider| CallLimits::of(provider, &config.guard).timeout);
+    let timeouts = providers.map(|provider| CallLimits::of(provider, &config.guard, None).timeout);
     timeouts.max().unwrap_or(TIMEOUT)
 }
 
 #[cfg(test)]
 mod tests {
-
     use super::*;
 
     fn limits_under(text: &str) -> CallLimits {
         let config = Config::parse(text, "/config.toml".into());
         assert_eq!(config.mistakes, [""; 0]);
-        CallLimits::of(&ProviderSettings::default(), &config.guard)
+        CallLimits::of(&ProviderSettings::default(), &config.guard, None)
     }
 
     #[test]

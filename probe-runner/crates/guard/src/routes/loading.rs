@@ -1,13 +1,12 @@
 //! The routes come from the configuration and from the Hermes home.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::net::SocketAddr;
 use std::time::Duration;
 
 use engine::config::Config;
 use engine::context::{Context, GeneralMistake};
 use engine::notify::Notifier;
-use hermes::{Home, Settings, check, jobs};
 use model::finding::Failure;
 use model::name::check_name;
 use model::policy::guard::probe_name;
@@ -16,7 +15,9 @@ use model::text::errors::with_causes;
 use model::text::suggest::did_you_mean;
 use probes::resolve::Overrides;
 
+use super::hermes_use::HermesUse;
 use super::route::{Fallback, Route, RouteMaker};
+use super::shortcoming::{Part, Shortcoming};
 use crate::wire::LIVE;
 
 #[derive(Debug, thiserror::Error)]
@@ -44,8 +45,8 @@ pub struct Routes {
     by_name: BTreeMap<String, Result<Route, Failure>>,
     pub redactor: Redactor,
     pub notifier: Notifier,
-    /// These are redacted, and say what does not work as it was meant to.
-    pub shortcomings: Vec<String>,
+    /// These are redacted.
+    pub shortcomings: Vec<Shortcoming>,
 }
 
 impl Routes {
@@ -61,13 +62,21 @@ impl Routes {
             return Err(LoadError::InGuardTable(mistake.clone()));
         }
         let mut shortcomings = Vec::new();
+        let hermes = match served {
+            Served::Everything => HermesUse::read(&context.hermes).unwrap_or_else(|error| {
+                shortcomings.push(Shortcoming::new(Part::HermesHome, with_causes(&error)));
+                HermesUse::default()
+            }),
+            Served::Only(_) => HermesUse::default(),
+        };
         let names = match served {
-            Served::Everything => all_names(config, &context.hermes, &mut shortcomings),
-            Served::Only(name) => vec![name.to_owned()],
+            Served::Everything => all_names(config, &hermes),
+            Served::Only(name) => BTreeSet::from([name.to_owned()]),
         };
         let mut maker = RouteMaker {
             resolver: &mut planner.resolver,
             settings: &config.guard,
+            hermes: &hermes,
             own_address,
             shortcomings: &mut shortcomings,
         };
@@ -77,28 +86,45 @@ impl Routes {
             if let Err(failure) = &route {
                 maker
                     .shortcomings
-                    .push(format!("calls to {name} will fail: {failure}"));
+                    .push(Shortcoming::new(Part::Provider(name.clone()), failure));
             }
             by_name.insert(name, route);
         }
         let notifier = Notifier::prepare(&mut planner, &[]);
         for channel in &notifier.channels {
             if let Err(failure) = &channel.transport {
-                shortcomings.push(format!("no alert will reach {}: {failure}", channel.label));
+                shortcomings.push(Shortcoming::new(
+                    Part::Channel(channel.label.clone()),
+                    failure,
+                ));
             }
         }
         let redactor = planner.resolver.redactor;
+        for shortcoming in &mut shortcomings {
+            shortcoming.cause = redactor.text(&shortcoming.cause);
+        }
         let routes = Self {
             by_name,
-            notifier,
-            shortcomings: shortcomings
-                .iter()
-                .map(|text| redactor.text(text))
-                .collect(),
             redactor,
+            notifier,
+            shortcomings,
         };
         routes.require_usable(config, served)?;
         Ok(routes)
+    }
+
+    /// Gives a shortcoming in something that worked under the `earlier` routes.
+    pub fn regression_from(&self, earlier: &Self) -> Option<&Shortcoming> {
+        self.shortcomings.iter().find(|shortcoming| {
+            let was_served = shortcoming
+                .provider()
+                .is_none_or(|name| matches!(earlier.find(name), Some(Ok(_))));
+            let was_known = earlier
+                .shortcomings
+                .iter()
+                .any(|known| known.part == shortcoming.part);
+            was_served && !was_known
+        })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -173,27 +199,11 @@ fn check_provider_name(provider: &str) -> Result<(), Failure> {
     check_name(&probe_name(provider)).map_err(|error| Failure::config(error.to_string()))
 }
 
-fn all_names(config: &Config, home: &Home, shortcomings: &mut Vec<String>) -> Vec<String> {
-    let mut names: Vec<_> = config.providers.keys().cloned().collect();
-    match names_in_hermes(home) {
-        Ok(more) => names.extend(more),
-        Err(error) => shortcomings.push(format!(
-            "Hermes's providers are left out: {}",
-            with_causes(&error)
-        )),
-    }
-    names.sort();
-    names.dedup();
-    names
-}
-
-fn names_in_hermes(home: &Home) -> Result<Vec<String>, hermes::Error> {
-    if !home.exists() {
-        return Ok(Vec::new());
-    }
-    let providers = check::providers(&Settings::load(home)?, &jobs::read_if_any(home)?);
-    Ok(providers
-        .into_iter()
-        .map(|provider| provider.name)
-        .collect())
+fn all_names(config: &Config, hermes: &HermesUse) -> BTreeSet<String> {
+    config
+        .providers
+        .keys()
+        .chain(&hermes.providers)
+        .cloned()
+        .collect()
 }

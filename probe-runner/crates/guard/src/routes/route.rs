@@ -15,8 +15,10 @@ use probes::net::Destination;
 use probes::resolve::{ProviderBase, Resolver};
 use url::Url;
 
+use super::hermes_use::HermesUse;
 use super::limits::CallLimits;
 use super::link::Link;
+use super::shortcoming::{Part, Shortcoming};
 use crate::wire::{self, Addressed, Caller, Credentials};
 
 /// A provider has these, whether it is asked first or as a fallback.
@@ -43,8 +45,9 @@ pub struct Fallback {
 pub struct RouteMaker<'a, 'config> {
     pub resolver: &'a mut Resolver<'config>,
     pub settings: &'a GuardSettings,
+    pub hermes: &'a HermesUse,
     pub own_address: SocketAddr,
-    pub shortcomings: &'a mut Vec<String>,
+    pub shortcomings: &'a mut Vec<Shortcoming>,
 }
 
 impl RouteMaker<'_, '_> {
@@ -54,18 +57,19 @@ impl RouteMaker<'_, '_> {
         let base = self.resolver.resolve_base(&provider)?;
         let upstream = self.upstream(&provider, &base.destination.url)?;
         if let Err(failure) = &base.key {
-            self.shortcomings.push(format!(
-                "calls to {name} get no fallback and raise no alert, since its key is not known: {failure}"
-            ));
+            self.shortcomings
+                .push(Shortcoming::new(Part::KeyOf(name.to_owned()), failure));
         }
         let mut fallbacks = Vec::new();
         for candidate in &provider.fallbacks {
             match self.fallback(candidate) {
                 Ok(fallback) => fallbacks.push(fallback),
                 Err(failure) => {
-                    let fallback = &candidate.name;
-                    self.shortcomings
-                        .push(format!("{name} cannot fall back to {fallback}: {failure}"));
+                    let part = Part::Fallback {
+                        of: name.to_owned(),
+                        name: candidate.name.clone(),
+                    };
+                    self.shortcomings.push(Shortcoming::new(part, failure));
                 }
             }
         }
@@ -96,7 +100,11 @@ impl RouteMaker<'_, '_> {
         let cooldown = provider.settings.cooldown;
         Ok(Upstream {
             name: name.clone(),
-            limits: CallLimits::of(&provider.settings, self.settings),
+            limits: CallLimits::of(
+                &provider.settings,
+                self.settings,
+                self.hermes.watchdog_over(name),
+            ),
             cooldown: cooldown.map_or(DEFAULT_PROVIDER_COOLDOWN, |cooldown| cooldown.0),
             link: Link::to(url),
         })

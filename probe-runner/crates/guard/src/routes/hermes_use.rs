@@ -1,0 +1,34 @@
+//! A Hermes home adds providers, and says how long their calls may be held.
+
+use std::time::Duration;
+
+use hermes::{Home, Settings, check, jobs};
+
+#[derive(Default)]
+pub struct HermesUse {
+    pub providers: Vec<String>,
+    watchdog: Duration,
+}
+
+impl HermesUse {
+    pub fn read(home: &Home) -> Result<Self, hermes::Error> {
+        if !home.exists() {
+            return Ok(Self::default());
+        }
+        let settings = Settings::load(home)?;
+        let providers = check::providers(&settings, &jobs::read_if_any(home)?);
+        Ok(Self {
+            providers: providers
+                .into_iter()
+                .map(|provider| provider.name)
+                .collect(),
+            watchdog: settings.watchdog(),
+        })
+    }
+
+    /// Gives the time after which Hermes fails a job that is waiting for this provider.
+    pub fn watchdog_over(&self, provider: &str) -> Option<Duration> {
+        let is_used = self.providers.iter().any(|name| name == provider);
+        (is_used && !self.watchdog.is_zero()).then_some(self.watchdog)
+    }
+}
