@@ -91,10 +91,11 @@ fn as_blocks(text: &str) -> Vec<Value> {
 
 fn extend_items(items: &mut Vec<Value>, name: &str, pieces: &[Value]) {
     for piece in pieces {
-        let continued = if name == "tool_calls" {
-            CallParts::of(piece).continued_call(items.iter().map(CallParts::of))
-        } else {
-            continued_item(items, piece)
+        let continued = match name {
+            "tool_calls" => CallParts::of(piece).continued_call(items.iter().map(CallParts::of)),
+            // Each comes whole, and may have the index of the one before.
+            "images" => None,
+            _ => continued_item(items, piece),
         };
         match (continued.map(|position| &mut items[position]), piece) {
             (Some(Value::Object(item)), Value::Object(more)) => extend_all(item, more),

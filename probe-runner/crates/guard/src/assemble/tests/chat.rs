@@ -194,3 +194,10 @@ fn the_token_ids_of_each_chunk_are_joined() {
     let completion = assembled(Api::Chat, &[piece(7), piece(7), piece(9)]).unwrap();
     assert_eq!(completion["choices"][0]["token_ids"], json!([7, 7, 9]));
 }
+
+#[test]
+fn images_with_one_index_stay_apart() {
+    let image = |url| json!({ "index": 0, "type": "image_url", "image_url": { "url": url } });
+    let message = message_from(&["a", "b"].map(|url| json!({ "images": [image(url)] })));
+    assert_eq!(message["images"], json!([image("a"), image("b")]));
+}
