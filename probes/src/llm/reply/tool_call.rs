@@ -98,9 +98,13 @@ impl<'a> CallParts<'a> {
         if has_another_id || (has_another_name && self.index.is_none()) {
             return true;
         }
-        let only_repeats = self.name == call.name && self.arguments.is_empty();
-        // Looking for the brace first spares most pieces the parsing.
-        !only_repeats && call.arguments.trim_end().ends_with('}') && is_json(call.arguments)
+        let could_open_call = if self.arguments.is_empty() {
+            self.name != call.name
+        } else {
+            self.arguments.trim_start().starts_with('{')
+        };
+        // Looking for the braces first spares nearly every piece the parsing of all before it.
+        could_open_call && call.arguments.trim_end().ends_with('}') && is_json(call.arguments)
     }
 }
 
