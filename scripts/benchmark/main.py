@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -188,10 +189,25 @@ def print_beside_peers(bench: Bench, rows: Iterator[Row]) -> None:
         print(f"| {row.name} | {times} | {result} | {row.goal} | {peaks} |", flush=True)
 
 
+def baseline_reads_our_store(bench: Bench) -> bool:
+    bench.run("probe-runner run --state-dir format-check -- true")
+    try:
+        bench.run("baseline history --state-dir format-check")
+    except subprocess.CalledProcessError:
+        return False
+    return True
+
+
 def print_beside_baseline(bench: Bench, rows: Iterator[Row]) -> None:
+    """A build records nothing in a store of a later format, and would seem the faster for it."""
+    can_share_store = baseline_reads_our_store(bench)
+    own_store = "" if can_share_store else "--state-dir baseline-state "
     print("| Work | This build | Baseline | Ratio |\n|---|--:|--:|--:|")
     for row in rows:
-        lines = [row.ours, row.ours.replace("probe-runner ", "baseline ")]
+        if "--state-dir" in row.ours and not can_share_store:
+            print(f"| {row.name} | | Cannot read our store | |")
+            continue
+        lines = [row.ours, row.ours.replace("probe-runner ", f"baseline {own_store}")]
         ours, baseline = (timing.milliseconds for timing in bench.compare(lines, row.rounds, row.code))
         print(f"| {row.name} | {ours:,.2f} ms | {baseline:,.2f} ms | {ours / baseline:.2f}× |", flush=True)
 
