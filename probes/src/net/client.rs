@@ -1,4 +1,4 @@
-//! The client speaks HTTP/1.1. A probe has a new connection for each request.
+//! The client speaks HTTP/1.1.
 
 use std::time::Instant;
 
@@ -9,33 +9,14 @@ use hyper::client::conn::http1;
 use hyper::{HeaderMap, Response, header};
 use hyper_util::rt::TokioIo;
 use model::finding::Failure;
-use model::phase::Phase;
 use url::Url;
 
 use super::body::Body;
 use super::connection::{Connection, broken};
-use super::destination::Destination;
 use super::early_close::ToleratesEarlyClose;
-use super::tls::Trust;
-use super::{connect, request};
 use crate::reporter::Reporter;
 
 const MOST_HEADERS: usize = 1000;
-
-/// Returns once the headers have come, calling that wait `waiting`. Redirects are not followed.
-pub async fn send(
-    destination: &Destination,
-    method: &str,
-    body: Bytes,
-    waiting: Phase,
-    reporter: &Reporter,
-) -> Result<Response<Body>, Failure> {
-    let request = request::build(destination, method, body)?;
-    let connection = connect::open(destination, &Trust::default(), reporter).await?;
-    reporter.phase(waiting);
-    let mut sender = handshake(connection).await?;
-    send_on(&mut sender, request, reporter).await
-}
 
 pub(super) type Sender = http1::SendRequest<Full<Bytes>>;
 

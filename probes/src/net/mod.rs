@@ -1,4 +1,5 @@
-//! This sends HTTP requests, each on a new connection or on one from a pool. Each phase is reported as it begins, and each failure is put down to its phase.
+//! This sends HTTP requests through a pool. A probe makes a new pool for each, so that it tests a new connection.
+//! Each phase is reported as it begins, and each failure is put down to its phase.
 
 mod body;
 pub(crate) mod charset;
@@ -18,7 +19,7 @@ mod trust;
 mod tunnel;
 
 pub use self::body::Body;
-pub(crate) use self::client::{location, send};
+pub(crate) use self::client::location;
 pub use self::destination::Destination;
 pub use self::pool::Pool;
 pub use self::request::validate;

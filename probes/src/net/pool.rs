@@ -35,7 +35,8 @@ struct Kept {
 }
 
 impl Pool {
-    /// Returns once the headers have come, calling that wait `waiting`. Dropping the body closes its connection.
+    /// Returns once the headers have come, calling that wait `waiting`. Redirects are not followed.
+    /// Dropping the body closes its connection.
     pub async fn send(
         &self,
         destination: &Destination,

@@ -42,14 +42,15 @@ impl Spec {
 
 pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
     let started = Instant::now();
-    let response = net::send(
-        &spec.destination,
-        &spec.method,
-        spec.body.clone().into(),
-        Phase::WaitingForReply,
-        reporter,
-    )
-    .await?;
+    let response = net::Pool::default()
+        .send(
+            &spec.destination,
+            &spec.method,
+            spec.body.clone().into(),
+            Phase::WaitingForReply,
+            reporter,
+        )
+        .await?;
     let (head, body) = response.into_parts();
     let status = head.status.as_u16();
     reporter.evidence("http_status", status);

@@ -42,7 +42,9 @@ pub async fn exchange(
         let bytes = serde_json::to_vec(&body).expect("the body is JSON");
         let started = Instant::now();
         let waiting = Phase::WaitingForFirstToken;
-        let response = net::send(&destination, "POST", bytes.into(), waiting, reporter).await?;
+        let response = net::Pool::default()
+            .send(&destination, "POST", bytes.into(), waiting, reporter)
+            .await?;
         if response.status().is_redirection() {
             destination.url = redirects.follow(&response, &destination.url)?;
             continue;
