@@ -104,11 +104,11 @@ impl Context {
 
     fn warn_of_mistakes(&self, config: &Config) {
         for mistake in config.mistakes.iter().take(MOST_WARNINGS) {
-            self.observers.warn(&Warning::Mistake(mistake));
+            self.warn(&Warning::Mistake(mistake));
         }
         let count = config.mistakes.len();
         if count > MOST_WARNINGS {
-            self.observers.warn(&Warning::MoreMistakes { count });
+            self.warn(&Warning::MoreMistakes { count });
         }
     }
 }

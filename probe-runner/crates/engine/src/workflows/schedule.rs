@@ -169,13 +169,12 @@ fn tokens_per_run(plan: &Plan) -> u64 {
 }
 
 fn warn_of_trouble(context: &Context, probe: &Probe, plan: &Plan, every: Duration) {
-    let observers = &context.observers;
     let name = &plan.name;
     if probe.shared.every.is_some_and(|own| every > own.0 * 2) {
-        observers.warn(&Warning::WouldBeOverdue { probe: name });
+        context.warn(&Warning::WouldBeOverdue { probe: name });
     }
     if let Some(failure) = plan.failure() {
-        observers.warn(&Warning::CannotRunYet {
+        context.warn(&Warning::CannotRunYet {
             probe: name,
             failure,
         });
@@ -184,6 +183,6 @@ fn warn_of_trouble(context: &Context, probe: &Probe, plan: &Plan, every: Duratio
     let ceiling = provider.and_then(|provider| provider.tokens_per_day);
     let daily_tokens = tokens_per_run(plan) * DAY.as_secs() / every.as_secs();
     if ceiling.is_some_and(|ceiling| daily_tokens > ceiling) {
-        observers.warn(&Warning::WouldPassCeiling { probe: name });
+        context.warn(&Warning::WouldPassCeiling { probe: name });
     }
 }

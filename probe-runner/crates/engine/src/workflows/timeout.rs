@@ -82,7 +82,7 @@ pub fn run_beside(
         job.timeout,
     );
     if let Some(failure) = &planner.resolver.variables().failure {
-        context.observers.warn(&Warning::Mistake(failure));
+        context.warn(&Warning::Mistake(failure));
     }
     let conditions = Conditions::plan(&mut planner, name)?;
     let plan = planner.adopt(name, RULES, purpose, recipe(&config, name, job));

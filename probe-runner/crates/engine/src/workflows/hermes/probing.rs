@@ -46,9 +46,7 @@ pub fn plan_for_route(
     };
     if settings.has_key_only_in_environment(&provider) {
         let variable = &provider.key.source();
-        context
-            .observers
-            .warn(&Warning::KeyOnlyInShell { variable });
+        context.warn(&Warning::KeyOnlyInShell { variable });
     }
     Ok(plan_for_provider(planner, &provider))
 }
