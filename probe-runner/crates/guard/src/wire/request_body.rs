@@ -9,16 +9,23 @@ use serde_json::{Map, Value};
 pub struct RequestBody {
     original: Bytes,
     fields: IndexMap<String, Bytes>,
+    /// This is asked at every chunk of the reply.
+    asks_for_stream: bool,
 }
 
 impl RequestBody {
     pub fn parse(original: Bytes) -> serde_json::Result<Self> {
         let raw: IndexMap<String, &RawValue> = serde_json::from_slice(&original)?;
+        let asks_for_stream = raw.get("stream").is_some_and(|value| value.get() == "true");
         let fields = raw
             .into_iter()
             .map(|(name, value)| (name, original.slice_ref(value.get().as_bytes())))
             .collect();
-        Ok(Self { original, fields })
+        Ok(Self {
+            original,
+            fields,
+            asks_for_stream,
+        })
     }
 
     /// This stands for the size of the prompt.
@@ -35,7 +42,7 @@ impl RequestBody {
     }
 
     pub fn asks_for_stream(&self) -> bool {
-        self.field("stream") == Some(true)
+        self.asks_for_stream
     }
 
     pub fn asks_for_several_choices(&self) -> bool {
@@ -120,6 +127,21 @@ mod tests {
             r#"{"seed":12345678901234567890123,"stream":true,"x":[1.10, "\u00e9"],"z":2}"#
         );
         assert_eq!(changed(body, &json!({})), body);
+    }
+
+    #[test]
+    fn only_a_true_stream_asks_for_one_however_it_is_spaced() {
+        for (body, expected) in [
+            ("{\"stream\" :\n true }", true),
+            (r#"{"stream":"true"}"#, false),
+            ("{}", false),
+        ] {
+            assert_eq!(
+                RequestBody::parse(body.into()).unwrap().asks_for_stream(),
+                expected,
+                "{body}"
+            );
+        }
     }
 
     proptest! {
