@@ -57,7 +57,7 @@ async fn ask(
     clock: &mut Clock,
     reporter: &Reporter,
 ) -> Result<Step, Break> {
-    let api = context.request.api;
+    let api = context.request.api();
     let started = Instant::now();
     let sent = clock.limit(send(context, streaming, reporter)).await;
     let response = sent.map_err(Break::Clock)?.map_err(Break::Unreachable)?;

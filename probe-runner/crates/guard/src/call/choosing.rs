@@ -78,7 +78,7 @@ async fn with_fallbacks<'a>(call: &CallExecutor<'_>, route: &'a Route, own: Leg<
 /// Nothing is translated between wires, since that is where tool arguments, reasoning and signatures get lost.
 fn may_use(fallback: &Fallback, request: &CallRequest, caller: Caller) -> bool {
     let is_allowed = caller.may_borrow_credentials() || !fallback.may_hold_credentials();
-    is_allowed && fallback.endpoint.api == request.api && !request.body.continues_stored_state()
+    is_allowed && fallback.endpoint.api == request.api() && !request.body.continues_stored_state()
 }
 
 fn open_breaker(call: &CallExecutor, leg: &Leg) -> Option<String> {

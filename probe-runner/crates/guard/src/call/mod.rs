@@ -1,7 +1,8 @@
 //! A call is one client's request for a model's answer, from its plan to its record.
 //!
-//! After `choosing` its legs, the engine's attempt loop says which `leg` to try. The `executor` has each admitted by the `cache` of breakers,
-//! and makes the `attempt`. Its `holding` runs under a `clock`, and what is `received` may be the reply to the `client`.
+//! After `choosing` its legs, the engine's attempt loop says which `leg` to try. The `executor` has each admitted by
+//! the `cache` of breakers, and makes the `attempt`. Its `holding` runs under a `clock`, and what is `received` may be
+//! the reply to the `client`.
 
 mod attempt;
 mod cache;

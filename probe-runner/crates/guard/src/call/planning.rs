@@ -73,7 +73,7 @@ pub async fn answer(
     let executor = CallExecutor {
         request,
         caller,
-        client: Client::new(request.api, reply_to),
+        client: Client::new(request.api(), reply_to),
         id: &id,
         end: Instant::now() + total,
         cache,

@@ -12,12 +12,15 @@ const MARGIN: Duration = Duration::from_secs(5);
 
 pub struct CallRequest {
     pub addressed: Addressed,
-    pub api: Api,
     pub headers: HeaderMap,
     pub body: RequestBody,
 }
 
 impl CallRequest {
+    pub fn api(&self) -> Api {
+        self.addressed.wire()
+    }
+
     pub fn expected_tokens(&self) -> u64 {
         size::tokens_in(self.body.length())
     }

@@ -27,7 +27,7 @@ impl Streaming {
             Self::ByClient
         } else if !request.body.can_be_streamed_faithfully() || leg.streams_badly.get() {
             Self::Never
-        } else if request.api == Api::Chat {
+        } else if request.api() == Api::Chat {
             Self::AddedWithUsage
         } else {
             Self::Added

@@ -54,7 +54,6 @@ pub async fn handle(server: &Server<'_>, exchange: Exchange, client_left: &Inter
         return;
     };
     let request = CallRequest {
-        api: screened.addressed.wire(),
         addressed: screened.addressed,
         headers: head.headers,
         body: call_body,
