@@ -182,9 +182,12 @@ impl Judge<'_> {
         if notice == Notice::Reminder && age == Age::Stored {
             return Ok(None);
         }
-        let fallback_tokens = self
-            .database
-            .fallback_tokens_of(&record.probe, outage.since)?;
+        let fallback_tokens = match GuardCall::of(record) {
+            Some(_) => self
+                .database
+                .fallback_tokens_of(&record.probe, outage.since)?,
+            None => 0,
+        };
         Ok(Some(News {
             notice,
             outage,
