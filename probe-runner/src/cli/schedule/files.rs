@@ -131,16 +131,16 @@ fn next_step(file: &SchedulerFile, path: &Path) -> String {
 }
 
 fn warn_of_earlier_files(written: &[SchedulerFile], folder: &Path) -> Result<()> {
+    // The guard and the probes are scheduled apart, and neither replaces the other.
+    let is_for_guard = |name: &str| name.starts_with(guard::LABEL);
+    if written.iter().any(|file| is_for_guard(&file.name)) {
+        return Ok(());
+    }
     for entry in fs::read_dir(folder)?.flatten() {
         let name = entry.file_name();
         let name = name.to_string_lossy();
         let is_current = written.iter().any(|file| file.name == name);
-        // The guard and the probes are scheduled apart, and neither replaces the other.
-        let is_rival = written
-            .iter()
-            .all(|file| !file.name.starts_with(guard::LABEL))
-            && !name.starts_with(guard::LABEL);
-        if name.starts_with("probe-runner-") && is_rival && !is_current {
+        if name.starts_with("probe-runner-") && !is_for_guard(&name) && !is_current {
             say(format_args!(
                 "warning: {name} is from an earlier schedule; if it runs the same probes, unload and remove it"
             ));
