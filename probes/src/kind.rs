@@ -48,6 +48,8 @@ pub struct KindRules {
     /// A wait is over after this many passes in a row.
     pub passes_needed: u32,
     pub reuse: Option<Reuse>,
+    /// Its failure is a fact that a second look would not change, so the first is told.
+    pub is_settled: bool,
 }
 
 /// A gate takes an earlier result in place of a new run, for a target that must not be asked often.
@@ -65,6 +67,7 @@ impl KindRules {
             advice: |_| None,
             passes_needed: 1,
             reuse: None,
+            is_settled: false,
         }
     }
 
@@ -75,6 +78,11 @@ impl KindRules {
 
     pub const fn needing_passes(mut self, passes: u32) -> Self {
         self.passes_needed = passes;
+        self
+    }
+
+    pub const fn settled(mut self) -> Self {
+        self.is_settled = true;
         self
     }
 

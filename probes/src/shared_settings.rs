@@ -1,5 +1,7 @@
 //! Every kind of probe takes these keys. Their doc comments become the JSON Schema's descriptions.
 
+use std::num::NonZeroU16;
+
 use model::values::{Limit, Span};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -22,7 +24,11 @@ pub struct SharedSettings {
     /// The waits before retries (default ["3s", "15s"]). The last one repeats.
     pub backoff: Option<Vec<Span>>,
     pub tags: Vec<String>,
-    /// For `schedule`. After twice this with no run, `status` says overdue.
+    /// With false it runs only when it is named, alerts nobody, and does not count in `status` (default true).
+    pub enabled: Option<bool>,
+    /// Failures in a row before an alert. It replaces the channel's.
+    pub after: Option<NonZeroU16>,
+    /// For `schedule`. After twice this with no run, it is overdue.
     pub every: Option<Limit>,
     /// An outside dead-man monitor.
     pub ping_url: Option<String>,
@@ -31,7 +37,7 @@ pub struct SharedSettings {
 }
 
 impl SharedSettings {
-    pub const KEYS: [&str; 10] = [
+    pub const KEYS: [&str; 12] = [
         "timeout",
         "attempt_timeout",
         "kill_after",
@@ -39,6 +45,8 @@ impl SharedSettings {
         "retries",
         "backoff",
         "tags",
+        "enabled",
+        "after",
         "every",
         "ping_url",
         "proxy",

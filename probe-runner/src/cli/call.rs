@@ -56,7 +56,7 @@ impl Args {
             overrides: Overrides {
                 limits: self.limits.overrides(),
                 provider: self.provider.overrides(),
-                size: None,
+                ..Overrides::default()
             },
         }
     }

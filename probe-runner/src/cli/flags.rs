@@ -1,5 +1,6 @@
 //! Several commands take these flags.
 
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -92,6 +93,7 @@ impl OverrideFlags {
             limits: self.limits.overrides(),
             provider: self.provider.overrides(),
             size: self.size,
+            are_by_hand: is_by_hand(),
         }
     }
 }
@@ -99,4 +101,8 @@ impl OverrideFlags {
 pub fn parse_name(name: &str) -> Result<String, NameError> {
     check_name(name)?;
     Ok(name.to_owned())
+}
+
+pub fn is_by_hand() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
 }

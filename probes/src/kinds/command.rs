@@ -44,6 +44,7 @@ impl ProbeKind for Command {
         let mut recipe = Recipe::new(self.work(resolver), limits);
         resolver.note_secrets_in_command(&self.command.0);
         recipe.doubt = resolver.unfilled_variable(&self.command.0, &self.env);
+        recipe.aim = resolver.aim_of_command(self.env.values().chain(&self.command.0));
         recipe
     }
 }

@@ -9,6 +9,7 @@ use model::kind::Kind;
 use model::limits::Limits;
 use model::recipe::{Fact, Recipe};
 use model::values::CommandLine;
+use model::watch::Source;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -16,7 +17,7 @@ use super::command;
 use crate::docker::{self, engine};
 use crate::kind::{KindRules, ProbeKind, USUAL_TIMEOUT};
 use crate::reporter::Reporter;
-use crate::resolve::Resolver;
+use crate::resolve::{Resolver, aim_at_place, narrowed};
 use crate::shared_settings::SharedSettings;
 use crate::task::{Briefing, Task, TaskRunner, require_file};
 use crate::work::Work;
@@ -49,6 +50,10 @@ impl ProbeKind for DockerExec {
         let mut recipe = Recipe::new(self.work(resolver), limits);
         resolver.note_secrets_in_command(&self.command.0);
         recipe.doubt = resolver.unfilled_variable(&self.command.0, &self.env);
+        recipe.aim = match resolver.aim_of_command(self.env.values()) {
+            Some(aim) => Some(narrowed(aim, &self.container)),
+            None => Some(aim_at_place(&self.container, Source::File)),
+        };
         recipe
     }
 }

@@ -15,6 +15,7 @@ use model::redact::Redactor;
 use model::text::human;
 use model::time::DAY;
 use model::values::Limit;
+use model::watch::Source;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -22,7 +23,7 @@ use serde_json::{Value, json};
 use crate::kind::{KindRules, ProbeKind, USUAL_TIMEOUT};
 
 use crate::reporter::{Reporter, Update};
-use crate::resolve::Resolver;
+use crate::resolve::{Resolver, aim_at_place};
 use crate::shared_settings::SharedSettings;
 use crate::task::{Briefing, Needs, Task, TaskRunner};
 use crate::work::Work;
@@ -40,14 +41,18 @@ pub struct HermesCron {
 }
 
 impl ProbeKind for HermesCron {
-    const RULES: KindRules = KindRules::of(Kind::named("hermes-cron"));
+    const RULES: KindRules = KindRules::of(Kind::named("hermes-cron")).settled();
     const TASK: Option<TaskRunner> = Some(TaskRunner::of::<Inquiry>());
     const BUILT_IN_PROBE: Option<&'static str> = Some("hermes-cron");
 
     fn recipe(&self, shared: &SharedSettings, resolver: &mut Resolver) -> Recipe<Work> {
         let period = self.since.map_or(DAY, |since| since.0);
         let limits = resolver.limits(Limits::once(USUAL_TIMEOUT), shared);
-        Recipe::new(Ok(Question::Verdict { period }.work(resolver)), limits)
+        let mut recipe = Recipe::new(Ok(Question::Verdict { period }.work(resolver)), limits);
+        if let Ok(folder) = resolver.hermes.folder() {
+            recipe.aim = Some(aim_at_place(&folder.to_string_lossy(), Source::Caller));
+        }
+        recipe
     }
 }
 

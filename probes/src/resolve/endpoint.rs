@@ -22,6 +22,7 @@ pub struct ResolvedProvider {
     pub name: String,
     pub endpoint: Result<Endpoint, Failure>,
     model: String,
+    origin: Option<String>,
     tokens_per_day: Option<u64>,
     breaker_cooldown: Duration,
     facts: Vec<Fact>,
@@ -48,9 +49,11 @@ impl ResolvedProvider {
         ProviderUse {
             name: self.name.clone(),
             model: self.model.clone(),
+            origin: self.origin.clone(),
             prompt_chars,
             tokens_per_day: None,
             breaker_cooldown: None,
+            is_stand_in: false,
             facts: self.facts.clone(),
         }
     }
@@ -97,6 +100,10 @@ impl Resolver<'_> {
         }
         ResolvedProvider {
             name: provider.name.clone(),
+            origin: location
+                .as_ref()
+                .ok()
+                .map(|location| address::origin(&location.base)),
             endpoint: location.and_then(|location| self.endpoint_at(location, provider, &model)),
             model,
             tokens_per_day: settings

@@ -2,6 +2,7 @@
 //!
 //! All of that happens before any run starts, so that every secret is known before anything is recorded.
 
+mod aim;
 mod destination;
 mod endpoint;
 mod expand;
@@ -10,6 +11,7 @@ mod overrides;
 mod provider;
 mod resolver;
 
+pub use self::aim::{aim_at_place, aim_of_client, narrowed};
 pub use self::destination::Access;
 pub use self::endpoint::{ProviderBase, ResolvedProvider};
 pub use self::expand::refuse_variables;

@@ -11,6 +11,8 @@ pub struct Overrides {
     pub limits: LimitOverrides,
     pub provider: ProviderOverrides,
     pub size: Option<Size>,
+    /// A person typed these, and is looking at the result.
+    pub are_by_hand: bool,
 }
 
 #[derive(Clone, Copy, Default)]

@@ -6,7 +6,7 @@ use model::reason::Reason;
 use crate::breakers::{Circuit, Standing};
 use crate::config::NoSuchProbe;
 use crate::gates::{self, Checked};
-use crate::plan::Plan;
+use crate::plan::{Plan, Purpose};
 use crate::planner::Planner;
 use crate::session::Session;
 
@@ -24,6 +24,7 @@ pub enum Bar {
     /// Its table has this mistake, so its conditions are not known.
     Mistake(String),
     SupersededBy(String),
+    Disabled,
 }
 
 /// This says whether a job's needs are probed once it is known that the job cannot run.
@@ -46,7 +47,8 @@ pub struct JobAdmission {
 }
 
 impl Conditions {
-    pub fn plan(planner: &mut Planner, job: &str) -> Result<Self, NoSuchProbe> {
+    /// `purpose` is that of the probes that the job needs.
+    pub fn plan(planner: &mut Planner, job: &str, purpose: Purpose) -> Result<Self, NoSuchProbe> {
         let config = planner.config;
         if let Some(mistake) = config.job_mistake(job) {
             return Ok(Self::barred(Bar::Mistake(mistake.clone())));
@@ -57,6 +59,10 @@ impl Conditions {
         if let Some(successor) = &settings.superseded_by {
             return Ok(Self::barred(Bar::SupersededBy(successor.clone())));
         }
+        // Somebody who awaits the answer may be asking whether to enable it again.
+        if settings.enabled == Some(false) && purpose == Purpose::Gate {
+            return Ok(Self::barred(Bar::Disabled));
+        }
         let circuit = settings
             .breaker
             .as_ref()
@@ -65,7 +71,8 @@ impl Conditions {
             Ok(circuit) => circuit,
             Err(mistake) => return Ok(Self::barred(Bar::Mistake(mistake.to_string()))),
         };
-        let needs = planner.plan_gates(settings.needs.iter().map(toml::Spanned::get_ref))?;
+        let needs =
+            planner.plan_gates(settings.needs.iter().map(toml::Spanned::get_ref), purpose)?;
         Ok(Self {
             bar: None,
             circuit,
@@ -127,6 +134,12 @@ impl JobAdmission {
                     Failure::new(Reason::Blocked, format!("superseded by {successor}"))
                         .advise("Take it off the schedule."),
                 );
+            }
+            Some(Bar::Disabled) => {
+                return Some(Failure::new(
+                    Reason::Blocked,
+                    "its table says enabled = false",
+                ));
             }
             None => {}
         }

@@ -5,7 +5,9 @@ use std::fmt;
 use std::time::Duration;
 
 use model::finding::Failure;
-use model::policy::breaker::{Admission, Breaker, Change, Effect, Rules, Sample, Transition};
+use model::policy::breaker::{
+    Admission, Breaker, BreakerKey, Change, Effect, Rules, Sample, Transition,
+};
 use model::provider::DEFAULT_PROVIDER_COOLDOWN;
 use model::reason::Reason;
 use model::text::escape::shell_line;
@@ -30,7 +32,7 @@ pub enum Error {
 /// A circuit is what one breaker protects, with the rules by which it opens.
 #[derive(Clone)]
 pub struct Circuit {
-    pub name: String,
+    pub key: BreakerKey,
     pub owner: Owner,
     rules: Rules,
     /// A job's runs that exit so count on neither side.
@@ -104,7 +106,7 @@ impl Circuits {
         circuits.retain(|circuit| {
             wanted
                 .iter()
-                .any(|name| provider_of(&circuit.name) == Some(name))
+                .any(|name| BreakerKey::provider_in(&circuit.key.name) == Some(name))
         });
         Ok(circuits)
     }
@@ -112,33 +114,32 @@ impl Circuits {
     /// Lists every job with a `breaker` table, and every provider and model that has had a request.
     pub fn all(self, database: &Database) -> Result<Vec<Circuit>, store::Error> {
         let mut circuits = self.of_jobs;
-        for name in database.provider_breakers()? {
-            let configured = provider_of(&name).and_then(|provider| self.cooldowns.get(provider));
+        for key in database.provider_breakers()? {
+            let configured = BreakerKey::provider_in(&key.name)
+                .and_then(|provider| self.cooldowns.get(provider));
             let cooldown = configured.copied().unwrap_or(DEFAULT_PROVIDER_COOLDOWN);
-            circuits.push(Circuit::of_provider(name, cooldown));
+            circuits.push(Circuit::of_provider(key, cooldown));
         }
         Ok(circuits)
     }
 }
 
-/// A provider's breakers are named `PROVIDER/MODEL`, and no job's name has a slash.
-pub fn provider_of(breaker: &str) -> Option<&str> {
-    breaker.split_once('/').map(|(provider, _)| provider)
-}
-
 impl Circuit {
     pub fn of_job(name: &str, settings: &JobBreaker, config: &Config) -> Result<Self, BadVariable> {
         Ok(Self {
-            name: name.to_owned(),
+            key: BreakerKey {
+                name: name.to_owned(),
+                scope: config.identity(),
+            },
             owner: Owner::Job,
             rules: settings.rules(config.variables())?,
             ignored_exits: settings.ignore_exit_codes.clone(),
         })
     }
 
-    pub fn of_provider(name: String, cooldown: Duration) -> Self {
+    pub fn of_provider(key: BreakerKey, cooldown: Duration) -> Self {
         Self {
-            name,
+            key,
             owner: Owner::Provider,
             rules: Rules::for_provider(cooldown),
             ignored_exits: Vec::new(),
@@ -169,7 +170,7 @@ impl Circuit {
     ) -> Option<Breaker> {
         let mut breaker = store.consult(|database| self.refresh(database))?;
         let unstored =
-            store.requests_in_flight(&self.name, except_run.unwrap_or_default(), breaker.seen);
+            store.requests_in_flight(&self.key, except_run.unwrap_or_default(), breaker.seen);
         self.anticipate(&mut breaker, &unstored);
         Some(breaker)
     }
@@ -181,7 +182,7 @@ impl Circuit {
 
     pub fn standing(&self, breaker: &Breaker) -> Standing {
         Standing {
-            name: self.name.clone(),
+            name: self.key.name.clone(),
             owner: self.owner,
             admission: breaker.admission(clock::now()),
             cause: breaker.open.as_ref().map(|open| open.cause.clone()),
@@ -199,7 +200,7 @@ impl Circuit {
     pub fn refusal_during_trial(&self) -> Failure {
         let summary = format!(
             "the breaker of {} is open, and another call is trying it",
-            self.name
+            self.key.name
         );
         Failure::new(Reason::Blocked, summary)
     }
@@ -235,7 +236,7 @@ impl Circuit {
     }
 
     fn evaluate(&self, database: &Database) -> Result<Evaluation, store::Error> {
-        let stored = database.breaker(&self.name)?;
+        let stored = database.breaker(&self.key)?;
         let samples = self.samples_to_fold(database, stored.as_ref())?;
         let mut current = stored.clone().unwrap_or_default();
         let transitions = current.advance(&self.rules, &samples);
@@ -252,7 +253,7 @@ impl Circuit {
             current,
             transitions,
         } = evaluation;
-        database.replace_breaker(&self.name, stored.as_ref(), current, transitions)
+        database.replace_breaker(&self.key, stored.as_ref(), current, transitions)
     }
 
     fn samples_to_fold(
@@ -269,7 +270,7 @@ impl Circuit {
             return self.samples(database, 0, self.window_before(clock::now()));
         };
         // A job's breaker goes by a rate, so a new run is judged with the window before it.
-        match database.first_start_after(&self.name, breaker.seen)? {
+        match database.first_start_after(&self.key, breaker.seen)? {
             Some(first_new) => self.samples(
                 database,
                 breaker.window_after,
@@ -290,9 +291,9 @@ impl Circuit {
         since: Millis,
     ) -> Result<Vec<Sample>, store::Error> {
         match self.owner {
-            Owner::Provider => database.requests(&self.name, after, since),
+            Owner::Provider => database.requests(&self.key, after, since),
             Owner::Job => {
-                let runs = database.job_runs(&self.name, after, since)?;
+                let runs = database.job_runs(&self.key, after, since)?;
                 Ok(runs.iter().map(|run| self.sample_of(run)).collect())
             }
         }

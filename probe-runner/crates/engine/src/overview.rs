@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use model::kind::Kind;
-use model::policy::breaker::{Admission, Effect, State};
+use model::policy::breaker::{Admission, BreakerKey, Effect, State};
 use model::policy::guard::GuardCall;
 use model::policy::summary::{GuardUse, Tally};
 use model::reason::{Reason, Status};
@@ -238,10 +238,10 @@ fn spending(
     database: &Database,
     probes: &[ProbeState],
 ) -> Result<Vec<Spending>, store::Error> {
-    let breaker_names = database.provider_breakers()?;
-    let providers: BTreeSet<_> = breaker_names
+    let breakers = database.provider_breakers()?;
+    let providers: BTreeSet<_> = breakers
         .iter()
-        .filter_map(|name| breakers::provider_of(name))
+        .filter_map(|key| BreakerKey::provider_in(&key.name))
         .collect();
     let mut spending = Vec::new();
     for provider in providers {
@@ -334,7 +334,7 @@ fn activity(
     if circuit.owner != Owner::Job {
         return None;
     }
-    if running.contains_key(&circuit.name) {
+    if running.contains_key(&circuit.key.name) {
         return Some(Activity::Working);
     }
     Some(if state == State::Open {

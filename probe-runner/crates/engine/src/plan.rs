@@ -3,6 +3,7 @@
 use model::finding::Failure;
 use model::kind::Kind;
 use model::recipe::Recipe;
+use model::watch::Watch;
 use probes::kind::KindRules;
 use probes::work::Work;
 
@@ -15,6 +16,8 @@ pub struct Plan<W = Work> {
     pub recipe: Recipe<W>,
     /// A plan that is run only once may say which id its record is to have.
     pub run_id: Option<String>,
+    /// A run with no name of its own has none.
+    pub watch: Option<Watch>,
 }
 
 /// A run's purpose, and never the command that asked for it, decides who hears of its result.
@@ -22,8 +25,10 @@ pub struct Plan<W = Work> {
 pub enum Purpose {
     /// The result is what the user wants to know, so it alerts and pings.
     Monitor,
-    /// The result decides whether something else may go ahead. It counts, and is told with the next that alerts.
+    /// The result decides whether a job may go ahead. It counts, and is told with the job's.
     Gate,
+    /// Somebody is waiting for the result, as in a deploy. A pass counts, and a failure pages nobody.
+    Awaited,
     /// The run has no name of its own. It may overlap others, and must not page anybody.
     OneOff,
 }
@@ -46,6 +51,7 @@ impl<W> Plan<W> {
             purpose,
             method: Method::CallPolicy,
             run_id: None,
+            watch: None,
             recipe,
         }
     }
@@ -54,9 +60,20 @@ impl<W> Plan<W> {
         &self.rules.kind
     }
 
-    /// Gives the name that no other run may have while this one lasts.
-    pub fn exclusive_name(&self) -> Option<&str> {
-        (self.purpose != Purpose::OneOff).then_some(&self.name)
+    /// Gives the name of the lock that no other run may hold while this one lasts. Two probes that test different
+    /// things may overlap, but a job that two configurations name could be the same job.
+    pub fn lock_name(&self) -> Option<String> {
+        if self.purpose == Purpose::OneOff {
+            return None;
+        }
+        match &self.watch {
+            Some(watch) if *self.kind() != Kind::JOB => {
+                let config = watch.config.as_deref().unwrap_or_default();
+                let aim = watch.aim_id().unwrap_or_default();
+                Some(format!("{}/{aim}/{config}", self.name))
+            }
+            _ => Some(self.name.clone()),
+        }
     }
 
     /// Says why its first target cannot run, if it cannot.

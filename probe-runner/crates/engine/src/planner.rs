@@ -7,6 +7,7 @@ use hermes::Home;
 use model::finding::Failure;
 use model::limits::Limits;
 use model::recipe::Recipe;
+use model::watch::{Source, Watch};
 use probes::kind::{KindRules, USUAL_TIMEOUT};
 use probes::resolve::{Overrides, Resolver, Sources};
 use probes::work::Work;
@@ -60,11 +61,15 @@ impl<'a> Planner<'a> {
     }
 
     pub fn plan(&mut self, probe: &Probe, purpose: Purpose) -> Plan {
-        let recipe = self.recipe(|resolver| match &probe.settings {
+        let recipe = self.recipe_of(probe);
+        self.adopt(&probe.name, probe.rules(), purpose, recipe)
+    }
+
+    pub fn recipe_of(&mut self, probe: &Probe) -> Recipe<Work> {
+        self.recipe(|resolver| match &probe.settings {
             ProbeSettings::Valid(settings) => settings.recipe(&probe.shared, resolver),
             ProbeSettings::Disabled(disabled) => disabled_by(&disabled.mistake),
-        });
-        self.adopt(&probe.name, probe.rules(), purpose, recipe)
+        })
     }
 
     pub fn plan_all(&mut self, probes: &[Probe], purpose: Purpose) -> Vec<Plan> {
@@ -78,12 +83,13 @@ impl<'a> Planner<'a> {
     pub fn plan_gates<'n>(
         &mut self,
         names: impl IntoIterator<Item = &'n String>,
+        purpose: Purpose,
     ) -> Result<Vec<Plan>, NoSuchProbe> {
         let mut plans = Vec::new();
         let mut seen = HashSet::new();
         for name in names {
             if seen.insert(name) {
-                let mut plan = self.plan(&self.config.probe(name)?, Purpose::Gate);
+                let mut plan = self.plan(&self.config.probe(name)?, purpose);
                 plan.recipe.limits.retries = 0;
                 plans.push(plan);
             }
@@ -110,7 +116,21 @@ impl<'a> Planner<'a> {
         if purpose == Purpose::Monitor {
             self.monitored.push(name.to_owned());
         }
-        Plan::new(name, rules, purpose, recipe)
+        let mut plan = Plan::new(name, rules, purpose, recipe);
+        if purpose != Purpose::OneOff {
+            plan.watch = Some(self.watch_of(&plan));
+        }
+        plan
+    }
+
+    fn watch_of<W>(&self, plan: &Plan<W>) -> Watch {
+        let mut watch = self.config.watch(&plan.name);
+        watch.aim.clone_from(&plan.recipe.aim);
+        watch.settled = plan.rules.is_settled;
+        let is_experiment =
+            watch.source() == Source::Override && self.resolver.overrides.are_by_hand;
+        watch.attended |= is_experiment || plan.purpose == Purpose::Awaited;
+        watch
     }
 }
 

@@ -44,3 +44,8 @@ pub fn is_loopback(url: &Url) -> bool {
         None => false,
     }
 }
+
+/// Gives the scheme, host and port, which are never secret.
+pub fn origin(url: &Url) -> String {
+    url.origin().ascii_serialization()
+}

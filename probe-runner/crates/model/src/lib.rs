@@ -28,3 +28,4 @@ pub mod text;
 pub mod time;
 pub mod values;
 pub mod variables;
+pub mod watch;

@@ -8,6 +8,7 @@ use crate::finding::Failure;
 use crate::limits::Limits;
 use crate::policy::verdict::Subject;
 use crate::provider::size::{self, Size};
+use crate::watch::Aim;
 
 /// A fact is a label and a value, which `check` and `--dry-run` show.
 pub type Fact = (&'static str, String);
@@ -18,6 +19,8 @@ pub struct Recipe<Work> {
     pub targets: Vec<Target<Work>>,
     pub limits: Limits,
     pub prompt_chars: Option<u64>,
+    /// There is none for work with no address, or with one that cannot be worked out.
+    pub aim: Option<Aim>,
     /// This gives the first target with a prompt of another size, if the prompt is ours to choose.
     pub resize: Option<Rc<dyn Fn(u64) -> Target<Work>>>,
     /// These are known before the run, so even a run that is killed has them.
@@ -40,10 +43,13 @@ pub struct Target<Work> {
 pub struct ProviderUse {
     pub name: String,
     pub model: String,
+    pub origin: Option<String>,
     pub prompt_chars: u64,
     pub tokens_per_day: Option<u64>,
     /// This is set if the provider's breaker may refuse the request. A breaker never blinds a probe.
     pub breaker_cooldown: Option<Duration>,
+    /// The request is smaller than its probe's own, or goes elsewhere, so its success says nothing to the breaker.
+    pub is_stand_in: bool,
     pub facts: Vec<Fact>,
 }
 
@@ -69,6 +75,7 @@ impl<Work> Recipe<Work> {
             targets,
             limits,
             prompt_chars: None,
+            aim: None,
             resize: None,
             details: Details::default(),
             note: None,

@@ -12,6 +12,7 @@ use crate::kind::Kind;
 use crate::metrics::Metrics;
 use crate::reason::{Class, Reason, Status};
 use crate::time::{Millis, Time};
+use crate::watch::Watch;
 
 pub const SCHEMA: u32 = 1;
 const LOST_SUMMARY: &str =
@@ -61,6 +62,9 @@ pub struct Record {
     #[serde(default)]
     #[schemars(with = "Map<String, Value>")]
     pub details: Details,
+    /// Absent for a run with no name of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub watch: Option<Watch>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -74,6 +78,9 @@ pub struct Attempt {
     pub duration_ms: u64,
     pub provider: Option<String>,
     pub model: Option<String>,
+    /// The provider's scheme, host and port.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
     pub provider_request_id: Option<String>,
     /// The id that we sent, which exists even when the provider never answered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -92,7 +99,7 @@ pub struct Attempt {
     pub skips: Skips,
 }
 
-/// An attempt of the guard's may show too little about its provider to move a breaker, or to raise or end an alert.
+/// An attempt may show too little about its provider to move a breaker, or to raise or end an alert.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Skips {
@@ -181,6 +188,7 @@ impl Record {
             output: Output::default(),
             metrics: Metrics::default(),
             details: Details::default(),
+            watch: None,
         }
     }
 

@@ -3,20 +3,24 @@
 use std::time::Duration;
 
 use model::kind::Kind;
-use model::policy::breaker::{Effect, Sample, provider_breaker};
+use model::policy::breaker::{BreakerKey, Effect, Sample};
 use model::policy::guard::GuardCall;
 use model::reason::Reason;
 use model::record::{Attempt, Record, Role};
 use model::time::Millis;
 
 /// Names the breaker that an attempt counts for. A control request has none.
-pub fn breaker_of(attempt: &Attempt) -> Option<String> {
+pub fn breaker_of(attempt: &Attempt) -> Option<BreakerKey> {
     if attempt.role != Role::Main || attempt.skips.breaker {
         return None;
     }
     let provider = attempt.provider.as_ref()?;
     let model = attempt.model.as_ref()?;
-    Some(provider_breaker(provider, model))
+    Some(BreakerKey::of_provider(
+        provider,
+        model,
+        attempt.origin.as_deref(),
+    ))
 }
 
 /// Only what probes spend counts against a ceiling.
@@ -54,13 +58,13 @@ pub fn tokens_spent_by(run: &Record, provider: &str, since: Millis) -> u64 {
 /// Returns a breaker's requests in the order in which they ended, with positions after `after`.
 pub fn ended_samples<'a>(
     runs: impl Iterator<Item = &'a Record>,
-    breaker: &str,
+    breaker: &BreakerKey,
     after: i64,
 ) -> Vec<Sample> {
     let mut attempts: Vec<_> = runs
         .flat_map(|run| &run.attempts)
         .filter(|attempt| attempt.reason != Reason::Lost)
-        .filter(|attempt| breaker_of(attempt).as_deref() == Some(breaker))
+        .filter(|attempt| breaker_of(attempt).as_ref() == Some(breaker))
         .collect();
     attempts.sort_by_key(|attempt| attempt.ended_at());
     attempts

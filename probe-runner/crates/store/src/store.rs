@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use model::policy::breaker::Sample;
+use model::policy::breaker::{BreakerKey, Sample};
 use model::record::Record;
 use model::sleep_log::SleepLog;
 use model::time::{self, Millis};
@@ -104,7 +104,12 @@ impl Store {
     ///
     /// A run of ours that has finished since the last `read` or `consult` still counts as going, so
     /// a caller that reads the breaker first sees each of our requests exactly once.
-    pub fn requests_in_flight(&self, breaker: &str, except_run: &str, after: i64) -> Vec<Sample> {
+    pub fn requests_in_flight(
+        &self,
+        breaker: &BreakerKey,
+        except_run: &str,
+        after: i64,
+    ) -> Vec<Sample> {
         let own = self.shared().journal.not_yet_offered();
         let others = self.other_journals();
         let runs = own.iter().map(Arc::as_ref).chain(others.running());

@@ -7,7 +7,7 @@ mod wechat_ban;
 use std::ffi::OsString;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use engine::session::USUAL_SLOTS;
 use engine::workflows::run::{AdHoc, Selection, Subject, Suite, Turn};
 use model::expect::{Expect, Pattern, Several};
@@ -72,15 +72,21 @@ impl Args {
         let context = &invocation.context;
         let config = context.load_what_is_right();
         let overrides = self.overrides.overrides();
-        let mut suite = if let Some(probe) = self.ad_hoc() {
-            Suite::ad_hoc(context, &config, probe, overrides)?
-        } else {
-            let probes = self.selection().probes(context, &config)?;
-            if probes.is_empty() {
+        let selection = self.selection();
+        let mut suite = match self.ad_hoc() {
+            Some(probe) => Suite::ad_hoc(context, &config, probe, overrides)?,
+            None => Suite::of_probes(context, &config, &selection.probes(&config)?, overrides),
+        };
+        if let Some(turn) = &selection.turn {
+            suite.keep_due(context, turn);
+            if suite.plans.is_empty() {
                 return Ok(0);
             }
-            Suite::of_probes(context, &config, &probes, overrides)
-        };
+        }
+        ensure!(
+            !suite.plans.is_empty(),
+            "every probe that was chosen has enabled = false"
+        );
         suite.check_overrides_apply()?;
         if self.find_limit {
             suite.search_for_limits()?;

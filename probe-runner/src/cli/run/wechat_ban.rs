@@ -9,6 +9,7 @@ use probes::kinds::wechat_ban::WechatBan;
 use probes::resolve::Overrides;
 
 use super::reporting::Reporting;
+use crate::cli::flags::is_by_hand;
 use crate::cli::invocation::Invocation;
 use crate::output::{self, Format};
 
@@ -68,6 +69,7 @@ impl WechatArgs {
         };
         let mut overrides = Overrides::default();
         overrides.limits.timeout = self.timeout;
+        overrides.are_by_hand = is_by_hand();
         let suite = Suite::wechat_ban(&invocation.context, &config, settings, overrides)?;
         self.reporting.run(invocation, suite, 1)
     }

@@ -19,6 +19,7 @@ use model::kind::Kind;
 use model::limits::Limits;
 use model::phase::Phase;
 use model::recipe::{Fact, Recipe};
+use model::watch::Source;
 
 use model::values::Limit;
 use schemars::JsonSchema;
@@ -29,7 +30,7 @@ use self::owner::Owner;
 use self::signals::{Spec, TimeFrom, pattern_under};
 use crate::kind::{KindRules, ProbeKind, QUICK_TIMEOUT};
 use crate::reporter::Reporter;
-use crate::resolve::{Resolver, refuse_variables};
+use crate::resolve::{Resolver, aim_at_place, refuse_variables};
 use crate::shared_settings::SharedSettings;
 use crate::task::{Briefing, Needs, Task, TaskRunner};
 use crate::work::Work;
@@ -56,7 +57,7 @@ pub struct Heartbeat {
 }
 
 impl ProbeKind for Heartbeat {
-    const RULES: KindRules = KindRules::of(Kind::named("heartbeat"));
+    const RULES: KindRules = KindRules::of(Kind::named("heartbeat")).settled();
     const TASK: Option<TaskRunner> = Some(TaskRunner::of::<Look>());
 
     fn contradiction(&self, _: &SharedSettings) -> Option<&'static str> {
@@ -74,7 +75,9 @@ impl ProbeKind for Heartbeat {
 
     fn recipe(&self, shared: &SharedSettings, resolver: &mut Resolver) -> Recipe<Work> {
         let limits = resolver.limits(Limits::once(QUICK_TIMEOUT), shared);
-        Recipe::new(self.work(resolver), limits)
+        let mut recipe = Recipe::new(self.work(resolver), limits);
+        recipe.aim = Some(aim_at_place(&self.file.to_string_lossy(), Source::File));
+        recipe
     }
 }
 

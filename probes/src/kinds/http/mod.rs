@@ -50,7 +50,9 @@ impl ProbeKind for Http {
 
     fn recipe(&self, shared: &SharedSettings, resolver: &mut Resolver) -> Recipe<Work> {
         let limits = resolver.limits(Limits::once(QUICK_TIMEOUT), shared);
-        Recipe::new(self.work(shared, resolver), limits)
+        let mut recipe = Recipe::new(self.work(shared, resolver), limits);
+        recipe.aim = resolver.aim_at_address(&self.url);
+        recipe
     }
 }
 

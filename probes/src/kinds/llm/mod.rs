@@ -13,8 +13,9 @@ use model::limits::Limits;
 use model::provider::Provider;
 use model::provider::size::{self, Size};
 use model::reason::Reason;
-use model::recipe::{Fact, Recipe, Target};
+use model::recipe::{Fact, ProviderUse, Recipe, Target};
 use model::text::human;
+use model::watch::{Aim, Source};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -81,6 +82,17 @@ impl Llm {
         resolver: &mut Resolver,
     ) -> Recipe<Work> {
         let size = self.choose_size(provider, resolver);
+        let mut aim = resolver.aim_at_provider(provider, self.written_size(resolver));
+        let usual = self.usual_request(resolver);
+        let mut fewest_chars = size.chars;
+        if let Some(aim) = &mut aim
+            && let Some(usual) = usual
+        {
+            fewest_chars = usual.fewest_chars_at(aim);
+            if usual.aim.is_none_or(|usual| usual.id != aim.id) {
+                aim.source = Source::Override;
+            }
+        }
         let mut providers = vec![provider];
         if self.use_fallback {
             providers.extend(&provider.fallbacks);
@@ -92,13 +104,16 @@ impl Llm {
 
         let targets = chain
             .iter()
-            .map(|provider| self.target(provider, size.chars))
+            .map(|provider| self.target(provider, size.chars, fewest_chars))
             .collect();
         let mut recipe = Recipe::with_targets(targets, limits(shared, resolver, chain.len()));
         let settings = self.clone();
-        recipe.resize = Some(Rc::new(move |chars| settings.target(&chain[0], chars)));
+        recipe.resize = Some(Rc::new(move |chars| {
+            settings.target(&chain[0], chars, fewest_chars)
+        }));
         recipe.prompt_chars = Some(size.chars);
         recipe.note = size.note;
+        recipe.aim = aim;
         recipe
     }
 
@@ -106,7 +121,8 @@ impl Llm {
         self.code_words.unwrap_or(DEFAULT_CODE_WORDS)
     }
 
-    fn target(&self, provider: &ResolvedProvider, chars: u64) -> Target<Work> {
+    /// A pass with fewer than `fewest_chars` closes no breaker.
+    fn target(&self, provider: &ResolvedProvider, chars: u64, fewest_chars: u64) -> Target<Work> {
         let work = provider.endpoint.clone().map(|mut endpoint| {
             endpoint.stream &= self.stream.unwrap_or(true);
             Work::built_in(Spec {
@@ -117,23 +133,61 @@ impl Llm {
         });
         Target {
             work,
-            provider: Some(provider.used_by_probe(chars)),
+            provider: Some(ProviderUse {
+                is_stand_in: chars < fewest_chars,
+                ..provider.used_by_probe(chars)
+            }),
         }
     }
 
+    /// Gives what the probe would send with no flags, or `None` if no flag could change that.
+    fn usual_request(&self, resolver: &mut Resolver) -> Option<UsualRequest> {
+        if !resolver.overrides.has_any_for_llm() {
+            return None;
+        }
+        let overrides = std::mem::take(&mut resolver.overrides);
+        let provider = resolver.choose_provider(self.provider.as_deref(), self.model.as_deref());
+        let provider = provider.unwrap_or_default();
+        let usual = UsualRequest {
+            aim: resolver.aim_at_provider(&provider, self.written_size(resolver)),
+            chars: self.choose_size(&provider, resolver).chars,
+        };
+        resolver.overrides = overrides;
+        Some(usual)
+    }
+
+    fn written_size(&self, resolver: &Resolver) -> Size {
+        let size = resolver.overrides.size.or(self.size);
+        size.unwrap_or(Size::Chars(Size::DEFAULT_CHARS))
+    }
+
     fn choose_size(&self, provider: &Provider, resolver: &Resolver) -> ChosenSize {
-        let size = resolver
-            .overrides
-            .size
-            .or(self.size)
-            .unwrap_or(Size::Chars(Size::DEFAULT_CHARS));
         let is_from_hermes = provider.variables.is_some();
-        match size {
+        match self.written_size(resolver) {
             Size::Auto => ChosenSize::like_jobs(resolver.hermes.usual_prompt_tokens()),
             Size::Chars(chars) if is_from_hermes => {
                 ChosenSize::beside_jobs(chars, resolver.hermes.usual_prompt_tokens())
             }
             Size::Chars(chars) => ChosenSize { chars, note: None },
+        }
+    }
+}
+
+struct UsualRequest {
+    aim: Option<Aim>,
+    chars: u64,
+}
+
+impl UsualRequest {
+    /// Gives the smallest size at which a pass on `aim` speaks for its provider. Another path on the provider's own
+    /// host shares its breaker, and speaks for it at no size.
+    fn fewest_chars_at(&self, aim: &Aim) -> u64 {
+        let is_elsewhere =
+            |usual: &Aim| usual.provider == aim.provider && usual.address != aim.address;
+        if self.aim.as_ref().is_some_and(is_elsewhere) {
+            u64::MAX
+        } else {
+            self.chars
         }
     }
 }

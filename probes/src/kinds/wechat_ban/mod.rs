@@ -12,6 +12,7 @@ use model::limits::Limits;
 use model::reason::Reason;
 use model::recipe::{Fact, Recipe};
 use model::record::Record;
+use model::watch::Aim;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -19,7 +20,7 @@ use self::ask::{DEFAULT_BASE_URL, DEFAULT_CONTAINER, Evidence, Spec};
 use super::docker_exec::{checked_container, container_facts};
 use crate::kind::{KindRules, ProbeKind, Reuse, USUAL_TIMEOUT};
 use crate::reporter::Reporter;
-use crate::resolve::Resolver;
+use crate::resolve::{Resolver, narrowed};
 use crate::shared_settings::SharedSettings;
 use crate::task::{Briefing, Task, TaskRunner};
 use crate::work::Work;
@@ -45,7 +46,10 @@ pub struct WechatBan {
 }
 
 impl ProbeKind for WechatBan {
-    const RULES: KindRules = KindRules::of(ask::KIND).advising(advice).reusing(REUSE);
+    const RULES: KindRules = KindRules::of(ask::KIND)
+        .advising(advice)
+        .reusing(REUSE)
+        .settled();
     const TASK: Option<TaskRunner> = Some(TaskRunner::of::<Spec>());
     const BUILT_IN_PROBE: Option<&'static str> = Some(PROBE);
 
@@ -71,6 +75,7 @@ impl ProbeKind for WechatBan {
         };
         Recipe {
             details,
+            aim: self.aim(resolver),
             ..Recipe::new(Ok(Work::built_in(spec)), limits)
         }
     }
@@ -85,6 +90,12 @@ impl WechatBan {
             python: self.python.or(other.python),
             base_url: self.base_url.or(other.base_url),
         }
+    }
+
+    pub fn aim(&self, resolver: &mut Resolver) -> Option<Aim> {
+        let container = self.container.as_deref().unwrap_or(DEFAULT_CONTAINER);
+        let base_url = self.base_url.as_deref().unwrap_or(DEFAULT_BASE_URL);
+        Some(narrowed(resolver.aim_at_address(base_url)?, container))
     }
 
     fn spec(&self, resolver: &mut Resolver) -> Result<Spec, Failure> {

@@ -99,11 +99,15 @@ impl<'a, E: Executor> Attempter<'a, E> {
             kill_after: self.recipe.limits.kill_after,
             progress,
         };
-        let seen = match self.recipe.limits.attempt_clock {
+        let mut seen = match self.recipe.limits.attempt_clock {
             AttemptClock::SinceStart => self.executor.execute(&order, cancel).await,
             AttemptClock::SinceLastOutput => self.execute_until_silent(order, cancel).await,
         };
         let took = started.elapsed();
+        let provider = request.target.provider.as_ref();
+        if seen.reason().succeeded() && provider.is_some_and(|provider| provider.is_stand_in) {
+            seen.relayed.skips.breaker = true;
+        }
         self.run.close_attempt(index, took, &seen);
         Tried {
             target: request.target_index,

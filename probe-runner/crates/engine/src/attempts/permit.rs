@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use model::finding::Failure;
-use model::policy::breaker::{Admission, provider_breaker};
+use model::policy::breaker::{Admission, BreakerKey};
 use model::reason::Reason;
 use model::recipe::ProviderUse;
 use model::text::human;
@@ -30,8 +30,12 @@ impl Permit {
     ) -> Result<Self, Failure> {
         let mut permit = Self::default();
         if let Some(cooldown) = provider.breaker_cooldown {
-            let circuit =
-                Circuit::of_provider(provider_breaker(&provider.name, &provider.model), cooldown);
+            let key = BreakerKey::of_provider(
+                &provider.name,
+                &provider.model,
+                provider.origin.as_deref(),
+            );
+            let circuit = Circuit::of_provider(key, cooldown);
             permit.trial = pass_breaker(recorder, &circuit, provider.prompt_chars, run_id).await?;
         }
         if provider.tokens_per_day.is_some() {
@@ -77,7 +81,7 @@ async fn pass_breaker(
     if admission(recorder, circuit, prompt_chars, run_id).await? == Admission::Closed {
         return Ok(None);
     }
-    let trial = recorder.claim(LockName::Named(&circuit.name));
+    let trial = recorder.claim(LockName::Named(&circuit.key.to_stored()));
     let trial = trial.ok_or_else(|| circuit.refusal_during_trial())?;
     // A trial may have ended between the first look and the claim.
     admission(recorder, circuit, prompt_chars, run_id).await?;

@@ -56,6 +56,7 @@ impl<'a> Run<'a> {
         };
         let mut record = Record::begin(id, &plan.name, plan.kind().clone(), clock::now());
         record.details = plan.recipe.details.clone();
+        record.watch.clone_from(&plan.watch);
         surroundings
             .dispatcher
             .dispatch(Event::Started { run: &record });
@@ -103,6 +104,7 @@ impl<'a> Run<'a> {
             duration_ms: 0,
             provider: provider.map(|provider| provider.name.clone()),
             model: provider.map(|provider| provider.model.clone()),
+            origin: provider.and_then(|provider| provider.origin.clone()),
             provider_request_id: None,
             client_request_id: None,
             tokens: provider.map(ProviderUse::expected_tokens),

@@ -35,14 +35,14 @@ impl Runner<'_> {
 
     /// Gives `None` if an earlier run of this name is still going.
     pub fn claim<W>(&self, plan: &Plan<W>) -> Option<Exclusive> {
-        let Some(name) = plan.exclusive_name() else {
+        let Some(name) = plan.lock_name() else {
             return Some(Exclusive { _claim: None });
         };
         let claim = self
             .surroundings
             .dispatcher
             .recorder
-            .claim(LockName::Named(name))?;
+            .claim(LockName::Named(&name))?;
         Some(Exclusive {
             _claim: Some(claim),
         })

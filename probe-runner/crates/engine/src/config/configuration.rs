@@ -165,7 +165,7 @@ impl Config {
         OneOffs::beside(self.defined_names())
     }
 
-    fn configured(&self, name: &str) -> Option<&Probe> {
+    pub(super) fn configured(&self, name: &str) -> Option<&Probe> {
         let positions = self.positions.get_or_init(|| positions_of(&self.probes));
         let position = positions.get(name)?;
         self.probes.get(*position)

@@ -1,7 +1,7 @@
 //! This is a `[jobs.NAME]` table. Doc comments on the settings become the JSON Schema's descriptions.
 
 use std::collections::HashSet;
-use std::num::{NonZeroU32, NonZeroUsize};
+use std::num::{NonZeroU16, NonZeroU32, NonZeroUsize};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
@@ -45,10 +45,16 @@ pub struct JobSettings {
     pub superseded_by: Option<String>,
     pub expect: Expect,
     pub breaker: Option<JobBreaker>,
-    /// After twice this with no run, `status` says overdue.
+    /// After twice this with no run, it is overdue.
     pub every: Option<Limit>,
     /// An outside dead-man monitor.
     pub ping_url: Option<String>,
+    /// For routing its alerts.
+    pub tags: Vec<String>,
+    /// With false it does not start, alerts nobody, and does not count in `status` (default true).
+    pub enabled: Option<bool>,
+    /// Failures in a row before an alert. It replaces the channel's.
+    pub after: Option<NonZeroU16>,
     /// This disables the table.
     #[serde(skip)]
     pub mistake: Option<String>,

@@ -7,7 +7,7 @@
 //! 2. `section`, `header` and `syntax` keep a syntax error to its table.
 //! 3. `table` and `outline` divide the file into tables.
 //! 4. `probe`, `provider`, `job`, `channel`, `guard` and `top_level` each read one sort of table.
-//! 5. `configuration` answers questions about the result, which `reader` and `loading` put together.
+//! 5. `configuration` and `watching` answer questions about the result, which `reader` and `loading` put together.
 
 mod cause;
 mod channel;
@@ -27,6 +27,7 @@ mod source_file;
 mod syntax;
 mod table;
 mod top_level;
+mod watching;
 
 pub use self::channel::{DEFAULT_ALERT_RULES, NotifySettings, Service};
 pub use self::configuration::{Config, NoSuchProbe, job_rules};

@@ -70,6 +70,10 @@ impl Probe {
         }
     }
 
+    pub fn is_enabled(&self) -> bool {
+        self.shared.enabled != Some(false)
+    }
+
     pub fn may_have_tag(&self, tag: &str) -> bool {
         let may_have_any = matches!(&self.settings, ProbeSettings::Disabled(disabled) if disabled.may_have_any_tag);
         may_have_any || self.shared.tags.iter().any(|own| own == tag)

@@ -7,6 +7,7 @@ use futures_util::{StreamExt, stream};
 use model::finding::Failure;
 use model::reason::Class;
 use model::record::Record;
+use model::watch::Source;
 use probes::net::Destination;
 use url::Url;
 
@@ -24,7 +25,13 @@ pub async fn ping_all(executor: &ProbeExecutor<'_>, monitors: &Monitors, results
     // A run that could not judge stays silent, and the monitor's own grace period decides.
     let judged = results
         .iter()
-        .filter(|record| record.class != Some(Class::NotJudged));
+        .filter(|record| record.class != Some(Class::NotJudged))
+        .filter(|record| {
+            record
+                .watch
+                .as_ref()
+                .is_some_and(|watch| watch.source() != Source::Override)
+        });
     let send = async |record: &Record| {
         let Some(monitor) = monitors.get(&record.probe) else {
             return;

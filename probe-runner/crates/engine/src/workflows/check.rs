@@ -144,7 +144,7 @@ fn every_plan(planner: &mut Planner) -> Result<Vec<Plan>, NoSuchProbe> {
         .map(toml::Spanned::get_ref)
         .filter(|need| !config.defines(need));
     let mut plans = planner.plan_all(&config.probes, Purpose::Gate);
-    plans.extend(planner.plan_gates(built_in)?);
+    plans.extend(planner.plan_gates(built_in, Purpose::Gate)?);
     Ok(plans)
 }
 

@@ -119,7 +119,7 @@ impl Scene {
         session: &Session<'_>,
     ) -> Result<Record, Error> {
         let mut planner = context.planner(config, Overrides::default())?;
-        let plan = planner.plan(&config.probe(self.probe)?, Purpose::Gate);
+        let plan = planner.plan(&config.probe(self.probe)?, Purpose::Awaited);
         Ok(session.run(&plan).await)
     }
 

@@ -102,7 +102,8 @@ impl Request<'_> {
         if config.probes.is_empty() {
             return Ok(vec![config.probe(llm::PROBE)?]);
         }
-        Ok(config.probes.clone())
+        let enabled = config.probes.iter().filter(|probe| probe.is_enabled());
+        Ok(enabled.cloned().collect())
     }
 
     fn interval_of(&self, probe: &Probe) -> Duration {

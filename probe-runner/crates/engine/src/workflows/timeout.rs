@@ -21,7 +21,7 @@ use crate::plan::{Plan, Purpose};
 use crate::planner::Planner;
 use crate::session::{History, Session, Setup, Signals, StartError, USUAL_SLOTS, supervise};
 
-const RULES: KindRules = KindRules::of(Kind::JOB).advising(advice);
+const RULES: KindRules = KindRules::of(Kind::JOB).advising(advice).settled();
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -84,7 +84,7 @@ pub fn run_beside(
     if let Some(failure) = &planner.resolver.variables().failure {
         context.warn(&Warning::Mistake(failure));
     }
-    let conditions = Conditions::plan(&mut planner, name)?;
+    let conditions = Conditions::plan(&mut planner, name, Purpose::Gate)?;
     let plan = planner.adopt(name, RULES, purpose, recipe(&config, name, job));
 
     let demand = Demand {

@@ -9,6 +9,7 @@ use probes::resolve::Overrides;
 use crate::config::NoSuchProbe;
 use crate::context::{Context, GeneralMistake};
 use crate::gates::{self, Look, WaitLimits, Waited};
+use crate::plan::Purpose;
 use crate::session::{Setup, StartError, supervise};
 
 #[derive(Debug, thiserror::Error)]
@@ -36,7 +37,7 @@ pub fn wait(
 ) -> Result<Ended, Error> {
     let config = context.load_config()?;
     let mut planner = context.planner(&config, overrides)?;
-    let plans = planner.plan_gates(names)?;
+    let plans = planner.plan_gates(names, Purpose::Awaited)?;
     let mut last = BTreeMap::new();
     let note = |look: &Look| {
         on_look(look);

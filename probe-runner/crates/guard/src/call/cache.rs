@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use engine::breakers::{Circuit, Circuits};
-use model::policy::breaker::{Breaker, Sample};
+use model::policy::breaker::{Breaker, BreakerKey, Sample};
 use store::{Recorder, Store};
 use tokio::time::{Instant, timeout};
 
@@ -19,7 +19,7 @@ const MANY_BREAKERS: usize = 1000;
 
 #[derive(Default)]
 pub struct ProviderCache {
-    breakers: RefCell<HashMap<String, Remembered<Breaker>>>,
+    breakers: RefCell<HashMap<BreakerKey, Remembered<Breaker>>>,
     /// This is what each provider has cost as a fallback in the last 24 hours.
     spending: RefCell<HashMap<String, Remembered<u64>>>,
 }
@@ -33,7 +33,7 @@ struct Remembered<T> {
 
 #[derive(Default)]
 struct Stored {
-    breakers: Vec<(String, Breaker)>,
+    breakers: Vec<(BreakerKey, Breaker)>,
     spending: Vec<(String, u64)>,
 }
 
@@ -50,7 +50,7 @@ impl ProviderCache {
         }
         let asked_at = Instant::now();
         circuits.retain(|circuit| {
-            self.with_breaker(&circuit.name, |known| {
+            self.with_breaker(&circuit.key, |known| {
                 known.note_asking(asked_at, known.value.open.is_some())
             })
         });
@@ -85,12 +85,12 @@ impl ProviderCache {
     }
 
     pub fn breaker(&self, circuit: &Circuit) -> Breaker {
-        self.with_breaker(&circuit.name, |known| known.value.clone())
+        self.with_breaker(&circuit.key, |known| known.value.clone())
     }
 
     /// Folds in one of our own results, and says whether the breaker is then clear.
     pub fn note(&self, circuit: &Circuit, sample: Sample) -> bool {
-        self.with_breaker(&circuit.name, |known| {
+        self.with_breaker(&circuit.key, |known| {
             let breaker = &mut known.value;
             let was_clear = breaker.is_clear();
             let position = breaker.seen + 1;
@@ -117,20 +117,24 @@ impl ProviderCache {
     }
 
     fn take(&self, stored: Stored, asked_at: Instant) {
-        for (name, breaker) in stored.breakers {
-            self.with_breaker(&name, |known| known.take_answer(breaker, asked_at));
+        for (key, breaker) in stored.breakers {
+            self.with_breaker(&key, |known| known.take_answer(breaker, asked_at));
         }
         for (provider, tokens) in stored.spending {
             self.with_spending(&provider, |known| known.take_answer(tokens, asked_at));
         }
     }
 
-    fn with_breaker<T>(&self, name: &str, act: impl FnOnce(&mut Remembered<Breaker>) -> T) -> T {
+    fn with_breaker<T>(
+        &self,
+        key: &BreakerKey,
+        act: impl FnOnce(&mut Remembered<Breaker>) -> T,
+    ) -> T {
         let mut breakers = self.breakers.borrow_mut();
-        if breakers.len() >= MANY_BREAKERS && !breakers.contains_key(name) {
+        if breakers.len() >= MANY_BREAKERS && !breakers.contains_key(key) {
             breakers.retain(|_, known| !known.value.is_clear());
         }
-        act(breakers.entry(name.to_owned()).or_default())
+        act(breakers.entry(key.clone()).or_default())
     }
 
     fn with_spending<T>(&self, provider: &str, act: impl FnOnce(&mut Remembered<u64>) -> T) -> T {
@@ -165,7 +169,7 @@ fn read(store: &Store, circuits: &[Circuit], providers: Vec<String>) -> Stored {
     let mut stored = Stored::default();
     for circuit in circuits {
         if let Some(breaker) = circuit.with_requests_in_flight(store, None) {
-            stored.breakers.push((circuit.name.clone(), breaker));
+            stored.breakers.push((circuit.key.clone(), breaker));
         }
     }
     for provider in providers {

@@ -124,7 +124,9 @@ impl CallExecutor<'_> {
             return Err(refusal.advise("The guard tries the provider again when that time is up."));
         }
         if standing.admission == Admission::Trial {
-            let claim = self.recorder.claim(LockName::Named(&circuit.name));
+            let claim = self
+                .recorder
+                .claim(LockName::Named(&circuit.key.to_stored()));
             let claim = claim.ok_or_else(|| circuit.refusal_during_trial())?;
             self.trial.replace(Some(claim));
         }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use engine::breakers::Circuit;
-use model::policy::breaker::provider_breaker;
+use model::policy::breaker::BreakerKey;
 use model::recipe::ProviderUse;
 use probes::net::Destination;
 use serde_json::{Map, Value};
@@ -53,8 +53,12 @@ impl<'a> Leg<'a> {
     }
 
     pub fn circuit(&self) -> Circuit {
-        let name = provider_breaker(&self.upstream.name, &self.model);
-        Circuit::of_provider(name, self.upstream.cooldown)
+        let key = BreakerKey::of_provider(
+            &self.upstream.name,
+            &self.model,
+            Some(&self.upstream.origin),
+        );
+        Circuit::of_provider(key, self.upstream.cooldown)
     }
 
     pub fn ceiling(&self) -> Option<u64> {
@@ -66,9 +70,11 @@ impl<'a> Leg<'a> {
         ProviderUse {
             name: self.upstream.name.clone(),
             model: self.model.clone(),
+            origin: Some(self.upstream.origin.clone()),
             prompt_chars: request.body.length(),
             tokens_per_day: None,
             breaker_cooldown: None,
+            is_stand_in: false,
             facts: Vec::new(),
         }
     }

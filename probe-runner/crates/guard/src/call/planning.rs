@@ -15,8 +15,10 @@ use model::record::Record;
 use model::redact::Redactor;
 use model::secret::Secret;
 use model::text::cut;
+use model::watch::Watch;
 use probes::kind::{KindRules, USUAL_TIMEOUT};
 use probes::kinds::llm;
+use probes::resolve::aim_of_client;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 use warden::{Interrupts, id};
@@ -41,6 +43,8 @@ pub struct Facilities<'a> {
     pub cache: &'a ProviderCache,
     pub budget: &'a Budget,
     pub redactor: &'a Redactor,
+    /// This is the identity of the configuration.
+    pub config: Option<&'a str>,
     /// This stands for the key of the provider, for the one job that we run.
     pub token: Option<&'a Secret>,
     pub client_left: &'a Interrupts,
@@ -58,6 +62,7 @@ pub async fn answer(
         cache,
         budget,
         redactor,
+        config,
         token,
         client_left,
     } = facilities;
@@ -94,10 +99,19 @@ pub async fn answer(
     };
     let provider = &request.addressed.provider;
     recipe.details.provider = Some(provider.clone());
+    let aim = route
+        .as_ref()
+        .ok()
+        .map(|route| aim_of_client(route.upstream.site(), &model));
     recipe.details.model = Some(model);
     let mut plan = Plan::new(&probe_name(provider), RULES, Purpose::OneOff, recipe);
     plan.method = Method::GuardPolicy;
     plan.run_id = Some(id.clone());
+    plan.watch = Some(Watch {
+        config: config.map(str::to_owned),
+        aim,
+        ..Watch::default()
+    });
     session
         .run_in_process(&plan, &executor, redactor, client_left)
         .await

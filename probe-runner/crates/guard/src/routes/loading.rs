@@ -44,6 +44,8 @@ pub enum Served<'a> {
 pub struct Routes {
     by_name: BTreeMap<String, Result<Route, Failure>>,
     pub redactor: Redactor,
+    /// This is the identity of the configuration.
+    pub config: Option<String>,
     pub notifier: Notifier,
     /// These are redacted.
     pub shortcomings: Vec<Shortcoming>,
@@ -106,6 +108,7 @@ impl Routes {
         let routes = Self {
             by_name,
             redactor,
+            config: config.identity(),
             notifier,
             shortcomings,
         };

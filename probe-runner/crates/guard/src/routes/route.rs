@@ -10,6 +10,7 @@ use model::finding::Failure;
 use model::provider::{DEFAULT_PROVIDER_COOLDOWN, Provider};
 use model::redact::find;
 use model::secret::Secret;
+use model::watch::ProviderSite;
 use probes::llm::{Endpoint, key_headers};
 use probes::net::Destination;
 use probes::resolve::{ProviderBase, Resolver};
@@ -24,6 +25,7 @@ use crate::wire::{self, Addressed, Caller, Credentials};
 /// A provider has these, whether it is asked first or as a fallback.
 pub struct Upstream {
     pub name: String,
+    pub origin: String,
     pub limits: CallLimits,
     pub cooldown: Duration,
     pub link: Link,
@@ -100,6 +102,7 @@ impl RouteMaker<'_, '_> {
         let cooldown = provider.settings.cooldown;
         Ok(Upstream {
             name: name.clone(),
+            origin: address::origin(url),
             limits: CallLimits::of(
                 &provider.settings,
                 self.settings,
@@ -108,6 +111,15 @@ impl RouteMaker<'_, '_> {
             cooldown: cooldown.map_or(DEFAULT_PROVIDER_COOLDOWN, |cooldown| cooldown.0),
             link: Link::to(url),
         })
+    }
+}
+
+impl Upstream {
+    pub fn site(&self) -> ProviderSite {
+        ProviderSite {
+            name: self.name.clone(),
+            origin: self.origin.clone(),
+        }
     }
 }
 

@@ -63,6 +63,7 @@ pub async fn handle(server: &Server<'_>, exchange: Exchange, client_left: &Inter
         cache: &server.cache,
         budget: &server.budget,
         redactor: &routes.redactor,
+        config: routes.config.as_deref(),
         token: server.token.as_ref(),
         client_left,
     };

@@ -7,6 +7,7 @@ pub mod calendar;
 pub mod guard;
 pub mod retention;
 pub mod retry;
+pub mod roster;
 pub mod schedule;
 pub mod summary;
 pub mod tried;

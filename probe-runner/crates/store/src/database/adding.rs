@@ -4,6 +4,7 @@ use model::metrics::Metric;
 use model::policy::guard::GuardCall;
 use model::reason::Reason;
 use model::record::{Attempt, Record};
+use model::watch::Watch;
 use rusqlite::params;
 use warden::clock;
 
@@ -13,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::requests;
 
 const INSERT_RECORD: &str =
-    "INSERT OR IGNORE INTO record VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    "INSERT OR IGNORE INTO record VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 const INSERT_REQUEST: &str = "INSERT INTO request VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
 const IMPORT_BATCH: usize = 2000;
 
@@ -41,6 +42,7 @@ impl Database {
         for record in records {
             let is_new = self.insert_record(record, Origin::RanHere)?;
             if is_new {
+                self.note_watch(record, self.connection.last_insert_rowid())?;
                 for attempt in &record.attempts {
                     self.insert_request(record, attempt)?;
                 }
@@ -90,6 +92,8 @@ impl Database {
     fn insert_record(&self, record: &Record, origin: Origin) -> Result<bool> {
         let process = record.process.as_ref();
         let call = GuardCall::of(record);
+        // An import may come from another machine, where the same things have other paths.
+        let watch = record.watch.as_ref().filter(|_| origin == Origin::RanHere);
         let mut insert = self.connection.prepare_cached(INSERT_RECORD)?;
         let added = insert.execute(params![
             record.id,
@@ -107,6 +111,8 @@ impl Database {
             call.and_then(GuardCall::provider_reason).map(Reason::name),
             call.map(GuardCall::own_tokens).map(integer),
             call.map(GuardCall::fallback_tokens).map(integer),
+            watch.and_then(|watch| watch.config.as_ref()),
+            watch.and_then(Watch::aim_id),
         ])?;
         Ok(added == 1)
     }
@@ -120,7 +126,7 @@ impl Database {
         insert.execute(params![
             record.id,
             attempt.provider,
-            requests::breaker_of(attempt),
+            requests::breaker_of(attempt).map(|key| key.to_stored()),
             attempt.reason.name(),
             attempt.started_at.0,
             attempt.ended_at(),

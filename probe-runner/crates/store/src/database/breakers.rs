@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use model::policy::breaker::{Breaker, Effect, Sample, Transition};
+use model::policy::breaker::{Breaker, BreakerKey, Effect, Sample, Transition};
 use model::reason::Reason;
 use model::time::{Millis, Time};
 use rusqlite::{Row, params};
@@ -30,27 +30,31 @@ pub struct BreakerEvent {
 }
 
 impl Database {
-    pub fn breaker(&self, name: &str) -> Result<Option<Breaker>> {
-        self.state(TOPIC, name)
+    /// Until a scope has saved a breaker of its own, it has the one that was stored with no scope.
+    pub fn breaker(&self, key: &BreakerKey) -> Result<Option<Breaker>> {
+        match self.state(TOPIC, &key.to_stored())? {
+            Some(breaker) => Ok(Some(breaker)),
+            None => self.state(TOPIC, &key.name),
+        }
     }
 
     /// Saves a breaker and logs its transitions. Returns false, and does neither, if another
     /// process has changed it from `before`.
     pub fn replace_breaker(
         &self,
-        name: &str,
+        key: &BreakerKey,
         before: Option<&Breaker>,
         after: &Breaker,
         transitions: &[Transition],
     ) -> Result<bool> {
         let transaction = self.begin_writing()?;
-        if self.breaker(name)?.as_ref() != before {
+        if self.breaker(key)?.as_ref() != before {
             return Ok(false);
         }
-        self.set_state(TOPIC, name, after)?;
+        self.set_state(TOPIC, &key.to_stored(), after)?;
         for Transition { at, event, detail } in transitions {
             let sql = "INSERT INTO breaker_event VALUES (?, ?, ?, ?)";
-            transaction.execute(sql, params![at, name, event.name(), detail])?;
+            transaction.execute(sql, params![at, key.name, event.name(), detail])?;
         }
         transaction.commit()?;
         Ok(true)
@@ -64,30 +68,43 @@ impl Database {
     }
 
     /// Returns a job's own runs after a position that started since a time, in the order stored.
-    pub fn job_runs(&self, job: &str, after: i64, since: Millis) -> Result<Vec<JobRun>> {
+    pub fn job_runs(&self, job: &BreakerKey, after: i64, since: Millis) -> Result<Vec<JobRun>> {
         let sql = "SELECT position, started_ms, started_ms + duration_ms, reason, exit_code
                    FROM record INDEXED BY record_by_probe
-                   WHERE probe = ? AND started_ms >= ? AND position > ?
+                   WHERE probe = ? AND (config IS NULL OR config = ?)
+                   AND started_ms >= ? AND position > ?
                    AND NOT imported AND NOT cancelled ORDER BY position";
-        self.rows(sql, params![job, since, after], job_run)
+        self.rows(sql, params![job.name, job.scope, since, after], job_run)
     }
 
     /// Says when the earliest of a job's runs after a position started.
-    pub fn first_start_after(&self, job: &str, after: i64) -> Result<Option<Millis>> {
+    pub fn first_start_after(&self, job: &BreakerKey, after: i64) -> Result<Option<Millis>> {
         let sql = "SELECT min(started_ms) FROM record NOT INDEXED
-                   WHERE probe = ? AND position > ? AND NOT imported";
-        self.value(sql, params![job, after])
+                   WHERE probe = ? AND (config IS NULL OR config = ?) AND position > ? AND NOT imported";
+        self.value(sql, params![job.name, job.scope, after])
     }
 
-    pub fn provider_breakers(&self) -> Result<Vec<String>> {
-        self.distinct("request", "breaker")
+    /// Leaves out a breaker with no scope once a scope has taken it over.
+    pub fn provider_breakers(&self) -> Result<Vec<BreakerKey>> {
+        let mut keys: Vec<BreakerKey> = Vec::new();
+        for stored in self.distinct("request", "breaker")? {
+            let key = BreakerKey::from_stored(&stored);
+            keys.pop_if(|earlier| earlier.scope.is_none() && earlier.name == key.name);
+            keys.push(key);
+        }
+        Ok(keys)
     }
 
     /// Returns the main requests after a position that ended since a time, in the order stored.
-    pub fn requests(&self, breaker: &str, after: i64, since: Millis) -> Result<Vec<Sample>> {
+    pub fn requests(&self, key: &BreakerKey, after: i64, since: Millis) -> Result<Vec<Sample>> {
         let sql = "SELECT position, started_ms, ended_ms, reason, retry_after_ms, prompt_chars
-                   FROM request WHERE breaker = ? AND position > ? AND ended_ms >= ? ORDER BY position";
-        self.rows(sql, params![breaker, after, since], request)
+                   FROM request WHERE breaker IN (?, ?) AND position > ? AND ended_ms >= ?
+                   ORDER BY position";
+        self.rows(
+            sql,
+            params![key.to_stored(), key.name, after, since],
+            request,
+        )
     }
 }
 

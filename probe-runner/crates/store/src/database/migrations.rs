@@ -4,10 +4,11 @@ use super::connection::Database;
 use crate::error::{Error, Result};
 
 /// Each takes the store from the format before it. A released one is never edited.
-const MIGRATIONS: [&str; 3] = [
+const MIGRATIONS: [&str; 4] = [
     include_str!("format_1.sql"),
     include_str!("format_2.sql"),
     include_str!("format_3.sql"),
+    include_str!("format_4.sql"),
 ];
 const PRESENT_FORMAT: usize = MIGRATIONS.len();
 

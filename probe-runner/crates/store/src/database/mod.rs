@@ -1,7 +1,7 @@
 //! These modules own the SQLite file. `connection` defines the [`Database`], and each of the others
 //! adds the methods for one subject, using only those before it in this order: `connection`,
-//! `state`, `records`, `breakers`, `outages`, `pruning`, `token_counter`, `adding`, `migrations`,
-//! `opening`.
+//! `state`, `records`, `watches`, `breakers`, `outages`, `pruning`, `token_counter`, `adding`,
+//! `migrations`, `opening`.
 
 mod adding;
 mod breakers;
@@ -15,9 +15,11 @@ mod pruning;
 mod records;
 mod state;
 mod token_counter;
+mod watches;
 
 pub use self::breakers::{BreakerEvent, JobRun};
 pub use self::connection::Database;
 pub use self::pruning::RetentionSource;
 pub use self::records::Filter;
 pub use self::token_counter::TokenCounter;
+pub use self::watches::Scope;

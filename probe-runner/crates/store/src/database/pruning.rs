@@ -92,6 +92,8 @@ impl Database {
             self.delete_rows(&REQUESTS, through.request, *before)?,
             self.delete_rows(&BREAKER_EVENTS, through.breaker_event, *before)?,
         ];
+        let sql = "DELETE FROM watch WHERE last_position <= ? AND last_ms < ?";
+        self.connection.execute(sql, [through.record, *before])?;
         Ok(deleted.contains(&MOST_PRUNED))
     }
 

@@ -16,6 +16,11 @@ pub(super) const NOT_AN_EXPIRED_WAIT: &str =
 /// This condition leaves out a guard call that shows nothing about its provider's health.
 pub(super) const NOT_A_CALL_WITHOUT_VERDICT: &str =
     "(guard_model IS NULL OR provider_reason IS NOT NULL)";
+/// This condition leaves out a run that was turned away, one that was cut off only because `wait` had run out of
+/// time, and a guard call that shows nothing about its provider's health.
+pub(super) const IS_A_VERDICT: &str = "reason NOT IN ('overlap', 'blocked')
+    AND (reason != 'interrupted' OR json_extract(json, '$.details.wait_expired') IS NULL)
+    AND (guard_model IS NULL OR provider_reason IS NOT NULL)";
 pub(super) const NEWEST_FIRST: &str = "ORDER BY started_ms DESC, position DESC";
 const FAILED_BEFORE: &str =
     "started_ms < ?1 AND status = 'failing' AND NOT cancelled AND probe = coalesce(?2, probe)";
@@ -153,8 +158,7 @@ impl Database {
     pub fn latest(&self, probe: &str, now: Millis) -> Result<Option<Record>> {
         let sql = format!(
             "SELECT json FROM record WHERE probe = ? AND started_ms <= ?
-             AND reason NOT IN ('overlap', 'blocked') AND {NOT_AN_EXPIRED_WAIT}
-             AND {NOT_A_CALL_WITHOUT_VERDICT} {NEWEST_FIRST} LIMIT 1"
+             AND {IS_A_VERDICT} {NEWEST_FIRST} LIMIT 1"
         );
         if let Some(judged) = self.select_records(&sql, params![probe, now])?.pop() {
             return Ok(Some(judged));
@@ -204,7 +208,7 @@ impl Database {
         Ok(self.connection.execute(&sql, params![cutoff, probe])?)
     }
 
-    fn select_records(&self, sql: &str, values: impl Params) -> Result<Vec<Record>> {
+    pub(super) fn select_records(&self, sql: &str, values: impl Params) -> Result<Vec<Record>> {
         self.rows(sql, values, |row| Ok(Record::from_stored(text(row, 0)?)?))
     }
 }

@@ -127,6 +127,7 @@ pub fn running(id: &str, request: Reason) -> Record {
         tokens: Some(TOKENS),
         retry_after_ms: None,
         skips: Skips::default(),
+        origin: None,
     });
     record
 }

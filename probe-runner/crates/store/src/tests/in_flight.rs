@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 
+use model::policy::breaker::BreakerKey;
 use model::reason::Reason;
 use model::record::Role;
 
@@ -10,7 +11,7 @@ use super::fixture::{BREAKER, Folder, complete_run, passed, running, started};
 use crate::Store;
 
 fn reasons_in_flight(store: &Store) -> Vec<Reason> {
-    let samples = store.requests_in_flight(BREAKER, "asking", 0);
+    let samples = store.requests_in_flight(&BreakerKey::from_stored(BREAKER), "asking", 0);
     samples.iter().map(|sample| sample.reason).collect()
 }
 
@@ -23,7 +24,7 @@ fn our_requests_and_other_processes_are_numbered_in_the_order_in_which_they_ende
     slow.attempts[0].duration_ms = 60_000;
     store.shared().note(&slow);
     other.note(&running("theirs", Reason::Connect));
-    let samples = store.requests_in_flight(BREAKER, "asking", 7);
+    let samples = store.requests_in_flight(&BreakerKey::from_stored(BREAKER), "asking", 7);
     let found: Vec<_> = samples
         .iter()
         .map(|sample| (sample.position, sample.reason))

@@ -4,6 +4,8 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use model::policy::breaker::BreakerKey;
+
 use super::fixture::{Folder, passed, started};
 use crate::{LockName, Recorder};
 
@@ -144,7 +146,9 @@ async fn closing_settles_what_a_question_wrote() {
     let folder = Folder::with_database();
     let recorder = folder.recorder();
     let breaker = model::policy::breaker::Breaker::default();
-    let save = move |database: &crate::Database| database.replace_breaker("b", None, &breaker, &[]);
+    let save = move |database: &crate::Database| {
+        database.replace_breaker(&BreakerKey::from_stored("b"), None, &breaker, &[])
+    };
     assert_eq!(recorder.ask(|store| store.consult(save)).await, Some(true));
     recorder.close().await;
     let log = folder.path().join("history.db-wal");

@@ -31,7 +31,7 @@ fn a_newer_format_is_refused() {
         .unwrap();
     assert_eq!(
         read_error(&folder).source().unwrap().to_string(),
-        "its format 99 is newer than this probe-runner knows (3); upgrade probe-runner"
+        "its format 99 is newer than this probe-runner knows (4); upgrade probe-runner"
     );
 }
 

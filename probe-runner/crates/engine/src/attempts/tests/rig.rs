@@ -120,6 +120,8 @@ pub fn target(name: &str, steps: &[Step], prompt_chars: u64) -> Target<Script> {
         prompt_chars,
         tokens_per_day: None,
         breaker_cooldown: None,
+        origin: None,
+        is_stand_in: false,
         facts: Vec::new(),
     };
     Target {

@@ -1,5 +1,6 @@
 //! A name chooses a job's breaker, one model's, or those of all a provider's models.
 
+use model::policy::breaker::BreakerKey;
 use model::text::suggest::did_you_mean;
 use store::Database;
 
@@ -30,7 +31,7 @@ pub struct Choice<'a> {
 impl Choice<'_> {
     pub(super) fn includes(self, breaker: &str) -> bool {
         let Some(name) = self.name else { return true };
-        breaker == name || breakers::provider_of(breaker) == Some(name)
+        breaker == name || BreakerKey::provider_in(breaker) == Some(name)
     }
 
     /// A name that chooses none is an error.
@@ -40,11 +41,11 @@ impl Choice<'_> {
         database: &Database,
     ) -> Result<Vec<Circuit>, Error> {
         let mut circuits = Circuits::configured(config)?.all(database)?;
-        let is_chosen = |circuit: &Circuit| self.includes(&circuit.name);
+        let is_chosen = |circuit: &Circuit| self.includes(&circuit.key.name);
         if let Some(name) = self.name
             && !circuits.iter().any(is_chosen)
         {
-            let known = circuits.iter().map(|circuit| circuit.name.as_str());
+            let known = circuits.iter().map(|circuit| circuit.key.name.as_str());
             return Err(Error::NoSuchBreaker {
                 name: name.to_owned(),
                 hint: did_you_mean(name, known),

@@ -58,7 +58,7 @@ pub fn reset(context: &Context, request: &ResetRequest) -> Result<Resets, Error>
             circuit.reset(&database, &request.log_entry(decision))?;
         }
         outcomes.push(ResetOutcome {
-            breaker: circuit.name,
+            breaker: circuit.key.name,
             decision,
         });
     }

@@ -15,6 +15,7 @@ use crate::config::{Config, NoSuchProbe};
 use crate::context::{Context, GeneralMistake};
 use crate::gates::{self, Checked};
 use crate::notify::Notifier;
+use crate::plan::Purpose;
 use crate::planner::Planner;
 use crate::session::{Session, Setup, StartError, supervise};
 
@@ -36,7 +37,7 @@ pub enum Error {
 pub fn of_job(context: &Context, name: &str) -> Result<Vec<CheckLine>, Error> {
     let config = context.load_config()?;
     let mut planner = context.planner(&config, Overrides::default())?;
-    let conditions = Conditions::plan(&mut planner, name)?;
+    let conditions = Conditions::plan(&mut planner, name, Purpose::Awaited)?;
     let question = question_for_hermes(&mut planner, name);
     let setup = Setup::recording(conditions.probe_count().max(1));
     supervise(context, &mut planner, setup, async |session| {
@@ -64,11 +65,15 @@ pub fn of_everything(context: &Context) -> Result<Vec<CheckLine>, Error> {
     let current_jobs = config
         .jobs
         .values()
-        .filter(|job| job.superseded_by.is_none());
+        .filter(|job| job.superseded_by.is_none() && job.enabled != Some(false));
     let needed = current_jobs
         .flat_map(|job| &job.needs)
         .map(toml::Spanned::get_ref);
-    let plans = planner.plan_gates(config.probes.iter().map(|probe| &probe.name).chain(needed))?;
+    let enabled = config.probes.iter().filter(|probe| probe.is_enabled());
+    let plans = planner.plan_gates(
+        enabled.map(|probe| &probe.name).chain(needed),
+        Purpose::Awaited,
+    )?;
     if plans.is_empty() && config.jobs.is_empty() {
         let why = format!("no probe or job is configured {}", config.searched());
         return Ok(vec![CheckLine::new(
@@ -123,6 +128,9 @@ async fn hermes_lines(session: &Session<'_>, question: Option<&Work>) -> Option<
 fn bar_line(bar: &Bar) -> CheckLine {
     match bar {
         Bar::Mistake(mistake) => mistake_line(mistake),
+        Bar::Disabled => {
+            CheckLine::new(Status::Failing, "enabled", "its table says enabled = false")
+        }
         Bar::SupersededBy(successor) => CheckLine::new(
             Status::Failing,
             "not superseded",

@@ -5,11 +5,13 @@ mod selection;
 
 use std::collections::HashMap;
 use std::ffi::OsString;
+use std::slice;
 use std::time::Duration;
 
 use model::expect::Expect;
 use model::kind::Kind;
 use model::record::Record;
+use model::watch::Source;
 use probes::kind::ProbeKind;
 use probes::kinds::command::Command;
 use probes::kinds::http::Http;
@@ -89,10 +91,7 @@ impl<'a> Suite<'a> {
         probes: &[Probe],
         overrides: Overrides,
     ) -> Self {
-        let timeouts = probes
-            .iter()
-            .map(|probe| probe.shared.timeout.map_or(Duration::MAX, |limit| limit.0));
-        let mut planner = Planner::new(config, context.hermes.clone(), overrides, timeouts.max());
+        let mut planner = planner_for(context, config, probes, overrides);
         let plans = planner.plan_all(probes, Purpose::Monitor);
         Self { planner, plans }
     }
@@ -122,7 +121,14 @@ impl<'a> Suite<'a> {
                     expect: probe.expect,
                     ..Http::default()
                 };
-                planner.plan(&Probe::new(name.unwrap_or(OneOffs::URL), settings), purpose)
+                let probe = Probe::new(name.unwrap_or(OneOffs::URL), settings);
+                let mut recipe = planner.recipe_of(&probe);
+                if let Some(aim) = &mut recipe.aim {
+                    // No file defines it, so another address under the same name is no edit.
+                    aim.source = Source::Caller;
+                    aim.definition.clear();
+                }
+                planner.adopt(&probe.name, probe.rules(), purpose, recipe)
             }
             Subject::Command(words) => {
                 let launch = Launch::new(words, Placement::Session);
@@ -155,14 +161,31 @@ impl<'a> Suite<'a> {
                 searched: config.searched(),
             });
         }
+        let mut planner = planner_for(context, config, slice::from_ref(&probe), overrides);
+        let mut usual_aim = None;
         if let Some(own) = probe.settings_as::<WechatBan>() {
+            usual_aim = own.aim(&mut planner.resolver);
             let settings = flags.or(own.clone());
             probe = Probe {
                 shared: probe.shared,
                 ..Probe::new(wechat_ban::PROBE, settings)
             };
         }
-        Ok(Self::of_probes(context, config, &[probe], overrides))
+        let mut recipe = planner.recipe_of(&probe);
+        if let Some(aim) = &mut recipe.aim
+            && usual_aim.is_none_or(|usual| usual.id != aim.id)
+        {
+            aim.source = Source::Override;
+        }
+        let plans = vec![planner.adopt(&probe.name, probe.rules(), Purpose::Monitor, recipe)];
+        Ok(Self { planner, plans })
+    }
+
+    /// Keeps only the plans whose own `every` has come round.
+    pub fn keep_due(&mut self, context: &Context, turn: &Turn) {
+        let config = self.planner.config;
+        let store = context.store(config).without_recording();
+        self.plans.retain(|plan| turn.is_due(plan, config, &store));
     }
 
     /// An option that would silently do nothing is an error.
@@ -227,6 +250,18 @@ impl<'a> Suite<'a> {
             Err(Error::NoLlmProbe)
         }
     }
+}
+
+fn planner_for<'a>(
+    context: &Context,
+    config: &'a Config,
+    probes: &[Probe],
+    overrides: Overrides,
+) -> Planner<'a> {
+    let timeouts = probes
+        .iter()
+        .map(|probe| probe.shared.timeout.map_or(Duration::MAX, |limit| limit.0));
+    Planner::new(config, context.hermes.clone(), overrides, timeouts.max())
 }
 
 fn is_llm(plan: &Plan) -> bool {

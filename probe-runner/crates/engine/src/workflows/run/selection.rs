@@ -6,11 +6,11 @@ use std::time::Duration;
 use model::policy::schedule::{self, USUAL_INTERVAL};
 use model::text::suggest::did_you_mean;
 use model::time;
-use store::Store;
+use store::{Scope, Store};
 use warden::clock;
 
 use crate::config::{Config, NoSuchProbe, Probe};
-use crate::context::Context;
+use crate::plan::Plan;
 
 pub struct Selection {
     pub names: Vec<String>,
@@ -47,12 +47,13 @@ pub enum SelectionError {
 }
 
 impl Selection {
-    /// The list is empty only if it is nobody's turn.
-    pub fn probes(&self, context: &Context, config: &Config) -> Result<Vec<Probe>, SelectionError> {
+    /// The list is empty only if all that were chosen are disabled, or left to other lines of the scheduler.
+    pub fn probes(&self, config: &Config) -> Result<Vec<Probe>, SelectionError> {
         let mut probes = self.chosen(config)?;
+        let is_asked_for = |probe: &Probe| self.turn.is_none() && self.names.contains(&probe.name);
+        probes.retain(|probe| probe.is_enabled() || is_asked_for(probe));
         if let Some(turn) = &self.turn {
-            let store = context.store(config).without_recording();
-            probes.retain(|probe| turn.includes(probe, &store));
+            probes.retain(|probe| turn.is_line_of(probe));
         }
         Ok(probes)
     }
@@ -113,22 +114,25 @@ fn require_tag(config: &Config, tag: &str) -> Result<(), SelectionError> {
 }
 
 impl Turn {
-    fn includes(&self, probe: &Probe, store: &Store) -> bool {
+    fn is_line_of(&self, probe: &Probe) -> bool {
         let every = probe.shared.every.map_or(USUAL_INTERVAL, |every| every.0);
         let lines = [&self.among[..], &[self.interval]].concat();
-        if schedule::line_for(every, &lines) != Some(self.interval) {
-            return false;
-        }
+        schedule::line_for(every, &lines) == Some(self.interval)
+    }
+
+    pub(super) fn is_due(&self, plan: &Plan, config: &Config, store: &Store) -> bool {
+        let every = config.listing(&plan.name).every().unwrap_or(USUAL_INTERVAL);
         every <= self.interval
-            || schedule::is_due(every, self.interval, since_last_start(store, &probe.name))
+            || schedule::is_due(every, self.interval, since_last_start(store, plan))
     }
 }
 
 /// A run that is dated in the future says nothing, so the probe is then due.
-fn since_last_start(store: &Store, name: &str) -> Option<Duration> {
+fn since_last_start(store: &Store, plan: &Plan) -> Option<Duration> {
     let now = clock::now();
+    let scope = Scope::of(&plan.name, plan.watch.as_ref()?);
     let latest = store
-        .consult(|database| database.latest(name, now))
+        .consult(|database| database.latest_in(scope, now))
         .flatten()?;
     let started = latest.started_at.0;
     (started <= now).then(|| time::between(started, now))

@@ -1,6 +1,7 @@
 //! One circuit breaker serves jobs and providers alike. It is a fold over results, in the order of their storing.
 
 mod fold;
+mod key;
 mod rules;
 mod sample;
 mod stalls;
@@ -8,7 +9,8 @@ mod state;
 mod window;
 
 pub use self::fold::{Breaker, Open};
-pub use self::rules::{RateRule, Rules, provider_breaker};
+pub use self::key::BreakerKey;
+pub use self::rules::{RateRule, Rules};
 pub use self::sample::{Effect, Sample};
 pub use self::state::{Admission, Change, State, Transition};
 

@@ -43,8 +43,3 @@ impl Rules {
         runs >= rule.fewest_runs && failures as f64 / runs as f64 > rule.highest_share
     }
 }
-
-/// Names the breaker of one model at one provider.
-pub fn provider_breaker(provider: &str, model: &str) -> String {
-    format!("{provider}/{model}")
-}

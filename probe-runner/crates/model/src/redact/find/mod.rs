@@ -7,7 +7,7 @@ mod parts;
 mod text;
 
 pub use self::addresses::parts_of_address;
-pub use self::names::is_harmless;
+pub use self::names::{is_harmless, is_secret};
 pub use self::text::{in_command, in_json, in_text, in_value};
 
 #[cfg(test)]
