@@ -73,6 +73,7 @@ impl Args {
             foreground: false,
             leftovers: LeftoverPolicy::KeepDaemons,
             expect: Expect::default(),
+            keeps_tails: false,
         }
     }
 }

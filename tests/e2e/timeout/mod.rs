@@ -3,5 +3,6 @@
 mod command_line;
 mod gnu;
 mod jobs;
+mod kept_output;
 mod signals;
 mod streams;

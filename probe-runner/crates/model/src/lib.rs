@@ -24,6 +24,8 @@ pub mod record;
 pub mod redact;
 pub mod secret;
 pub mod sleep_log;
+pub mod tail;
+pub mod telling_line;
 pub mod text;
 pub mod time;
 pub mod values;

@@ -62,6 +62,7 @@ async fn a_job_runs_to_its_own_end(wardens: &Wardens) {
         foreground: false,
         leftovers: LeftoverPolicy::KeepDaemons,
         expect: Expect::default(),
+        keeps_tails: false,
     };
     let interrupts = Interrupts::without_signals();
     let outcome = wardens

@@ -34,6 +34,12 @@ pub fn explain(ended: &Ended) {
     let is_our_doing = matches!(job.outcome.ending, Ending::NotStarted(_) | Ending::Fault(_));
     if is_our_doing || job.has_dropped_output || has_falsely_succeeded(record, job) {
         say(&record.summary);
+    } else if record.watch.is_some() && matches!(job.outcome.ending, Ending::Deadline) {
+        // Cron mails only what is printed, and a job that hangs prints nothing.
+        say(format_args!(
+            "{} was stopped at its deadline: {}",
+            record.probe, record.summary
+        ));
     }
     tell_what_was_killed(&job.outcome);
 }

@@ -102,6 +102,7 @@ impl Args {
             foreground: self.foreground,
             leftovers: self.leftover_policy(),
             expect: Expect::default(),
+            keeps_tails: false,
         })
     }
 

@@ -42,7 +42,7 @@ fn entries_that_fit(records: &[Record], clock: &LocalClock) -> Vec<Markup> {
     let mut entries = Vec::new();
     let mut bytes = 0;
     for record in records {
-        let entry = entry(record, clock);
+        let entry = entry(&record.for_sharing(), clock);
         bytes += entry.0.len();
         if bytes > MOST_BYTES {
             break;

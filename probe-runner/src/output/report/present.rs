@@ -50,6 +50,6 @@ fn last_result(record: &Record, clock: &LocalClock) -> Markup {
             @if record.status != Status::Ok { (record.reason) " · " }
             (clock.ago(record.started_at))
         }
-        p { (one_line(&record.summary, LONGEST_SUMMARY)) }
+        p { (one_line(&record.cause(), LONGEST_SUMMARY)) }
     }
 }

@@ -23,7 +23,7 @@ fn object(probe: &ProbeState, overview: &Overview, clock: &LocalClock) -> Value 
         .filter(|spending| last_run_asked(probe, &spending.provider))
         .collect();
     let mut object = match latest {
-        Some(record) => json!(record),
+        Some(record) => json!(record.for_sharing()),
         None => json!({ "probe": probe.name, "status": Status::Unknown, "reason": null }),
     };
     object["age_ms"] = json!(age.map(time::millis));

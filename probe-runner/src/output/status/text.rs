@@ -3,6 +3,7 @@
 use engine::overview::{BreakerState, Overview, ProbeState, Spending};
 use model::policy::breaker::State;
 use model::reason::Status;
+use model::record::Record;
 use model::text::escape::plain;
 use model::text::human;
 
@@ -76,7 +77,7 @@ fn last_run_cell(probe: &ProbeState, clock: &LocalClock) -> Cell {
 }
 
 fn summary_cell(probe: &ProbeState, clock: &LocalClock) -> Cell {
-    let summary = probe.latest.as_ref().map_or("", |record| &record.summary);
+    let summary = probe.latest.as_ref().map(Record::cause).unwrap_or_default();
     match probe.running_since {
         Some(since) => Cell::from(format!("running, started {}; {summary}", clock.ago(since))),
         None => Cell::from(summary),

@@ -55,6 +55,8 @@ pub struct JobSettings {
     pub enabled: Option<bool>,
     /// Failures in a row before an alert. It replaces the channel's.
     pub after: Option<NonZeroU16>,
+    /// Keep the redacted end of the output of a run that fails (default true).
+    keep_output: Option<bool>,
     /// This disables the table.
     #[serde(skip)]
     pub mistake: Option<String>,
@@ -78,6 +80,11 @@ pub struct JobBreaker {
 }
 
 impl JobSettings {
+    /// A mistake in the table may be in this very key.
+    pub fn keeps_output(&self) -> bool {
+        self.keep_output != Some(false) && self.mistake.is_none()
+    }
+
     pub(super) fn contradiction(&self, table: &Table, probes: &HashSet<&str>) -> Option<Mistake> {
         if probes.contains(table.name.as_str()) {
             let message = "a probe has this name; probes and jobs share one set of names";

@@ -56,7 +56,7 @@ impl Executor for JobExecutor<'_> {
         let mut finding = terms
             .judge(&ended.outcome, phase)
             .unwrap_or_else(|| Finding::new(Reason::ProbeError, "the job's exit status was lost"));
-        if let Some(checker) = ended.checker.take() {
+        if let Some(checker) = ended.tapped.checker.take() {
             finding = judge_output(finding, checker);
         }
         if ended.has_dropped_output {
@@ -64,6 +64,9 @@ impl Executor for JobExecutor<'_> {
         }
         let mut seen = Observation::from(finding);
         note_processes(&mut seen, &ended.outcome);
+        if !seen.reason().succeeded() {
+            seen.output = ended.tapped.tails.to_output(self.surroundings.redactor);
+        }
         self.outcome.replace(Some(ended));
         seen
     }

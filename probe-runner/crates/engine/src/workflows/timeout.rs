@@ -8,13 +8,14 @@ use model::limits::{Limits, NO_DEADLINE};
 use model::reason::Reason;
 use model::recipe::Recipe;
 use model::record::Record;
+use model::redact::find;
 use probes::kind::KindRules;
-use probes::resolve::Overrides;
+use probes::resolve::{Overrides, Resolver};
 use tokio::sync::oneshot;
 use warden::{Demand, Job, JobOutcome};
 
 use crate::admission::{Conditions, Thoroughness};
-use crate::config::{Config, NoSuchProbe, OneOffs};
+use crate::config::{Config, JobSettings, NoSuchProbe, OneOffs};
 use crate::context::Context;
 use crate::events::Warning;
 use crate::plan::{Plan, Purpose};
@@ -54,7 +55,7 @@ pub fn run(
 pub fn run_beside(
     context: &Context,
     name: Option<&str>,
-    job: Job,
+    mut job: Job,
     on_end: impl FnOnce(&Ended),
     companion: impl AsyncFnOnce(&Session<'_>, oneshot::Receiver<()>),
 ) -> Result<Ended, Error> {
@@ -85,6 +86,11 @@ pub fn run_beside(
         context.warn(&Warning::Mistake(failure));
     }
     let conditions = Conditions::plan(&mut planner, name, Purpose::Gate)?;
+    job.keeps_tails =
+        purpose == Purpose::Monitor && config.jobs.get(name).is_none_or(JobSettings::keeps_output);
+    if job.keeps_tails {
+        note_secrets_of(&job, &mut planner.resolver);
+    }
     let plan = planner.adopt(name, RULES, purpose, recipe(&config, name, job));
 
     let demand = Demand {
@@ -113,6 +119,19 @@ pub fn run_beside(
 pub fn program_name(job: &Job) -> String {
     let name = Path::new(&job.command[0]).file_name().unwrap_or_default();
     name.to_string_lossy().into_owned()
+}
+
+/// Those in our own environment, which the job inherits, are known already.
+fn note_secrets_of(job: &Job, resolver: &mut Resolver) {
+    let words: Vec<_> = job
+        .command
+        .iter()
+        .map(|word| word.to_string_lossy())
+        .collect();
+    resolver.note_secrets_in_command(&words);
+    for (name, value) in &job.env {
+        resolver.redactor.extend(find::in_value(name, value));
+    }
 }
 
 fn recipe(config: &Config, name: &str, mut job: Job) -> Recipe<Job> {

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::io;
 
-use super::relay::discard;
+use super::relay::drain;
 use super::warden_process::{self, JOB_WARDEN_ROLE, WARDEN_ROLE};
 use crate::sys::HelperProcess;
 
@@ -13,7 +13,7 @@ pub fn run_helper(first_argument: &OsStr) -> Option<io::Result<()>> {
     let main = match role {
         WARDEN_ROLE => warden_process::main,
         JOB_WARDEN_ROLE => warden_process::main_for_job,
-        discard::ROLE => discard::main,
+        drain::ROLE => drain::main,
         _ => return None,
     };
     let helper = HelperProcess::started_as(role)?;

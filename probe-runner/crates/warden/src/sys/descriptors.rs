@@ -23,6 +23,7 @@ pub struct InheritedWriter {
     pub file: File,
     pub metadata: Metadata,
     pub is_readable: bool,
+    pub appends: bool,
 }
 
 impl InheritedWriter {
@@ -32,7 +33,8 @@ impl InheritedWriter {
         }
         // SAFETY: It is open, and only a helper ever closes one that it inherited.
         let descriptor = unsafe { BorrowedFd::borrow_raw(number) };
-        let access = fcntl(descriptor, FcntlArg::F_GETFL).ok()? & libc::O_ACCMODE;
+        let flags = fcntl(descriptor, FcntlArg::F_GETFL).ok()?;
+        let access = flags & libc::O_ACCMODE;
         if access == libc::O_RDONLY {
             return None;
         }
@@ -43,6 +45,7 @@ impl InheritedWriter {
             file,
             metadata,
             is_readable: access == libc::O_RDWR,
+            appends: flags & libc::O_APPEND != 0,
         })
     }
 

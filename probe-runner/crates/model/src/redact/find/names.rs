@@ -43,8 +43,23 @@ const INNOCENT_WORDS: &[&str] = &[
 ];
 /// A name that ends in one of these says something about a secret, and does not hold it.
 const DESCRIPTIVE_ENDINGS: &[&str] = &[
-    "file", "dir", "sock", "expires", "expiry", "ttl", "timeout", "limit", "length", "type",
-    "method", "mode", "enabled", "host", "port",
+    "file",
+    "dir",
+    "sock",
+    "expires",
+    "expiry",
+    "ttl",
+    "timeout",
+    "limit",
+    "length",
+    "type",
+    "method",
+    "mode",
+    "enabled",
+    "host",
+    "port",
+    "error",
+    "exception",
 ];
 const SETTINGS: &[&str] = &[
     "true", "false", "null", "none", "auto", "default", "enabled", "disabled", "required",

@@ -9,7 +9,8 @@ use std::time::Duration;
 use model::expect::Stream;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-use super::shared_checker::SharedChecker;
+use super::drain::Leftover;
+use super::tap::Tap;
 use crate::sys;
 
 const CHUNK: usize = 128 << 10;
@@ -31,12 +32,13 @@ pub struct Destination {
     pub file: Arc<File>,
     /// If its reader leaves, that is for good.
     pub can_lose_its_reader: bool,
+    pub is_regular_file: bool,
 }
 
-/// What passes is fed to `checker` as this stream.
-pub struct StreamCheck {
+/// What passes is fed to `tap` as this stream.
+pub struct StreamTap {
     pub stream: Stream,
-    pub checker: SharedChecker,
+    pub tap: Tap,
 }
 
 pub struct Copier {
@@ -44,8 +46,10 @@ pub struct Copier {
     destination: Destination,
     /// This reads as ended once the job is over.
     job_over: PipeReader,
-    check: Option<StreamCheck>,
+    tap: Option<StreamTap>,
     buffer: Vec<u8>,
+    /// A job that wrote to a full disk itself would go on, so ours does, and this is reported at its end.
+    file_error: Option<io::Error>,
     method: Method,
 }
 
@@ -76,13 +80,14 @@ impl Copier {
         from_job: PipeReader,
         destination: Destination,
         job_over: PipeReader,
-        check: Option<StreamCheck>,
+        tap: Option<StreamTap>,
     ) -> Self {
         Self {
             from_job,
             destination,
             job_over,
-            check,
+            tap,
+            file_error: None,
             buffer: vec![0; LARGEST_PIPE],
             method: Method::Copy,
         }
@@ -90,9 +95,9 @@ impl Copier {
 
     /// Gives the job's pipe back, since a survivor may hold its other end. If the reader has gone, dropping the pipe
     /// tells the job so, as the caller's own would have.
-    pub fn run(mut self) -> io::Result<Option<PipeReader>> {
+    pub fn run(mut self) -> io::Result<Option<Leftover>> {
         let Err(error) = self.pass_on_all() else {
-            return Ok(Some(self.from_job));
+            return self.into_leftover().map(Some);
         };
         let has_reader_gone = matches!(
             error.kind(),
@@ -104,6 +109,17 @@ impl Copier {
         // What the job has already written still counts for its expectations.
         self.read(LARGEST_PIPE)?;
         Ok(None)
+    }
+
+    fn into_leftover(self) -> io::Result<Leftover> {
+        if let Some(error) = self.file_error {
+            return Err(error);
+        }
+        let destination = self.destination;
+        Ok(Leftover {
+            pipe: self.from_job,
+            file: destination.is_regular_file.then_some(destination.file),
+        })
     }
 
     fn pass_on_all(&mut self) -> io::Result<()> {
@@ -140,15 +156,20 @@ impl Copier {
     fn grow_pipes(&mut self) {
         let have_grown = sys::grow_pipe(&self.destination.file, GROWN_DESTINATION)
             && sys::grow_pipe(&self.from_job, GROWN_JOB_PIPE);
-        if have_grown && self.check.is_none() {
+        if have_grown && self.tap.is_none() {
             self.method = Method::MoveBulk;
         }
     }
 
     fn copy(&mut self, most: usize) -> io::Result<Taken> {
         let taken = self.read(most)?;
-        if let Taken::Bytes(count) = taken {
-            self.destination.write_all(&self.buffer[..count])?;
+        if let Taken::Bytes(count) = taken
+            && let Err(error) = self.destination.write_all(&self.buffer[..count])
+        {
+            if !self.destination.is_regular_file {
+                return Err(error);
+            }
+            self.file_error.get_or_insert(error);
         }
         Ok(taken)
     }
@@ -177,8 +198,8 @@ impl Copier {
             Err(error) if error.kind() == ErrorKind::WouldBlock => 0,
             Err(error) => return Err(error),
         };
-        if let Some(check) = &self.check {
-            check.checker.feed(check.stream, &self.buffer[..count]);
+        if let Some(StreamTap { stream, tap }) = &self.tap {
+            tap.feed(*stream, &self.buffer[..count]);
         }
         Ok(Taken::Bytes(count))
     }

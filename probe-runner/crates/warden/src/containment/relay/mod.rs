@@ -1,9 +1,9 @@
-//! A relay passes a job's output on to a caller's pipe, so that no survivor can keep that pipe open.
+//! A relay passes a job's output on to the caller, so that no survivor can keep a pipe open, and so that we see it.
 
 mod copier;
-pub mod discard;
+pub mod drain;
 mod relays;
-mod shared_checker;
+mod tap;
 
 pub use relays::{CallersPipes, Relays};
-pub use shared_checker::SharedChecker;
+pub use tap::{Tap, Tapped};

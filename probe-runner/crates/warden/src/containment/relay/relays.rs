@@ -1,7 +1,7 @@
 //! Each place that a job's output leads to may need a relay, which runs in a thread of its own.
 
-use std::fs::File;
-use std::io::{self, PipeReader, PipeWriter};
+use std::fs::{self, File, Metadata};
+use std::io::{self, IsTerminal, PipeWriter};
 use std::os::unix::fs::FileTypeExt;
 use std::pin::pin;
 use std::sync::Arc;
@@ -13,8 +13,9 @@ use nix::libc::{STDERR_FILENO, STDIN_FILENO, STDOUT_FILENO};
 use nix::sys::socket::{setsockopt, sockopt};
 use tokio::sync::oneshot;
 
-use super::copier::{Copier, Destination, LARGEST_PIPE, StreamCheck};
-use super::shared_checker::SharedChecker;
+use super::copier::{Copier, Destination, LARGEST_PIPE, StreamTap};
+use super::drain::Leftover;
+use super::tap::Tap;
 use crate::containment::protocol::TaskStreams;
 use crate::sys::{self, InheritedWriter};
 
@@ -34,21 +35,22 @@ pub enum CallersPipes {
 pub struct Relays {
     /// Closing these tells each relay that the job is over.
     job_alive: Vec<PipeWriter>,
-    results: Vec<oneshot::Receiver<io::Result<Option<PipeReader>>>>,
+    results: Vec<oneshot::Receiver<io::Result<Option<Leftover>>>>,
     destinations: Vec<Arc<File>>,
 }
 
 impl Relays {
-    /// Starts a relay for each of the caller's pipes, and for stdout and stderr wherever they lead if they are to be
-    /// checked. It also gives what the job gets in their place.
-    pub fn start(
-        pipes: CallersPipes,
-        checker: Option<&SharedChecker>,
-    ) -> io::Result<(Self, TaskStreams)> {
+    /// Starts a relay for each of the caller's pipes, and for stdout and stderr if the tap needs them.
+    /// It also gives what the job gets in their place.
+    pub fn start(pipes: CallersPipes, tap: &Tap) -> io::Result<(Self, TaskStreams)> {
         let mut relays = Self::default();
         let mut streams = TaskStreams::default();
         let mut writers = sys::inherited_writers();
-        writers.retain(|writer| needs_relay(writer, pipes, checker));
+        let stderr = writers
+            .iter()
+            .find(|writer| writer.number == STDERR_FILENO)
+            .map(|writer| writer.metadata.clone());
+        writers.retain(|writer| needs_relay(writer, pipes, tap, stderr.as_ref()));
         while !writers.is_empty() && relays.results.len() < sys::MOST_DESCRIPTORS {
             let first = writers.remove(0);
             // One relay serves all descriptors that lead to the same place, which keeps their order.
@@ -56,14 +58,14 @@ impl Relays {
             for other in writers.extract_if(.., |other| other.leads_to(&first.metadata)) {
                 numbers.push(other.number);
             }
-            let check = stream_check(&first, checker);
-            streams.add(numbers, relays.add(first, check)?);
+            let stream_tap = stream_tap(&first, tap);
+            streams.add(numbers, relays.add(first, stream_tap)?);
         }
         Ok((relays, streams))
     }
 
     /// Resolves when all that the job wrote is the caller's. It gives the pipes that survivors may still write to.
-    pub async fn finish(self) -> io::Result<Vec<PipeReader>> {
+    pub async fn finish(self) -> io::Result<Vec<Leftover>> {
         drop(self.job_alive);
         let mut all_finished = pin!(join_all(self.results));
         let results =
@@ -83,11 +85,7 @@ impl Relays {
     }
 
     /// Starts one relay, and gives the job's end of it.
-    fn add(
-        &mut self,
-        callers: InheritedWriter,
-        check: Option<StreamCheck>,
-    ) -> io::Result<PipeWriter> {
+    fn add(&mut self, callers: InheritedWriter, tap: Option<StreamTap>) -> io::Result<PipeWriter> {
         let (from_job, jobs_end) = io::pipe()?;
         let (job_over, job_alive) = io::pipe()?;
         sys::set_nonblocking(&from_job)?;
@@ -96,9 +94,10 @@ impl Relays {
         let destination = Destination {
             file: Arc::new(callers.file),
             can_lose_its_reader: is_unnamed_pipe || callers.metadata.file_type().is_socket(),
+            is_regular_file: callers.metadata.is_file(),
         };
         self.destinations.push(Arc::clone(&destination.file));
-        let copier = Copier::new(from_job, destination, job_over, check);
+        let copier = Copier::new(from_job, destination, job_over, tap);
         let (sender, result) = oneshot::channel();
         std::thread::Builder::new().spawn(move || {
             // Nobody listens if the reader was too slow.
@@ -113,26 +112,38 @@ impl Relays {
 fn needs_relay(
     writer: &InheritedWriter,
     pipes: CallersPipes,
-    checker: Option<&SharedChecker>,
+    tap: &Tap,
+    stderr: Option<&Metadata>,
 ) -> bool {
     let is_relayed_pipe =
         pipes == CallersPipes::Relayed && sys::is_pipe_or_socket(&writer.metadata);
     match writer.number {
         STDIN_FILENO => false,
-        STDOUT_FILENO | STDERR_FILENO => is_relayed_pipe || checker.is_some(),
+        STDOUT_FILENO | STDERR_FILENO => {
+            is_relayed_pipe || tap.checks || (tap.keeps_tails && is_a_log(writer, stderr))
+        }
         // The job may mean to read from a readable one too, and a pipe of ours could not stand in for that.
         _ => is_relayed_pipe && !writer.is_readable,
     }
 }
 
-fn stream_check(writer: &InheritedWriter, checker: Option<&SharedChecker>) -> Option<StreamCheck> {
+/// A file that is opened afresh for stdout alone is the job's product, in which it may have to seek.
+fn is_a_log(writer: &InheritedWriter, stderr: Option<&Metadata>) -> bool {
+    if writer.metadata.is_file() {
+        return writer.appends || stderr.is_some_and(|stderr| writer.leads_to(stderr));
+    }
+    fs::metadata("/dev/null").is_ok_and(|null| writer.leads_to(&null))
+}
+
+fn stream_tap(writer: &InheritedWriter, tap: &Tap) -> Option<StreamTap> {
     let stream = match writer.number {
         STDOUT_FILENO => Stream::Stdout,
         STDERR_FILENO => Stream::Stderr,
         _ => return None,
     };
-    let checker = checker?.clone();
-    Some(StreamCheck { stream, checker })
+    let mut tap = tap.clone();
+    tap.keeps_tails &= !writer.file.is_terminal();
+    (tap.checks || tap.keeps_tails).then_some(StreamTap { stream, tap })
 }
 
 /// Each destination is a pipe or a socket or neither, so both ways are tried.

@@ -1,11 +1,11 @@
 //! A job runs as it would under GNU `timeout`: it keeps the caller's session, descriptors and output.
 
 use std::cell::{Cell, RefCell};
-use std::io::{self, PipeReader};
+use std::io;
 use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
-use model::expect::Checker;
+
 use model::record::Cleanup;
 use nix::libc::SIGALRM;
 
@@ -16,7 +16,8 @@ use super::supervise::Supervised;
 use super::wardens::Wardens;
 use crate::containment::outcome::{Ending, Fault, Outcome};
 use crate::containment::protocol::TaskStreams;
-use crate::containment::relay::{Relays, SharedChecker, discard};
+use crate::containment::relay::drain::Leftover;
+use crate::containment::relay::{Relays, Tap, Tapped};
 use crate::services::timer::sleep_until;
 use crate::sys::Exit;
 
@@ -28,14 +29,13 @@ pub struct JobOutcome {
     pub outcome: Outcome,
     /// Some of the output never reached the caller.
     pub has_dropped_output: bool,
-    /// It has been fed the output, if the job's `expect` reads any.
-    pub checker: Option<Checker>,
+    pub tapped: Tapped,
 }
 
 /// This is how the wait for the reader of a job's last output ended.
 enum Handover {
     /// The caller has all the output. Survivors may still write to these pipes.
-    Finished(io::Result<Vec<PipeReader>>),
+    Finished(io::Result<Vec<Leftover>>),
     /// We stopped waiting for this reason, and the rest is dropped.
     GivenUp(Ending),
 }
@@ -49,28 +49,26 @@ impl Wardens {
         interrupts: &Interrupts,
         listener: &mut impl Listener,
     ) -> JobOutcome {
-        let checker = job.shared_checker();
-        let followed = self
-            .follow_job(job, checker.as_ref(), interrupts, listener)
-            .await;
+        let tap = job.tap();
+        let followed = self.follow_job(job, &tap, interrupts, listener).await;
         let mut ended = followed.unwrap_or_else(|error| JobOutcome {
             outcome: Outcome::without_process(Ending::Fault(Fault::JobNotSetUp(error))),
             has_dropped_output: false,
-            checker: None,
+            tapped: Tapped::default(),
         });
-        ended.checker = checker.and_then(SharedChecker::take);
+        ended.tapped = tap.take();
         ended
     }
 
     async fn follow_job(
         &self,
         job: &Job,
-        checker: Option<&SharedChecker>,
+        tap: &Tap,
         interrupts: &Interrupts,
         listener: &mut impl Listener,
     ) -> io::Result<JobOutcome> {
         let started = Instant::now();
-        let (relays, streams) = Relays::start(job.callers_pipes(), checker)?;
+        let (relays, streams) = Relays::start(job.callers_pipes(), tap)?;
         let supervised = self
             .supervise_job(job, streams, interrupts, listener)
             .await?;
@@ -83,7 +81,7 @@ impl Wardens {
         match handover {
             Handover::GivenUp(ending) => outcome.add_ending(ending),
             Handover::Finished(pipes) => {
-                if let Err(error) = self.discard_later_output(pipes, &mut outcome) {
+                if let Err(error) = self.drain_later_output(pipes, &mut outcome) {
                     outcome.add_ending(Ending::Fault(Fault::OutputNotWritten(error)));
                 }
             }
@@ -91,7 +89,7 @@ impl Wardens {
         Ok(JobOutcome {
             outcome,
             has_dropped_output,
-            checker: None,
+            tapped: Tapped::default(),
         })
     }
 
@@ -120,20 +118,20 @@ impl Wardens {
     }
 
     /// Gives a reader to each pipe that a survivor still holds.
-    fn discard_later_output(
+    fn drain_later_output(
         &self,
-        pipes: io::Result<Vec<PipeReader>>,
+        pipes: io::Result<Vec<Leftover>>,
         outcome: &mut Outcome,
     ) -> io::Result<()> {
         for pipe in &pipes? {
-            if !discard::is_needed(pipe) {
+            if !pipe.is_in_use() {
                 continue;
             }
             // Where orphans cannot be adopted, this is the only sign of one that got away.
             if !self.is_adopting() && outcome.leftovers.left_running == 0 {
                 outcome.cleanup = Cleanup::Unconfirmed;
             }
-            self.spare(discard::start(pipe)?);
+            self.spare(pipe.start_drain()?);
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use crate::containment::outcome::Outcome;
 use crate::containment::protocol::{
     DEFAULT_KILL_AFTER, Intent, LeftoverPolicy, Reach, SignalOrder, Task,
 };
-use crate::containment::relay::{CallersPipes, SharedChecker};
+use crate::containment::relay::{CallersPipes, Tap};
 use crate::sys::{Exit, Launch, Placement};
 
 /// A slow reader gets this long past the deadline to take output for which its pipe has no room.
@@ -32,6 +32,8 @@ pub struct Job {
     pub foreground: bool,
     pub leftovers: LeftoverPolicy,
     pub expect: Expect,
+    /// The end of its output is kept, unless that goes to a terminal or is its product.
+    pub keeps_tails: bool,
 }
 
 impl Job {
@@ -124,11 +126,12 @@ impl Job {
         }
     }
 
-    pub(super) fn shared_checker(&self) -> Option<SharedChecker> {
-        if !self.expect.reads_output() {
-            return None;
-        }
-        Some(SharedChecker::new(Checker::new(self.expect.clone())))
+    pub(super) fn tap(&self) -> Tap {
+        let checker = self
+            .expect
+            .reads_output()
+            .then(|| Checker::new(self.expect.clone()));
+        Tap::new(checker, self.keeps_tails)
     }
 }
 
@@ -148,6 +151,7 @@ mod tests {
             foreground: false,
             leftovers: LeftoverPolicy::KeepDaemons,
             expect: Expect::default(),
+            keeps_tails: false,
         }
     }
 
