@@ -3,6 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod advice;
+
 mod alerts;
 mod bodies;
 mod breakers;

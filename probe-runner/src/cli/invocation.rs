@@ -68,8 +68,20 @@ impl Invocation {
         let mut observers = Observers::default();
         observers.add(Arc::new(Diagnostics));
         let state_folder = chosen_path(flags.state_dir.as_deref(), "PROBE_RUNNER_STATE_DIR");
+        let config_file = config_file(flags.config.as_deref());
+        let mut own_flags = Vec::new();
+        if config_file.path != usual_config_path() {
+            own_flags.extend([
+                "--config".to_owned(),
+                config_file.path.display().to_string(),
+            ]);
+        }
+        if let Some(folder) = &state_folder {
+            own_flags.extend(["--state-dir".to_owned(), folder.display().to_string()]);
+        }
         let context = Context {
-            config_file: config_file(flags.config.as_deref()),
+            config_file,
+            own_flags,
             state_folder: state_folder
                 .unwrap_or_else(|| xdg_folder("XDG_STATE_HOME", ".local/state")),
             hermes: Home::chosen(

@@ -20,6 +20,8 @@ pub struct Context {
     pub config_file: ConfigFile,
     pub state_folder: PathBuf,
     pub hermes: Home,
+    /// With these, a command typed in any shell finds the same configuration and history.
+    pub own_flags: Vec<String>,
     pub observers: Observers,
 }
 

@@ -3,8 +3,9 @@
 use model::finding::Failure;
 use model::kind::Kind;
 use model::recipe::Recipe;
-use model::watch::Watch;
+use model::watch::{Source, Watch};
 use probes::kind::KindRules;
+use probes::kinds;
 use probes::work::Work;
 
 #[derive(Clone)]
@@ -74,6 +75,16 @@ impl<W> Plan<W> {
             }
             _ => Some(self.name.clone()),
         }
+    }
+
+    /// Says whether its name alone, with no flag, would run the same probe again.
+    pub fn is_runnable_by_name(&self) -> bool {
+        let Some(watch) = &self.watch else {
+            return false;
+        };
+        let is_a_probe = (watch.configured && *self.kind() != Kind::JOB)
+            || kinds::of_built_in_probe(&self.name).is_some();
+        is_a_probe && watch.source() != Source::Override
     }
 
     /// Says why its first target cannot run, if it cannot.

@@ -119,6 +119,7 @@ pub fn supervise<T>(
             dispatcher: &dispatcher,
             interrupts: &interrupts,
             redactor: &planner.resolver.redactor,
+            own_flags: &context.own_flags,
         };
         let session = Session {
             runner: Runner { surroundings },
@@ -174,9 +175,9 @@ impl<'a> Session<'a> {
         interrupts: &Interrupts,
     ) -> Record {
         let surroundings = Surroundings {
-            dispatcher: self.runner.surroundings.dispatcher,
             interrupts,
             redactor,
+            ..self.runner.surroundings
         };
         Box::pin(Runner { surroundings }.run(plan, executor)).await
     }

@@ -257,15 +257,11 @@ fn limits(shared: &SharedSettings, resolver: &Resolver, providers: usize) -> Lim
 /// This holds for any request to a provider, whether it is a probe or real work.
 pub const fn advice(reason: Reason) -> Option<&'static str> {
     match reason {
-        Reason::Deadline => Some(
-            "The provider hangs. Hold its jobs, and use `probe-runner wait` to learn when it is back.",
-        ),
+        Reason::Deadline => Some("The provider hangs. Hold its jobs."),
         Reason::Protocol => {
             Some("Check that base_url is the API's address and that `api` names its wire.")
         }
-        Reason::Config => {
-            Some("Check the provider's address, model and key: `run --dry-run` shows them.")
-        }
+        Reason::Config => Some("Check the provider's address, model and key."),
         _ => None,
     }
 }

@@ -26,6 +26,8 @@ pub struct Surroundings<'a> {
     pub dispatcher: &'a Dispatcher<'a>,
     pub interrupts: &'a Interrupts,
     pub redactor: &'a Redactor,
+    /// A command in advice needs these to find this run's configuration and history.
+    pub own_flags: &'a [String],
 }
 
 impl Surroundings<'_> {
@@ -44,6 +46,7 @@ pub struct Run<'a> {
     pub surroundings: Surroundings<'a>,
     record: RefCell<Record>,
     advice_of_kind: fn(Reason) -> Option<&'static str>,
+    is_runnable_by_name: bool,
     started: Instant,
     asleep_before: Duration,
 }
@@ -64,6 +67,7 @@ impl<'a> Run<'a> {
             surroundings,
             record: RefCell::new(record),
             advice_of_kind: plan.rules.advice,
+            is_runnable_by_name: plan.is_runnable_by_name(),
             started: Instant::now(),
             asleep_before: sys::time_asleep(),
         }
@@ -183,6 +187,11 @@ impl<'a> Run<'a> {
         record.metrics = seen.metrics;
         let planned = std::mem::replace(&mut record.details, seen.details);
         record.details.follow(planned);
+        advice::complete(
+            &mut record,
+            self.is_runnable_by_name,
+            self.surroundings.own_flags,
+        );
         self.surroundings
             .dispatcher
             .dispatch(Event::Finished { run: &record });

@@ -185,5 +185,5 @@ async fn admit_and_run(
 }
 
 fn advice(reason: Reason) -> Option<&'static str> {
-    (reason == Reason::ExitCode).then_some("Read the job's own output for the cause.")
+    (reason == Reason::ExitCode).then_some("The job failed by itself.")
 }

@@ -1,6 +1,66 @@
 //! Each reason has a next step, for when neither the probe nor its kind has anything more exact to say.
 
+use crate::kind::Kind;
 use crate::reason::Reason;
+use crate::record::Record;
+use crate::text::escape::shell_line;
+
+/// Advice calls us this where it gives a command.
+const PROGRAM: &str = "probe-runner";
+
+/// Makes the commands in a record's advice work as typed, and adds the one that takes its reader further.
+/// `own_flags` choose the configuration and the history that the run had.
+pub fn complete(record: &mut Record, is_runnable_by_name: bool, own_flags: &[String]) {
+    let follow_up = follow_up(record, is_runnable_by_name);
+    let Some(advice) = &mut record.advice else {
+        return;
+    };
+    if let Some(follow_up) = follow_up {
+        advice.insert_str(
+            advice.find('\n').unwrap_or(advice.len()),
+            &format!(" {follow_up}"),
+        );
+    }
+    if !own_flags.is_empty() {
+        let flags = shell_line(own_flags.iter().map(String::as_str));
+        for opening in ["`", ": "] {
+            *advice = advice.replace(
+                &format!("{opening}{PROGRAM} "),
+                &format!("{opening}{PROGRAM} {flags} "),
+            );
+        }
+    }
+}
+
+fn follow_up(record: &Record, is_runnable_by_name: bool) -> Option<String> {
+    let command = |words: &[&str]| format!("`{PROGRAM} {}`", shell_line(words.iter().copied()));
+    let has_output = !record.output.stdout.is_empty() || !record.output.stderr.is_empty();
+    if record.kind == Kind::JOB && has_output {
+        return Some(format!(
+            "{} has the end of its output.",
+            command(&["show", &record.id])
+        ));
+    }
+    if !is_runnable_by_name {
+        return None;
+    }
+    let name = record.probe.as_str();
+    let wait = || format!("{} ends when it is back.", command(&["wait", name]));
+    let is_llm = record.kind == Kind::LLM;
+    match record.reason {
+        Reason::Overloaded | Reason::ServerError => Some(wait()),
+        Reason::Deadline | Reason::Cut | Reason::Empty if is_llm => Some(wait()),
+        Reason::TooLarge if is_llm => Some(format!(
+            "{} finds a size that works.",
+            command(&["run", name, "--find-limit"])
+        )),
+        Reason::Config if is_llm && !record.attempts.is_empty() => Some(format!(
+            "{} shows what is sent where.",
+            command(&["run", name, "--dry-run"])
+        )),
+        _ => None,
+    }
+}
 
 pub fn for_reason(reason: Reason) -> Option<&'static str> {
     let advice = match reason {
@@ -35,15 +95,11 @@ pub fn for_reason(reason: Reason) -> Option<&'static str> {
         Reason::Auth => {
             "The key was rejected. Check that it is current and belongs to this provider."
         }
-        Reason::Overloaded | Reason::ServerError => {
-            "The fault is the server's. Use `probe-runner wait` to learn when it is back."
-        }
+        Reason::Overloaded | Reason::ServerError => "The fault is the server's.",
         Reason::HttpStatus => {
             "Check the address, and whatever stands between this machine and the server."
         }
-        Reason::TooLarge => {
-            "Send less, or use a model with a larger window. `run --find-limit` finds a size that works."
-        }
+        Reason::TooLarge => "Send less, or use a model with a larger window.",
         Reason::Refused => {
             "The provider's content filter refused the request. Sending it again will not help."
         }

@@ -71,6 +71,7 @@ impl Rig {
     pub async fn run(&self, plan: &Plan<Script>) -> Ran {
         let dispatcher = Dispatcher::new(&self.recorder, &self.observers, &[]);
         let surroundings = Surroundings {
+            own_flags: &[],
             dispatcher: &dispatcher,
             interrupts: &self.interrupts,
             redactor: &self.redactor,

@@ -11,9 +11,10 @@ use crate::record::{Cleanup, Process};
 use crate::sleep_log::SHORTEST_SLEEP;
 use crate::text::human;
 
-const WAVE_ADVICE: &str = "Large requests are degraded. Wait for the wave to pass (`probe-runner wait`) before re-running jobs.";
+const WAVE_ADVICE: &str =
+    "Large requests are degraded. Wait for the wave to pass before re-running jobs.";
 const OUTAGE_ADVICE: &str =
-    "The provider is down for this model. Use a fallback, or `probe-runner wait` until it is back.";
+    "The provider is down for this model. Use a fallback, or hold its jobs.";
 
 /// This is what the verdict needs to know of a run's plan.
 #[derive(Default)]
