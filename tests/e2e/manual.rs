@@ -183,9 +183,10 @@ fn the_notification_examples_deliver() {
         name_case(&example.path);
         let mut sandbox = Sandbox::with_config(&example.content);
         sandbox.set("ALERT_URL", server.base_url());
+        sandbox.set("ALERT_KEY", "the-key");
         sandbox.run("check --notify").exits(0);
     }
     let mut delivered = server.requests();
     delivered.retain(|request| request.body.contains("This is a test"));
-    assert_eq!(delivered.len(), 5);
+    assert_eq!(delivered.len(), 9);
 }

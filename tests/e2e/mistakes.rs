@@ -21,7 +21,11 @@ fn assert_sound_tables_work(configuration: &str) {
         .says("ran")
         .says("config.toml, line");
     sandbox.run("run good").exits(0);
-    sandbox.run("status").exits(0).says("sync");
+    let has_broken_channel = configuration.contains("notify");
+    sandbox
+        .run("status")
+        .exits(if has_broken_channel { 3 } else { 0 })
+        .says("sync");
     assert_eq!(sandbox.reasons(), ["ok"; 3]);
     sandbox.run("check").exits(3).says("config.toml, line");
 }

@@ -1,6 +1,6 @@
 /* When this library is preloaded, the machine seems to have slept for an hour once ./slept exists:
- * the clock that counts sleep jumps, and the one that does not stays. $DAYS_AHEAD sets the wall
- * clock forward. */
+ * the clock that counts sleep jumps, and the one that does not stays. $DAYS_AHEAD and
+ * $HOURS_AHEAD set the wall clock forward. */
 #define _GNU_SOURCE
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -18,6 +18,8 @@ int clock_gettime(clockid_t clock, struct timespec *time) {
   if (clock == CLOCK_REALTIME) {
     const char *days_ahead = getenv("DAYS_AHEAD");
     if (days_ahead) time->tv_sec += atol(days_ahead) * DAY;
+    const char *hours_ahead = getenv("HOURS_AHEAD");
+    if (hours_ahead) time->tv_sec += atol(hours_ahead) * HOUR;
   }
   return result;
 }

@@ -17,6 +17,7 @@ mod report;
 mod run;
 mod schedule;
 mod show;
+mod silence;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -69,6 +70,8 @@ enum Command {
     Preflight(preflight::Args),
     /// Show the last result of every probe and job
     Status(status::Args),
+    /// Hold alerts back for a while
+    Silence(silence::Args),
     /// List, summarise or import records
     History(history::Args),
     /// Show one record in full
@@ -132,6 +135,7 @@ impl Command {
             Self::Call(args) => args.run(invocation),
             Self::Preflight(args) => args.run(invocation),
             Self::Status(args) => args.run(invocation),
+            Self::Silence(args) => args.run(invocation),
             Self::History(args) => args.run(invocation),
             Self::Show(args) => args.run(invocation),
             Self::Report(args) => args.run(invocation),

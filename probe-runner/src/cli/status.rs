@@ -14,7 +14,8 @@ use crate::output::{self, Format, LocalClock, Palette};
   probe-runner status
   probe-runner status --format prometheus --out /var/lib/prometheus/node-exporter/probe-runner.prom
 
-Exits with the worst of the last results; an overdue probe counts as 3. With --format prometheus it exits 0.")]
+Exits with the worst of the last results; an overdue probe or a broken channel counts as 3.
+With --format prometheus it exits 0. It also sends the alerts that are due.")]
 pub struct Args {
     /// Only these probes or jobs
     #[arg(value_name = "NAME")]
@@ -47,7 +48,10 @@ fn render(overview: &Overview, invocation: &Invocation, palette: Palette) -> Str
     if invocation.is_json() {
         return output::status::json_lines(overview, &LocalClock::read());
     }
-    if overview.probes.is_empty() {
+    if overview.probes.is_empty()
+        && overview.other_configurations.is_empty()
+        && overview.silences.is_empty()
+    {
         let folder = invocation.context.state_folder.display();
         return format!("Nothing is recorded yet in {folder}. Try `probe-runner run --help`.\n");
     }

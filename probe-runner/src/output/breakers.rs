@@ -44,7 +44,7 @@ fn state_row(breaker: &BreakerState, clock: &LocalClock) -> [Cell; 9] {
         State::Closed | State::HalfOpen => NO_VALUE.to_owned(),
     };
     [
-        Cell::from(&breaker.name),
+        Cell::from(breaker.label()),
         Cell::coloured(severity(breaker.state), breaker.state.name()),
         Cell::from(or_no_value(breaker.activity)),
         Cell::from(or_no_value(since)),
@@ -57,7 +57,7 @@ fn state_row(breaker: &BreakerState, clock: &LocalClock) -> [Cell; 9] {
 }
 
 fn to_fix_line(breaker: &BreakerState) -> String {
-    let name = plain(&breaker.name);
+    let name = plain(&breaker.label());
     let counts: Vec<_> = breaker
         .to_fix
         .iter()

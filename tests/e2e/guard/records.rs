@@ -77,7 +77,8 @@ fn status_the_metrics_and_the_report_show_the_same() {
     let sandbox = after_three_calls();
     sandbox
         .run("status")
-        .exits(0)
+        .exits(1)
+        .says("guard:main  degraded")
         .says("GUARD, LAST 24H")
         .says("cut-text  1      1      0");
     sandbox

@@ -152,12 +152,16 @@ impl JobAdmission {
                 "interrupted before it began",
             ));
         }
-        let unmet = self.needs.iter().find(|need| !need.is_open())?;
+        let unmet = self.unmet_need()?;
         let summary = format!(
             "it needs {}, whose result is {}",
             unmet.record.probe,
             unmet.describe()
         );
         Some(Failure::new(Reason::Blocked, summary))
+    }
+
+    pub fn unmet_need(&self) -> Option<&Checked> {
+        self.needs.iter().find(|need| !need.is_open())
     }
 }

@@ -1,7 +1,7 @@
 //! Every event of every run passes through here, so that no command can record or notify in a way of its own.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use model::record::Record;
 use store::Recorder;
@@ -11,14 +11,14 @@ use crate::events::{Event, Observers, Warning};
 pub struct Dispatcher<'a> {
     pub recorder: &'a Recorder,
     observers: &'a Observers,
-    /// The notifier is to tell of the results under these names. Each has its place in the order of planning.
-    monitored: HashMap<String, usize>,
+    /// The notifier is to tell of the results under these names.
+    monitored: HashSet<String>,
     to_tell: RefCell<Vec<Record>>,
 }
 
 impl<'a> Dispatcher<'a> {
     pub fn new(recorder: &'a Recorder, observers: &'a Observers, monitored: &[String]) -> Self {
-        let monitored = monitored.iter().cloned().zip(0..).collect();
+        let monitored = monitored.iter().cloned().collect();
         Self {
             recorder,
             observers,
@@ -33,7 +33,7 @@ impl<'a> Dispatcher<'a> {
             Event::AttemptStarting { run } | Event::Retrying { run, .. } => self.recorder.note(run),
             Event::Finished { run } => {
                 self.recorder.finish(run);
-                if self.monitored.contains_key(&run.probe) {
+                if self.monitored.contains(&run.probe) {
                     self.to_tell.borrow_mut().push(run.clone());
                 }
             }
@@ -48,8 +48,6 @@ impl<'a> Dispatcher<'a> {
 
     /// Hands the notifier the results that it is to tell of. They go together, so that they share one message.
     pub fn take_results_to_tell(&self) -> Vec<Record> {
-        let mut results = self.to_tell.take();
-        results.sort_by_cached_key(|result| self.monitored[&result.probe]);
-        results
+        self.to_tell.take()
     }
 }

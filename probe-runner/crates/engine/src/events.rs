@@ -57,6 +57,8 @@ pub enum Warning<'a> {
         "an alert was not delivered to {channel}, and will be sent again on the next run: {why}"
     )]
     AlertNotDelivered { channel: &'a str, why: &'a str },
+    #[error("alerts may not reach {channel}: {why}")]
+    BrokenChannel { channel: &'a str, why: &'a str },
     #[error("the ping for {probe} failed: {why}")]
     PingFailed { probe: &'a str, why: &'a str },
     #[error(

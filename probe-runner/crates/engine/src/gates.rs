@@ -4,22 +4,25 @@ use std::time::{Duration, Instant};
 
 use model::reason::Reason;
 use model::record::Record;
-use model::time;
-use store::Filter;
+use model::time::{self, Millis};
+use store::{Filter, Scope};
 use warden::clock;
 
-use crate::plan::Plan;
+use crate::plan::{Plan, Purpose};
 use crate::session::Session;
 
 const LONGEST_USUAL_PAUSE: Duration = Duration::from_mins(5);
 const SHORTEST_LAST_LOOK: Duration = Duration::from_secs(1);
 const LONGEST_LAST_LOOK: Duration = Duration::from_secs(90);
+/// Another process has stored a result this soon after its run.
+const STORING_TIME: Duration = Duration::from_secs(1);
+const SHARING_PAUSE: Duration = Duration::from_millis(50);
 
 /// This is a gate's present result.
 #[derive(Clone)]
 pub struct Checked {
     pub record: Record,
-    /// It is an earlier run's, because it is too soon to ask again.
+    /// It is another run's, because that was under way or it is too soon to ask again.
     pub is_reused: bool,
 }
 
@@ -61,15 +64,67 @@ pub async fn check<'a>(
             None => due.push(plan),
         }
     }
-    for record in session.run_all(due).await {
-        checked.push(Checked {
-            record,
-            is_reused: false,
+    for record in session.run_all(due.iter().copied()).await {
+        let is_shared_need =
+            |plan: &&&Plan| plan.name == record.probe && plan.purpose == Purpose::Gate;
+        checked.push(match due.iter().find(is_shared_need) {
+            Some(plan) if record.reason == Reason::Overlap => {
+                share_result(session, plan, record).await
+            }
+            _ => Checked {
+                record,
+                is_reused: false,
+            },
         });
     }
     // What comes next may take hours, and others should see these results meanwhile.
     session.recorder().commit().await;
     checked
+}
+
+/// Jobs that start in the same minute ask for the same probe, so those that come second take the result of the first.
+async fn share_result(session: &Session<'_>, plan: &Plan, overlap: Record) -> Checked {
+    let limits = &plan.recipe.limits;
+    let give_up = Instant::now() + limits.timeout + limits.kill_after + STORING_TIME;
+    let mut free_since = None;
+    while Instant::now() < give_up && !session.is_interrupted() {
+        if let Some(record) = result_ended_since(session, plan, overlap.started_at.0).await {
+            return Checked {
+                record,
+                is_reused: true,
+            };
+        }
+        // The other run may have been killed, or have ended just before ours was turned away.
+        if let Some(exclusive) = session.runner.claim(plan)
+            && free_since.get_or_insert_with(Instant::now).elapsed() >= STORING_TIME
+        {
+            let record = Box::pin(
+                session
+                    .runner
+                    .run_claimed(plan, &session.probes, &exclusive),
+            )
+            .await;
+            return Checked {
+                record,
+                is_reused: false,
+            };
+        }
+        session.pause(SHARING_PAUSE).await;
+    }
+    Checked {
+        record: overlap,
+        is_reused: false,
+    }
+}
+
+async fn result_ended_since(session: &Session<'_>, plan: &Plan, since: Millis) -> Option<Record> {
+    let name = plan.name.clone();
+    let watch = plan.watch.clone()?;
+    let latest = session.recorder().ask(move |store| {
+        store.consult(|database| database.latest_in(Scope::of(&name, &watch), clock::now()))
+    });
+    let is_fresh = |record: &Record| record.reason != Reason::Overlap && record.ended_at() >= since;
+    latest.await.flatten().filter(is_fresh)
 }
 
 async fn reusable_result(session: &Session<'_>, plan: &Plan) -> Option<Record> {

@@ -19,6 +19,7 @@ pub mod notify;
 pub mod overview;
 pub mod plan;
 pub mod planner;
+mod services;
 pub mod session;
 mod supervised;
 pub mod workflows;

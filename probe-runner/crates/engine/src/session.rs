@@ -129,6 +129,10 @@ pub fn supervise<T>(
             },
         };
         let work_and_tell = async {
+            if let Some(notifier) = notifier.as_ref().filter(|_| recorder.is_recording()) {
+                notifier.warn_of_set_up(&session.probes);
+                notifier.tell_of_kills(&session.probes).await;
+            }
             let result = work(&session).await;
             session.commit().await;
             if let Some(notifier) = &notifier {
@@ -277,7 +281,7 @@ impl<'a> Session<'a> {
         self.runner.surroundings.interrupts
     }
 
-    pub(crate) fn job_executor(&self) -> JobExecutor<'a> {
-        JobExecutor::new(self.probes.wardens, self.runner.surroundings)
+    pub(crate) fn job_executor<'j>(&'j self, own_guard: Option<&'j str>) -> JobExecutor<'j> {
+        JobExecutor::new(self.probes.wardens, self.runner.surroundings, own_guard)
     }
 }

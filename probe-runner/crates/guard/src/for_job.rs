@@ -63,7 +63,7 @@ pub fn run(
         };
         (serving, ()) = tokio::join!(server::serve(&server, listener), stop_with_job);
     };
-    let ended = timeout::run_beside(context, name, job, on_end, companion)?;
+    let ended = timeout::run_beside(context, name, job, Some(provider), on_end, companion)?;
     serving.map(|()| ended)
 }
 

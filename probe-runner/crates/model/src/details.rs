@@ -22,13 +22,17 @@ pub struct Details {
     pub left_running: Option<String>,
     /// This is the input file of a `call`.
     pub unit: Option<String>,
-    /// The client of a guard call asked for this provider and this model.
+    /// The client of a guard call asked for this provider and this model. A job has the provider of its own guard.
     pub provider: Option<String>,
     pub model: Option<String>,
     /// The fault is this machine's, so no other provider could do better.
     pub local_fault: bool,
     /// The run was interrupted because a `wait` ran out of time.
     pub wait_expired: bool,
+    /// The run was interrupted because we got this signal.
+    pub interrupted_by: Option<String>,
+    /// A job was blocked, or failed, because the run with this id did.
+    pub caused_by: Option<String>,
     /// Somebody has taken this failure out of the summaries.
     pub cancelled: bool,
     /// Of a record that was read back, this is all that it had, so that it is written again whole and in its order.
@@ -71,6 +75,8 @@ impl From<Object> for Details {
             unit: field(&object, "unit"),
             provider: field(&object, "provider"),
             model: field(&object, "model"),
+            interrupted_by: field(&object, "interrupted_by"),
+            caused_by: field(&object, "caused_by"),
             local_fault: field(&object, "local_fault").unwrap_or(false),
             wait_expired: field(&object, "wait_expired").unwrap_or(false),
             cancelled: field(&object, "cancelled").unwrap_or(false),
@@ -100,6 +106,8 @@ impl From<Details> for Object {
             ("unit", details.unit.map(Value::from)),
             ("provider", details.provider.map(Value::from)),
             ("model", details.model.map(Value::from)),
+            ("interrupted_by", details.interrupted_by.map(Value::from)),
+            ("caused_by", details.caused_by.map(Value::from)),
             ("local_fault", flag(details.local_fault)),
             ("wait_expired", flag(details.wait_expired)),
             ("cancelled", flag(details.cancelled)),

@@ -12,6 +12,7 @@ pub enum Metric {
     FirstTokenMs,
     PromptTokens,
     OutputTokens,
+    PromptChars,
     CertDaysLeft,
 }
 
@@ -20,6 +21,7 @@ impl AsRef<str> for Metric {
         match self {
             Self::FirstTokenMs => "first_token_ms",
             Self::PromptTokens => "prompt_tokens",
+            Self::PromptChars => "prompt_chars",
             Self::OutputTokens => "output_tokens",
             Self::CertDaysLeft => "cert_days_left",
         }

@@ -3,6 +3,7 @@
 //!
 //! Doc comments on the fields become the JSON Schema's descriptions.
 
+use std::fmt;
 use std::num::NonZeroU16;
 use std::ops::Not;
 
@@ -93,5 +94,15 @@ impl Watch {
 
     pub fn source(&self) -> Source {
         self.aim.as_ref().map_or(Source::File, |aim| aim.source)
+    }
+}
+
+impl fmt::Display for Aim {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match (&self.provider, &self.model) {
+            (Some(_), Some(model)) if self.source == Source::Client => formatter.write_str(model),
+            (Some(provider), Some(model)) => write!(formatter, "{model} at {}", provider.origin),
+            _ => formatter.write_str(&self.address),
+        }
     }
 }

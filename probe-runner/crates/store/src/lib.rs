@@ -22,7 +22,9 @@ mod tests;
 mod wait_budget;
 mod warning;
 
-pub use crate::database::{BreakerEvent, Database, Filter, JobRun, RetentionSource, Scope};
+pub use crate::database::{
+    BreakerEvent, Database, Filter, JobRun, RetentionSource, Scope, StoredLedger,
+};
 pub use crate::error::Error;
 pub use crate::locks::{Claim, LockName};
 pub use crate::recorder::{Recorder, SpendingTurn};

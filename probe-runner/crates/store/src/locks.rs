@@ -17,14 +17,10 @@ pub const RETRY_PAUSE: Duration = Duration::from_millis(3);
 
 #[derive(Clone, Copy, Debug)]
 pub enum LockName<'a> {
-    /// A probe, a job or a breaker has this name.
+    /// A probe, a job, a breaker or a ledger has this name.
     Named(&'a str),
     /// Its holder compares spending with a ceiling, and journals a request.
     Spending,
-    /// Its holder delivers alerts.
-    Alerts,
-    /// Its holder decides what `--on-change` shows.
-    OnChange,
 }
 
 impl LockName<'_> {
@@ -33,8 +29,6 @@ impl LockName<'_> {
         let text = match self {
             Self::Named(name) => name,
             Self::Spending => "/spending",
-            Self::Alerts => "/alerts",
-            Self::OnChange => "/on-change",
         };
         (warden::id::stable_hash(text) >> 2).cast_signed()
     }

@@ -1,18 +1,20 @@
 //! This is the blocking side of the store. Any method here may wait for SQLite.
 
 use std::cell::{Ref, RefCell};
+use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use model::policy::breaker::{BreakerKey, Sample};
+use model::reason::Status;
 use model::record::Record;
 use model::sleep_log::SleepLog;
 use model::time::{self, Millis};
 use warden::clock;
 
 use crate::committer::{Checkpoint, Committer};
-use crate::database::{Database, RetentionSource, TokenCounter};
+use crate::database::{Database, Filter, RetentionSource, TokenCounter};
 use crate::error::{Error, Result};
 use crate::folder::StateFolder;
 use crate::journal::{self, OtherJournals};
@@ -83,6 +85,12 @@ impl Store {
         self.or_warn(question(&database))
     }
 
+    /// Works like `consult`, for a question whose answer will be saved.
+    pub fn consult_creating<T>(&self, question: impl FnOnce(&Database) -> Result<T>) -> Option<T> {
+        let database = self.or_warn(self.write())?;
+        self.or_warn(question(&database))
+    }
+
     /// Restores records, and returns how many were new.
     pub fn import<E: From<Error>>(
         &self,
@@ -114,6 +122,30 @@ impl Store {
         let others = self.other_journals();
         let runs = own.iter().map(Arc::as_ref).chain(others.running());
         requests::ended_samples(runs.filter(|run| run.id != except_run), breaker, after)
+    }
+
+    /// Returns the latest failures that started since a time, newest first, with those that another process has yet to
+    /// store.
+    pub fn failed_since(&self, since: Millis, most: usize) -> Vec<Record> {
+        let mut failed: Vec<Record> = self
+            .other_journals()
+            .all()
+            .into_iter()
+            .filter(|run| run.reason.failed() && run.started_at.0 >= since)
+            .cloned()
+            .collect();
+        let filter = Filter {
+            since: Some(since),
+            statuses: &[Status::Failing],
+            limit: most,
+            ..Filter::default()
+        };
+        failed.extend(
+            self.consult(|database| database.records(&filter))
+                .unwrap_or_default(),
+        );
+        failed.sort_by_key(|run| Reverse(run.ended_at()));
+        failed
     }
 
     /// Returns earlier processes' results that a locked database has kept in their journals.

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Result;
 use engine::events::{Event, Observer};
-use engine::notify::News;
+use engine::notify::{News, headline};
 use engine::workflows::run::Presenter;
 use model::reason::Status;
 use model::record::Record;
@@ -128,12 +128,17 @@ impl Presenter for ResultPresenter<'_> {
 }
 
 fn render_news(news: &News, format: Format) -> String {
-    let result = format.render(slice::from_ref(&news.record), Palette::for_stdout());
-    if format == Format::Text {
-        format!("{}\n{result}", news.headline())
-    } else {
-        result
+    let mut text = String::new();
+    for item in &news.items {
+        if format == Format::Text {
+            text += &headline(news, item);
+            text.push('\n');
+        }
+        if let Some(record) = item.latest() {
+            text += &format.render(&[record.for_sharing()], Palette::for_stdout());
+        }
     }
+    text
 }
 
 impl Screen {

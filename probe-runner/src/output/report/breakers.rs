@@ -39,7 +39,7 @@ fn row(breaker: &BreakerState) -> Markup {
         li {
             (badge(severity(breaker.state), breaker.state.name()))
             div {
-                (bold_name(&breaker.name))
+                (bold_name(&breaker.label()))
                 span.muted {
                     " " (breaker.owner)
                     @if breaker.runs > 0 {

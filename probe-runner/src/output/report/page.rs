@@ -1,6 +1,7 @@
 //! The page has a headline, and then each section in turn.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use engine::overview::{Overview, ProbeState};
 use engine::workflows::report::Digest;
@@ -16,6 +17,10 @@ const CONTENT_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img
 
 pub fn render(overview: &Overview, digest: &Digest, clock: &LocalClock) -> String {
     let probes = worst_first(overview);
+    // The history is kept by name, so a name with several rows has one chart.
+    let mut seen = HashSet::new();
+    let mut charted = probes.clone();
+    charted.retain(|probe| seen.insert(&probe.name));
     let period = clock.period(Time(digest.from), Time(digest.to));
     let page = html! {
         (DOCTYPE)
@@ -29,8 +34,8 @@ pub fn render(overview: &Overview, digest: &Digest, clock: &LocalClock) -> Strin
                 main {
                     (present::section(&probes, &overview.spending, clock))
                     (guard::section(&digest.summary.guard))
-                    (timelines::section(&probes, digest, clock))
-                    (first_tokens::section(&probes, digest, clock))
+                    (timelines::section(&charted, digest, clock))
+                    (first_tokens::section(&charted, digest, clock))
                     (hour_map::section(digest, clock))
                     (incidents::section(digest, clock))
                     (breakers::section(&overview.breakers, &digest.breaker_events, clock))

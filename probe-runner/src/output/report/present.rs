@@ -32,11 +32,12 @@ fn row(probe: &ProbeState, clock: &LocalClock) -> Markup {
     html! {
         li {
             @match probe.status() {
+                _ if probe.is_unchecked => span.badge.muted { "unchecked" },
                 Some(status) => (badge(status, status_label(probe, status))),
                 None => span.badge.muted { "never run" },
             }
             div {
-                (bold_name(&probe.name))
+                (bold_name(&probe.label()))
                 @if let Some(record) = &probe.latest { (last_result(record, clock)) }
             }
         }

@@ -28,6 +28,8 @@ fn object(probe: &ProbeState, overview: &Overview, clock: &LocalClock) -> Value 
     };
     object["age_ms"] = json!(age.map(time::millis));
     object["overdue"] = json!(probe.overdue);
+    object["counts"] = json!(probe.counts);
+    object["silenced_until"] = json!(probe.silenced_until);
     object["running_since"] = json!(probe.running_since);
     object["recent"] = json!(probe.recent);
     object["spending"] = json!(own_spending);

@@ -1,5 +1,6 @@
 //! Prometheus gets the gauges of each latest record, and more that only the overview knows.
 
+use engine::notify::ChannelTrouble;
 use engine::overview::{BreakerState, Overview, ProbeState, Spending};
 use model::policy::breaker::State;
 use model::policy::summary::{GuardUse, Percentiles};
@@ -7,10 +8,16 @@ use model::policy::summary::{GuardUse, Percentiles};
 use crate::output::prometheus::{self, Gauge, label};
 
 pub fn metrics(overview: &Overview) -> String {
-    let counted: Vec<_> = overview
+    // A name may have only one sample, so the worst of its rows stands for it.
+    let by_name = overview
         .probes
-        .iter()
-        .filter(|probe| probe.counts)
+        .chunk_by(|one, other| one.name == other.name);
+    let counted: Vec<_> = by_name
+        .filter_map(|rows| {
+            rows.iter()
+                .filter(|row| row.counts)
+                .max_by_key(|row| row.status())
+        })
         .collect();
     let records: Vec<_> = counted
         .iter()
@@ -19,6 +26,8 @@ pub fn metrics(overview: &Overview) -> String {
     let gauges = [
         prometheus::render(&records),
         overdue(&counted),
+        silenced(&counted),
+        broken_channels(&overview.channel_troubles),
         open_breakers(&overview.breakers),
         spent_tokens(&overview.spending),
         guard_counts(&overview.guard),
@@ -36,11 +45,30 @@ fn overdue(probes: &[&ProbeState]) -> String {
     gauge.render()
 }
 
+fn silenced(probes: &[&ProbeState]) -> String {
+    let mut gauge = Gauge::new("silenced", "1 while the probe's alerts are held back.");
+    for probe in probes.iter().filter(|probe| probe.silenced_until.is_some()) {
+        gauge.add(&[label("probe", &probe.name)], 1.0);
+    }
+    gauge.render()
+}
+
+fn broken_channels(troubles: &[ChannelTrouble]) -> String {
+    let mut gauge = Gauge::new(
+        "channel_broken",
+        "1 while alerts may not reach the channel.",
+    );
+    for trouble in troubles {
+        gauge.add(&[label("channel", &trouble.channel)], 1.0);
+    }
+    gauge.render()
+}
+
 fn open_breakers(breakers: &[BreakerState]) -> String {
     let mut gauge = Gauge::new("breaker_open", "1 while the breaker turns work away.");
     for breaker in breakers {
         let is_open = breaker.state == State::Open;
-        gauge.add(&[label("breaker", &breaker.name)], is_open.into());
+        gauge.add(&[label("breaker", &breaker.label())], is_open.into());
     }
     gauge.render()
 }

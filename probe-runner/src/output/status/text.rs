@@ -1,11 +1,13 @@
-//! A person gets a row for each probe, then the day's spending and the breakers that are not closed.
+//! A person gets a row for each probe, then the day's spending and whatever holds work or alerts back.
 
 use engine::overview::{BreakerState, Overview, ProbeState, Spending};
 use model::policy::breaker::State;
+use model::policy::incidents::Silence;
 use model::reason::Status;
 use model::record::Record;
 use model::text::escape::plain;
 use model::text::human;
+use model::time::Time;
 
 use crate::output::guard_use;
 use crate::output::local_clock::LocalClock;
@@ -29,6 +31,22 @@ pub fn text(overview: &Overview, palette: Palette, clock: &LocalClock) -> String
             notes.push(breaker_line(breaker));
         }
     }
+    for (name, silence) in &overview.silences {
+        notes.push(silence_line(name.as_deref(), silence, clock));
+    }
+    for trouble in &overview.channel_troubles {
+        notes.push(format!(
+            "Alerts may not reach {}: {}",
+            trouble.channel,
+            plain(&trouble.why)
+        ));
+    }
+    for path in &overview.other_configurations {
+        notes.push(format!(
+            "The results of {} are left out; --config shows them",
+            plain(path)
+        ));
+    }
     let guard = guard_use::table("GUARD, LAST 24H", &overview.guard, palette);
     join_sections([table + &join_lines(notes), guard])
 }
@@ -48,14 +66,15 @@ fn row(probe: &ProbeState, clock: &LocalClock) -> [Cell; 6] {
 
 fn name_cell(probe: &ProbeState) -> Cell {
     if probe.counts {
-        Cell::from(&probe.name)
+        Cell::from(probe.label())
     } else {
-        Cell::from(format!("({})", probe.name))
+        Cell::from(format!("({})", probe.label()))
     }
 }
 
 fn status_cell(probe: &ProbeState) -> Cell {
     match probe.status() {
+        _ if probe.is_unchecked => Cell::from("unchecked"),
         Some(status) => Cell::coloured(status, status_label(probe, status)),
         None => Cell::from(NO_VALUE),
     }
@@ -80,6 +99,9 @@ fn summary_cell(probe: &ProbeState, clock: &LocalClock) -> Cell {
     let summary = probe.latest.as_ref().map(Record::cause).unwrap_or_default();
     match probe.running_since {
         Some(since) => Cell::from(format!("running, started {}; {summary}", clock.ago(since))),
+        None if probe.is_unchecked => {
+            Cell::from(format!("no longer checked; {summary}").trim_end_matches("; "))
+        }
         None => Cell::from(summary),
     }
 }
@@ -105,7 +127,19 @@ pub fn spending_line(spending: &Spending) -> String {
 }
 
 fn breaker_line(breaker: &BreakerState) -> String {
-    let name = plain(&breaker.name);
+    let name = plain(&breaker.label());
     let cause = plain(breaker.cause.as_deref().unwrap_or_default());
     format!("The breaker of {name} is {}: {cause}", breaker.state)
+}
+
+fn silence_line(name: Option<&str>, silence: &Silence, clock: &LocalClock) -> String {
+    let name = plain(name.unwrap_or("everything"));
+    let until = clock.date_and_time(Time(silence.until));
+    match &silence.reason {
+        Some(reason) => format!(
+            "Alerts for {name} are silenced until {until}: {}",
+            plain(reason)
+        ),
+        None => format!("Alerts for {name} are silenced until {until}"),
+    }
 }

@@ -18,10 +18,9 @@ pub(super) fn digest_of(runs: &[Record]) -> Digest {
 
 pub(super) fn empty_overview() -> Overview {
     Overview {
-        guard: Vec::new(),
         probes: Vec::new(),
         spending: Vec::new(),
-        breakers: Vec::new(),
+        ..Overview::default()
     }
 }
 

@@ -14,7 +14,7 @@ use model::record::{Attempt, Record, Role, Skips};
 use model::redact::Redactor;
 use model::time::Time;
 use tokio::time::Instant;
-use warden::{Interrupts, clock, id, sys};
+use warden::{Interrupt, Interrupts, clock, id, sys};
 
 use crate::dispatcher::Dispatcher;
 use crate::events::Event;
@@ -166,11 +166,8 @@ impl<'a> Run<'a> {
         if seen.reason().sleep_explains() {
             self.excuse_sleep(&mut seen).await;
         }
-        if seen.reason() == Reason::Interrupted && self.surroundings.interrupts.has_expired() {
-            seen.details.wait_expired = true;
-            seen.finding
-                .summary
-                .insert_str(0, "the wait ended, so it was ");
+        if seen.reason() == Reason::Interrupted {
+            self.note_interrupt(&mut seen);
         }
         let mut finding = redacted(seen.finding, self.surroundings.redactor);
         if finding.advice.is_none() {
@@ -196,6 +193,21 @@ impl<'a> Run<'a> {
             .dispatcher
             .dispatch(Event::Finished { run: &record });
         record
+    }
+
+    fn note_interrupt(&self, seen: &mut Observation) {
+        match self.surroundings.interrupts.last() {
+            Some(Interrupt::Expired) => {
+                seen.details.wait_expired = true;
+                seen.finding
+                    .summary
+                    .insert_str(0, "the wait ended, so it was ");
+            }
+            Some(Interrupt::Signal(signal)) => {
+                seen.details.interrupted_by = Some(sys::signal_name(signal));
+            }
+            None => {}
+        }
     }
 
     async fn excuse_sleep(&self, seen: &mut Observation) {

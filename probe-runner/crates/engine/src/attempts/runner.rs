@@ -1,6 +1,7 @@
 //! The runner takes one plan to its one record.
 
 use model::finding::Failure;
+use model::observation::Observation;
 use model::policy::{guard, retry};
 use model::reason::Reason;
 use model::record::Record;
@@ -73,7 +74,7 @@ impl Runner<'_> {
     }
 
     /// Records a run that was not allowed to start.
-    pub async fn refuse<W>(&self, plan: &Plan<W>, why: Failure) -> Record {
+    pub async fn refuse<W>(&self, plan: &Plan<W>, why: impl Into<Observation>) -> Record {
         Run::begin(self.surroundings, plan).finish(why.into()).await
     }
 }

@@ -3,18 +3,13 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU16;
 
-use model::policy::alerts;
-use model::time::HOUR;
+use model::policy::incidents::Rules;
 use model::values::{CommandLine, Id, Span};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::mistake::{Mistake, Place};
-
-pub const DEFAULT_ALERT_RULES: alerts::Rules = alerts::Rules {
-    after: 2,
-    remind: HOUR.saturating_mul(6),
-};
+use crate::services::Format;
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -23,11 +18,17 @@ pub struct NotifySettings {
     /// Gets the alert as JSON on stdin.
     pub command: Option<CommandLine>,
     /// The webhook's payload. By default its address decides.
-    pub format: Option<Service>,
+    pub format: Option<Format>,
     /// For Telegram.
     pub chat_id: Option<Id>,
+    /// For PagerDuty.
+    pub routing_key: Option<String>,
+    /// For a robot on DingTalk or Feishu that demands signed requests.
+    pub secret: Option<String>,
     pub headers: BTreeMap<String, String>,
-    /// Bad runs in a row before an alert (default 2).
+    /// Only probes and jobs with one of these are told here. By default all are.
+    tags: Vec<String>,
+    /// Failures in a row before an alert. By default 1, or 2 for a single look at a command or an address.
     after: Option<NonZeroU16>,
     /// Between reminders (default "6h"; "0" for none).
     remind: Option<Span>,
@@ -36,27 +37,15 @@ pub struct NotifySettings {
     pub mistake: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Service {
-    Json,
-    Slack,
-    Feishu,
-    Wecom,
-    Telegram,
-    Ntfy,
-}
-
 impl NotifySettings {
-    pub fn rules(&self) -> alerts::Rules {
-        let mut rules = DEFAULT_ALERT_RULES;
-        if let Some(after) = self.after {
-            rules.after = after.get().into();
+    pub fn rules(&self) -> Rules {
+        Rules {
+            after: self.after,
+            remind: self
+                .remind
+                .map_or(Rules::default().remind, |remind| remind.0),
+            tags: self.tags.clone(),
         }
-        if let Some(remind) = self.remind {
-            rules.remind = remind.0;
-        }
-        rules
     }
 
     pub(super) fn contradiction(&self, place: &Place) -> Option<Mistake> {

@@ -29,7 +29,7 @@ mod table;
 mod top_level;
 mod watching;
 
-pub use self::channel::{DEFAULT_ALERT_RULES, NotifySettings, Service};
+pub use self::channel::NotifySettings;
 pub use self::configuration::{Config, NoSuchProbe, job_rules};
 pub use self::guard::GuardSettings;
 pub use self::job::{BadVariable, JobBreaker, JobSettings};

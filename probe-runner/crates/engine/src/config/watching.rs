@@ -1,9 +1,11 @@
 //! Probes and jobs say in the same keys how they are watched.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU16;
 use std::path::Component;
 use std::time::Duration;
 
+use model::policy::incidents::{Listed, Listings};
 use model::policy::roster::Listing;
 use model::watch::Watch;
 
@@ -62,9 +64,36 @@ impl Config {
         match self.watching(name) {
             Some(table) if table.is_enabled => Listing::Enabled { every: table.every },
             Some(_) => Listing::Disabled,
-            None if self.mistakes.is_empty() => Listing::Absent,
-            // A mistake may be hiding its table.
-            None => Listing::Unknown,
+            None => self.listing_of_no_table(),
+        }
+    }
+
+    pub fn listings(&self) -> Listings {
+        let mut by_name = BTreeMap::new();
+        for name in self.defined_names() {
+            let tags = self
+                .watching(name)
+                .map_or(Vec::new(), |table| table.tags.to_vec());
+            by_name.insert(
+                name.clone(),
+                Listed {
+                    listing: self.listing(name),
+                    tags,
+                },
+            );
+        }
+        Listings {
+            by_name,
+            of_any_other: self.listing_of_no_table(),
+        }
+    }
+
+    fn listing_of_no_table(&self) -> Listing {
+        // A mistake may be hiding a table.
+        if self.mistakes.is_empty() {
+            Listing::Absent
+        } else {
+            Listing::Unknown
         }
     }
 

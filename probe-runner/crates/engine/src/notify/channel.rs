@@ -1,37 +1,37 @@
 //! A channel is one `[[notify]]` table, ready to deliver messages.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use model::finding::Failure;
 use model::observation::Observation;
-use model::policy::alerts::Rules;
 use model::secret::Secret;
 use model::text::cut;
 use probes::net::Destination;
 use probes::resolve::Resolver;
-use probes::work::Work;
-use warden::id;
+use probes::work::{Work, find_program};
 use warden::sys::Launch;
 
-use super::message::{self, Message};
+use super::message;
 use super::request::{self, DELIVERY_LIMIT, without_address};
-use crate::config::{NotifySettings, Service};
+use super::review::Reader;
+use crate::config::NotifySettings;
+use crate::services::{Account, Content, Format, Post};
 use crate::supervised::ProbeExecutor;
 
 /// This many characters are quoted from what a receiver said.
 const LONGEST_QUOTE: usize = 200;
-/// A process that lasts, as the guard does, leaves a channel alone for this long after a delivery has failed.
+/// A process leaves a channel alone for this long after a delivery has failed.
 pub const PAUSE_AFTER_FAILURE: Duration = Duration::from_mins(1);
 
 pub struct Channel {
     /// This is safe to show, which a webhook's address is not.
     pub label: String,
     pub transport: Result<Transport, Failure>,
-    /// Its outages are stored under this. It follows the address, so that reordering the tables repeats no alert.
-    pub(super) topic: String,
-    pub(super) rules: Rules,
-    pub(super) failed_at: Cell<Option<Instant>>,
+    /// It can deliver, but is probably not set up as it was meant to be.
+    pub doubt: Option<String>,
+    pub(super) reader: Reader,
+    last_failure: RefCell<Option<(Instant, Undelivered)>>,
 }
 
 pub enum Transport {
@@ -41,12 +41,12 @@ pub enum Transport {
 
 pub struct Webhook {
     pub destination: Destination,
-    service: Service,
-    chat_id: Option<String>,
+    format: Format,
+    account: Account,
 }
 
 /// This says why a message did not arrive. It holds no secret.
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Undelivered(String);
 
@@ -56,147 +56,172 @@ impl Channel {
         resolver: &mut Resolver,
         number: usize,
         settings: &NotifySettings,
+        reader: Reader,
     ) -> Self {
-        let mut channel = match (&settings.webhook, &settings.command) {
-            (None, Some(command)) => {
-                let transport = Transport::Command(resolver.launch(command));
-                Self::new(
-                    format!("[[notify]] {number} (command)"),
-                    &command.0.join(" "),
-                    settings,
-                    Ok(transport),
+        let mut doubt = None;
+        let (sort, mut transport) =
+            if let (None, Some(command)) = (&settings.webhook, &settings.command) {
+                let launch = resolver.launch(command);
+                doubt = find_program(&launch)
+                    .err()
+                    .map(|missing| missing.to_string());
+                ("command", Ok(Transport::Command(launch)))
+            } else {
+                let webhook = Webhook::prepare(resolver, settings);
+                (
+                    "webhook",
+                    webhook.map(|webhook| Transport::Webhook(Box::new(webhook))),
                 )
-            }
-            (address, _) => {
-                let address = address.as_deref().unwrap_or_default();
-                let chat_id = settings.chat_id.as_ref().map(ToString::to_string);
-                let identity = format!("{address}{}", chat_id.as_deref().unwrap_or_default());
-                let webhook = Webhook::prepare(resolver, address, chat_id.as_deref(), settings);
-                let transport = webhook.map(|webhook| Transport::Webhook(Box::new(webhook)));
-                Self::new(
-                    format!("[[notify]] {number} (webhook)"),
-                    &identity,
-                    settings,
-                    transport,
-                )
-            }
-        };
+            };
         if let Some(mistake) = &settings.mistake {
-            channel.transport = Err(Failure::disabled_by(mistake));
+            transport = Err(Failure::disabled_by(mistake));
         }
-        channel
-    }
-
-    fn new(
-        label: String,
-        identity: &str,
-        settings: &NotifySettings,
-        transport: Result<Transport, Failure>,
-    ) -> Self {
-        let rules = settings.rules();
-        let topic = format!(
-            "outage {:016x}",
-            id::stable_hash(&format!("{identity} {}", rules.after))
-        );
         Self {
-            label,
+            label: format!("[[notify]] {number} ({sort})"),
             transport,
-            topic,
-            rules,
-            failed_at: Cell::new(None),
+            doubt,
+            reader,
+            last_failure: RefCell::default(),
         }
     }
 
-    pub(super) fn is_paused(&self) -> bool {
-        self.failed_at
-            .get()
-            .is_some_and(|at| at.elapsed() < PAUSE_AFTER_FAILURE)
+    pub(super) fn format(&self) -> Format {
+        match &self.transport {
+            Ok(Transport::Webhook(webhook)) => webhook.format,
+            Ok(Transport::Command(_)) | Err(_) => Format::JSON,
+        }
+    }
+
+    /// Says why a delivery has failed, if one did so lately that no other is to be tried yet.
+    pub(super) fn recent_failure(&self) -> Option<Undelivered> {
+        let (at, why) = self.last_failure.borrow().clone()?;
+        (at.elapsed() < PAUSE_AFTER_FAILURE).then_some(why)
     }
 
     pub(crate) async fn send_test(&self, executor: &ProbeExecutor<'_>) -> Result<(), Undelivered> {
-        self.deliver(executor, &Message::test()).await
+        self.deliver(executor, &message::test(), Instant::now() + DELIVERY_LIMIT)
+            .await
     }
 
     pub(super) async fn deliver(
         &self,
         executor: &ProbeExecutor<'_>,
-        message: &Message<'_>,
+        content: &Content,
+        give_up: Instant,
     ) -> Result<(), Undelivered> {
-        match &self.transport {
+        let result = match &self.transport {
             Err(failure) => Err(Undelivered(failure.to_string())),
-            Ok(Transport::Webhook(webhook)) => webhook.deliver(executor, message).await,
+            Ok(Transport::Webhook(webhook)) => webhook.deliver(executor, content, give_up).await,
             Ok(Transport::Command(launch)) => {
-                let work = Work::command(
-                    launch.clone(),
-                    Some(message.body(Service::Json, None).into_bytes()),
-                );
-                judge(&executor.run_unrecorded(&work, DELIVERY_LIMIT).await)
+                let work =
+                    Work::command(launch.clone(), Some(content.json.to_string().into_bytes()));
+                judge(&executor.run_unrecorded(&work, time_left(give_up)).await)
             }
+        };
+        if let Err(why) = &result {
+            self.last_failure
+                .replace(Some((Instant::now(), why.clone())));
         }
+        result
     }
 }
 
 impl Webhook {
-    fn prepare(
-        resolver: &mut Resolver,
-        address: &str,
-        chat_id: Option<&str>,
-        settings: &NotifySettings,
-    ) -> Result<Self, Failure> {
+    fn prepare(resolver: &mut Resolver, settings: &NotifySettings) -> Result<Self, Failure> {
+        let address = settings.webhook.as_deref().unwrap_or_default();
         let destination = resolver.secret_destination("webhook", address, &settings.headers)?;
-        let service = settings
+        let format = settings
             .format
-            .unwrap_or_else(|| message::service_at(&destination.url));
-        let chat_id = chat_id.map(|id| resolver.expand(id)).transpose()?;
-        let has_chat = chat_id.is_some()
-            || destination
-                .url
-                .query_pairs()
-                .any(|(name, _)| name == "chat_id");
-        if service == Service::Telegram && !has_chat {
-            return Err(Failure::config("Telegram needs a chat_id"));
+            .unwrap_or_else(|| Format::of_address(&destination.url));
+        let chat_id = settings
+            .chat_id
+            .as_ref()
+            .map(|id| resolver.expand(&id.to_string()));
+        let account = Account {
+            chat_id: chat_id.transpose()?,
+            routing_key: secret_from(resolver, settings.routing_key.as_deref())?,
+            secret: secret_from(resolver, settings.secret.as_deref())?,
+        };
+        if let Some(mismatch) = format.mismatch(&account, &destination.url) {
+            return Err(Failure::config(mismatch));
         }
         Ok(Self {
             destination,
-            service,
-            chat_id,
+            format,
+            account,
         })
     }
 
     async fn deliver(
         &self,
         executor: &ProbeExecutor<'_>,
-        message: &Message<'_>,
+        content: &Content,
+        give_up: Instant,
     ) -> Result<(), Undelivered> {
+        for post in self.format.posts(content, &self.account) {
+            let seen = executor
+                .run_unrecorded(&self.work_for(post), time_left(give_up))
+                .await;
+            let result = if self.format.is_refusal(&seen.output.stdout) {
+                Err(complaint_in(&seen))
+            } else {
+                judge(&seen)
+            };
+            result.map_err(|Undelivered(why)| {
+                Undelivered(without_address(&why, &self.destination))
+            })?;
+        }
+        Ok(())
+    }
+
+    fn work_for(&self, post: Post) -> Work {
         let mut destination = self.destination.clone();
         // It goes first, so that the user's own header replaces it.
-        let content_type = Secret::new(message::content_type(self.service));
-        destination
-            .headers
-            .insert(0, ("content-type".to_owned(), content_type));
-        let work = request::post(
-            destination,
-            message.body(self.service, self.chat_id.as_deref()),
+        destination.headers.insert(
+            0,
+            ("content-type".to_owned(), Secret::new(post.content_type)),
         );
-        let seen = executor.run_unrecorded(&work, DELIVERY_LIMIT).await;
-        let result = match message::refusal_in(&seen.output.stdout) {
-            Some(refusal) => Err(Undelivered(format!("{}: {refusal}", seen.finding.summary))),
-            None => judge(&seen),
-        };
-        result.map_err(|Undelivered(why)| Undelivered(without_address(&why, &self.destination)))
+        for (name, value) in &post.query {
+            request::set_parameter(&mut destination.url, name, value);
+        }
+        request::post(destination, post.body)
     }
+}
+
+fn secret_from(resolver: &mut Resolver, written: Option<&str>) -> Result<Option<Secret>, Failure> {
+    let Some(written) = written else {
+        return Ok(None);
+    };
+    let value = resolver.expand(written)?;
+    resolver.redactor.add(value.trim());
+    Ok(Some(Secret::new(value.trim())))
+}
+
+/// A limit of zero would be no limit.
+fn time_left(give_up: Instant) -> Duration {
+    give_up
+        .saturating_duration_since(Instant::now())
+        .max(Duration::from_millis(1))
 }
 
 fn judge(seen: &Observation) -> Result<(), Undelivered> {
     if seen.reason().succeeded() {
-        return Ok(());
+        Ok(())
+    } else {
+        Err(complaint_in(seen))
     }
-    let complaint = seen.output.stderr.trim().lines().next();
-    let said = complaint.or(seen.output.stdout.trim().lines().next());
-    let quote = said.map(|line| format!(": {line}")).unwrap_or_default();
-    Err(Undelivered(format!(
-        "{}{}",
-        seen.finding.summary,
-        cut::first_chars(&quote, LONGEST_QUOTE)
-    )))
+}
+
+fn complaint_in(seen: &Observation) -> Undelivered {
+    let mut said = seen.output.stderr.trim();
+    if said.is_empty() {
+        said = seen.output.stdout.trim();
+    }
+    let words: Vec<_> = cut::first_chars(said, LONGEST_QUOTE)
+        .split_whitespace()
+        .collect();
+    if words.is_empty() {
+        return Undelivered(seen.finding.summary.clone());
+    }
+    Undelivered(format!("{}: {}", seen.finding.summary, words.join(" ")))
 }

@@ -1,139 +1,98 @@
-//! One message holds everything that is due, in the shape that each service takes.
+//! One message holds everything that is due at one moment.
 
 use std::fmt::Write;
 
-use model::policy::alerts::Notice;
+use model::policy::incidents::{Condition, Notice};
+use model::record::Record;
 use model::text::cut;
 use model::text::escape::plain;
 use model::time::Time;
 use serde_json::{Value, json};
-use url::Url;
+use warden::{clock, id};
 
-use super::news::News;
-use crate::config::Service;
+use super::news::{Item, News};
+use super::wording;
+use crate::services::{Content, Event};
 
-/// WeCom takes 2,048 bytes, which is the least of the services.
-const LONGEST_TEXT: usize = 2000;
-const LONGEST_LINE: usize = 400;
+const LONGEST_LINE: usize = 600;
 const SHORTEST_LINE: usize = 70;
-/// These bytes are kept for saying how many were left out.
+/// These bytes are kept for saying how many lines were left out.
 const ROOM_FOR_COUNT: usize = 30;
+const TEST: &str = "This is a test. Alerts will arrive here.";
 
-pub struct Message<'a> {
-    /// This is the most urgent of its notices. A test has none.
-    notice: Option<Notice>,
-    text: String,
-    news: &'a [News],
-}
-
-impl<'a> Message<'a> {
-    pub fn about(news: &'a [News]) -> Self {
-        let mut by_urgency: Vec<_> = news.iter().collect();
-        by_urgency.sort_by_key(|news| news.notice);
-        Self {
-            notice: by_urgency.first().map(|news| news.notice),
-            text: text_of(&by_urgency),
-            news,
-        }
-    }
-
-    pub fn test() -> Self {
-        let text = format!(
-            "probe-runner on {}\nThis is a test. Alerts will arrive here.",
-            host()
-        );
-        Self {
-            notice: None,
-            text,
-            news: &[],
-        }
-    }
-
-    pub fn body(&self, service: Service, chat_id: Option<&str>) -> String {
-        let text = &self.text;
-        let payload = match service {
-            Service::Ntfy => return text.clone(),
-            Service::Json => self.own_payload(),
-            Service::Slack => json!({ "text": escaped_for_slack(text), "mrkdwn": false }),
-            Service::Feishu => {
-                json!({ "msg_type": "text", "content": { "text": without_mentions(text) } })
-            }
-            Service::Wecom => {
-                json!({ "msgtype": "text", "text": { "content": without_mentions(text) } })
-            }
-            Service::Telegram => match chat_id {
-                Some(chat_id) => json!({ "chat_id": chat_id, "text": text }),
-                None => json!({ "text": text }),
-            },
-        };
-        payload.to_string()
-    }
-
-    fn own_payload(&self) -> Value {
-        let event = self.notice.map_or(json!("test"), |notice| json!(notice));
-        let probes: Vec<_> = self.news.iter().map(own_payload_of).collect();
-        json!({ "event": event, "host": host(), "text": self.text, "probes": probes })
+/// `news` must not be empty, and the most urgent must come first.
+pub fn about(news: &[News], longest_text: usize) -> Content {
+    let most_urgent = &news[0];
+    let lines: Vec<_> = news.iter().flat_map(wording::lines).collect();
+    let text = text_of(&lines, wording::next_step(most_urgent), longest_text);
+    let items = news
+        .iter()
+        .flat_map(|news| news.items.iter().map(move |item| payload_of(news, item)));
+    let has_ended = most_urgent.notice == Notice::End;
+    Content {
+        json: json!({ "event": most_urgent.event(), "host": host(), "text": text, "probes": items.collect::<Vec<_>>() }),
+        event: Event {
+            incident: most_urgent.incident.clone(),
+            summary: lines[0].clone(),
+            is_mild: most_urgent.condition == Condition::Warning,
+            opens: !has_ended || !most_urgent.was_told,
+            closes: has_ended,
+        },
+        text,
+        host: host(),
+        now: clock::now(),
     }
 }
 
-fn own_payload_of(news: &News) -> Value {
+pub fn test() -> Content {
+    let text = format!("{}\n{TEST}", title());
+    Content {
+        json: json!({ "event": "test", "host": host(), "text": text, "probes": [] }),
+        event: Event {
+            incident: id::new(),
+            summary: TEST.to_owned(),
+            is_mild: true,
+            opens: true,
+            closes: true,
+        },
+        text,
+        host: host(),
+        now: clock::now(),
+    }
+}
+
+fn payload_of(news: &News, item: &Item) -> Value {
     json!({
-        "event": news.notice,
-        "probe": news.record.probe,
-        "since": Time(news.outage.since),
-        "record": news.record,
+        "event": item.event,
+        "probe": item.name,
+        "incident": news.incident,
+        "condition": item.condition,
+        "since": Time(item.since),
+        "record": item.latest().map(Record::for_sharing),
     })
 }
 
-fn text_of(by_urgency: &[&News]) -> String {
-    let mut lines: Vec<_> = by_urgency.iter().map(|news| line_of(news)).collect();
-    lines.extend(by_urgency.first().and_then(|news| next_step(news)));
+fn text_of(lines: &[String], next_step: Option<String>, longest: usize) -> String {
     // Long lists share the room, so that every probe is named for as long as possible.
-    let room = (LONGEST_TEXT / (by_urgency.len() + 1)).clamp(SHORTEST_LINE, LONGEST_LINE);
-    let mut text = format!("probe-runner on {}", host());
+    let room = (longest / (lines.len() + 1)).clamp(SHORTEST_LINE, LONGEST_LINE);
+    let mut text = title();
     for (index, line) in lines.iter().enumerate() {
-        if text.len() + room.min(line.len()) + ROOM_FOR_COUNT > LONGEST_TEXT {
-            if index < by_urgency.len() {
-                let _ = write!(text, "\nand {} more", by_urgency.len() - index);
-            }
-            break;
+        let line = cut::bytes_with_ellipsis(line, room);
+        if text.len() + line.len() + ROOM_FOR_COUNT > longest {
+            let _ = write!(text, "\nand {} more", lines.len() - index);
+            return text;
         }
-        text.push('\n');
-        text.push_str(cut::first_bytes(line, room));
+        let _ = write!(text, "\n{line}");
+    }
+    // A command that was cut short would not work as typed.
+    if let Some(step) = next_step.filter(|step| text.len() + step.len() < longest) {
+        let _ = write!(text, "\n{step}");
     }
     text
 }
 
-fn line_of(news: &News) -> String {
-    if news.notice == Notice::Recovery {
-        return news.headline();
-    }
-    format!(
-        "{}: {}: {}",
-        news.headline(),
-        news.record.reason,
-        plain(&news.record.summary)
-    )
-}
-
-fn next_step(news: &News) -> Option<String> {
-    if news.notice == Notice::Recovery {
-        return None;
-    }
-    let advice = news.record.advice.as_deref()?.lines().next()?;
-    Some(format!("Next: {}", plain(advice)))
-}
-
-/// In Slack, angle brackets make links and mentions such as `<!channel>`.
-fn escaped_for_slack(text: &str) -> String {
-    text.replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-}
-
-/// Feishu and WeCom read mentions in angle brackets too, and have no escape.
-fn without_mentions(text: &str) -> String {
-    text.replace('<', "‹")
+fn title() -> String {
+    format!("probe-runner on {}", host())
 }
 
 fn host() -> String {
@@ -142,32 +101,4 @@ fn host() -> String {
             .unwrap_or_default()
             .to_string_lossy(),
     )
-}
-
-pub fn content_type(service: Service) -> &'static str {
-    if service == Service::Ntfy {
-        "text/plain; charset=utf-8"
-    } else {
-        "application/json"
-    }
-}
-
-pub fn service_at(url: &Url) -> Service {
-    match url.host_str().unwrap_or_default() {
-        "hooks.slack.com" => Service::Slack,
-        "open.feishu.cn" | "open.larksuite.com" => Service::Feishu,
-        "qyapi.weixin.qq.com" => Service::Wecom,
-        "api.telegram.org" => Service::Telegram,
-        "ntfy.sh" => Service::Ntfy,
-        _ => Service::Json,
-    }
-}
-
-/// Feishu and WeCom refuse a message with HTTP 200 and a code in the body.
-pub fn refusal_in(body: &str) -> Option<String> {
-    let reply: Value = serde_json::from_str(body).ok()?;
-    let is_error = |code: i64| code != 0 && !(200..300).contains(&code);
-    let has_error = |field: &str| reply[field].as_i64().is_some_and(is_error);
-    let is_refusal = has_error("errcode") || has_error("code") || reply["ok"] == false;
-    is_refusal.then(|| cut::first_chars(&reply.to_string(), LONGEST_LINE).to_owned())
 }

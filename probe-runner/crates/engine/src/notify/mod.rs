@@ -1,13 +1,20 @@
-//! People and monitors are told what happened. Nothing here changes a verdict, and all of it ends within ten seconds.
+//! People and monitors are told what happened. Nothing here changes a verdict.
+//!
+//! What is to be told is the business of [`model::policy::incidents`]. `review` applies that to the store for one
+//! channel, `news` and `wording` make a message of what is due, and `notifier` takes it to each `channel`.
 
 mod channel;
-mod due;
 mod message;
 mod news;
 mod notifier;
+mod on_change;
 mod ping;
 mod request;
+mod review;
+mod wording;
 
 pub use self::channel::{Channel, PAUSE_AFTER_FAILURE, Transport, Undelivered};
-pub use self::news::News;
-pub use self::notifier::{Notifier, on_change};
+pub use self::news::{Item, News};
+pub use self::notifier::{ChannelTrouble, Notifier};
+pub use self::on_change::on_change;
+pub use self::wording::headline;

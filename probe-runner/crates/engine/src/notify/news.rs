@@ -1,47 +1,123 @@
-//! A piece of news is what one channel is to be told about one probe.
+//! A piece of news is what one channel is to be told of one incident, with the records that show it.
 
-use model::policy::alerts::{Notice, Outage};
+use model::policy::guard::GuardCall;
+use model::policy::incidents::{Condition, Ending, Incident, Member, Notice};
 use model::record::Record;
-use model::text::escape::plain;
-use model::text::human;
-use model::time;
-use warden::clock;
+use model::time::Millis;
+use serde::Serialize;
+use store::Database;
 
 #[derive(Clone)]
 pub struct News {
+    pub incident: String,
     pub notice: Notice,
-    pub outage: Outage,
-    pub record: Record,
-    /// The guard has spent this many tokens on fallbacks during the outage.
+    pub condition: Condition,
+    pub was_told: bool,
+    /// The principals come first, and there is always one.
+    pub items: Vec<Item>,
+}
+
+/// This is what there is to say of one watch.
+#[derive(Clone)]
+pub struct Item {
+    pub name: String,
+    pub event: Event,
+    pub condition: Condition,
+    pub since: Millis,
+    /// The incident is about it, and not merely something that it suffers from.
+    pub is_principal: bool,
+    /// This is its last bad result. There is none if it is overdue, or the record has been deleted.
+    pub failure: Option<Record>,
+    pub pass: Option<Record>,
+    /// The guard has spent this many tokens on fallbacks during the incident.
     pub fallback_tokens: u64,
 }
 
+/// The most urgent comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Event {
+    Alert,
+    Reminder,
+    Recovery,
+    /// It is no longer overdue or offline, but it has not passed.
+    Lifted,
+    Unchecked,
+    /// What stopped it is over, and it has not passed since.
+    Pending,
+}
+
 impl News {
-    pub fn headline(&self) -> String {
-        let event = self.event();
-        match self.fallback_tokens {
-            0 => event,
-            tokens => format!(
-                "{event} (fallbacks have cost {} tokens)",
-                human::count(tokens)
-            ),
+    pub fn of(
+        notice: Notice,
+        incident: &Incident,
+        unstored: &[Record],
+        database: Option<&Database>,
+    ) -> Result<Self, store::Error> {
+        let mut items = Vec::new();
+        for member in &incident.members {
+            if incident.is_open() && !member.is_in_trouble() {
+                continue;
+            }
+            let find =
+                |id: Option<&String>| id.map_or(Ok(None), |id| find_record(id, unstored, database));
+            let failure = find(member.record_id.as_ref())?;
+            let is_guard_call = failure.as_ref().and_then(GuardCall::of).is_some();
+            items.push(Item {
+                name: member.key.name.clone(),
+                event: event_of(member, notice),
+                condition: member.condition,
+                since: member.since,
+                is_principal: incident.is_principal(member),
+                pass: find(member.pass_id())?,
+                fallback_tokens: match database {
+                    Some(database) if is_guard_call => {
+                        database.fallback_tokens_of(&member.key.name, member.since)?
+                    }
+                    _ => 0,
+                },
+                failure,
+            });
         }
+        items.sort_by_key(|item| (!item.is_principal, item.event));
+        Ok(Self {
+            incident: incident.id.clone(),
+            notice,
+            condition: incident.condition(),
+            was_told: incident.was_told(),
+            items,
+        })
     }
 
-    fn event(&self) -> String {
-        let name = plain(&self.record.probe);
-        let status = self.record.status.name().to_uppercase();
-        let since = clock::local_text(self.outage.since);
-        let lasted = human::duration(time::between(self.outage.since, self.record.started_at.0));
-        match self.notice {
-            Notice::Alert => format!("{status} {name} since {since}"),
-            Notice::Reminder => format!("STILL {status} {name} since {since}"),
-            Notice::Recovery if self.outage.told_at.is_none() => {
-                format!(
-                    "RECOVERED {name} after failing for {lasted} from {since}; that alert never got through"
-                )
-            }
-            Notice::Recovery => format!("RECOVERED {name} after {lasted}"),
-        }
+    pub fn event(&self) -> Event {
+        self.items[0].event
+    }
+}
+
+impl Item {
+    pub fn latest(&self) -> Option<&Record> {
+        self.pass.as_ref().or(self.failure.as_ref())
+    }
+}
+
+pub fn find_record(
+    id: &str,
+    unstored: &[Record],
+    database: Option<&Database>,
+) -> Result<Option<Record>, store::Error> {
+    if let Some(record) = unstored.iter().find(|record| record.id == id) {
+        return Ok(Some(record.clone()));
+    }
+    database.map_or(Ok(None), |database| database.record(id))
+}
+
+fn event_of(member: &Member, notice: Notice) -> Event {
+    match (&member.ending, notice) {
+        (Some(Ending::Passed { .. }), _) => Event::Recovery,
+        (Some(Ending::Lifted), _) => Event::Lifted,
+        (Some(Ending::Unchecked), _) => Event::Unchecked,
+        (None, Notice::Alert | Notice::Change) => Event::Alert,
+        (None, Notice::Reminder) => Event::Reminder,
+        (None, Notice::End) => Event::Pending,
     }
 }

@@ -1,54 +1,78 @@
-//! The notifier takes a command's results to every channel and monitor.
+//! The notifier takes what is due to every channel, and a command's results to their monitors.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use futures_util::future::join_all;
+use model::policy::incidents::Listings;
 use model::record::Record;
+use model::text::suggest::did_you_mean;
+use model::time::Millis;
 use store::{LockName, Recorder};
+use warden::{clock, id};
 
 use super::channel::Channel;
-use super::due::{DueQuery, Scope};
-use super::message::Message;
+use super::message;
 use super::news::News;
 use super::ping::{Monitors, ping_all};
-use crate::config::{Config, DEFAULT_ALERT_RULES, NotifySettings, OneOffs};
+use super::request::DELIVERY_LIMIT;
+use super::review::{Occasion, Reader, Review};
+use crate::config::{Config, NotifySettings};
 use crate::events::Warning;
 use crate::planner::Planner;
 use crate::supervised::ProbeExecutor;
 
-/// We wait this long for another process that is deciding on the same alerts.
-const TURN_LIMIT: Duration = Duration::from_secs(4);
-/// `--on-change` keeps its outages under this, as a channel does under its own.
-const STDOUT_TOPIC: &str = "outage stdout";
+/// We wait this long for another process that is telling the same channel.
+pub(super) const TURN_LIMIT: Duration = Duration::from_secs(4);
 
 pub struct Notifier {
     pub channels: Vec<Channel>,
     pub monitors: Monitors,
-    one_offs: OneOffs,
+    config: Option<String>,
+    listings: Arc<Listings>,
+    file: FileVersion,
+    prepared_at: Millis,
+}
+
+/// Something keeps a channel from hearing all that it should.
+#[derive(Clone)]
+pub struct ChannelTrouble {
+    pub channel: String,
+    pub why: String,
+}
+
+/// A job or a guard may outlast the configuration that it read.
+#[derive(Clone, PartialEq)]
+struct FileVersion {
+    path: PathBuf,
+    modified: Option<SystemTime>,
+}
+
+impl FileVersion {
+    fn at(path: PathBuf) -> Self {
+        let modified = path.metadata().and_then(|file| file.modified()).ok();
+        Self { path, modified }
+    }
 }
 
 impl Notifier {
     /// Prepares every channel, and the monitors of the probes and jobs with these names.
     pub fn prepare(planner: &mut Planner, names: &[String]) -> Self {
         let config = planner.config;
+        let listings = config.listings();
         let mut channels = Vec::new();
-        for (index, settings) in config.notify.iter().enumerate() {
-            channels.push(Channel::prepare(&mut planner.resolver, index + 1, settings));
+        for ((settings, reader), number) in config.notify.iter().zip(readers(config)).zip(1..) {
+            let mut channel = Channel::prepare(&mut planner.resolver, number, settings, reader);
+            channel.doubt = channel
+                .doubt
+                .or(unknown_tag(&channel.reader.rules.tags, &listings));
+            channels.push(channel);
         }
-
-        let names: HashSet<_> = names.iter().collect();
-        let of_probes = config
-            .probes
-            .iter()
-            .map(|probe| (&probe.name, &probe.shared.ping_url));
-        let of_jobs = config.jobs.iter().map(|(name, job)| (name, &job.ping_url));
         let mut monitors = Monitors::new();
-        for (name, address) in of_probes.chain(of_jobs) {
-            if let Some(address) = address
-                && names.contains(name)
-            {
+        for name in names {
+            if let Some(address) = config.watching(name).and_then(|table| table.ping_url) {
                 let monitor =
                     planner
                         .resolver
@@ -59,117 +83,208 @@ impl Notifier {
         Self {
             channels,
             monitors,
-            one_offs: config.one_offs(),
+            config: config.identity(),
+            listings: Arc::new(listings),
+            file: FileVersion::at(config.path.clone()),
+            prepared_at: clock::now(),
         }
     }
 
-    /// Such a channel may have an alert that is still to be delivered.
-    pub fn has_paused_channel(&self) -> bool {
-        self.channels.iter().any(Channel::is_paused)
+    /// Says what is wrong with each channel's set-up, or with its last delivery.
+    pub fn troubles(&self) -> Vec<ChannelTrouble> {
+        let trouble_of = |channel: &Channel| {
+            let undelivered = channel.recent_failure().map(|why| why.to_string());
+            let why = set_up_trouble(channel).or(undelivered)?;
+            Some(ChannelTrouble {
+                channel: channel.label.clone(),
+                why,
+            })
+        };
+        self.channels.iter().filter_map(trouble_of).collect()
+    }
+
+    /// Lists the configured probes and jobs of which no channel would hear.
+    pub fn unrouted(&self) -> Vec<&str> {
+        let is_routed = |tags: &[String]| {
+            self.channels
+                .iter()
+                .any(|channel| channel.reader.rules.covers(tags))
+        };
+        let listed = self.listings.by_name.iter();
+        listed
+            .filter(|(_, listed)| !is_routed(&listed.tags))
+            .map(|(name, _)| name.as_str())
+            .collect()
+    }
+
+    /// A broken channel must be noticed before the day on which it is needed.
+    pub(crate) fn warn_of_set_up(&self, executor: &ProbeExecutor<'_>) {
+        for channel in &self.channels {
+            if let Some(why) = &set_up_trouble(channel) {
+                let warning = Warning::BrokenChannel {
+                    channel: &channel.label,
+                    why,
+                };
+                executor.surroundings.dispatcher.warn(&warning);
+            }
+        }
+    }
+
+    /// A command that is killed each time would never reach its end, so earlier kills are told before its work.
+    pub(crate) async fn tell_of_kills(&self, executor: &ProbeExecutor<'_>) {
+        let occasion = Occasion {
+            is_before_work: true,
+            ..self.occasion(&[])
+        };
+        self.alert(executor, occasion).await;
     }
 
     pub(crate) async fn tell(&self, executor: &ProbeExecutor<'_>, results: &[Record]) {
         let surroundings = executor.surroundings;
         if surroundings.dispatcher.recorder.is_recording() && !surroundings.is_interrupted() {
             tokio::join!(
-                self.alert(executor, results),
+                self.alert(executor, self.occasion(results)),
                 ping_all(executor, &self.monitors, results)
             );
         }
     }
 
-    async fn alert(&self, executor: &ProbeExecutor<'_>, results: &[Record]) {
-        if self.channels.is_empty() {
-            return;
+    fn occasion(&self, results: &[Record]) -> Occasion {
+        let has_channels = !self.channels.is_empty();
+        let is_current = has_channels && FileVersion::at(self.file.path.clone()) == self.file;
+        Occasion {
+            config: self.config.clone(),
+            listings: is_current.then(|| Arc::clone(&self.listings)),
+            command_started: self.prepared_at,
+            results: if has_channels {
+                results.to_vec()
+            } else {
+                Vec::new()
+            },
+            is_before_work: false,
         }
-        let dispatcher = executor.surroundings.dispatcher;
-        let results = Arc::from(results);
-        let queries: Vec<_> = self
-            .channels
-            .iter()
-            .map(|channel| self.query(channel, &results))
-            .collect();
-        // Every channel is asked, so that each notes a new outage even if our turn never comes.
-        let first_look =
-            join_all(queries.iter().map(|query| due(dispatcher.recorder, query))).await;
-        if first_look.iter().all(Vec::is_empty) {
-            return;
-        }
-        let Some(_turn) = dispatcher
-            .recorder
-            .claim_within(LockName::Alerts, TURN_LIMIT)
-            .await
-        else {
-            dispatcher.warn(&Warning::AlertsHeldUp);
-            return;
-        };
-        let deliveries = self
-            .channels
-            .iter()
-            .zip(queries)
-            .map(|(channel, query)| deliver_due(executor, channel, query));
-        join_all(deliveries).await;
     }
 
-    fn query(&self, channel: &Channel, results: &Arc<[Record]>) -> DueQuery {
-        DueQuery {
-            topic: channel.topic.clone(),
-            rules: channel.rules,
-            results: Arc::clone(results),
-            scope: Scope::Everything(self.one_offs.clone()),
-        }
+    async fn alert(&self, executor: &ProbeExecutor<'_>, occasion: Occasion) {
+        let occasion = Arc::new(occasion);
+        let serve = |channel| serve(executor, channel, Arc::clone(&occasion));
+        join_all(self.channels.iter().map(serve)).await;
     }
 }
 
-/// What is due is asked again under the turn, since another process may have told it meanwhile.
-async fn deliver_due(executor: &ProbeExecutor<'_>, channel: &Channel, query: DueQuery) {
+async fn serve(executor: &ProbeExecutor<'_>, channel: &Channel, occasion: Arc<Occasion>) {
     let dispatcher = executor.surroundings.dispatcher;
-    let news = due(dispatcher.recorder, &query).await;
-    if news.is_empty() || channel.is_paused() {
+    let recorder = dispatcher.recorder;
+    let review = Review {
+        reader: channel.reader.clone(),
+        occasion,
+    };
+    let lock = LockName::Named(&channel.reader.ledger);
+    let mut turn = recorder.claim(lock);
+    if turn.is_none() {
+        if review.occasion.is_before_work || ask(recorder, &review, Review::look).await.is_idle() {
+            return;
+        }
+        turn = recorder.claim_within(lock, TURN_LIMIT).await;
+    }
+    let Some(_turn) = turn else {
+        dispatcher.warn(&Warning::AlertsHeldUp);
+        return;
+    };
+    let mut reviewed = ask(recorder, &review, Review::settle).await;
+    if reviewed.news.is_empty() || channel.transport.is_err() || channel.recent_failure().is_some()
+    {
         return;
     }
-    match channel.deliver(executor, &Message::about(&news)).await {
-        Ok(()) => mark_delivered(dispatcher.recorder, query, news).await,
-        Err(why) => {
-            channel.failed_at.set(Some(Instant::now()));
-            dispatcher.warn(&Warning::AlertNotDelivered {
+    let delivered = deliver(executor, channel, &reviewed.news).await;
+    if delivered > 0 {
+        reviewed.news.truncate(delivered);
+        recorder
+            .ask(move |store| review.mark_told(store, reviewed))
+            .await;
+    }
+}
+
+/// Says how many pieces of news, from the first, have arrived.
+async fn deliver(executor: &ProbeExecutor<'_>, channel: &Channel, news: &[News]) -> usize {
+    let format = channel.format();
+    let per_message = if format.tracks_incidents() {
+        1
+    } else {
+        news.len()
+    };
+    let give_up = Instant::now() + DELIVERY_LIMIT;
+    let mut delivered = 0;
+    for batch in news.chunks(per_message) {
+        let content = message::about(batch, format.longest_text());
+        if let Err(why) = channel.deliver(executor, &content, give_up).await {
+            let warning = Warning::AlertNotDelivered {
                 channel: &channel.label,
                 why: &why.to_string(),
-            });
+            };
+            executor.surroundings.dispatcher.warn(&warning);
+            break;
         }
+        delivered += batch.len();
     }
+    delivered
 }
 
-/// Treats stdout as a channel: `show` gets what is due, and says whether it was shown.
-pub async fn on_change(
-    config: &Config,
+pub(super) async fn ask<T: Send + 'static>(
     recorder: &Recorder,
-    results: &[Record],
-    show: impl FnOnce(&[News]) -> bool,
-) {
-    let _turn = recorder.claim_within(LockName::OnChange, TURN_LIMIT).await;
-    let query = DueQuery {
-        topic: STDOUT_TOPIC.to_owned(),
-        rules: config
-            .notify
-            .first()
-            .map_or(DEFAULT_ALERT_RULES, NotifySettings::rules),
-        results: results.into(),
-        scope: Scope::TheseResults,
-    };
-    let news = due(recorder, &query).await;
-    if !news.is_empty() && show(&news) {
-        mark_delivered(recorder, query, news).await;
+    review: &Review,
+    question: fn(&Review, &store::Store) -> T,
+) -> T {
+    let review = review.clone();
+    recorder.ask(move |store| question(&review, store)).await
+}
+
+fn set_up_trouble(channel: &Channel) -> Option<String> {
+    let mistake = channel.transport.as_ref().err().map(ToString::to_string);
+    mistake.or_else(|| channel.doubt.clone())
+}
+
+/// A ledger follows its channel's address as written, so that neither reordering nor a new key repeats an alert.
+fn readers(config: &Config) -> Vec<Reader> {
+    let path = config.identity().unwrap_or_default();
+    let mut counts = HashMap::new();
+    let mut readers = Vec::new();
+    for settings in &config.notify {
+        let address = address_of(settings);
+        let earlier: &mut usize = counts.entry(address.clone()).or_default();
+        let rules = settings.rules();
+        let after = rules.after.map_or(2, u16::from);
+        readers.push(Reader {
+            ledger: format!(
+                "/{:016x}",
+                id::stable_hash(&format!("{path}\n{address}\n{earlier}"))
+            ),
+            earlier_topic: format!(
+                "outage {:016x}",
+                id::stable_hash(&format!("{address} {after}"))
+            ),
+            rules,
+        });
+        *earlier += 1;
     }
+    readers
 }
 
-async fn due(recorder: &Recorder, query: &DueQuery) -> Vec<News> {
-    let query = query.clone();
-    recorder.ask(move |store| query.due(store)).await
+fn address_of(settings: &NotifySettings) -> String {
+    if let (None, Some(command)) = (&settings.webhook, &settings.command) {
+        return command.0.join(" ");
+    }
+    let chat_id = settings.chat_id.as_ref().map(ToString::to_string);
+    format!(
+        "{}{}",
+        settings.webhook.as_deref().unwrap_or_default(),
+        chat_id.unwrap_or_default()
+    )
 }
 
-async fn mark_delivered(recorder: &Recorder, query: DueQuery, news: Vec<News>) {
-    recorder
-        .ask(move |store| query.mark_delivered(store, &news))
-        .await;
+fn unknown_tag(tags: &[String], listings: &Listings) -> Option<String> {
+    let known = || listings.by_name.values().flat_map(|listed| &listed.tags);
+    let unknown = tags.iter().find(|tag| !known().any(|own| own == *tag))?;
+    let hint = did_you_mean(unknown, known().map(String::as_str));
+    Some(format!("no probe or job has the tag `{unknown}`{hint}"))
 }

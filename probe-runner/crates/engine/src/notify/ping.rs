@@ -75,18 +75,67 @@ async fn failure_of_ping(
     Some(without_address(&seen.finding.summary, monitor))
 }
 
-/// Uptime Kuma takes the result in the query. Healthchecks, and most others, take a failure at `/fail`.
+/// Uptime Kuma and Cronitor take the result in the query. Healthchecks, and most others, take a failure at `/fail`.
 fn address_for(monitor: &Url, record: &Record) -> Url {
     let mut url = monitor.clone();
     let is_up = record.reason.succeeded();
-    if url.path().contains("/api/push/") {
-        url.query_pairs_mut()
-            .clear()
-            .append_pair("status", if is_up { "up" } else { "down" })
-            .append_pair("msg", record.reason.name())
-            .append_pair("ping", &record.duration_ms.to_string());
-    } else if !is_up {
-        url.set_path(&format!("{}/fail", url.path().trim_end_matches('/')));
+    let path = monitor.path().trim_end_matches('/');
+    let is_at_cronitor = matches!(
+        url.host_str(),
+        Some("cronitor.link" | "eu.cronitor.link" | "cronitor.io")
+    );
+    let state = if is_up { "complete" } else { "fail" };
+    match path.split('/').skip(1).collect::<Vec<_>>()[..] {
+        ["p", _, _] => report_to_cronitor(&mut url, state, record),
+        ["ping", _, _] if is_at_cronitor => report_to_cronitor(&mut url, state, record),
+        // A monitor's short code takes its state in the path.
+        [code] | [code, _] if is_at_cronitor => url.set_path(&format!("{code}/{state}")),
+        _ if path.contains("/api/push/") => {
+            url.query_pairs_mut()
+                .clear()
+                .append_pair("status", if is_up { "up" } else { "down" })
+                .append_pair("msg", record.reason.name())
+                .append_pair("ping", &record.duration_ms.to_string());
+        }
+        _ if is_up => {}
+        _ => url.set_path(&format!("{path}/fail")),
     }
     url
+}
+
+fn report_to_cronitor(url: &mut Url, state: &str, record: &Record) {
+    let seconds = record.duration_ms as f64 / 1000.0;
+    request::set_parameter(url, "state", state);
+    request::set_parameter(url, "message", record.reason.name());
+    request::set_parameter(url, "metric", &format!("duration:{seconds}"));
+}
+
+#[cfg(test)]
+mod tests {
+    use model::kind::Kind;
+    use model::reason::Reason;
+
+    use super::*;
+
+    #[test]
+    fn each_monitor_hears_of_a_failure_in_its_own_way() {
+        let mut record = Record::begin("id".to_owned(), "job", Kind::JOB, 0);
+        record.set_reason(Reason::Deadline);
+        record.duration_ms = 1500;
+        for (monitor, expected) in [
+            (
+                "cronitor.link/p/k/m?state=run&env=prod",
+                "/p/k/m?env=prod&state=fail&message=deadline&metric=duration%3A1.5",
+            ),
+            (
+                "eu.cronitor.link/ping/k/m",
+                "/ping/k/m?state=fail&message=deadline&metric=duration%3A1.5",
+            ),
+            ("cronitor.link/d3x0c1/complete", "/d3x0c1/fail"),
+            ("checks.example/ping/key/slug/", "/ping/key/slug/fail"),
+        ] {
+            let url = address_for(&Url::parse(&format!("https://{monitor}")).unwrap(), &record);
+            assert_eq!(&url[url::Position::BeforePath..], expected);
+        }
+    }
 }

@@ -6,6 +6,7 @@ use model::redact::Redactor;
 use probes::kinds::http::fetch;
 use probes::net::Destination;
 use probes::work::Work;
+use url::Url;
 
 pub const DELIVERY_LIMIT: Duration = Duration::from_secs(5);
 
@@ -25,6 +26,19 @@ fn request(destination: Destination, method: &str, body: String) -> Work {
         statuses: Vec::new(),
         patterns: None,
     })
+}
+
+/// Replaces a parameter of the query, and keeps the others.
+pub fn set_parameter(url: &mut Url, name: &str, value: &str) {
+    let others: Vec<(String, String)> = url
+        .query_pairs()
+        .into_owned()
+        .filter(|(other, _)| other != name)
+        .collect();
+    url.query_pairs_mut()
+        .clear()
+        .extend_pairs(others)
+        .append_pair(name, value);
 }
 
 /// Some services put the secret in the host. It is masked only here, since a probe may use the same host.

@@ -5,27 +5,61 @@ use std::cell::RefCell;
 use model::finding::Finding;
 use model::observation::Observation;
 use model::phase::Phase;
+use model::policy::incidents::FailedJob;
 use model::reason::Reason;
-use warden::{Job, JobOutcome, Listener, Wardens};
+use model::record::Output;
+use model::time::Millis;
+use warden::{Job, JobOutcome, Listener, Wardens, clock};
 
 use super::judge::{Terms, judge_output, note_processes};
 use crate::attempts::{Executor, Order, Surroundings};
 use crate::dispatcher::Dispatcher;
 use crate::events::Event;
 
+/// A job's failure is compared with this many that came just before it.
+const MOST_CALLS: usize = 100;
+
 pub struct JobExecutor<'a> {
     wardens: &'a Wardens,
     surroundings: Surroundings<'a>,
     outcome: RefCell<Option<JobOutcome>>,
+    /// This is the provider of the guard that serves this job alone.
+    own_guard: Option<&'a str>,
 }
 
 impl<'a> JobExecutor<'a> {
-    pub fn new(wardens: &'a Wardens, surroundings: Surroundings<'a>) -> Self {
+    pub fn new(
+        wardens: &'a Wardens,
+        surroundings: Surroundings<'a>,
+        own_guard: Option<&'a str>,
+    ) -> Self {
         Self {
             wardens,
             surroundings,
             outcome: RefCell::default(),
+            own_guard,
         }
+    }
+
+    /// Gives the id of the call to a provider that a failed job died of, if anything shows one.
+    async fn fatal_call(&self, started: Millis, output: &Output) -> Option<String> {
+        let has_evidence =
+            self.own_guard.is_some() || !output.stdout.is_empty() || !output.stderr.is_empty();
+        if !has_evidence {
+            return None;
+        }
+        let failed = self
+            .surroundings
+            .dispatcher
+            .recorder
+            .ask(move |store| store.failed_since(started, MOST_CALLS));
+        let job = FailedJob {
+            output,
+            own_guard: self.own_guard,
+            ended: clock::now(),
+        };
+        let fatal = failed.await.into_iter().find(|call| job.died_of(call))?;
+        Some(fatal.id)
     }
 
     /// The caller ends as its job did, which takes more than the record says.
@@ -40,6 +74,7 @@ impl Executor for JobExecutor<'_> {
     /// A job has one attempt and no control request, so nothing cancels it. The signals that we get are passed on to it.
     async fn execute(&self, order: &Order<'_, Job>, _: impl Future<Output = ()>) -> Observation {
         let job = order.work;
+        let started = clock::now();
         let mut listener = JobListener(self.surroundings.dispatcher);
         let mut ended = self
             .wardens
@@ -66,6 +101,9 @@ impl Executor for JobExecutor<'_> {
         note_processes(&mut seen, &ended.outcome);
         if !seen.reason().succeeded() {
             seen.output = ended.tapped.tails.to_output(self.surroundings.redactor);
+        }
+        if matches!(seen.reason(), Reason::ExitCode | Reason::Expectation) {
+            seen.details.caused_by = self.fatal_call(started, &seen.output).await;
         }
         self.outcome.replace(Some(ended));
         seen

@@ -27,6 +27,13 @@ pub fn notification_lines(notifier: &Notifier) -> Vec<CheckLine> {
     for channel in &notifier.channels {
         lines.push(line_of(&channel.label, describe_channel(channel)));
     }
+    let unrouted = notifier.unrouted();
+    if !notifier.channels.is_empty() && !unrouted.is_empty() {
+        lines.push(CheckLine::note(
+            "routing",
+            format!("no channel has a tag of {}", unrouted.join(", ")),
+        ));
+    }
     for (name, monitor) in &notifier.monitors {
         let described = monitor.as_ref().map(describe_route).map_err(Clone::clone);
         lines.push(line_of(&format!("ping_url of {name}"), described));
@@ -44,10 +51,14 @@ pub fn line_of(check: &str, found: Result<String, Failure>) -> CheckLine {
 }
 
 fn describe_channel(channel: &Channel) -> Result<String, Failure> {
-    match &channel.transport {
+    let described = match &channel.transport {
         Ok(Transport::Command(launch)) => find_program(launch),
         Ok(Transport::Webhook(webhook)) => Ok(describe_route(&webhook.destination)),
         Err(mistake) => Err(mistake.clone()),
+    }?;
+    match &channel.doubt {
+        Some(doubt) => Err(Failure::config(doubt)),
+        None => Ok(described),
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub mod breaker;
 pub mod call;
+mod catch_up;
 pub mod check;
 mod checklist;
 pub mod demo;
@@ -14,6 +15,7 @@ mod provider_check;
 pub mod report;
 pub mod run;
 pub mod schedule;
+pub mod silence;
 pub mod status;
 pub mod timeout;
 pub mod wait;

@@ -5,6 +5,7 @@ use std::path::Path;
 use model::finding::Failure;
 use model::kind::Kind;
 use model::limits::{Limits, NO_DEADLINE};
+use model::observation::Observation;
 use model::reason::Reason;
 use model::recipe::Recipe;
 use model::record::Record;
@@ -48,7 +49,7 @@ pub fn run(
     job: Job,
     on_end: impl FnOnce(&Ended),
 ) -> Result<Ended, Error> {
-    run_beside(context, name, job, on_end, async |_, _| {})
+    run_beside(context, name, job, None, on_end, async |_, _| {})
 }
 
 /// Works like `run`, with `companion` at work in the same session. Its receiver is woken when the job has ended.
@@ -56,6 +57,7 @@ pub fn run_beside(
     context: &Context,
     name: Option<&str>,
     mut job: Job,
+    guarded_provider: Option<&str>,
     on_end: impl FnOnce(&Ended),
     companion: impl AsyncFnOnce(&Session<'_>, oneshot::Receiver<()>),
 ) -> Result<Ended, Error> {
@@ -91,7 +93,9 @@ pub fn run_beside(
     if job.keeps_tails {
         note_secrets_of(&job, &mut planner.resolver);
     }
-    let plan = planner.adopt(name, RULES, purpose, recipe(&config, name, job));
+    let mut recipe = recipe(&config, name, job);
+    recipe.details.provider = guarded_provider.map(str::to_owned);
+    let plan = planner.adopt(name, RULES, purpose, recipe);
 
     let demand = Demand {
         probes: conditions.probe_count().min(USUAL_SLOTS),
@@ -152,7 +156,7 @@ async fn admit_and_run(
     on_end: impl FnOnce(&Ended),
 ) -> Ended {
     let exclusive = session.runner.claim(plan);
-    let executor = session.job_executor();
+    let executor = session.job_executor(plan.recipe.details.provider.as_deref());
     let record = match &exclusive {
         None => {
             session
@@ -163,11 +167,7 @@ async fn admit_and_run(
                 )
                 .await
         }
-        Some(exclusive) => match conditions
-            .admit(session, Thoroughness::UntilRefused)
-            .await
-            .refusal()
-        {
+        Some(exclusive) => match refusal(session, conditions).await {
             Some(refusal) => session.runner.refuse(plan, refusal).await,
             None => session.runner.run_claimed(plan, &executor, exclusive).await,
         },
@@ -182,6 +182,13 @@ async fn admit_and_run(
     conditions.refresh_breaker(session).await;
     drop(exclusive);
     ended
+}
+
+async fn refusal(session: &Session<'_>, conditions: &Conditions) -> Option<Observation> {
+    let admission = conditions.admit(session, Thoroughness::UntilRefused).await;
+    let mut refusal = Observation::from(admission.refusal()?);
+    refusal.details.caused_by = admission.unmet_need().map(|need| need.record.id.clone());
+    Some(refusal)
 }
 
 fn advice(reason: Reason) -> Option<&'static str> {

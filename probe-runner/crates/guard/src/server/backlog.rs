@@ -1,8 +1,8 @@
-//! Calls are stored, and their providers' outages told, in batches and after their clients have had their replies.
+//! Calls are stored, and their providers' incidents told, in batches and after their clients have had their replies.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::future::pending;
+
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -49,9 +49,10 @@ impl Backlog {
         let has_unstored = async || self.has_unstored.notified().await;
         let has_untold = async || {
             tokio::select! {
-                () = self.has_untold.notified() => {}
-                () = self.time_to_retry() => {}
-            }
+                            () = self.has_untold.notified() => {}
+                            // Time alone makes a probe overdue, ends a silence, and lets a failed delivery be tried again.
+            () = sleep(PAUSE_AFTER_FAILURE) => {}
+                        }
         };
         let store = async || session.recorder().commit().await;
         let tell = async || self.tell(session, &routes()).await;
@@ -74,27 +75,15 @@ impl Backlog {
     }
 
     async fn tell(&self, session: &Session<'_>, routes: &Routes) {
-        let untold = self.untold.take();
-        if untold.is_empty() || routes.notifier.channels.is_empty() {
+        let results: Vec<_> = self.untold.take().into_values().collect();
+        let has_nothing_to_add = results.is_empty() && self.closing.is_cancelled();
+        if has_nothing_to_add || routes.notifier.channels.is_empty() {
             return;
         }
         // Each of these calls is judged with the others, which must therefore be stored.
         session.recorder().commit().await;
-        let results: Vec<_> = untold.values().cloned().collect();
         session
             .tell(&routes.notifier, &routes.redactor, &results)
             .await;
-        if routes.notifier.has_paused_channel() {
-            // No other call may come that would have the alert sent again.
-            let newer = self.untold.replace(untold);
-            self.untold.borrow_mut().extend(newer);
-        }
-    }
-
-    async fn time_to_retry(&self) {
-        if self.untold.borrow().is_empty() {
-            return pending().await;
-        }
-        sleep(PAUSE_AFTER_FAILURE).await;
     }
 }

@@ -1,10 +1,11 @@
 //! Each decision is a pure function of what was seen and a time.
 
 pub mod advice;
-pub mod alerts;
+
 pub mod breaker;
 pub mod calendar;
 pub mod guard;
+pub mod incidents;
 pub mod retention;
 pub mod retry;
 pub mod roster;

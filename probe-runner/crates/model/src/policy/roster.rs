@@ -88,7 +88,11 @@ pub struct Roster<'a> {
 
 impl<'a> Roster<'a> {
     pub fn new(entries: &'a [Entry], listing: Listing) -> Self {
-        let rank = |entry: &&Entry| (entry.source != Source::Override, entry.position);
+        // A built-in probe that has nothing to aim at without flags is defined by them.
+        let is_own = |entry: &Entry| {
+            entry.source != Source::Override && (entry.aim.is_some() || entry.was_configured)
+        };
+        let rank = |entry: &&Entry| (is_own(entry), entry.position);
         Self {
             entries,
             listing,

@@ -1,17 +1,16 @@
-//! The breaker and the alerts live through weeks of outages, flapping, clock jumps and crashes.
+//! The breaker lives through weeks of outages, flapping, clock jumps and crashes.
 
 use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::alerts::{self, Notice, Outage};
 use super::breaker::{Admission, Breaker, Effect, RateRule, Rules, Sample};
 use crate::reason::Reason;
 use crate::time::{self, Millis};
 
 const TICK: Duration = Duration::from_mins(5);
 const TICKS_IN_A_WEEK: usize = 7 * 288;
-/// This allows for two cooldowns, and an hour in which to deliver the news.
+/// This allows for two cooldowns.
 const TICKS_TO_RECOVER: usize = 24;
 const LONGEST_JUMP: Duration = Duration::from_hours(3 * 24);
 /// No more are read back, which keeps the test fast.
@@ -25,10 +24,6 @@ const BREAKER_RULES: Rules = Rules {
     window: time::DAY,
     consecutive: Some(5),
     cooldown: Duration::from_mins(30),
-};
-const ALERT_RULES: alerts::Rules = alerts::Rules {
-    after: 2,
-    remind: Duration::from_hours(6),
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -45,8 +40,7 @@ struct World {
     samples: Vec<Sample>,
     /// It is kept as JSON, since every caller is a new process.
     stored_breaker: String,
-    outage: Option<Outage>,
-    delivered: Vec<Notice>,
+
     last_failure: Option<Millis>,
 }
 
@@ -58,8 +52,7 @@ impl World {
             ticks: 0,
             samples: Vec::new(),
             stored_breaker: serde_json::to_string(&Breaker::default()).unwrap(),
-            outage: None,
-            delivered: Vec::new(),
+
             last_failure: None,
         }
     }
@@ -87,7 +80,6 @@ impl World {
             Admission::Closed,
             "stuck open"
         );
-        assert_eq!(self.outage, None, "no recovery was delivered");
     }
 
     /// A burst of callers comes, one after another as the job's lock makes them.
@@ -102,7 +94,6 @@ impl World {
             // A killed run decides nothing; the next caller finds its record.
             if reason != Reason::Lost {
                 self.refresh();
-                self.notify();
             }
         }
     }
@@ -152,37 +143,10 @@ impl World {
         self.stored_breaker = serde_json::to_string(&breaker).unwrap();
         breaker
     }
-
-    fn notify(&mut self) {
-        let newest_first = self.samples.iter().rev().take(ALERT_RULES.after);
-        let latest: Vec<_> = newest_first
-            .map(|sample| (sample.reason, sample.at))
-            .collect();
-        let Some((outage, notice)) = alerts::due(ALERT_RULES, self.outage, &latest, self.now)
-        else {
-            return;
-        };
-        self.outage = Some(outage);
-        let Some(notice) = notice else {
-            return;
-        };
-        let delivery_fails = self.one_in(5);
-        if !delivery_fails {
-            self.outage = alerts::delivered(outage, notice, self.now);
-            self.delivered.push(notice);
-        }
-    }
-
-    fn take_alerts_and_recoveries(&mut self) -> Vec<Notice> {
-        let delivered = self.delivered.drain(..);
-        delivered
-            .filter(|notice| *notice != Notice::Reminder)
-            .collect()
-    }
 }
 
 #[test]
-fn breakers_recover_and_each_outage_is_told_once() {
+fn breakers_always_recover() {
     for seed in 0..4 {
         let mut world = World::new(seed);
         while world.ticks < 3 * TICKS_IN_A_WEEK {
@@ -193,13 +157,6 @@ fn breakers_recover_and_each_outage_is_told_once() {
             };
             world.suffer(health);
             world.recover();
-
-            let notices = world.take_alerts_and_recoveries();
-            let repeats_an_alert = notices.windows(2).any(|pair| pair == [Notice::Alert; 2]);
-            assert!(!repeats_an_alert, "seed {seed}: {notices:?}");
-            if health == Health::Down {
-                assert_eq!(notices, [Notice::Alert, Notice::Recovery], "seed {seed}");
-            }
         }
     }
 }

@@ -10,12 +10,6 @@ use rusqlite::{Params, Row, params, params_from_iter};
 use super::connection::{Database, integer, reason, text};
 use crate::error::{Error, Result};
 
-/// This condition leaves out a run that was cut off only because `wait` had run out of time.
-pub(super) const NOT_AN_EXPIRED_WAIT: &str =
-    "(reason != 'interrupted' OR json_extract(json, '$.details.wait_expired') IS NULL)";
-/// This condition leaves out a guard call that shows nothing about its provider's health.
-pub(super) const NOT_A_CALL_WITHOUT_VERDICT: &str =
-    "(guard_model IS NULL OR provider_reason IS NOT NULL)";
 /// This condition leaves out a run that was turned away, one that was cut off only because `wait` had run out of
 /// time, and a guard call that shows nothing about its provider's health.
 pub(super) const IS_A_VERDICT: &str = "reason NOT IN ('overlap', 'blocked')
@@ -171,13 +165,19 @@ impl Database {
         Ok(self.records(&newest)?.pop())
     }
 
-    pub(crate) fn has(&self, id: &str) -> Result<bool> {
+    pub fn has(&self, id: &str) -> Result<bool> {
         self.value("SELECT EXISTS (SELECT 1 FROM record WHERE id = ?)", [id])
     }
 
     pub fn at_position(&self, position: i64) -> Result<Option<Record>> {
         let sql = "SELECT json FROM record WHERE position = ?";
         Ok(self.select_records(sql, [position])?.pop())
+    }
+
+    pub fn record(&self, id: &str) -> Result<Option<Record>> {
+        Ok(self
+            .select_records("SELECT json FROM record WHERE id = ?", [id])?
+            .pop())
     }
 
     /// Returns the record with this id, or else up to two whose ids start with it.

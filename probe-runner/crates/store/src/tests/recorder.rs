@@ -43,7 +43,7 @@ async fn the_loop_goes_on_while_a_commit_waits_for_a_locked_database() {
     // The commit can succeed only if this runs while it waits.
     let meanwhile = async {
         recorder.note(&started("b"));
-        assert!(recorder.claim(LockName::Alerts).is_some());
+        assert!(recorder.claim(LockName::Named("/alerts")).is_some());
         drop(lock);
     };
     tokio::join!(biased; recorder.commit(), meanwhile);
@@ -181,25 +181,19 @@ fn a_name_is_taken_until_its_claim_is_dropped() {
 }
 
 #[test]
-fn the_fixed_locks_keep_the_bytes_of_their_names() {
+fn the_spending_lock_keeps_the_byte_of_its_name() {
     let folder = Folder::empty();
     let recorder = folder.recorder();
-    for (lock, name) in [
-        (LockName::Spending, "/spending"),
-        (LockName::Alerts, "/alerts"),
-        (LockName::OnChange, "/on-change"),
-    ] {
-        let _claim = recorder.claim(lock).unwrap();
-        assert!(recorder.claim(LockName::Named(name)).is_none());
-    }
+    let _claim = recorder.claim(LockName::Spending).unwrap();
+    assert!(recorder.claim(LockName::Named("/spending")).is_none());
 }
 
 #[tokio::test]
 async fn a_waiting_claim_is_granted_once_the_lock_is_free() {
     let folder = Folder::empty();
     let recorder = folder.recorder();
-    let first = recorder.claim(LockName::Alerts);
-    let waiting = recorder.claim_within(LockName::Alerts, Duration::from_mins(1));
+    let first = recorder.claim(LockName::Named("/alerts"));
+    let waiting = recorder.claim_within(LockName::Named("/alerts"), Duration::from_mins(1));
     let (second, ()) = tokio::join!(biased; waiting, async { drop(first) });
     assert!(second.is_some());
 }
@@ -208,7 +202,7 @@ async fn a_waiting_claim_is_granted_once_the_lock_is_free() {
 async fn a_waiting_claim_gives_up_at_its_limit() {
     let folder = Folder::empty();
     let recorder = folder.recorder();
-    let _first = recorder.claim(LockName::Alerts);
-    let waiting = recorder.claim_within(LockName::Alerts, Duration::from_millis(10));
+    let _first = recorder.claim(LockName::Named("/alerts"));
+    let waiting = recorder.claim_within(LockName::Named("/alerts"), Duration::from_millis(10));
     assert!(waiting.await.is_none());
 }

@@ -65,6 +65,11 @@ fn a_result_that_reaches_neither_a_journal_nor_the_database_is_called_lost() {
 fn with_no_way_to_lock_a_claim_is_granted_with_a_warning() {
     let folder = Folder::empty();
     fs::create_dir(folder.path().join("locks")).unwrap();
-    assert!(folder.recorder().claim(LockName::Alerts).is_some());
+    assert!(
+        folder
+            .recorder()
+            .claim(LockName::Named("/alerts"))
+            .is_some()
+    );
     assert!(folder.warnings()[0].contains("so overlaps go unnoticed"));
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::tried::Tried;
 use crate::finding::Finding;
+use crate::metrics::Metric;
 use crate::observation::Observation;
 use crate::phase::Phase;
 use crate::reason::Reason;
@@ -168,7 +169,7 @@ fn leak_warning(seen: &Observation) -> Option<Finding> {
 }
 
 fn explain_size(seen: &mut Observation, chars: u64, timeout: Duration) {
-    seen.metrics.set("prompt_chars", chars);
+    seen.metrics.set(Metric::PromptChars, chars);
     if seen.reason() == Reason::Deadline && seen.details.phase == Some(Phase::WaitingForFirstToken)
     {
         seen.finding.summary = format!(

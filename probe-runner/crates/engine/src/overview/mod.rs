@@ -1,26 +1,27 @@
 //! The overview is the present state of every probe, job, breaker and budget, for `status` and the report.
 
+mod probes;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::Duration;
 
 use model::kind::Kind;
 use model::policy::breaker::{Admission, BreakerKey, Effect, State};
-use model::policy::guard::GuardCall;
+use model::policy::incidents::Silence;
 use model::policy::summary::{GuardUse, Tally};
-use model::reason::{Reason, Status};
+use model::reason::Reason;
 use model::record::Record;
-use model::sleep_log::SleepLog;
-use model::time::{self, DAY, Millis, Time};
+use model::time::{self, DAY, Time};
 use serde::Serialize;
 use store::{Database, Filter, Store};
 use warden::clock;
 
+use self::probes::ProbeReader;
 use crate::breakers::{self, Circuit, Circuits, Owner};
-use crate::config::{Config, OneOffs};
+use crate::config::Config;
+use crate::notify::ChannelTrouble;
 
-const RECENT_RESULTS: usize = 20;
-/// A name that is not in the configuration stops counting after this long with no run.
-const RETIRED_AFTER: Duration = DAY.saturating_mul(8);
+pub use self::probes::{ProbeState, running};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -32,23 +33,18 @@ pub enum Error {
     UnknownName { name: String, searched: String },
 }
 
+#[derive(Default)]
 pub struct Overview {
     pub probes: Vec<ProbeState>,
     pub spending: Vec<Spending>,
     pub breakers: Vec<BreakerState>,
     /// This is what the guard has seen in the last 24 hours.
     pub guard: Vec<GuardUse>,
-}
-
-pub struct ProbeState {
-    pub name: String,
-    pub latest: Option<Record>,
-    pub overdue: bool,
-    /// One-offs and names that are no longer in use are listed, but do not count, and must alarm nobody.
-    pub counts: bool,
-    pub running_since: Option<Time>,
-    /// The oldest comes first.
-    pub recent: Vec<Status>,
+    /// One with no name is of everything.
+    pub silences: Vec<(Option<String>, Silence)>,
+    /// These share the state folder, and their results are left out.
+    pub other_configurations: Vec<String>,
+    pub channel_troubles: Vec<ChannelTrouble>,
 }
 
 #[derive(Serialize)]
@@ -61,6 +57,9 @@ pub struct Spending {
 #[derive(Serialize)]
 pub struct BreakerState {
     pub name: String,
+    /// There is one if a provider of this name has been asked at several addresses.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
     #[serde(rename = "kind")]
     pub owner: Owner,
     pub state: State,
@@ -91,13 +90,13 @@ impl std::fmt::Display for Activity {
     }
 }
 
-impl ProbeState {
-    /// An old result says nothing about now.
-    pub fn status(&self) -> Option<Status> {
-        if self.overdue {
-            return Some(Status::Unknown);
+impl BreakerState {
+    /// Tells it from every other.
+    pub fn label(&self) -> String {
+        match &self.origin {
+            Some(origin) => format!("{} at {origin}", self.name),
+            None => self.name.clone(),
         }
-        self.latest.as_ref().map(|record| record.status)
     }
 }
 
@@ -105,96 +104,36 @@ impl Overview {
     /// Reads the probes and jobs in `only`, or all of them if it is empty.
     pub fn read(config: &Config, store: &Store, only: &[String]) -> Result<Self, Error> {
         let database = store.read()?;
-        let reader = ProbeReader {
-            one_offs: config.one_offs(),
-            database: &database,
-            intervals: intervals(config),
-            running: running(store),
-            sleep_log: store.sleep_log(),
-            now: clock::now(),
-        };
-        let mut names = reader.known_names()?;
-        if let Some(name) = only.iter().find(|name| !names.contains(*name)) {
+        let reader = ProbeReader::new(config, store, &database)?;
+        let mut probes = Vec::new();
+        for name in reader.known_names()? {
+            if only.is_empty() || only.contains(&name) {
+                probes.extend(reader.states_of(&name)?);
+            }
+        }
+        if let Some(name) = only
+            .iter()
+            .find(|name| !probes.iter().any(|probe| probe.name == **name))
+        {
             return Err(Error::UnknownName {
                 name: name.clone(),
                 searched: config.searched(),
             });
         }
-        let is_chosen = !only.is_empty();
-        if is_chosen {
-            names.retain(|name| only.contains(name));
-        }
-        let mut probes = Vec::new();
-        for name in names {
-            let mut probe = reader.state_of(name)?;
+        for probe in &mut probes {
             // Whatever is asked for by name counts.
-            probe.counts |= is_chosen;
-            probes.push(probe);
+            probe.counts |= !only.is_empty();
         }
         Ok(Self {
             spending: spending(config, store, &database, &probes)?,
             guard: guard_use(&database, &probes)?,
-            probes,
             breakers: breaker_states(config, store)?,
+            silences: reader.silences_that_are_on(),
+            other_configurations: reader.other_configurations(),
+            channel_troubles: Vec::new(),
+            probes,
         })
     }
-}
-
-struct ProbeReader<'a> {
-    one_offs: OneOffs,
-    database: &'a Database,
-    /// Every configured name is here, with its `every` if it has one.
-    intervals: HashMap<&'a str, Option<Duration>>,
-    running: HashMap<String, Record>,
-    sleep_log: SleepLog,
-    now: Millis,
-}
-
-impl ProbeReader<'_> {
-    fn known_names(&self) -> Result<BTreeSet<String>, store::Error> {
-        let mut names = BTreeSet::from_iter(self.database.probes()?);
-        names.extend(self.intervals.keys().map(|name| (*name).to_owned()));
-        names.extend(self.running.keys().cloned());
-        Ok(names)
-    }
-
-    fn state_of(&self, name: String) -> Result<ProbeState, store::Error> {
-        let latest = self.database.latest(&name, self.now)?;
-        let quiet = match &latest {
-            Some(record) => self.sleep_log.awake_between(record.ended_at(), self.now),
-            None => Duration::MAX,
-        };
-        let configured = self.intervals.get(name.as_str());
-        let is_in_use = quiet < RETIRED_AFTER
-            && !self.one_offs.contains(&name)
-            && !latest.as_ref().is_some_and(is_call_without_verdict);
-        Ok(ProbeState {
-            overdue: matches!(configured, Some(Some(every)) if quiet > *every * 2),
-            counts: configured.is_some() || is_in_use,
-            running_since: self.running.get(&name).map(|record| record.started_at),
-            recent: self.recent_statuses(&name)?,
-            latest,
-            name,
-        })
-    }
-
-    fn recent_statuses(&self, name: &str) -> Result<Vec<Status>, store::Error> {
-        let filter = Filter {
-            probe: Some(name),
-            limit: RECENT_RESULTS,
-            ..Filter::default()
-        };
-        let mut statuses = Vec::new();
-        self.database
-            .each_brief(&filter, |run| statuses.push(run.reason.status()))?;
-        statuses.reverse();
-        Ok(statuses)
-    }
-}
-
-/// A provider that has had only such calls, as from a caller with a wrong key, is not known to be in trouble.
-fn is_call_without_verdict(record: &Record) -> bool {
-    GuardCall::of(record).is_some_and(|call| call.provider_reason().is_none())
 }
 
 fn guard_use(database: &Database, probes: &[ProbeState]) -> Result<Vec<GuardUse>, store::Error> {
@@ -209,27 +148,6 @@ fn guard_use(database: &Database, probes: &[ProbeState]) -> Result<Vec<GuardUse>
         database.each_brief(&filter, |call| tally.add(&call))?;
     }
     Ok(tally.into_guard_use())
-}
-
-fn intervals(config: &Config) -> HashMap<&str, Option<Duration>> {
-    let of_probes = config
-        .probes
-        .iter()
-        .map(|probe| (&probe.name, probe.shared.every));
-    let of_jobs = config.jobs.iter().map(|(name, job)| (name, job.every));
-    of_probes
-        .chain(of_jobs)
-        .map(|(name, every)| (name.as_str(), every.map(|every| every.0)))
-        .collect()
-}
-
-/// Gives the runs that a living process has not finished, by name.
-pub fn running(store: &Store) -> HashMap<String, Record> {
-    store
-        .in_flight()
-        .into_iter()
-        .map(|record| (record.probe.clone(), record))
-        .collect()
 }
 
 fn spending(
@@ -280,8 +198,16 @@ pub fn breaker_states(
     let database = store.read()?;
     let running = running(store);
     let mut states = Vec::new();
-    for circuit in Circuits::configured(config)?.all(&database)? {
-        states.push(breaker_state(&circuit, &database, &running)?);
+    let circuits = Circuits::configured(config)?.all(&database)?;
+    for circuit in &circuits {
+        let mut state = breaker_state(circuit, &database, &running)?;
+        if circuits
+            .iter()
+            .any(|other| other.key != circuit.key && other.key.name == circuit.key.name)
+        {
+            state.origin.clone_from(&circuit.key.scope);
+        }
+        states.push(state);
     }
     Ok(states)
 }
@@ -314,6 +240,7 @@ fn breaker_state(
     Ok(BreakerState {
         activity: activity(circuit, state, running),
         name: standing.name,
+        origin: None,
         owner: standing.owner,
         state,
         since: breaker.since.map(Time),

@@ -1,0 +1,74 @@
+//! `--on-change` treats stdout as a channel that hears only of the command's own probes.
+
+use std::sync::Arc;
+
+use model::policy::incidents::Rules;
+use model::policy::roster::Listing;
+use model::record::Record;
+use store::{LockName, Recorder};
+use warden::clock;
+
+use super::news::News;
+use super::notifier::{TURN_LIMIT, ask};
+use super::review::{Occasion, Reader, Review};
+use crate::config::{Config, NotifySettings};
+
+/// `show` gets what is due, and says whether it was shown.
+pub async fn on_change(
+    config: &Config,
+    recorder: &Recorder,
+    results: &[Record],
+    show: impl FnOnce(&[News]) -> bool,
+) {
+    let review = Review {
+        reader: reader(config),
+        occasion: Arc::new(occasion(config, results)),
+    };
+    let _turn = recorder
+        .claim_within(LockName::Named(&review.reader.ledger), TURN_LIMIT)
+        .await;
+    let mut reviewed = ask(recorder, &review, Review::settle).await;
+    let has_run = |name: &String| results.iter().any(|record| record.probe == *name);
+    reviewed
+        .news
+        .retain(|news| news.items.iter().any(|item| has_run(&item.name)));
+    if !reviewed.news.is_empty() && show(&reviewed.news) {
+        recorder
+            .ask(move |store| review.mark_told(store, reviewed))
+            .await;
+    }
+}
+
+fn reader(config: &Config) -> Reader {
+    let rules = config
+        .notify
+        .first()
+        .map(NotifySettings::rules)
+        .unwrap_or_default();
+    Reader {
+        ledger: format!("/stdout {}", config.identity().unwrap_or_default()),
+        earlier_topic: "outage stdout".to_owned(),
+        rules: Rules {
+            tags: Vec::new(),
+            ..rules
+        },
+    }
+}
+
+fn occasion(config: &Config, results: &[Record]) -> Occasion {
+    let mut listings = config.listings();
+    // What is late is not running, and so has no stdout to be told on.
+    for listed in listings.by_name.values_mut() {
+        if listed.listing.every().is_some() {
+            listed.listing = Listing::Enabled { every: None };
+        }
+    }
+    let first_start = results.iter().map(|record| record.started_at.0).min();
+    Occasion {
+        config: config.identity(),
+        listings: Some(Arc::new(listings)),
+        command_started: first_start.unwrap_or_else(clock::now),
+        results: results.to_vec(),
+        is_before_work: false,
+    }
+}

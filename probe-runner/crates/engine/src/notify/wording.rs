@@ -1,0 +1,158 @@
+//! News is put into words here.
+
+use model::policy::incidents::{Condition, Notice};
+use model::reason::Reason;
+use model::record::Record;
+use model::text::escape::plain;
+use model::text::human;
+use model::time;
+use model::watch::Source;
+use warden::clock;
+
+use super::news::{Event, Item, News};
+
+/// Gives a line for each principal of an incident, and one for all that only suffer from it.
+pub fn lines(news: &News) -> Vec<String> {
+    if news.condition == Condition::Offline {
+        return vec![offline_line(news)];
+    }
+    let (principals, followers): (Vec<_>, Vec<_>) =
+        news.items.iter().partition(|item| item.is_principal);
+    let mut lines: Vec<_> = principals.iter().map(|item| line(news, item)).collect();
+    for (events, opening) in [
+        (&[Event::Alert, Event::Reminder][..], "Stopped by this"),
+        (&[Event::Recovery], "Passing again"),
+        (&[Event::Pending], "Stopped by this, and not passed since"),
+    ] {
+        let chosen = followers
+            .iter()
+            .copied()
+            .filter(|item| events.contains(&item.event));
+        let names = names_of(chosen);
+        if !names.is_empty() {
+            lines.push(format!("{opening}: {names}"));
+        }
+    }
+    lines
+}
+
+pub fn next_step(news: &News) -> Option<String> {
+    if news.notice == Notice::End {
+        return None;
+    }
+    let advice = news.items[0].failure.as_ref()?.advice.as_deref()?;
+    Some(format!("Next: {}", plain(advice.lines().next()?)))
+}
+
+pub fn headline(news: &News, item: &Item) -> String {
+    let name = label(item);
+    let since = clock::local_text(item.since);
+    let headline = match item.event {
+        Event::Alert if news.notice == Notice::Change => {
+            format!("NOW {}", trouble(item, &name, &since))
+        }
+        Event::Alert => trouble(item, &name, &since),
+        Event::Reminder => format!("STILL {}", trouble(item, &name, &since)),
+        Event::Recovery => recovery(news, item, &name, &since),
+        Event::Lifted => format!(
+            "NO LONGER {} {name}, though it has not passed",
+            condition_word(item)
+        ),
+        Event::Unchecked => format!("NO LONGER CHECKED {name}, in trouble since {since}"),
+        Event::Pending => format!("NOT PASSED {name} since {since}"),
+    };
+    match item.fallback_tokens {
+        0 => headline,
+        tokens => format!(
+            "{headline} (fallbacks have cost {} tokens)",
+            human::count(tokens)
+        ),
+    }
+}
+
+fn line(news: &News, item: &Item) -> String {
+    let headline = headline(news, item);
+    let is_cause_news = news.notice != Notice::End || !news.was_told;
+    let warned = item.pass.as_ref().filter(|pass| pass.reason != Reason::Ok);
+    match item.failure.as_ref().filter(|_| is_cause_news).or(warned) {
+        Some(record) => format!("{headline}: {}: {}", record.reason, plain(&record.cause())),
+        None => headline,
+    }
+}
+
+fn trouble(item: &Item, name: &str, since: &str) -> String {
+    let word = condition_word(item);
+    match item.condition {
+        Condition::Overdue => format!("{word} {name}, with no run since {since}"),
+        Condition::Flapping => format!("{word} {name}, so no more is told until it settles"),
+        Condition::Intermittent => format!("{word} {name}, failing on and off since {since}"),
+        Condition::Warning | Condition::Offline | Condition::Failing => {
+            format!("{word} {name} since {since}")
+        }
+    }
+}
+
+fn recovery(news: &News, item: &Item, name: &str, since: &str) -> String {
+    let passed_at = item
+        .pass
+        .as_ref()
+        .map_or(item.since, |pass| pass.started_at.0);
+    let lasted = human::duration(time::between(item.since, passed_at));
+    match item.condition {
+        _ if !news.was_told => format!(
+            "RECOVERED {name} after {lasted} of trouble from {since}, which was not told then"
+        ),
+        Condition::Flapping | Condition::Intermittent => {
+            format!("RECOVERED {name}, which has settled after {lasted}")
+        }
+        _ => format!("RECOVERED {name} after {lasted}"),
+    }
+}
+
+fn condition_word(item: &Item) -> String {
+    let word = match item.condition {
+        Condition::Overdue => "overdue",
+        Condition::Offline => "offline",
+        Condition::Flapping => "flapping",
+        Condition::Intermittent => "intermittent",
+        Condition::Warning => "degraded",
+        Condition::Failing => item
+            .failure
+            .as_ref()
+            .map_or("failing", |record| record.status.name()),
+    };
+    word.to_uppercase()
+}
+
+fn offline_line(news: &News) -> String {
+    let names = names_of(news.items.iter());
+    let since = news
+        .items
+        .iter()
+        .map(|item| item.since)
+        .min()
+        .unwrap_or_default();
+    let since = clock::local_text(since);
+    match news.notice {
+        Notice::End => format!(
+            "NO LONGER OFFLINE: this machine had no network from {since}, so it could not check {names}"
+        ),
+        _ => format!(
+            "OFFLINE since {since}: this machine has no network, so it cannot check {names}"
+        ),
+    }
+}
+
+fn names_of<'a>(items: impl Iterator<Item = &'a Item>) -> String {
+    items.map(label).collect::<Vec<_>>().join(", ")
+}
+
+/// A name is given its aim where it may have had another.
+fn label(item: &Item) -> String {
+    let record: Option<&Record> = item.failure.as_ref().or(item.pass.as_ref());
+    let aim = record.and_then(|record| record.watch.as_ref()?.aim.as_ref());
+    match aim.filter(|aim| aim.source != Source::File || item.event == Event::Unchecked) {
+        Some(aim) => plain(&format!("{} ({aim})", item.name)),
+        None => plain(&item.name),
+    }
+}

@@ -1,0 +1,436 @@
+//! A ledger is all that one channel knows: how each troubled watch has been doing, and the incidents.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU16;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::census::Census;
+use super::incident::{Ending, Incident, Member, Notice};
+use super::look::{Look, Outcome, Topic};
+use super::silence::Silences;
+use super::track::{Condition, Track, Trouble};
+use crate::reason::Reason;
+use crate::record::Record;
+use crate::sleep_log::SleepLog;
+use crate::time::{HOUR, Millis};
+use crate::watch::{Source, Watch, WatchKey};
+
+/// A channel that stays broken is owed no more than this many incidents that are over.
+const MOST_UNTOLD_ENDINGS: usize = 1000;
+
+#[derive(Clone, Debug)]
+pub struct Rules {
+    /// This many failures in a row replace the number that each sort of failure takes.
+    pub after: Option<NonZeroU16>,
+    /// Zero means never.
+    pub remind: Duration,
+    /// With none, the channel hears of everything.
+    pub tags: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ledger {
+    /// A watch that is doing well has no track.
+    #[serde(with = "pairs")]
+    tracks: BTreeMap<WatchKey, Track>,
+    /// One that is over stays until that has been told.
+    incidents: Vec<Incident>,
+    /// Each of these names should run, has never done so, and was first missed at this time.
+    expected: BTreeMap<String, Millis>,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self {
+            after: None,
+            remind: HOUR * 6,
+            tags: Vec::new(),
+        }
+    }
+}
+
+impl Rules {
+    pub fn covers(&self, tags: &[String]) -> bool {
+        self.tags.is_empty() || self.tags.iter().any(|tag| tags.contains(tag))
+    }
+}
+
+impl Ledger {
+    /// A clean pass changes nothing in a calm ledger, and need not be read.
+    pub fn is_calm(&self) -> bool {
+        self.tracks.is_empty() && self.incidents.is_empty()
+    }
+
+    /// Takes in the next result.
+    pub fn fold(&mut self, rules: &Rules, look: &Look, sleep_log: &SleepLog) {
+        let may_alert = !look.watch.attended && rules.covers(&look.watch.tags);
+        let has_passed = matches!(look.outcome, Outcome::Pass | Outcome::Warning);
+        if look.outcome == Outcome::Unjudged || !(may_alert || has_passed) {
+            return;
+        }
+        self.clarify(look);
+        let threshold = look.threshold(rules.after);
+        match look.outcome {
+            Outcome::Pass | Outcome::Warning => self.fold_pass(look, threshold, may_alert),
+            Outcome::Failure => self.fold_failure(look, threshold),
+            Outcome::Offline => {
+                if let Some(trouble) = self.track(look).note_offline(look, sleep_log) {
+                    self.enrol(look, trouble);
+                }
+            }
+            Outcome::Unjudged => {}
+        }
+        if look.outcome != Outcome::Offline {
+            self.note_online(look);
+        }
+        self.close_what_is_over(look.ended);
+        self.forget_if_blank(&look.key);
+    }
+
+    /// Takes in who is late, and who is no longer checked.
+    pub fn take_census(&mut self, rules: &Rules, census: &Census) {
+        let mut late = self.find_late(rules, census);
+        for incident in self
+            .incidents
+            .iter_mut()
+            .filter(|incident| incident.is_open())
+        {
+            for member in incident
+                .members
+                .iter_mut()
+                .filter(|member| member.is_in_trouble())
+            {
+                if census.is_unchecked(&member.key, member.last_seen) {
+                    member.ending = Some(Ending::Unchecked);
+                } else if member.condition == Condition::Overdue
+                    && late.remove(&member.key).is_none()
+                {
+                    member.ending = Some(Ending::Lifted);
+                }
+            }
+        }
+        for (key, since) in late {
+            let id = format!(
+                "overdue-{}-{}-{since}",
+                key.name,
+                key.aim.as_deref().unwrap_or_default()
+            );
+            let member = Member::overdue(key.clone(), since, census.now);
+            self.incidents
+                .push(Incident::new(id, Topic::Overdue(key), member));
+        }
+        self.close_what_is_over(census.now);
+        let troubled = self.keys_in_trouble();
+        self.tracks.retain(|key, track| {
+            let is_left_over = track.is_in_trouble() && !troubled.contains(key);
+            !is_left_over && !census.is_unchecked(key, census.now)
+        });
+    }
+
+    /// Gives each incident of which something is to be told now.
+    pub fn due(
+        &mut self,
+        rules: &Rules,
+        silences: &Silences,
+        now: Millis,
+    ) -> Vec<(Notice, Incident)> {
+        self.incidents
+            .retain(|incident| !incident.was_silenced_away(silences));
+        let with_notice = |incident: &Incident| {
+            Some((
+                incident.notice(rules.remind, silences, now)?,
+                incident.clone(),
+            ))
+        };
+        self.incidents.iter().filter_map(with_notice).collect()
+    }
+
+    /// Notes that what was due of an incident has reached the channel.
+    pub fn mark_told(&mut self, id: &str, now: Millis) {
+        self.incidents
+            .retain(|incident| incident.id != id || incident.is_open());
+        if let Some(incident) = self.incidents.iter_mut().find(|incident| incident.id == id) {
+            incident.mark_told(now);
+        }
+    }
+
+    /// A new channel is not told of what was over before it came.
+    pub fn forget_ended_before(&mut self, moment: Millis) {
+        let has_just_passed = |member: &Member| matches!(member.ending, Some(Ending::Passed { at, .. }) if at >= moment);
+        self.incidents.retain(|incident| {
+            incident.is_open()
+                || incident.is_inherited
+                || incident.was_told()
+                || incident.members.iter().any(has_just_passed)
+        });
+    }
+
+    /// Takes over an outage from a store that had no watches. `latest` is the last result under its name.
+    pub fn inherit(&mut self, latest: &Record, since: Millis, told_at: Option<Millis>) {
+        let Some(look) = Look::under(Watch::default(), latest) else {
+            return;
+        };
+        let topic = Topic::Failure(look.key.clone());
+        let look = Look { topic, ..look };
+        let trouble = self.track(&look).confirm(&look);
+        self.enrol(&look, Trouble { since, ..trouble });
+        if let Some(incident) = self.open_incident(&look.topic) {
+            incident.is_inherited = true;
+            if let Some(told_at) = told_at {
+                incident.mark_told(told_at);
+            }
+        }
+        if look.reason.succeeded() {
+            self.fold(&Rules::default(), &look, &SleepLog::default());
+        }
+    }
+
+    fn fold_pass(&mut self, look: &Look, threshold: usize, may_alert: bool) {
+        let track = self.track(look);
+        if look.reason == Reason::Fallback && track.is_in_trouble() {
+            // Only another provider has passed.
+            return;
+        }
+        track.note_pass(look);
+        let is_in_trouble = track.is_in_trouble();
+        let is_clear_of_warnings = track.is_clear_of_warnings();
+        if may_alert && let Some(trouble) = track.lasting_warning(threshold) {
+            self.enrol(look, trouble);
+        }
+        let provider = look
+            .watch
+            .aim
+            .as_ref()
+            .and_then(|aim| aim.provider.as_ref());
+        let mut answered = Vec::new();
+        // A follower may pass between the end of its incident and the telling of that.
+        for incident in &mut self.incidents {
+            let is_its_provider =
+                matches!(&incident.topic, Topic::Provider(site) if Some(site) == provider);
+            for member in incident
+                .members
+                .iter_mut()
+                .filter(|member| member.is_in_trouble())
+            {
+                let has_passed = match member.condition {
+                    _ if member.key != look.key => {
+                        is_its_provider && look.reason.opens_gates() && member.is_answered_by(look)
+                    }
+                    Condition::Warning => is_clear_of_warnings,
+                    Condition::Offline | Condition::Overdue => true,
+                    Condition::Intermittent | Condition::Flapping | Condition::Failing => {
+                        !is_in_trouble
+                    }
+                };
+                if has_passed {
+                    member.ending = Some(Ending::Passed {
+                        record_id: look.record_id.clone(),
+                        at: look.ended,
+                    });
+                    answered.push(member.key.clone());
+                }
+            }
+        }
+        answered.retain(|key| *key != look.key);
+        self.release(&answered);
+    }
+
+    fn fold_failure(&mut self, look: &Look, threshold: usize) {
+        let Some(trouble) = self.track(look).note_failure(look, threshold) else {
+            let incident = self.open_incident(&look.topic);
+            if let Some(member) =
+                incident.and_then(|incident| incident.member_in_trouble(&look.key))
+            {
+                member.record_id = Some(look.record_id.clone());
+                member.last_seen = look.ended;
+            }
+            return;
+        };
+        // What has cost a job needs no second look.
+        if let Some(root) = &look.root {
+            let trouble = match root.outcome {
+                Outcome::Warning => Trouble {
+                    condition: Condition::Warning,
+                    since: root.started,
+                },
+                _ => self.track(root).confirm(root),
+            };
+            self.enrol(root, trouble);
+        }
+        self.enrol(look, trouble);
+    }
+
+    /// One watch that gets through shows that the machine is online for them all.
+    fn note_online(&mut self, look: &Look) {
+        self.track(look).note_online();
+        let Some(incident) = self.open_incident(&Topic::Offline) else {
+            return;
+        };
+        if incident.members.iter().any(|member| member.key == look.key) {
+            for member in &mut incident.members {
+                member.ending.get_or_insert(Ending::Lifted);
+            }
+            self.tracks.values_mut().for_each(Track::note_online);
+        }
+    }
+
+    fn enrol(&mut self, look: &Look, trouble: Trouble) {
+        let member = Member::seen_in(look, trouble);
+        match self.open_incident(&look.topic) {
+            Some(incident) => incident.enrol(member),
+            None => self.incidents.push(Incident::new(
+                look.record_id.clone(),
+                look.topic.clone(),
+                member,
+            )),
+        }
+    }
+
+    /// Trouble from when a name had no known aim, as under a mistake, belongs to the next run that has one.
+    fn clarify(&mut self, look: &Look) {
+        let unaimed = WatchKey {
+            aim: None,
+            ..look.key.clone()
+        };
+        let is_stand_in = look.watch.source() == Source::Override && look.watch.configured;
+        let repeats_request =
+            |member: &Member| member.key == unaimed && member.has_made(look.request.as_ref());
+        let mut members = self.incidents.iter().flat_map(|incident| &incident.members);
+        if look.key == unaimed || (is_stand_in && !members.any(repeats_request)) {
+            return;
+        }
+        if let Some(track) = self.tracks.remove(&unaimed)
+            && !self.track(look).is_in_trouble()
+        {
+            *self.track(look) = track;
+        }
+        let is_topic_free = self.open_incident(&look.topic).is_none();
+        for incident in self
+            .incidents
+            .iter_mut()
+            .filter(|incident| incident.is_open())
+        {
+            incident.rename(&unaimed, look, is_topic_free);
+        }
+    }
+
+    fn find_late(&mut self, rules: &Rules, census: &Census) -> BTreeMap<WatchKey, Millis> {
+        let mut late = BTreeMap::new();
+        let expected_before = std::mem::take(&mut self.expected);
+        for (name, listed) in &census.listings.by_name {
+            if listed.listing.every().is_none() || !rules.covers(&listed.tags) {
+                continue;
+            }
+            late.extend(census.late(name, listed.listing));
+            if !census.watches.contains_key(name) {
+                let since = expected_before.get(name).copied().unwrap_or(census.now);
+                self.expected.insert(name.clone(), since);
+                if listed
+                    .listing
+                    .is_late_after(census.sleep_log.awake_between(since, census.now))
+                {
+                    late.insert(
+                        WatchKey {
+                            name: name.clone(),
+                            aim: None,
+                        },
+                        since,
+                    );
+                }
+            }
+        }
+        late
+    }
+
+    fn close_what_is_over(&mut self, now: Millis) {
+        let mut followers = Vec::new();
+        for incident in &mut self.incidents {
+            if incident.is_open() && !incident.principals().any(Member::is_in_trouble) {
+                incident.ended = Some(now);
+                let left = incident
+                    .members
+                    .iter()
+                    .filter(|member| member.is_in_trouble());
+                followers.extend(left.map(|member| member.key.clone()));
+            }
+        }
+        self.release(&followers);
+        let ended = self
+            .incidents
+            .iter()
+            .filter(|incident| !incident.is_open())
+            .count();
+        if ended > MOST_UNTOLD_ENDINGS
+            && let Some(oldest) = self
+                .incidents
+                .iter()
+                .position(|incident| !incident.is_open())
+        {
+            self.incidents.remove(oldest);
+        }
+    }
+
+    /// Lets the next failure of these watches be a new incident, unless they are still part of one.
+    fn release(&mut self, keys: &[WatchKey]) {
+        if keys.is_empty() {
+            return;
+        }
+        let troubled = self.keys_in_trouble();
+        for key in keys.iter().filter(|key| !troubled.contains(key)) {
+            if let Some(track) = self.tracks.get_mut(key) {
+                track.end_trouble();
+            }
+        }
+    }
+
+    /// A warning is over only after several clean runs, which its track must count.
+    fn forget_if_blank(&mut self, key: &WatchKey) {
+        let is_warned_of = self.open_incident(&Topic::Warning(key.clone())).is_some();
+        if !is_warned_of && self.tracks.get(key).is_some_and(Track::is_blank) {
+            self.tracks.remove(key);
+        }
+    }
+
+    fn keys_in_trouble(&self) -> BTreeSet<WatchKey> {
+        let open = self.incidents.iter().filter(|incident| incident.is_open());
+        let members = open.flat_map(|incident| &incident.members);
+        let failing = members
+            .filter(|member| member.is_in_trouble() && member.condition >= Condition::Intermittent);
+        failing.map(|member| member.key.clone()).collect()
+    }
+
+    fn open_incident(&mut self, topic: &Topic) -> Option<&mut Incident> {
+        self.incidents
+            .iter_mut()
+            .find(|incident| incident.is_open() && incident.topic == *topic)
+    }
+
+    fn track(&mut self, look: &Look) -> &mut Track {
+        self.tracks.entry(look.key.clone()).or_default()
+    }
+}
+
+/// JSON's objects have only text for keys, so the map is stored as a list of pairs.
+mod pairs {
+    use std::collections::BTreeMap;
+
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use super::{Track, WatchKey};
+
+    pub fn serialize<S: Serializer>(
+        tracks: &BTreeMap<WatchKey, Track>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(tracks)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<BTreeMap<WatchKey, Track>, D::Error> {
+        Vec::deserialize(deserializer).map(BTreeMap::from_iter)
+    }
+}

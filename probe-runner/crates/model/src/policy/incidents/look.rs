@@ -1,0 +1,233 @@
+//! A look is one result, as the policy sees it.
+
+use std::num::NonZeroU16;
+
+use serde::{Deserialize, Serialize};
+
+use crate::kind::Kind;
+use crate::metrics::Metric;
+use crate::policy::guard::GuardCall;
+use crate::reason::Reason;
+use crate::record::{Attempt, Record, Role};
+use crate::time::Millis;
+use crate::watch::{ProviderSite, Source, Watch, WatchKey};
+
+/// A person at a terminal sends these.
+const KEYBOARD_SIGNALS: [&str; 2] = ["INT", "QUIT"];
+
+#[derive(Clone, Debug)]
+pub struct Look {
+    pub(super) key: WatchKey,
+    pub(super) watch: Watch,
+    pub(super) record_id: String,
+    pub(super) started: Millis,
+    pub(super) ended: Millis,
+    pub(super) reason: Reason,
+    pub(super) outcome: Outcome,
+    /// A second look would add nothing to this failure.
+    pub(super) is_conclusive: bool,
+    pub(super) topic: Topic,
+    pub(super) part: Part,
+    pub(super) cause: Option<Cause>,
+    pub(super) request: Option<Request>,
+    /// A job failed because this did.
+    pub(super) root: Option<Box<Look>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Outcome {
+    Pass,
+    Warning,
+    Failure,
+    Offline,
+    Unjudged,
+}
+
+/// All the trouble of one topic is one incident.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Topic {
+    Failure(WatchKey),
+    Provider(ProviderSite),
+    Warning(WatchKey),
+    Overdue(WatchKey),
+    Offline,
+}
+
+/// This is the part that a watch plays in an incident.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Part {
+    /// The incident lasts until it passes.
+    Lead,
+    /// It may not run again for a day, or ever, so the incident does not wait for it if there is a lead.
+    Follower,
+}
+
+/// Each cause is told once in an incident.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Cause {
+    /// A provider that is down fails in several ways by turns, and they all call for the same.
+    Unavailable,
+    Reason(Reason),
+}
+
+/// This is what was asked of a provider.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Request {
+    pub model: String,
+    pub chars: u64,
+}
+
+impl Look {
+    /// `root` is the record that a job's `caused_by` names. Gives `None` for a record that says nothing of any watch.
+    pub fn of(record: &Record, root: Option<&Record>) -> Option<Self> {
+        let mut look = Self::under(record.watch.clone()?, record)?;
+        if let Some(root) = root {
+            look.follow(root);
+        }
+        Some(look)
+    }
+
+    pub(super) fn under(watch: Watch, record: &Record) -> Option<Self> {
+        let reason = match GuardCall::of(record) {
+            Some(call) => call.provider_reason()?,
+            None => record.reason,
+        };
+        if reason == Reason::Overlap {
+            return None;
+        }
+        let key = watch.key(&record.probe);
+        let outcome = outcome_of(reason, record);
+        let provider = watch.aim.as_ref().and_then(|aim| aim.provider.clone());
+        let is_providers_doing =
+            reason.failed() || (record.kind == Kind::GUARD && reason == Reason::Blocked);
+        let topic = match (outcome, provider) {
+            (Outcome::Warning, _) => Topic::Warning(key.clone()),
+            (Outcome::Offline, _) => Topic::Offline,
+            (_, Some(provider)) if is_providers_doing => Topic::Provider(provider),
+            _ => Topic::Failure(key.clone()),
+        };
+        Some(Self {
+            is_conclusive: watch.settled || is_conclusive(reason, record),
+            part: match watch.source() {
+                Source::Override => Part::Follower,
+                Source::File | Source::Caller | Source::Client => Part::Lead,
+            },
+            cause: cause_of(reason, &topic),
+            request: request_of(record),
+            record_id: record.id.clone(),
+            started: record.started_at.0,
+            ended: record.ended_at(),
+            root: None,
+            key,
+            watch,
+            reason,
+            outcome,
+            topic,
+        })
+    }
+
+    /// Makes a job's failure a part of the trouble that caused it.
+    fn follow(&mut self, root: &Record) {
+        if let Some(root) = Self::of(root, None) {
+            if root.outcome == Outcome::Pass {
+                return;
+            }
+            if matches!(root.outcome, Outcome::Offline | Outcome::Unjudged) {
+                self.outcome = root.outcome;
+            }
+            self.topic = root.topic.clone();
+            self.cause = root.cause;
+            self.root = Some(Box::new(root));
+        } else if let Some(provider) = first_provider_of(root) {
+            self.topic = Topic::Provider(provider);
+            self.cause = cause_of(root.reason, &self.topic);
+        } else {
+            return;
+        }
+        self.part = Part::Follower;
+    }
+
+    /// Says how many such failures in a row are trouble. `usual` is the channel's number, if it has one.
+    pub(super) fn threshold(&self, usual: Option<NonZeroU16>) -> usize {
+        match self.watch.after.or(usual) {
+            Some(after) => after.get().into(),
+            None if self.is_conclusive => 1,
+            None => 2,
+        }
+    }
+
+    /// The guard sees many calls a minute, so a count of them is no measure of time.
+    pub(super) fn is_traffic(&self) -> bool {
+        self.watch.source() == Source::Client
+    }
+}
+
+fn outcome_of(reason: Reason, record: &Record) -> Outcome {
+    let was_killed = |signal: &str| !KEYBOARD_SIGNALS.contains(&signal);
+    match reason {
+        Reason::Ok => Outcome::Pass,
+        _ if reason.succeeded() => Outcome::Warning,
+        Reason::Offline => Outcome::Offline,
+        Reason::Slept => Outcome::Unjudged,
+        Reason::Interrupted
+            if !record
+                .details
+                .interrupted_by
+                .as_deref()
+                .is_some_and(was_killed) =>
+        {
+            Outcome::Unjudged
+        }
+        _ => Outcome::Failure,
+    }
+}
+
+fn is_conclusive(reason: Reason, record: &Record) -> bool {
+    let was_killed = matches!(reason, Reason::Lost | Reason::Interrupted);
+    let is_about_account =
+        matches!(reason, Reason::Auth | Reason::Quota) && request_of(record).is_some();
+    let has_failed_a_client = record.kind == Kind::GUARD && record.reason.failed();
+    let was_retried = attempts_on_first_target(record).count() > 1;
+    was_killed || is_about_account || has_failed_a_client || was_retried
+}
+
+fn cause_of(reason: Reason, topic: &Topic) -> Option<Cause> {
+    let is_passing =
+        reason.size_explains() || matches!(reason, Reason::Connect | Reason::RateLimit);
+    match topic {
+        // A breaker only follows from the failures that opened it.
+        _ if reason == Reason::Blocked => None,
+        Topic::Provider(_) if is_passing && reason != Reason::TooLarge => Some(Cause::Unavailable),
+        Topic::Provider(_) | Topic::Failure(_) => Some(Cause::Reason(reason)),
+        Topic::Warning(_) | Topic::Overdue(_) | Topic::Offline => None,
+    }
+}
+
+fn attempts_on_first_target(record: &Record) -> impl Iterator<Item = &Attempt> {
+    let main = record
+        .attempts
+        .iter()
+        .filter(|attempt| attempt.role == Role::Main);
+    main.take_while(|attempt| attempt.provider == record.attempts[0].provider)
+}
+
+fn request_of(record: &Record) -> Option<Request> {
+    let first = record.attempts.first()?;
+    Some(Request {
+        model: record.details.model.clone().or(first.model.clone())?,
+        chars: first
+            .prompt_chars
+            .or(record.metrics.count(Metric::PromptChars))?,
+    })
+}
+
+fn first_provider_of(record: &Record) -> Option<ProviderSite> {
+    let first = record.attempts.first()?;
+    Some(ProviderSite {
+        name: first.provider.clone()?,
+        origin: first.origin.clone()?,
+    })
+}

@@ -1,0 +1,4 @@
+mod bench;
+mod grouping;
+mod one_watch;
+mod simulation;

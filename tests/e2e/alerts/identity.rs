@@ -1,0 +1,223 @@
+//! A result speaks only for what it tested.
+
+use simulator::{Reply, Simulator};
+
+use super::rig::{CHANNEL, JOB, PROBES, Rig, accepting};
+use crate::support::{Finished, origin, provider_chain, serve, serve_by_model};
+
+const API: &str = "probes.api = { kind = 'http', url = '${BASE_URL}/health' }\n";
+
+/// It fails for any path under `/prod`.
+fn failing_in_production() -> Simulator {
+    serve(|request| {
+        Reply::whole(
+            if request.path.starts_with("/prod") {
+                500
+            } else {
+                200
+            },
+            &[],
+            "",
+        )
+    })
+}
+
+fn run_at(rig: &Rig, base_url: &str, line: &str) -> Finished {
+    rig.sandbox
+        .spawn(rig.sandbox.command(line).env("BASE_URL", base_url))
+        .finish()
+}
+
+#[test]
+fn a_small_run_ends_no_incident_closes_no_breaker_and_pings_no_monitor() {
+    let server = serve(|request| match request.body.len() {
+        ..20_000 => simulator::wire::healthy(request),
+        _ => Reply::json(500, "{}"),
+    });
+    let monitor = accepting();
+    let probe = format!(
+        "probes.large-context = {{ backoff = ['1ms'], ping_url = '{}/uuid' }}",
+        origin(&monitor)
+    );
+    let rig = Rig::new(&(provider_chain(&server, &["m"]) + &probe));
+    rig.run("run large-context").exits(2);
+    rig.heard(&["alert large-context"]);
+
+    let elsewhere = format!("--provider p0 --base-url {}/other", server.base_url());
+    for flags in ["", "--model other", &elsewhere] {
+        rig.run(&format!("run large-context --size '4k chars' {flags}"))
+            .exits(0);
+    }
+    rig.heard(&[])
+        .run("status")
+        .exits(2)
+        .says("The breaker of p0/m is open");
+    assert_eq!(rig.sandbox.count_records_of("large-context"), 4);
+    assert_eq!(monitor.requests().len(), 1);
+}
+
+#[test]
+fn a_probe_that_only_flags_define_has_incidents_of_its_own() {
+    let server = serve_by_model();
+    let rig = Rig::new("");
+    rig.run("run large-context").exits(3);
+    for model in ["http-401", "healthy"] {
+        rig.run(&format!(
+            "run large-context --base-url {} --model {model}",
+            server.base_url()
+        ));
+    }
+    rig.heard(&["alert large-context"]).saying("http-401 at");
+}
+
+#[test]
+fn staging_does_not_hide_production() {
+    let server = failing_in_production();
+    for probe in [
+        API,
+        "probes.api = { kind = 'command', command = 'echo $BASE_URL | grep -v prod' }\n",
+    ] {
+        let rig = Rig::new(probe);
+        for path in ["prod", "staging", "prod", "staging"] {
+            run_at(&rig, &format!("{}/{path}", origin(&server)), "run api");
+        }
+        rig.heard(&["alert api"]).saying(&origin(&server));
+        assert_eq!(
+            rig.run("status --format json").exits(2).json_lines().len(),
+            2
+        );
+        let metrics = rig
+            .run("status --format prometheus")
+            .says("probe_runner_status{probe=\"api\"} 2");
+        assert_eq!(metrics.stdout.matches("probe_runner_status{").count(), 1);
+    }
+}
+
+#[test]
+fn a_run_at_one_address_is_no_reason_to_skip_another() {
+    let server = failing_in_production();
+    let rig = Rig::new("probes.api = { kind = 'http', url = '${BASE_URL}', every = '1d' }");
+    for path in ["staging", "prod", "staging"] {
+        run_at(
+            &rig,
+            &format!("{}/{path}", origin(&server)),
+            "run --every 1h",
+        );
+    }
+    assert_eq!(server.requests().len(), 2);
+}
+
+#[test]
+fn two_configurations_keep_their_incidents_and_breakers_apart() {
+    let tables = format!("{PROBES}jobs.job.breaker.consecutive = 1");
+    let rig = Rig::new(&tables);
+    rig.sandbox
+        .write("other.toml", format!("{tables}{CHANNEL}"));
+    for _ in 0..2 {
+        rig.play("run a", "x");
+        rig.play("--config other.toml run a", ".");
+    }
+    rig.play(JOB, "x");
+    rig.heard(&["alert a", "alert job"]);
+    rig.play(&format!("--config other.toml {JOB}"), ".")
+        .remove(0)
+        .exits(0);
+    rig.run("--config other.toml status")
+        .exits(0)
+        .says("config.toml are left out");
+    rig.run("--config .config/../other.toml status")
+        .says("config.toml are left out")
+        .never_says("other.toml");
+    rig.heard(&[]).run("status").exits(2);
+    rig.run(JOB).exits(125);
+}
+
+#[test]
+fn two_addresses_of_a_provider_have_a_breaker_each() {
+    let production = serve(|_| Reply::json(500, "{}"));
+    let staging = serve_by_model();
+    let rig = Rig::new(
+        "providers.p = { base_url = '${BASE_URL}', model = 'healthy' }\nprobes.large-context.backoff = ['1ms']",
+    );
+    rig.sandbox.write("unit", "a question");
+    run_at(&rig, &production.base_url(), "run large-context").exits(2);
+    run_at(&rig, &staging.base_url(), "call --out answers unit").exits(0);
+    run_at(&rig, &staging.base_url(), "run large-context").exits(0);
+    rig.heard(&["alert large-context"]);
+    rig.run("status").says(&format!(
+        "The breaker of p/healthy at {} is open",
+        origin(&production)
+    ));
+}
+
+#[test]
+fn a_new_key_and_other_edits_change_nothing() {
+    let server = serve(|request| {
+        Reply::whole(
+            if request.path.contains("old") {
+                401
+            } else {
+                200
+            },
+            &[],
+            "",
+        )
+    });
+    let url = format!(
+        "{}/bot${{BOT_TOKEN}}/me?key=${{BOT_TOKEN}}",
+        origin(&server)
+    );
+    let mut rig = Rig::new(&format!("probes.api = {{ kind = 'http', url = '{url}' }}"));
+    rig.sandbox.set("BOT_TOKEN", "old-0123456789");
+    rig.play("run api", "..");
+    rig.configure(&format!(
+        "probes.api = {{ kind = 'http', url = '{url}', timeout = '3s', tags = ['new'] }}"
+    ));
+    rig.run("run api").exits(2);
+    rig.sandbox.set("BOT_TOKEN", "new-0123456789");
+    rig.run("run api").exits(0);
+    rig.heard(&["alert api", "recovery api"]);
+    assert!(!rig.sandbox.has_stored("0123456789"));
+}
+
+#[test]
+fn an_address_that_is_replaced_has_not_recovered() {
+    let server = failing_in_production();
+    let at = |path: &str| {
+        format!(
+            "probes.api = {{ kind = 'http', url = '{}/{path}' }}",
+            origin(&server)
+        )
+    };
+    let rig = Rig::new(&at("prod"));
+    rig.play("run api", "..");
+    rig.configure(&at("moved"));
+    rig.run("run api").exits(0);
+    rig.heard(&["alert api", "unchecked api"])
+        .saying("NO LONGER CHECKED api (http");
+    assert_eq!(
+        rig.run("status --format json").exits(0).json()["reason"],
+        "ok"
+    );
+}
+
+#[test]
+fn a_probe_that_is_removed_stops_counting() {
+    let rig = Rig::new(PROBES);
+    rig.play("run a", "xx");
+    rig.configure("");
+    rig.run("status").exits(0).says("no longer checked");
+    rig.heard(&["alert a", "unchecked a"]);
+}
+
+#[test]
+fn a_mistake_in_a_table_is_ended_by_the_next_pass() {
+    let server = failing_in_production();
+    let rig = Rig::new(API);
+    rig.play("run api", "..");
+    rig.run("status").exits(3);
+    run_at(&rig, &origin(&server), "run api").exits(0);
+    rig.heard(&["alert api", "recovery api"])
+        .run("status")
+        .exits(0);
+}
