@@ -59,6 +59,8 @@ impl<'a> JobExecutor<'a> {
             ended: clock::now(),
         };
         let fatal = failed.await.into_iter().find(|call| job.died_of(call))?;
+        // Its own process may not have stored it yet, and the job's record must not come first.
+        self.surroundings.dispatcher.recorder.finish(&fatal);
         Some(fatal.id)
     }
 
