@@ -66,7 +66,7 @@ pub enum Source {
 }
 
 /// One provider at one address.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct ProviderSite {
     pub name: String,
     /// The scheme, host and port.

@@ -85,12 +85,8 @@ impl Review {
     }
 
     pub fn mark_told(&self, store: &Store, mut reviewed: Reviewed) {
-        for news in &reviewed.news {
-            reviewed
-                .stored
-                .ledger
-                .mark_told(&news.incident, clock::now());
-        }
+        let ids = reviewed.news.iter().map(|news| news.incident.as_str());
+        reviewed.stored.ledger.mark_told(ids, clock::now());
         self.save(store, &reviewed);
     }
 

@@ -10,7 +10,7 @@ use super::track::{Condition, Trouble};
 use crate::time::{self, HOUR, Millis};
 use crate::watch::WatchKey;
 
-/// Another model that fails this long after a provider's incident began is news, whatever its cause.
+/// Another model that fails this long after those in a provider's incident is news, whatever its cause.
 const SAME_WAVE: Duration = HOUR;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -105,6 +105,24 @@ impl Member {
         self.ending.is_none()
     }
 
+    pub(super) fn is_in_trouble_as(&self, key: &WatchKey) -> bool {
+        self.is_in_trouble() && self.key == *key
+    }
+
+    pub(super) fn pass_with(&mut self, look: &Look) {
+        self.ending = Some(Ending::Passed {
+            record_id: look.record_id.clone(),
+            at: look.ended,
+        });
+    }
+
+    pub(super) fn passed_at(&self) -> Option<Millis> {
+        match self.ending {
+            Some(Ending::Passed { at, .. }) => Some(at),
+            _ => None,
+        }
+    }
+
     pub fn pass_id(&self) -> Option<&String> {
         match &self.ending {
             Some(Ending::Passed { record_id, .. }) => Some(record_id),
@@ -120,9 +138,11 @@ impl Member {
         };
         let is_later_probe =
             pass.part == Part::Lead && !pass.is_traffic() && pass.started >= self.last_seen;
-        let is_failing_traffic = self.is_traffic && self.condition == Condition::Failing;
+        let is_failing_traffic =
+            self.is_traffic && self.is_in_trouble() && self.condition == Condition::Failing;
         is_failing_traffic
             && is_later_probe
+            && pass.reason.opens_gates()
             && passed.model == failed.model
             && passed.chars.saturating_mul(2) >= failed.chars
     }
@@ -157,6 +177,11 @@ impl Incident {
         self.told.is_some()
     }
 
+    /// Says whether it is over, and was never told.
+    pub(super) fn is_unheard_of(&self) -> bool {
+        !self.is_open() && !self.was_told()
+    }
+
     /// Gives the members whose end is the incident's: its leads, or all if it has none.
     pub(super) fn principals(&self) -> impl Iterator<Item = &Member> {
         let has_lead = self.has_lead();
@@ -187,7 +212,7 @@ impl Incident {
     pub(super) fn member_in_trouble(&mut self, key: &WatchKey) -> Option<&mut Member> {
         self.members
             .iter_mut()
-            .find(|member| member.key == *key && member.is_in_trouble())
+            .find(|member| member.is_in_trouble_as(key))
     }
 
     pub(super) fn enrol(&mut self, mut member: Member) {
@@ -196,19 +221,12 @@ impl Incident {
         {
             told.causes.extend(member.cause);
         }
+        self.has_spread |= self.is_spread_by(&member);
         let Some(known) = self
             .members
             .iter_mut()
             .find(|known| known.key == member.key)
         else {
-            let is_late =
-                |earlier: &Member| time::between(earlier.since, member.since) >= SAME_WAVE;
-            let is_new_model = self
-                .members
-                .iter()
-                .all(|earlier| earlier.model() != member.model());
-            self.has_spread |=
-                member.part == Part::Lead && is_new_model && is_late(&self.members[0]);
             self.members.push(member);
             return;
         };
@@ -220,20 +238,42 @@ impl Incident {
         *known = member;
     }
 
-    /// Gives the watch of `look` the place that `unaimed` has here.
-    pub(super) fn rename(&mut self, unaimed: &WatchKey, look: &Look, is_topic_free: bool) {
-        let Some(member) = self.member_in_trouble(unaimed) else {
-            return;
+    /// One model that stays broken must not hide what later happens to another.
+    fn is_spread_by(&self, member: &Member) -> bool {
+        let in_trouble = || {
+            self.members
+                .iter()
+                .filter(|earlier| earlier.is_in_trouble())
         };
-        member.key = look.key.clone();
-        if let Topic::Failure(key) | Topic::Warning(key) | Topic::Overdue(key) = &mut self.topic
+        let is_of_its_wave =
+            |earlier: &Member| time::between(earlier.since, member.since) < SAME_WAVE;
+        let is_covered = in_trouble().any(|earlier| {
+            earlier.key == member.key
+                || earlier.model() == member.model()
+                || is_of_its_wave(earlier)
+        });
+        matches!(self.topic, Topic::Provider(_)) && member.part == Part::Lead && !is_covered
+    }
+
+    /// Gives the watch of `look` the place that `unaimed` has here, and says which topic then fits.
+    pub(super) fn rename(&mut self, unaimed: &WatchKey, look: &Look) -> Topic {
+        for member in self
+            .members
+            .iter_mut()
+            .filter(|member| member.key == *unaimed)
+        {
+            member.key = look.key.clone();
+        }
+        if self.is_inherited && matches!(look.topic, Topic::Provider(_)) {
+            return look.topic.clone();
+        }
+        let mut topic = self.topic.clone();
+        if let Topic::Failure(key) | Topic::Warning(key) | Topic::Overdue(key) = &mut topic
             && key == unaimed
         {
             key.clone_from(&look.key);
         }
-        if self.is_inherited && is_topic_free && matches!(look.topic, Topic::Provider(_)) {
-            self.topic = look.topic.clone();
-        }
+        topic
     }
 
     /// Gives what is due, if anything is. `remind` is zero for never.
@@ -289,7 +329,7 @@ impl Incident {
     /// Says whether it came and went while nobody wanted to hear of it.
     pub(super) fn was_silenced_away(&self, silences: &Silences) -> bool {
         let was_covered = |member: &Member| silences.covered(&member.key.name, member.last_seen);
-        !self.is_open() && !self.was_told() && self.principals().all(was_covered)
+        self.is_unheard_of() && self.principals().all(was_covered)
     }
 
     fn causes(&self) -> impl Iterator<Item = Cause> {

@@ -1,6 +1,6 @@
 //! A ledger is all that one channel knows: how each troubled watch has been doing, and the incidents.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashSet};
 use std::num::NonZeroU16;
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::census::Census;
 use super::incident::{Ending, Incident, Member, Notice};
 use super::look::{Look, Outcome, Topic};
+use super::register::Register;
 use super::silence::Silences;
 use super::track::{Condition, Track, Trouble};
 use crate::reason::Reason;
@@ -17,7 +18,7 @@ use crate::sleep_log::SleepLog;
 use crate::time::{HOUR, Millis};
 use crate::watch::{Source, Watch, WatchKey};
 
-/// A channel that stays broken is owed no more than this many incidents that are over.
+/// A channel that stays broken is owed no more than this many incidents that came and went meanwhile.
 const MOST_UNTOLD_ENDINGS: usize = 1000;
 
 #[derive(Clone, Debug)]
@@ -37,7 +38,7 @@ pub struct Ledger {
     #[serde(with = "pairs")]
     tracks: BTreeMap<WatchKey, Track>,
     /// One that is over stays until that has been told.
-    incidents: Vec<Incident>,
+    incidents: Register,
     /// Each of these names should run, has never done so, and was first missed at this time.
     expected: BTreeMap<String, Millis>,
 }
@@ -93,39 +94,22 @@ impl Ledger {
     /// Takes in who is late, and who is no longer checked.
     pub fn take_census(&mut self, rules: &Rules, census: &Census) {
         let mut late = self.find_late(rules, census);
-        for incident in self
-            .incidents
-            .iter_mut()
-            .filter(|incident| incident.is_open())
-        {
-            for member in incident
-                .members
-                .iter_mut()
-                .filter(|member| member.is_in_trouble())
-            {
-                if census.is_unchecked(&member.key, member.last_seen) {
-                    member.ending = Some(Ending::Unchecked);
-                } else if member.condition == Condition::Overdue
-                    && late.remove(&member.key).is_none()
-                {
-                    member.ending = Some(Ending::Lifted);
-                }
+        self.incidents.change_all_in_trouble(|member| {
+            if census.is_unchecked(&member.key, member.last_seen) {
+                member.ending = Some(Ending::Unchecked);
+            } else if member.condition == Condition::Overdue && late.remove(&member.key).is_none() {
+                member.ending = Some(Ending::Lifted);
             }
-        }
-        for (key, since) in late {
-            let id = format!(
-                "overdue-{}-{}-{since}",
-                key.name,
-                key.aim.as_deref().unwrap_or_default()
-            );
-            let member = Member::overdue(key.clone(), since, census.now);
-            self.incidents
-                .push(Incident::new(id, Topic::Overdue(key), member));
-        }
+        });
         self.close_what_is_over(census.now);
-        let troubled = self.keys_in_trouble();
+        for (key, since) in late {
+            let aim = key.aim.as_deref().unwrap_or_default();
+            let id = format!("overdue-{}-{aim}-{since}", key.name);
+            let member = Member::overdue(key.clone(), since, census.now);
+            self.incidents.enrol(&Topic::Overdue(key), &id, member);
+        }
         self.tracks.retain(|key, track| {
-            let is_left_over = track.is_in_trouble() && !troubled.contains(key);
+            let is_left_over = track.is_in_trouble() && !self.incidents.has_failing(key);
             !is_left_over && !census.is_unchecked(key, census.now)
         });
     }
@@ -137,34 +121,36 @@ impl Ledger {
         silences: &Silences,
         now: Millis,
     ) -> Vec<(Notice, Incident)> {
-        self.incidents
-            .retain(|incident| !incident.was_silenced_away(silences));
-        let with_notice = |incident: &Incident| {
-            Some((
-                incident.notice(rules.remind, silences, now)?,
-                incident.clone(),
-            ))
-        };
-        self.incidents.iter().filter_map(with_notice).collect()
+        self.forget_what_nobody_is_owed(silences);
+        let mut due = Vec::new();
+        for incident in self.incidents.all() {
+            if let Some(notice) = incident.notice(rules.remind, silences, now) {
+                due.push((notice, incident.clone()));
+            }
+        }
+        due
     }
 
-    /// Notes that what was due of an incident has reached the channel.
-    pub fn mark_told(&mut self, id: &str, now: Millis) {
-        self.incidents
-            .retain(|incident| incident.id != id || incident.is_open());
-        if let Some(incident) = self.incidents.iter_mut().find(|incident| incident.id == id) {
+    /// Notes that what was due of the incidents with these ids has reached the channel.
+    pub fn mark_told<'a>(&mut self, ids: impl IntoIterator<Item = &'a str>, now: Millis) {
+        let ids: HashSet<_> = ids.into_iter().collect();
+        self.incidents.retain(|incident| {
+            if !ids.contains(incident.id.as_str()) {
+                return true;
+            }
             incident.mark_told(now);
-        }
+            incident.is_open()
+        });
     }
 
     /// A new channel is not told of what was over before it came.
     pub fn forget_ended_before(&mut self, moment: Millis) {
-        let has_just_passed = |member: &Member| matches!(member.ending, Some(Ending::Passed { at, .. }) if at >= moment);
         self.incidents.retain(|incident| {
-            incident.is_open()
-                || incident.is_inherited
-                || incident.was_told()
-                || incident.members.iter().any(has_just_passed)
+            let has_just_passed = incident
+                .members
+                .iter()
+                .any(|member| member.passed_at() >= Some(moment));
+            !incident.is_unheard_of() || incident.is_inherited || has_just_passed
         });
     }
 
@@ -177,7 +163,7 @@ impl Ledger {
         let look = Look { topic, ..look };
         let trouble = self.track(&look).confirm(&look);
         self.enrol(&look, Trouble { since, ..trouble });
-        if let Some(incident) = self.open_incident(&look.topic) {
+        if let Some(incident) = self.incidents.open(&look.topic) {
             incident.is_inherited = true;
             if let Some(told_at) = told_at {
                 incident.mark_told(told_at);
@@ -200,47 +186,43 @@ impl Ledger {
         if may_alert && let Some(trouble) = track.lasting_warning(threshold) {
             self.enrol(look, trouble);
         }
-        let provider = look
-            .watch
-            .aim
-            .as_ref()
-            .and_then(|aim| aim.provider.as_ref());
-        let mut answered = Vec::new();
-        // A follower may pass between the end of its incident and the telling of that.
-        for incident in &mut self.incidents {
-            let is_its_provider =
-                matches!(&incident.topic, Topic::Provider(site) if Some(site) == provider);
-            for member in incident
-                .members
-                .iter_mut()
-                .filter(|member| member.is_in_trouble())
-            {
-                let has_passed = match member.condition {
-                    _ if member.key != look.key => {
-                        is_its_provider && look.reason.opens_gates() && member.is_answered_by(look)
-                    }
-                    Condition::Warning => is_clear_of_warnings,
-                    Condition::Offline | Condition::Overdue => true,
-                    Condition::Intermittent | Condition::Flapping | Condition::Failing => {
-                        !is_in_trouble
-                    }
-                };
-                if has_passed {
-                    member.ending = Some(Ending::Passed {
-                        record_id: look.record_id.clone(),
-                        at: look.ended,
-                    });
-                    answered.push(member.key.clone());
+        self.incidents.change_places_of(&look.key, |member| {
+            let has_passed = match member.condition {
+                Condition::Warning => is_clear_of_warnings,
+                Condition::Offline | Condition::Overdue => true,
+                Condition::Intermittent | Condition::Flapping | Condition::Failing => {
+                    !is_in_trouble
                 }
+            };
+            if has_passed {
+                member.pass_with(look);
             }
+        });
+        self.answer_for_traffic(look);
+    }
+
+    fn answer_for_traffic(&mut self, pass: &Look) {
+        let provider = pass.watch.aim.as_ref().and_then(|aim| aim.provider.clone());
+        let Some(incident) =
+            provider.and_then(|provider| self.incidents.open(&Topic::Provider(provider)))
+        else {
+            return;
+        };
+        let mut answered = Vec::new();
+        for member in incident
+            .members
+            .iter_mut()
+            .filter(|member| member.is_answered_by(pass))
+        {
+            member.pass_with(pass);
+            answered.push(member.key.clone());
         }
-        answered.retain(|key| *key != look.key);
         self.release(&answered);
     }
 
     fn fold_failure(&mut self, look: &Look, threshold: usize) {
         let Some(trouble) = self.track(look).note_failure(look, threshold) else {
-            let incident = self.open_incident(&look.topic);
+            let incident = self.incidents.open(&look.topic);
             if let Some(member) =
                 incident.and_then(|incident| incident.member_in_trouble(&look.key))
             {
@@ -266,7 +248,7 @@ impl Ledger {
     /// One watch that gets through shows that the machine is online for them all.
     fn note_online(&mut self, look: &Look) {
         self.track(look).note_online();
-        let Some(incident) = self.open_incident(&Topic::Offline) else {
+        let Some(incident) = self.incidents.open(&Topic::Offline) else {
             return;
         };
         if incident.members.iter().any(|member| member.key == look.key) {
@@ -278,15 +260,8 @@ impl Ledger {
     }
 
     fn enrol(&mut self, look: &Look, trouble: Trouble) {
-        let member = Member::seen_in(look, trouble);
-        match self.open_incident(&look.topic) {
-            Some(incident) => incident.enrol(member),
-            None => self.incidents.push(Incident::new(
-                look.record_id.clone(),
-                look.topic.clone(),
-                member,
-            )),
-        }
+        self.incidents
+            .enrol(&look.topic, &look.record_id, Member::seen_in(look, trouble));
     }
 
     /// Trouble from when a name had no known aim, as under a mistake, belongs to the next run that has one.
@@ -296,10 +271,11 @@ impl Ledger {
             ..look.key.clone()
         };
         let is_stand_in = look.watch.source() == Source::Override && look.watch.configured;
-        let repeats_request =
-            |member: &Member| member.key == unaimed && member.has_made(look.request.as_ref());
-        let mut members = self.incidents.iter().flat_map(|incident| &incident.members);
-        if look.key == unaimed || (is_stand_in && !members.any(repeats_request)) {
+        let repeats_request = self
+            .incidents
+            .places_of(&unaimed)
+            .any(|(_, member)| member.has_made(look.request.as_ref()));
+        if look.key == unaimed || (is_stand_in && !repeats_request) {
             return;
         }
         if let Some(track) = self.tracks.remove(&unaimed)
@@ -307,14 +283,7 @@ impl Ledger {
         {
             *self.track(look) = track;
         }
-        let is_topic_free = self.open_incident(&look.topic).is_none();
-        for incident in self
-            .incidents
-            .iter_mut()
-            .filter(|incident| incident.is_open())
-        {
-            incident.rename(&unaimed, look, is_topic_free);
-        }
+        self.incidents.rename(&unaimed, look);
     }
 
     fn find_late(&mut self, rules: &Rules, census: &Census) -> BTreeMap<WatchKey, Millis> {
@@ -346,66 +315,42 @@ impl Ledger {
     }
 
     fn close_what_is_over(&mut self, now: Millis) {
-        let mut followers = Vec::new();
-        for incident in &mut self.incidents {
-            if incident.is_open() && !incident.principals().any(Member::is_in_trouble) {
-                incident.ended = Some(now);
-                let left = incident
-                    .members
-                    .iter()
-                    .filter(|member| member.is_in_trouble());
-                followers.extend(left.map(|member| member.key.clone()));
-            }
-        }
-        self.release(&followers);
-        let ended = self
-            .incidents
-            .iter()
-            .filter(|incident| !incident.is_open())
-            .count();
-        if ended > MOST_UNTOLD_ENDINGS
-            && let Some(oldest) = self
-                .incidents
-                .iter()
-                .position(|incident| !incident.is_open())
-        {
-            self.incidents.remove(oldest);
-        }
+        let left_behind = self.incidents.close_what_is_over(now);
+        self.release(&left_behind);
     }
 
     /// Lets the next failure of these watches be a new incident, unless they are still part of one.
     fn release(&mut self, keys: &[WatchKey]) {
-        if keys.is_empty() {
-            return;
-        }
-        let troubled = self.keys_in_trouble();
-        for key in keys.iter().filter(|key| !troubled.contains(key)) {
-            if let Some(track) = self.tracks.get_mut(key) {
+        for key in keys {
+            if !self.incidents.has_failing(key)
+                && let Some(track) = self.tracks.get_mut(key)
+            {
                 track.end_trouble();
             }
         }
     }
 
+    fn forget_what_nobody_is_owed(&mut self, silences: &Silences) {
+        let unheard_of = self
+            .incidents
+            .all()
+            .filter(|incident| incident.is_unheard_of());
+        let mut excess = unheard_of.count().saturating_sub(MOST_UNTOLD_ENDINGS);
+        self.incidents.retain(|incident| {
+            if excess > 0 && incident.is_unheard_of() {
+                excess -= 1;
+                return false;
+            }
+            !incident.was_silenced_away(silences)
+        });
+    }
+
     /// A warning is over only after several clean runs, which its track must count.
     fn forget_if_blank(&mut self, key: &WatchKey) {
-        let is_warned_of = self.open_incident(&Topic::Warning(key.clone())).is_some();
+        let is_warned_of = self.incidents.open(&Topic::Warning(key.clone())).is_some();
         if !is_warned_of && self.tracks.get(key).is_some_and(Track::is_blank) {
             self.tracks.remove(key);
         }
-    }
-
-    fn keys_in_trouble(&self) -> BTreeSet<WatchKey> {
-        let open = self.incidents.iter().filter(|incident| incident.is_open());
-        let members = open.flat_map(|incident| &incident.members);
-        let failing = members
-            .filter(|member| member.is_in_trouble() && member.condition >= Condition::Intermittent);
-        failing.map(|member| member.key.clone()).collect()
-    }
-
-    fn open_incident(&mut self, topic: &Topic) -> Option<&mut Incident> {
-        self.incidents
-            .iter_mut()
-            .find(|incident| incident.is_open() && incident.topic == *topic)
     }
 
     fn track(&mut self, look: &Look) -> &mut Track {

@@ -44,7 +44,7 @@ pub(super) enum Outcome {
 }
 
 /// All the trouble of one topic is one incident.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Topic {
     Failure(WatchKey),

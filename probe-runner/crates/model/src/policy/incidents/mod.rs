@@ -16,6 +16,7 @@ mod census;
 mod incident;
 mod ledger;
 mod look;
+mod register;
 mod silence;
 #[cfg(test)]
 mod tests;

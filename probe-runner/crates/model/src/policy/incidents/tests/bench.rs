@@ -124,11 +124,15 @@ impl Bench {
 
     /// The ledger goes through JSON, since every command is a new process.
     pub fn tell(&mut self) -> String {
-        let mut told = Vec::new();
-        for (notice, incident) in self.ledger.due(&self.rules, &self.silences, self.now) {
-            self.ledger.mark_told(&incident.id, self.now);
-            told.push(describe(notice, &incident));
-        }
+        let due = self.ledger.due(&self.rules, &self.silences, self.now);
+        self.ledger.mark_told(
+            due.iter().map(|(_, incident)| incident.id.as_str()),
+            self.now,
+        );
+        let told: Vec<_> = due
+            .iter()
+            .map(|(notice, incident)| describe(*notice, incident))
+            .collect();
         self.ledger = serde_json::from_value(json!(self.ledger)).unwrap();
         told.join("; ")
     }

@@ -134,3 +134,27 @@ fn a_mistake_that_hid_the_aim_is_ended_by_the_next_pass() {
     assert_eq!(bench.run(probe("large", Reason::Config)), "failing large");
     assert_eq!(bench.run(large(Ok)), "end large");
 }
+
+#[test]
+fn a_model_that_stays_broken_does_not_hide_anothers_next_outage() {
+    let mut bench = Bench::default();
+    assert_eq!(
+        bench.run(request("old", Deadline, Source::File, "retired", 10)),
+        "failing old"
+    );
+    assert_eq!(bench.run(large(Deadline)), "");
+    assert_eq!(bench.run(large(Ok)), "");
+    bench.wait(HOUR * 2);
+    assert_eq!(bench.run(large(Deadline)), "change old+large");
+}
+
+#[test]
+fn every_recovery_of_a_large_suite_is_told() {
+    let mut bench = Bench::default();
+    for reason in [ExitCode, Ok] {
+        for number in 0..1500 {
+            bench.fold(job(&number.to_string(), reason), None);
+        }
+        assert_eq!(bench.tell().split("; ").count(), 1500);
+    }
+}

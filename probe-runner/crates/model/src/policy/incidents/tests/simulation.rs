@@ -281,7 +281,7 @@ impl World {
         if !self.is_channel_down {
             for (notice, incident) in due {
                 self.hear(notice, &incident);
-                ledger.mark_told(&incident.id, self.now);
+                ledger.mark_told([incident.id.as_str()], self.now);
             }
             for episode in self.episodes.values() {
                 assert!(
