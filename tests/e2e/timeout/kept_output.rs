@@ -59,14 +59,31 @@ fn it_is_kept_wherever_cron_lines_send_it() {
 }
 
 #[test]
-fn a_file_for_stdout_alone_is_still_a_file() {
-    let script = r#""$PR" timeout --name dump 5 sh -c 'test -f /dev/stdout' >dump"#;
-    Sandbox::new().sh(script).exits(0);
+fn a_log_is_still_a_file_and_its_earlier_lines_are_not_the_jobs() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log", "fatal: from last week\n");
+    let job = "sh -c 'test -f /dev/stdout && echo one; echo two >>log; echo three; false'";
+    sandbox
+        .sh(&format!(r#""$PR" timeout --name job 5 {job} >>log 2>&1"#))
+        .exits(1);
+    assert_eq!(
+        sandbox.last_record()["output"]["stderr"],
+        "one\ntwo\nthree\n"
+    );
 }
 
 #[test]
-fn a_daemon_goes_on_writing_to_the_log() {
-    let sandbox = Sandbox::new();
+fn a_file_for_stdout_alone_is_the_jobs_product() {
+    let sandbox = with_backup("");
+    sandbox
+        .sh(r#""$PR" timeout --name dump 5 ./backup >dump"#)
+        .exits(1);
+    assert!(!sandbox.has_stored("private-listing"));
+}
+
+#[test]
+fn a_daemon_goes_on_writing_to_a_log_that_is_relayed() {
+    let sandbox = Sandbox::with_config("jobs.start.expect.not_matches = 'Traceback'");
     let daemon = "import os, time
 if os.fork(): os.wait(); os._exit(0)
 os.setsid()
@@ -79,6 +96,17 @@ print('later')";
         .exits(0);
     sandbox.write("go", "");
     wait_until("the daemon's line", || sandbox.read("log") == "later\n");
+}
+
+#[test]
+fn a_failed_command_probe_is_searched_for_credentials_too() {
+    let sandbox = Sandbox::new();
+    sandbox.write("key", "ghp_fromafile0123456789abc");
+    sandbox
+        .run("run -- sh -c 'cat key; false'")
+        .exits(2)
+        .never_says("fromafile");
+    assert!(!sandbox.has_stored("fromafile"));
 }
 
 #[test]

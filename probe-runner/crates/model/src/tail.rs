@@ -7,7 +7,7 @@ use crate::text::cut;
 
 const KEPT: usize = 4 << 10;
 /// This much is held, so that a secret is recognised even if it began, or was named, before the part that is kept.
-const HELD: usize = 32 << 10;
+pub const HELD: usize = 32 << 10;
 
 #[derive(Default)]
 pub struct Tails {

@@ -1,21 +1,18 @@
 //! Of all that a failed program printed, one line is most likely to say why.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use crate::kind::Kind;
 use crate::reason::Reason;
 use crate::record::{Output, Record};
 use crate::redact::{Redactor, find};
 use crate::text::cut;
+use crate::text::escape::without_colours;
 
 /// An error that is further from the end than this was probably survived.
 const LINES_READ: usize = 20;
 const LONGEST: usize = 300;
 
 /// These name a cause, and so beat a later line that only says that something failed.
-const CAUSES: &[&str] = &[
+const NAMED_CAUSES: &[&str] = &[
     "no space left",
     "quota exceeded",
     "permission denied",
@@ -28,11 +25,8 @@ const CAUSES: &[&str] = &[
     "too many open files",
     "unreachable",
     "could not resolve",
-    "error:",
-    "exception:",
-    "fatal",
-    "panic",
 ];
+const ERROR_LABELS: &[&str] = &["error:", "exception:", "fatal", "panic"];
 const COMPLAINTS: &[&str] = &[
     "error",
     "exception",
@@ -48,9 +42,8 @@ const COMPLAINTS: &[&str] = &[
     "失败",
     "异常",
 ];
-
-static COLOURS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"\x1b\[[0-9;?]*[A-Za-z]").expect("the pattern is valid"));
+/// A line of a log gives its level within this many words, after the time.
+const WORDS_TO_LEVEL: usize = 4;
 
 impl Record {
     /// Gives the line of its output that best explains its failure, if its summary leaves that open.
@@ -77,6 +70,15 @@ impl Record {
         in_output(&self.output)
     }
 
+    /// Gives the words of its telling line that name a well-known cause.
+    pub fn named_cause(&self) -> Option<&'static str> {
+        let line = self.telling_line()?.to_lowercase();
+        NAMED_CAUSES
+            .iter()
+            .copied()
+            .find(|cause| line.contains(cause))
+    }
+
     /// Gives the summary, with the telling line after it.
     pub fn cause(&self) -> String {
         match self.telling_line() {
@@ -100,29 +102,54 @@ impl Record {
 }
 
 fn in_output(output: &Output) -> Option<String> {
-    let mut lines = last_lines(&output.stderr);
-    lines.extend(last_lines(&output.stdout));
-    let with_any = |words: &[&str]| {
-        lines.iter().find(|line| {
-            let line = line.to_lowercase();
-            words.iter().any(|word| line.contains(word))
-        })
+    let stderr = lines_from_last(&output.stderr);
+    let stdout = lines_from_last(&output.stdout);
+    let line = match complaint_in(&stderr).or_else(|| logged_error_in(&stdout)) {
+        Some(line) => line,
+        None if !stderr.is_empty() => &stderr[0],
+        // A long stdout may be the job's data, which must not go to a chat.
+        None if output.truncated => with_any(stdout.get(..1)?, NAMED_CAUSES)?,
+        None => complaint_in(&stdout).or(stdout.first())?,
     };
-    let line = with_any(CAUSES)
-        .or_else(|| with_any(COMPLAINTS))
-        .or(lines.first())?;
-    // A probe's output was searched only for the secrets that we loaded, and this line may leave the machine.
+    // This line may leave the machine, and an old record was searched only for the secrets that we loaded.
     let mut redactor = Redactor::default();
     redactor.extend(find::in_output(line));
     Some(cut::chars_with_ellipsis(&redactor.line(line), LONGEST).into_owned())
 }
 
-/// The last comes first. A progress bar draws each of its lines over the one before.
-fn last_lines(text: &str) -> Vec<String> {
-    text.rsplit(['\n', '\r'])
-        .map(|line| COLOURS.replace_all(line, "").trim().to_owned())
-        .filter(|line| line.contains(char::is_alphanumeric))
+fn complaint_in(lines: &[String]) -> Option<&String> {
+    let last = &lines[..lines.len().min(LINES_READ)];
+    let ranks = [NAMED_CAUSES, ERROR_LABELS, COMPLAINTS];
+    let near_the_end = ranks.into_iter().find_map(|words| with_any(last, words));
+    near_the_end.or_else(|| with_any(lines, NAMED_CAUSES))
+}
+
+fn logged_error_in(lines: &[String]) -> Option<&String> {
+    let is_level = |word: &str| {
+        matches!(
+            word.trim_matches(['[', ']', ':']),
+            "ERROR" | "FATAL" | "CRITICAL"
+        )
+    };
+    lines
+        .iter()
         .take(LINES_READ)
+        .find(|line| line.split_whitespace().take(WORDS_TO_LEVEL).any(is_level))
+}
+
+fn with_any<'a>(lines: &'a [String], words: &[&str]) -> Option<&'a String> {
+    lines.iter().find(|line| {
+        let line = line.to_lowercase();
+        words.iter().any(|word| line.contains(word))
+    })
+}
+
+/// A progress bar draws each of its lines over the one before.
+fn lines_from_last(text: &str) -> Vec<String> {
+    without_colours(text)
+        .rsplit(['\n', '\r'])
+        .map(|line| line.trim().to_owned())
+        .filter(|line| line.contains(char::is_alphanumeric))
         .collect()
 }
 
@@ -161,6 +188,11 @@ mod tests {
                 "\x1b[31mupload failed\x1b[0m\n----\n",
                 "upload failed",
             ),
+            (
+                "7,connection refused\n",
+                "lock is held by pid 7\n",
+                "lock is held by pid 7",
+            ),
             ("10%\r20%\r30%", "", "30%"),
             ("抓取失败\n结束\n", "", "抓取失败"),
             (
@@ -172,5 +204,24 @@ mod tests {
             assert_eq!(line_of(stdout, stderr).as_deref(), Some(expected));
         }
         assert_eq!(line_of("\n", ""), None);
+    }
+
+    #[test]
+    fn a_cause_is_found_behind_many_lines_that_say_nothing() {
+        let stderr = format!("No space left on device\n{}", "removed a file\n".repeat(40));
+        assert_eq!(line_of("", &stderr).unwrap(), "No space left on device");
+    }
+
+    #[test]
+    fn data_on_a_long_stdout_is_not_quoted() {
+        let stdout = "INSERT INTO users VALUES (7, 'payment failed');\n".to_owned();
+        assert_eq!(
+            in_output(&Output {
+                stdout,
+                truncated: true,
+                ..Output::default()
+            }),
+            None
+        );
     }
 }

@@ -11,7 +11,7 @@ use model::finding::Finding;
 use model::observation::Observation;
 use model::reason::Reason;
 use model::record::{Cleanup, Output};
-use model::redact::Redactor;
+use model::redact::{Redactor, find};
 use model::sleep_log::SleepLog;
 use probes::built_in;
 use probes::task::{AnyTask, Briefing};
@@ -239,6 +239,9 @@ impl<'a> ProbeListener<'a> {
             stderr: self.stderr.text(),
             truncated: self.stdout.is_truncated() || self.stderr.is_truncated(),
         };
+        if !self.is_built_in && !seen.reason().succeeded() {
+            mask_unknown_credentials(&mut seen.output);
+        }
         note_processes(&mut seen, outcome);
         if let (Some(process), Some(remote)) = (&mut seen.process, self.gathered.remote) {
             process.exit_code = remote.exit_code;
@@ -251,6 +254,15 @@ impl<'a> ProbeListener<'a> {
             seen,
             answer: self.gathered.answer,
         }
+    }
+}
+
+/// A user's command may print secrets that we never loaded, and a failure's output goes to every channel.
+fn mask_unknown_credentials(output: &mut Output) {
+    for text in [&mut output.stdout, &mut output.stderr] {
+        let mut redactor = Redactor::default();
+        redactor.extend(find::in_output(text));
+        *text = redactor.text(text);
     }
 }
 

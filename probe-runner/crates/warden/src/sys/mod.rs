@@ -50,6 +50,7 @@ pub(crate) use dispositions::{block_all_signals, restore_default, was_ignored};
 pub(crate) use fork::{EmptyGroup, SingleThread};
 pub(crate) use helper_process::HelperProcess;
 pub(crate) use metadata::{are_on_one_device, is_pipe_or_socket};
+pub(crate) use platform::path_of;
 pub(crate) use platform::{adopt_orphans, is_fed_by_pipe, last_sleep, move_bulk, time_awake};
 pub(crate) use reap::{Reaped, reap, reap_any};
 pub(crate) use signal_names::rare_fatal_signals;

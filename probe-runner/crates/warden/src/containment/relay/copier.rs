@@ -6,11 +6,10 @@ use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::Duration;
 
-use model::expect::Stream;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 
-use super::drain::Leftover;
-use super::tap::Tap;
+use super::drain::JobPipe;
+use super::tap::StreamTap;
 use crate::sys;
 
 const CHUNK: usize = 128 << 10;
@@ -33,12 +32,6 @@ pub struct Destination {
     /// If its reader leaves, that is for good.
     pub can_lose_its_reader: bool,
     pub is_regular_file: bool,
-}
-
-/// What passes is fed to `tap` as this stream.
-pub struct StreamTap {
-    pub stream: Stream,
-    pub tap: Tap,
 }
 
 pub struct Copier {
@@ -95,9 +88,9 @@ impl Copier {
 
     /// Gives the job's pipe back, since a survivor may hold its other end. If the reader has gone, dropping the pipe
     /// tells the job so, as the caller's own would have.
-    pub fn run(mut self) -> io::Result<Option<Leftover>> {
+    pub fn run(mut self) -> io::Result<Option<JobPipe>> {
         let Err(error) = self.pass_on_all() else {
-            return self.into_leftover().map(Some);
+            return self.into_job_pipe().map(Some);
         };
         let has_reader_gone = matches!(
             error.kind(),
@@ -111,12 +104,12 @@ impl Copier {
         Ok(None)
     }
 
-    fn into_leftover(self) -> io::Result<Leftover> {
+    fn into_job_pipe(self) -> io::Result<JobPipe> {
         if let Some(error) = self.file_error {
             return Err(error);
         }
         let destination = self.destination;
-        Ok(Leftover {
+        Ok(JobPipe {
             pipe: self.from_job,
             file: destination.is_regular_file.then_some(destination.file),
         })
@@ -198,8 +191,8 @@ impl Copier {
             Err(error) if error.kind() == ErrorKind::WouldBlock => 0,
             Err(error) => return Err(error),
         };
-        if let Some(StreamTap { stream, tap }) = &self.tap {
-            tap.feed(*stream, &self.buffer[..count]);
+        if let Some(tap) = &self.tap {
+            tap.feed(&self.buffer[..count]);
         }
         Ok(Taken::Bytes(count))
     }

@@ -13,22 +13,23 @@ use crate::sys::{HelperProcess, Launch, Pid, Redirection};
 pub const ROLE: &str = "__drain";
 
 /// This is a pipe that the job had, and that a survivor may still write to.
-pub struct Leftover {
+pub struct JobPipe {
     pub pipe: PipeReader,
     /// The caller's file goes on getting the output. A pipe or a terminal must not be held, and gets no more.
     pub file: Option<Arc<File>>,
 }
 
-impl Leftover {
-    /// Says whether anybody can still write to the pipe, and does not wait.
-    pub fn is_in_use(&self) -> bool {
+impl JobPipe {
+    /// Says whether anybody can still write to the pipe, and does not wait. Finding out takes a byte, which is passed on.
+    pub fn test_for_writer(&self) -> bool {
         let mut byte = [0];
-        match (&self.pipe).read(&mut byte) {
-            Ok(0) => return false,
-            Ok(_) => drop(self.file.as_deref().map(|mut file| file.write(&byte))),
-            Err(_) => {}
+        let Ok(count) = (&self.pipe).read(&mut byte) else {
+            return true;
+        };
+        if let Some(mut file) = self.file.as_deref() {
+            let _ = file.write_all(&byte[..count]);
         }
-        true
+        count > 0
     }
 
     /// Starts the helper, which ends when the last writer of the pipe does.

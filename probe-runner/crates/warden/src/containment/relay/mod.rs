@@ -2,6 +2,7 @@
 
 mod copier;
 pub mod drain;
+mod log_file;
 mod relays;
 mod tap;
 

@@ -1,7 +1,8 @@
 //! Each place that a job's output leads to may need a relay, which runs in a thread of its own.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{self, File};
 use std::io::{self, IsTerminal, PipeWriter};
+use std::os::fd::RawFd;
 use std::os::unix::fs::FileTypeExt;
 use std::pin::pin;
 use std::sync::Arc;
@@ -13,9 +14,9 @@ use nix::libc::{STDERR_FILENO, STDIN_FILENO, STDOUT_FILENO};
 use nix::sys::socket::{setsockopt, sockopt};
 use tokio::sync::oneshot;
 
-use super::copier::{Copier, Destination, LARGEST_PIPE, StreamTap};
-use super::drain::Leftover;
-use super::tap::Tap;
+use super::copier::{Copier, Destination, LARGEST_PIPE};
+use super::drain::JobPipe;
+use super::tap::{StreamTap, Tap};
 use crate::containment::protocol::TaskStreams;
 use crate::sys::{self, InheritedWriter};
 
@@ -35,7 +36,7 @@ pub enum CallersPipes {
 pub struct Relays {
     /// Closing these tells each relay that the job is over.
     job_alive: Vec<PipeWriter>,
-    results: Vec<oneshot::Receiver<io::Result<Option<Leftover>>>>,
+    results: Vec<oneshot::Receiver<io::Result<Option<JobPipe>>>>,
     destinations: Vec<Arc<File>>,
 }
 
@@ -46,11 +47,10 @@ impl Relays {
         let mut relays = Self::default();
         let mut streams = TaskStreams::default();
         let mut writers = sys::inherited_writers();
-        let stderr = writers
-            .iter()
-            .find(|writer| writer.number == STDERR_FILENO)
-            .map(|writer| writer.metadata.clone());
-        writers.retain(|writer| needs_relay(writer, pipes, tap, stderr.as_ref()));
+        if !tap.checks {
+            tap.follow_logs(&writers);
+        }
+        writers.retain(|writer| needs_relay(writer, pipes, tap));
         while !writers.is_empty() && relays.results.len() < sys::MOST_DESCRIPTORS {
             let first = writers.remove(0);
             // One relay serves all descriptors that lead to the same place, which keeps their order.
@@ -58,14 +58,14 @@ impl Relays {
             for other in writers.extract_if(.., |other| other.leads_to(&first.metadata)) {
                 numbers.push(other.number);
             }
-            let stream_tap = stream_tap(&first, tap);
+            let stream_tap = stream_tap(&first, &numbers, tap);
             streams.add(numbers, relays.add(first, stream_tap)?);
         }
         Ok((relays, streams))
     }
 
     /// Resolves when all that the job wrote is the caller's. It gives the pipes that survivors may still write to.
-    pub async fn finish(self) -> io::Result<Vec<Leftover>> {
+    pub async fn finish(self) -> io::Result<Vec<JobPipe>> {
         drop(self.job_alive);
         let mut all_finished = pin!(join_all(self.results));
         let results =
@@ -109,41 +109,38 @@ impl Relays {
     }
 }
 
-fn needs_relay(
-    writer: &InheritedWriter,
-    pipes: CallersPipes,
-    tap: &Tap,
-    stderr: Option<&Metadata>,
-) -> bool {
+fn needs_relay(writer: &InheritedWriter, pipes: CallersPipes, tap: &Tap) -> bool {
     let is_relayed_pipe =
         pipes == CallersPipes::Relayed && sys::is_pipe_or_socket(&writer.metadata);
+    let is_thrown_away = || fs::metadata("/dev/null").is_ok_and(|null| writer.leads_to(&null));
     match writer.number {
         STDIN_FILENO => false,
         STDOUT_FILENO | STDERR_FILENO => {
-            is_relayed_pipe || tap.checks || (tap.keeps_tails && is_a_log(writer, stderr))
+            is_relayed_pipe || tap.checks || (tap.keeps_tails && is_thrown_away())
         }
         // The job may mean to read from a readable one too, and a pipe of ours could not stand in for that.
         _ => is_relayed_pipe && !writer.is_readable,
     }
 }
 
-/// A file that is opened afresh for stdout alone is the job's product, in which it may have to seek.
-fn is_a_log(writer: &InheritedWriter, stderr: Option<&Metadata>) -> bool {
-    if writer.metadata.is_file() {
-        return writer.appends || stderr.is_some_and(|stderr| writer.leads_to(stderr));
-    }
-    fs::metadata("/dev/null").is_ok_and(|null| writer.leads_to(&null))
-}
-
-fn stream_tap(writer: &InheritedWriter, tap: &Tap) -> Option<StreamTap> {
+/// `numbers` are all the descriptors that the relay serves.
+fn stream_tap(writer: &InheritedWriter, numbers: &[RawFd], tap: &Tap) -> Option<StreamTap> {
     let stream = match writer.number {
         STDOUT_FILENO => Stream::Stdout,
         STDERR_FILENO => Stream::Stderr,
         _ => return None,
     };
-    let mut tap = tap.clone();
-    tap.keeps_tails &= !writer.file.is_terminal();
-    (tap.checks || tap.keeps_tails).then_some(StreamTap { stream, tap })
+    let tail = if numbers.contains(&STDERR_FILENO) {
+        Stream::Stderr
+    } else {
+        Stream::Stdout
+    };
+    let is_kept = tap.keeps_tails && !writer.file.is_terminal();
+    (tap.checks || is_kept).then(|| StreamTap {
+        tap: tap.clone(),
+        stream,
+        tail: is_kept.then_some(tail),
+    })
 }
 
 /// Each destination is a pipe or a socket or neither, so both ways are tried.

@@ -1,9 +1,12 @@
-//! The relays of stdout and stderr feed one tap, each from a thread of its own.
+//! A tap sees a job's output, to check it and to keep its end. Each relay feeds it from a thread of its own.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use model::expect::{Checker, Stream};
 use model::tail::Tails;
+
+use super::log_file::LogFile;
+use crate::sys::InheritedWriter;
 
 /// This is what has been made of a job's output.
 #[derive(Default)]
@@ -11,6 +14,7 @@ pub struct Tapped {
     /// There is one if the job's `expect` reads any output.
     pub checker: Option<Checker>,
     pub tails: Tails,
+    logs: Vec<LogFile>,
 }
 
 #[derive(Clone)]
@@ -20,34 +24,59 @@ pub struct Tap {
     pub(super) keeps_tails: bool,
 }
 
+/// This is one relay's way into the tap.
+pub struct StreamTap {
+    pub tap: Tap,
+    /// It is checked as this stream.
+    pub stream: Stream,
+    /// Its end is kept as this one, if it is kept.
+    pub tail: Option<Stream>,
+}
+
 impl Tap {
     pub fn new(checker: Option<Checker>, keeps_tails: bool) -> Self {
-        let checks = checker.is_some();
-        let tails = Tails::default();
         Self {
-            tapped: Arc::new(Mutex::new(Tapped { checker, tails })),
-            checks,
+            checks: checker.is_some(),
+            tapped: Arc::new(Mutex::new(Tapped {
+                checker,
+                ..Tapped::default()
+            })),
             keeps_tails,
         }
     }
 
-    pub(super) fn feed(&self, stream: Stream, bytes: &[u8]) {
-        let Ok(mut tapped) = self.tapped.lock() else {
-            return;
-        };
-        if let Some(checker) = &mut tapped.checker {
-            checker.feed(stream, bytes);
-        }
+    /// Notes where the job's output will begin in the files that it is handed as they are.
+    pub(super) fn follow_logs(&self, writers: &[InheritedWriter]) {
         if self.keeps_tails {
-            tapped.tails.push(stream, bytes);
+            self.tapped().logs = LogFile::among(writers);
         }
     }
 
     /// Takes it all back, even from a relay that is still stuck on a slow reader.
     pub fn take(self) -> Tapped {
-        match self.tapped.lock() {
-            Ok(mut tapped) => std::mem::take(&mut tapped),
-            Err(_) => Tapped::default(),
+        let mut tapped = std::mem::take(&mut *self.tapped());
+        for log in &tapped.logs {
+            // A log that we may not read leaves the record with no output.
+            tapped
+                .tails
+                .push(log.stream, &log.read_end().unwrap_or_default());
+        }
+        tapped
+    }
+
+    fn tapped(&self) -> MutexGuard<'_, Tapped> {
+        self.tapped.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl StreamTap {
+    pub fn feed(&self, bytes: &[u8]) {
+        let mut tapped = self.tap.tapped();
+        if let Some(checker) = &mut tapped.checker {
+            checker.feed(self.stream, bytes);
+        }
+        if let Some(tail) = self.tail {
+            tapped.tails.push(tail, bytes);
         }
     }
 }

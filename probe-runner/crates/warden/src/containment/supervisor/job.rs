@@ -16,7 +16,7 @@ use super::supervise::Supervised;
 use super::wardens::Wardens;
 use crate::containment::outcome::{Ending, Fault, Outcome};
 use crate::containment::protocol::TaskStreams;
-use crate::containment::relay::drain::Leftover;
+use crate::containment::relay::drain::JobPipe;
 use crate::containment::relay::{Relays, Tap, Tapped};
 use crate::services::timer::sleep_until;
 use crate::sys::Exit;
@@ -35,7 +35,7 @@ pub struct JobOutcome {
 /// This is how the wait for the reader of a job's last output ended.
 enum Handover {
     /// The caller has all the output. Survivors may still write to these pipes.
-    Finished(io::Result<Vec<Leftover>>),
+    Finished(io::Result<Vec<JobPipe>>),
     /// We stopped waiting for this reason, and the rest is dropped.
     GivenUp(Ending),
 }
@@ -120,11 +120,11 @@ impl Wardens {
     /// Gives a reader to each pipe that a survivor still holds.
     fn drain_later_output(
         &self,
-        pipes: io::Result<Vec<Leftover>>,
+        pipes: io::Result<Vec<JobPipe>>,
         outcome: &mut Outcome,
     ) -> io::Result<()> {
         for pipe in &pipes? {
-            if !pipe.is_in_use() {
+            if !pipe.test_for_writer() {
                 continue;
             }
             // Where orphans cannot be adopted, this is the only sign of one that got away.

@@ -1,8 +1,10 @@
 //! Linux can close many descriptors at once, resize a pipe, and move a pipe's pages to another.
 
+use std::fs::File;
 use std::io;
 use std::ops::RangeInclusive;
 use std::os::fd::{AsFd, AsRawFd, RawFd};
+use std::path::PathBuf;
 
 use nix::fcntl::{FcntlArg, SpliceFFlags, fcntl, splice};
 
@@ -46,4 +48,10 @@ pub fn move_bulk(from: impl AsFd, to: impl AsFd, least: usize) -> Option<io::Res
         SpliceFFlags::SPLICE_F_NONBLOCK,
     );
     Some(moved.map_err(Into::into))
+}
+
+/// Gives a path by which an open file can be opened again, with other access.
+#[expect(clippy::unnecessary_wraps, reason = "it can fail on macOS")]
+pub fn path_of(file: &File) -> io::Result<PathBuf> {
+    Ok(format!("{DESCRIPTOR_FOLDER}/{}", file.as_raw_fd()).into())
 }
