@@ -82,6 +82,7 @@ fn a_mistake_in_what_a_probe_relies_on_disables_it() {
     for configuration in [
         "[probes.it]\nkind = 'llm'\n[providers.p]\nmodle = 'm'",
         "prxy = 'none'\n[probes.it]\nkind = 'command'\ncommand = 'touch ~/ran'",
+        "retention=90d\n[probes.it]\nkind = 'command'\ncommand = 'touch ~/ran'",
     ] {
         assert_disabled(configuration, "run it", 3);
     }

@@ -9,6 +9,7 @@ use model::kind::Kind;
 use model::limits::Limits;
 use model::recipe::Recipe;
 use model::values::CommandLine;
+use model::watch::Source;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use warden::sys::Launch;
@@ -44,7 +45,8 @@ impl ProbeKind for Command {
         let mut recipe = Recipe::new(self.work(resolver), limits);
         resolver.note_secrets_in_command(&self.command.0);
         recipe.doubt = resolver.unfilled_variable(&self.command.0, &self.env);
-        recipe.aim = resolver.aim_of_command(self.env.values().chain(&self.command.0));
+        let texts = self.env.values().chain(&self.command.0);
+        recipe.aim = resolver.aim_of_command(texts.map(String::as_str), Source::File);
         recipe
     }
 }
@@ -58,8 +60,12 @@ impl Command {
             .map(|word| word.to_string_lossy())
             .collect();
         resolver.note_secrets_in_command(&words);
+        let aim = resolver.aim_of_command(words.iter().map(AsRef::as_ref), Source::Caller);
         let limits = resolver.limits(Limits::once(USUAL_TIMEOUT), &SharedSettings::default());
-        Recipe::new(Ok(Work::command(launch, None).expecting(expect)), limits)
+        Recipe {
+            aim,
+            ..Recipe::new(Ok(Work::command(launch, None).expecting(expect)), limits)
+        }
     }
 
     fn work(&self, resolver: &mut Resolver) -> Result<Work, Failure> {

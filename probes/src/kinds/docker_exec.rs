@@ -50,7 +50,7 @@ impl ProbeKind for DockerExec {
         let mut recipe = Recipe::new(self.work(resolver), limits);
         resolver.note_secrets_in_command(&self.command.0);
         recipe.doubt = resolver.unfilled_variable(&self.command.0, &self.env);
-        recipe.aim = match resolver.aim_of_command(self.env.values()) {
+        recipe.aim = match resolver.aim_of_variables_in(self.env.values().map(String::as_str)) {
             Some(aim) => Some(narrowed(aim, &self.container)),
             None => Some(aim_at_place(&self.container, Source::File)),
         };

@@ -1,15 +1,29 @@
 //! A probe's aim is what it tests. No secret is part of it, so that a new key changes nothing.
 
+use std::collections::BTreeSet;
+
 use model::address;
 use model::provider::Provider;
 use model::provider::size::Size;
 use model::redact::{Redactor, find};
-use model::variables::Variables;
+use model::variables::{Reference, Variables};
 use model::watch::{Aim, ProviderSite, Source};
 use url::Url;
 use warden::id;
 
 use super::resolver::Resolver;
+
+/// A variable whose name ends in one of these says where a command goes.
+const PLACES: [&str; 8] = [
+    "host",
+    "hostname",
+    "stage",
+    "env",
+    "environment",
+    "cluster",
+    "namespace",
+    "region",
+];
 
 /// Gives the aim of a probe that looks at something with no address, such as a file or a container.
 pub fn aim_at_place(place: &str, source: Source) -> Aim {
@@ -71,49 +85,117 @@ impl Resolver<'_> {
         })
     }
 
-    /// A command is aimed at the first address that a variable in these texts holds, if any does.
-    pub fn aim_of_command<'t>(&self, texts: impl IntoIterator<Item = &'t String>) -> Option<Aim> {
-        let mut names = texts.into_iter().flat_map(|text| variables_named_in(text));
-        names.find_map(|name| {
-            let value = self.variables().get(name)?;
-            // A proxy or a webhook is a means, and not what is tested.
-            if name.to_ascii_lowercase().ends_with("proxy") || find::is_secret(name, &value) {
-                return None;
-            }
-            let url = address::parse(&value).ok()?;
-            let aim = self.aim_at_url(&format!("${{{name}}}"), &url);
-            // The variable may never have been filled in by us, and so be unknown to the redactor.
-            Some(Aim {
-                address: address::origin(&url),
-                ..aim
-            })
+    /// A command is aimed at what its variables say of where to go: addresses, hosts and stages.
+    pub fn aim_of_variables_in<'t>(&self, texts: impl IntoIterator<Item = &'t str>) -> Option<Aim> {
+        let names: BTreeSet<_> = texts.into_iter().flat_map(variables_named_in).collect();
+        names
+            .into_iter()
+            .filter_map(|name| self.aim_of_variable(name))
+            .reduce(joined)
+    }
+
+    /// With no such variable, it is aimed at the origins of the addresses in it. Their paths often hold a date.
+    pub fn aim_of_command<'t>(
+        &self,
+        texts: impl IntoIterator<Item = &'t str> + Clone,
+        source: Source,
+    ) -> Option<Aim> {
+        self.aim_of_variables_in(texts.clone()).or_else(|| {
+            let words = texts
+                .into_iter()
+                .flat_map(|text| text.split([' ', '"', '\'', '=']));
+            let origins =
+                words.filter_map(|word| Some(address::origin(&address::parse(word).ok()?)));
+            origins
+                .map(|origin| aim_at_place(&origin, source))
+                .reduce(joined)
         })
     }
 
+    fn aim_of_variable(&self, name: &str) -> Option<Aim> {
+        let value = self.variables().get(name)?;
+        let last_word = name.rsplit('_').next()?.to_ascii_lowercase();
+        // A proxy or a webhook is a means, and not what is tested.
+        if last_word == "proxy" || find::is_secret(name, &value) {
+            return None;
+        }
+        if let Ok(url) = address::parse(&value) {
+            let aim = self.aim_at_url(&format!("${{{name}}}"), &url);
+            // The variable may never have been filled in by us, and so be unknown to the redactor.
+            return Some(Aim {
+                address: shown_in_part(&address::origin(&url), &url, &aim.id),
+                ..aim
+            });
+        }
+        PLACES.contains(&last_word.as_str()).then(|| Aim {
+            definition: fingerprint(&[name]),
+            address: self.redactor.line(&value),
+            ..aim_at_place(&value, self.source_of(name, &value))
+        })
+    }
+
+    /// Only a variable's name shows that a part of a path is a key. A tenant's id looks just as random.
     fn aim_at_url(&self, written: &str, url: &Url) -> Aim {
         let mut keys = Redactor::default();
-        keys.extend(find::in_text(url.as_str()));
         let mut source = Source::File;
-        for reference in Variables::references(written) {
-            let Some(value) = self.variables().get(reference.name) else {
+        for Reference { name, .. } in Variables::references(written) {
+            let Some(value) = self.variables().get(name) else {
                 continue;
             };
-            keys.extend(find::in_value(reference.name, &value));
-            if self.variables().in_file(reference.name) != Some(&value) {
+            if find::is_secret(name, &value) {
+                keys.extend(find::in_value(name, &value));
+            }
+            if self.source_of(name, &value) == Source::Caller {
                 source = Source::Caller;
             }
         }
         let origin = address::origin(url);
         let path = url.path().trim_end_matches('/');
+        let id = fingerprint(&[&origin, &keys.text(path)]);
+        keys.extend(find::in_text(url.as_str()));
         let written = written.split('?').next().unwrap_or_default();
+        let shown = format!("{origin}{}", keys.text(&self.redactor.text(path)));
         Aim {
-            id: fingerprint(&[&origin, &keys.text(path)]),
-            definition: fingerprint(&[&keys.text(written)]),
-            ..aim_at_place(
-                &format!("{origin}{}", keys.text(&self.redactor.text(path))),
-                source,
-            )
+            definition: fingerprint(&[written]),
+            address: shown_in_part(&shown, url, &id),
+            id,
+            ..aim_at_place("", source)
         }
+    }
+
+    fn source_of(&self, variable: &str, value: &str) -> Source {
+        if self.variables().in_file(variable) == Some(value) {
+            Source::File
+        } else {
+            Source::Caller
+        }
+    }
+}
+
+/// Where a part of an address is hidden, a few letters of its id tell it from others that are shown alike.
+fn shown_in_part(shown: &str, url: &Url, id: &str) -> String {
+    if shown.ends_with(url.path().trim_end_matches('/')) {
+        shown.to_owned()
+    } else {
+        format!("{shown} #{}", &id[id.len() - 4..])
+    }
+}
+
+#[expect(
+    clippy::needless_pass_by_value,
+    reason = "`reduce` passes both by value"
+)]
+fn joined(first: Aim, second: Aim) -> Aim {
+    Aim {
+        id: fingerprint(&[&first.id, &second.id]),
+        definition: fingerprint(&[&first.definition, &second.definition]),
+        source: if first.source == second.source {
+            first.source
+        } else {
+            Source::Caller
+        },
+        address: format!("{}, {}", first.address, second.address),
+        ..first
     }
 }
 

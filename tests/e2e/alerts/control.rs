@@ -102,3 +102,27 @@ fn a_new_channel_hears_of_what_is_wrong_and_not_of_what_was() {
     rig.play("run b", ".");
     rig.heard(&["alert job"]);
 }
+
+#[test]
+fn a_job_that_a_disabled_probe_blocks_is_told_once() {
+    let rig =
+        Rig::new(&(PROBES.replacen("kind", "enabled = false, kind", 1) + "jobs.job.needs = ['a']"));
+    rig.play(JOB, "xxx");
+    rig.heard(&["alert job"]).saying("it needs a");
+    rig.play(JOB, ".");
+    rig.heard(&["recovery job"]);
+}
+
+#[test]
+fn after_a_silence_the_last_word_is_what_holds_now() {
+    let rig = Rig::new("");
+    rig.play(JOB, "x");
+    rig.run("silence --for 1h");
+    rig.play(JOB, ".x");
+    rig.run("silence --end");
+    let told = rig.messages()[1]["text"].to_string();
+    assert!(
+        told.find("RECOVERED").unwrap() < told.find("FAILING").unwrap(),
+        "{told}"
+    );
+}

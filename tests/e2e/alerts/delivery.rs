@@ -126,3 +126,13 @@ fn with_a_damaged_store_every_failure_is_told() {
     rig.play("run a", "x.x");
     rig.heard(&["alert a", "alert a"]);
 }
+
+#[test]
+fn a_ledger_that_cannot_be_understood_is_started_afresh() {
+    let rig = Rig::new("");
+    rig.play(JOB, "x");
+    let damage = "UPDATE state SET json = replace(json, 'failing', 'later') WHERE topic = 'ledger'";
+    rig.sandbox.database().execute(damage, []).unwrap();
+    rig.play(JOB, "xx.");
+    rig.heard(&["alert job", "alert job", "recovery job"]);
+}

@@ -4,7 +4,7 @@ use serde_json::json;
 use simulator::{Reply, Simulator, wire};
 
 use super::rig::{JOB, PROBES, Rig};
-use crate::support::{Guard, Switch, provider_chain, serve};
+use crate::support::{Guard, Switch, provider_chain, serve, serve_by_model};
 
 /// It asks the guard at its argument or in its environment, and dies of an error as an SDK's user would.
 const CLIENT: &str = r#"#!/usr/bin/python3
@@ -37,7 +37,7 @@ fn jobs_that_one_need_blocks_join_its_incident() {
     for number in 1..=7 {
         rig.play(&format!("timeout --name j{number} 5 true"), "x");
     }
-    rig.heard(&["alert a+j1"]).saying("Stopped by this: j1");
+    rig.heard(&["alert a+j1"]).saying("It has also hit: j1");
     rig.play("timeout --name j2 5 true", ".");
     rig.heard(&["recovery a+j2+j1+j3+j4+j5+j6+j7"])
         .saying("not passed since: j1, j3");
@@ -135,4 +135,32 @@ fn many_processes_at_once_tell_each_failure_once() {
                 .collect::<Vec<_>>()
         );
     }
+}
+
+#[test]
+fn a_guarded_job_that_survives_a_failed_call_has_its_own_cause_told() {
+    let server = overloaded_until(&Switch::default());
+    let rig = Rig::new(&(provider_chain(&server, &["m"]) + "guard.backoff = ['1ms']"));
+    rig.sandbox.script("client", CLIENT);
+    rig.run("guard --provider p0 --name job -- sh -c './client; echo cp: No space left on device >&2; false'");
+    let all: Vec<_> = rig
+        .messages()
+        .iter()
+        .map(|message| message["text"].to_string())
+        .collect();
+    assert!(all.concat().contains("FAILING job since"), "{all:?}");
+    rig.saying("No space left on device");
+}
+
+#[test]
+fn a_new_cause_on_a_provider_comes_first_with_its_own_advice() {
+    let server = serve_by_model();
+    let probes = "probes.one = { kind = 'llm', backoff = ['1ms'] }\nprobes.two = { kind = 'llm', model = 'http-401' }";
+    let rig = Rig::new(&(provider_chain(&server, &["http-503"]) + probes));
+    rig.run("run one");
+    rig.run("run two");
+    rig.heard(&["alert one", "alert two+one"])
+        .saying("NOW FAILING two")
+        .saying("STILL FAILING one")
+        .saying("Next: The key");
 }

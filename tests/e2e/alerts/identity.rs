@@ -3,7 +3,7 @@
 use simulator::{Reply, Simulator};
 
 use super::rig::{CHANNEL, JOB, PROBES, Rig, accepting};
-use crate::support::{Finished, origin, provider_chain, serve, serve_by_model};
+use crate::support::{Finished, name_case, origin, provider_chain, serve, serve_by_model};
 
 const API: &str = "probes.api = { kind = 'http', url = '${BASE_URL}/health' }\n";
 
@@ -220,4 +220,66 @@ fn a_mistake_in_a_table_is_ended_by_the_next_pass() {
     rig.heard(&["alert api", "recovery api"])
         .run("status")
         .exits(0);
+}
+
+#[test]
+fn a_job_or_a_command_has_a_watch_for_each_place_that_it_goes_to() {
+    let probe = "probes.db = { kind = 'command', env.AT = '${DB_HOST}', command = 'echo $AT | grep -v prod', after = 1 }";
+    for line in [
+        "BASE_URL=http://$at.test \"$PR\" timeout --name job 5 sh -c 'echo $BASE_URL | grep -v prod'",
+        "\"$PR\" timeout --name job 5 sh -c 'echo $0 | grep -v prod' http://$at.test/$(date +%N)",
+        "DB_HOST=$at.internal \"$PR\" run db",
+    ] {
+        name_case(line);
+        let rig = Rig::new(probe);
+        rig.sandbox.sh(&format!(
+            "for at in prod staging prod staging; do {line}; done"
+        ));
+        assert_eq!(rig.messages().len(), 1);
+        rig.run("status").exits(2);
+    }
+}
+
+#[test]
+fn two_tenants_are_two_watches_though_their_ids_look_like_keys() {
+    let server = serve(|request| {
+        Reply::whole(
+            if request.path.contains("/a0") {
+                500
+            } else {
+                200
+            },
+            &[],
+            "",
+        )
+    });
+    let rig = Rig::new(API);
+    for tenant in ["a0", "a0", "b0"] {
+        run_at(
+            &rig,
+            &format!(
+                "{}/{tenant}123456789abcdef0123456789abcdef",
+                origin(&server)
+            ),
+            "run api",
+        );
+    }
+    rig.heard(&["alert api"]).saying("[redacted]/health #");
+}
+
+#[test]
+fn a_mistake_during_an_incident_ends_when_it_is_mended() {
+    let server = failing_in_production();
+    let with_key = |key: &str| {
+        format!(
+            "probes.api = {{ kind = 'http', {key} = '{}/prod' }}",
+            origin(&server)
+        )
+    };
+    let rig = Rig::new("");
+    for key in ["url", "urll", "url"] {
+        rig.configure(&with_key(key));
+        rig.play("run api", "..");
+    }
+    rig.heard(&["alert api", "alert api", "lifted api"]);
 }

@@ -3,7 +3,7 @@
 use simulator::Reply;
 
 use super::rig::{Rig, accepting};
-use crate::support::{Sandbox, Switch, read_from_repository, serve};
+use crate::support::{Sandbox, Switch, column, read_from_repository, serve};
 
 const FIXTURE: &str = "format-1-outages";
 
@@ -36,7 +36,10 @@ fn told_outages_are_not_told_again_and_an_untold_one_is() {
     healed.turn_on();
     rig.play("run --all", "..");
     let recovered = rig.messages().remove(1);
-    assert_eq!(recovered["event"], "recovery");
-    assert_eq!(recovered["probes"].as_array().unwrap().len(), 3);
+    assert_eq!(
+        column(&recovered["probes"], "probe"),
+        ["large-context", "told", "untold"]
+    );
+    assert_eq!(column(&recovered["probes"], "event"), ["recovery"; 3]);
     assert_eq!(rig.messages().len(), 2);
 }

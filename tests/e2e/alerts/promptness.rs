@@ -148,3 +148,19 @@ fn on_change_says_nothing_except_for_the_alert_and_the_recovery() {
         .collect();
     assert_eq!(first_words, ["", "", "FAILING", "", "RECOVERED", ""]);
 }
+
+#[test]
+fn a_cause_that_the_output_names_is_new_though_the_exit_code_is_the_same() {
+    let rig = Rig::new("");
+    for line in [
+        "a: No space left on device",
+        "b: No space left on device",
+        "Permission denied",
+    ] {
+        rig.run(&format!(
+            "timeout --name job 5 sh -c 'echo {line} >&2; false'"
+        ));
+    }
+    rig.heard(&["alert job", "alert job"])
+        .saying("Permission denied");
+}

@@ -101,7 +101,7 @@ impl Record {
     }
 }
 
-fn in_output(output: &Output) -> Option<String> {
+pub(crate) fn in_output(output: &Output) -> Option<String> {
     let stderr = lines_from_last(&output.stderr);
     let stdout = lines_from_last(&output.stdout);
     let line = match complaint_in(&stderr).or_else(|| logged_error_in(&stdout)) {

@@ -80,6 +80,15 @@ pub struct WatchKey {
     pub aim: Option<String>,
 }
 
+impl WatchKey {
+    pub fn without_aim(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            aim: None,
+        }
+    }
+}
+
 impl Watch {
     pub fn key(&self, name: &str) -> WatchKey {
         WatchKey {

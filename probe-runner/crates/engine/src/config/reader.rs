@@ -26,7 +26,7 @@ pub fn read(source: &SourceFile) -> Config {
         mistakes: Vec::new(),
     };
     if let Ok(root) = DeTable::parse(source.text) {
-        return reader.read(Outline::of(root.into_inner()));
+        return reader.read(Outline::of(root.into_inner()), None);
     }
     let repaired = match syntax::repair(source.text) {
         Ok(repaired) => repaired,
@@ -37,7 +37,7 @@ pub fn read(source: &SourceFile) -> Config {
     for table in repaired.unparsed {
         outline.add_unparsed(table);
     }
-    reader.read(outline)
+    reader.read(outline, repaired.top_level_mistake)
 }
 
 struct Reader<'a> {
@@ -46,9 +46,9 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn read(mut self, mut outline: Outline) -> Config {
+    fn read(mut self, mut outline: Outline, in_top_level_syntax: Option<Mistake>) -> Config {
         let top_level = read_valid_keys::<TopLevel>(&outline.top_level, &START_OF_FILE);
-        let top_level_mistake = self.note_if_any(top_level.mistake);
+        let top_level_mistake = self.note_if_any(in_top_level_syntax.or(top_level.mistake));
         let probes = self.probes(&outline.take(Section::Probes));
         let providers = self.providers(&outline.take(Section::Providers));
         let jobs = self.jobs(&outline.take(Section::Jobs), &probes);

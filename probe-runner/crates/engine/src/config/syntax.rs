@@ -13,6 +13,8 @@ pub struct Repaired {
     /// The tables that do not parse are blanked out, so that all else keeps its place.
     pub text: String,
     pub unparsed: Vec<UnparsedTable>,
+    /// This is the first line that was blanked out among the top level's own settings.
+    pub top_level_mistake: Option<Mistake>,
 }
 
 pub struct UnparsedTable {
@@ -32,18 +34,40 @@ pub struct TableLocation {
 pub fn repair(text: &str) -> Result<Repaired, Mistake> {
     let mut text = text.to_owned();
     let mut unparsed = Vec::new();
+    let mut in_top_level = Vec::new();
     while let Some(mistake) = first_mistake(&text) {
-        if unparsed.len() == MOST_REPAIRS {
+        if unparsed.len() + in_top_level.len() == MOST_REPAIRS {
             return Err(mistake);
         }
         let blamed = mistake.start.and_then(|start| table_to_blame(&text, start));
-        let Some(location) = blamed else {
+        if let Some(location) = blamed {
+            blank_out(&mut text, location.extent.clone());
+            unparsed.push(UnparsedTable { location, mistake });
+        } else if let Some(line) = mistake.start.and_then(|start| setting_around(&text, start)) {
+            blank_out(&mut text, line);
+            in_top_level.push(mistake);
+        } else {
             return Err(mistake);
-        };
-        blank_out(&mut text, location.extent.clone());
-        unparsed.push(UnparsedTable { location, mistake });
+        }
     }
-    Ok(Repaired { text, unparsed })
+    Ok(Repaired {
+        text,
+        unparsed,
+        top_level_mistake: in_top_level.into_iter().next(),
+    })
+}
+
+/// Any other line outside a table could be a dotted key that gates a job, so only these can be left out.
+fn setting_around(text: &str, offset: usize) -> Option<Place> {
+    let start = text
+        .get(..offset)?
+        .rfind('\n')
+        .map_or(0, |newline| newline + 1);
+    let line = text[start..].lines().next()?;
+    let is_setting = ["env_file", "proxy", "retention"]
+        .iter()
+        .any(|key| line.trim_start().starts_with(key));
+    is_setting.then_some(start..start + line.len())
 }
 
 fn first_mistake(text: &str) -> Option<Mistake> {

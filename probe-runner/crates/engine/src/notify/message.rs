@@ -1,5 +1,6 @@
 //! One message holds everything that is due at one moment.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use model::policy::incidents::{Condition, Notice};
@@ -23,7 +24,10 @@ const TEST: &str = "This is a test. Alerts will arrive here.";
 /// `news` must not be empty, and the most urgent must come first.
 pub fn about(news: &[News], longest_text: usize) -> Content {
     let most_urgent = &news[0];
-    let lines: Vec<_> = news.iter().flat_map(wording::lines).collect();
+    let lines: Vec<_> = in_order_of_telling(news)
+        .into_iter()
+        .flat_map(wording::lines)
+        .collect();
     let text = text_of(&lines, wording::next_step(most_urgent), longest_text);
     let items = news
         .iter()
@@ -59,6 +63,25 @@ pub fn test() -> Content {
         host: host(),
         now: clock::now(),
     }
+}
+
+/// The most urgent comes first, except that the last word on a name must be the one that holds now.
+fn in_order_of_telling(news: &[News]) -> Vec<&News> {
+    let open = news.iter().filter(|news| news.notice != Notice::End);
+    let in_trouble: HashSet<_> = open
+        .flat_map(|news| &news.items)
+        .map(|item| &item.name)
+        .collect();
+    let is_outdated = |news: &News| {
+        news.notice == Notice::End
+            && news
+                .items
+                .iter()
+                .any(|item| in_trouble.contains(&item.name))
+    };
+    let mut ordered: Vec<_> = news.iter().collect();
+    ordered.sort_by_cached_key(|news| !is_outdated(news));
+    ordered
 }
 
 fn payload_of(news: &News, item: &Item) -> Value {

@@ -4,6 +4,7 @@
 //! channel, `news` and `wording` make a message of what is due, and `notifier` takes it to each `channel`.
 
 mod channel;
+mod feed;
 mod message;
 mod news;
 mod notifier;

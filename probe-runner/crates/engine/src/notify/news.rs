@@ -1,5 +1,7 @@
 //! A piece of news is what one channel is to be told of one incident, with the records that show it.
 
+use std::collections::HashSet;
+
 use model::policy::guard::GuardCall;
 use model::policy::incidents::{Condition, Ending, Incident, Member, Notice};
 use model::record::Record;
@@ -40,7 +42,7 @@ pub enum Event {
     Alert,
     Reminder,
     Recovery,
-    /// It is no longer overdue or offline, but it has not passed.
+    /// It has not passed, but is no longer overdue, offline or kept from running by a mistake.
     Lifted,
     Unchecked,
     /// What stopped it is over, and it has not passed since.
@@ -54,6 +56,12 @@ impl News {
         unstored: &[Record],
         database: Option<&Database>,
     ) -> Result<Self, store::Error> {
+        let principals: HashSet<_> = incident.principals().map(|member| &member.key).collect();
+        let newsworthy: HashSet<_> = incident
+            .newsworthy()
+            .into_iter()
+            .map(|member| &member.key)
+            .collect();
         let mut items = Vec::new();
         for member in &incident.members {
             if incident.is_open() && !member.is_in_trouble() {
@@ -65,10 +73,10 @@ impl News {
             let is_guard_call = failure.as_ref().and_then(GuardCall::of).is_some();
             items.push(Item {
                 name: member.key.name.clone(),
-                event: event_of(member, notice),
+                event: event_of(member, notice, newsworthy.contains(&member.key)),
                 condition: member.condition,
                 since: member.since,
-                is_principal: incident.is_principal(member),
+                is_principal: principals.contains(&member.key),
                 pass: find(member.pass_id())?,
                 fallback_tokens: match database {
                     Some(database) if is_guard_call => {
@@ -111,13 +119,14 @@ pub fn find_record(
     database.map_or(Ok(None), |database| database.record(id))
 }
 
-fn event_of(member: &Member, notice: Notice) -> Event {
+fn event_of(member: &Member, notice: Notice, is_newsworthy: bool) -> Event {
     match (&member.ending, notice) {
         (Some(Ending::Passed { .. }), _) => Event::Recovery,
         (Some(Ending::Lifted), _) => Event::Lifted,
         (Some(Ending::Unchecked), _) => Event::Unchecked,
-        (None, Notice::Alert | Notice::Change) => Event::Alert,
-        (None, Notice::Reminder) => Event::Reminder,
+        (None, Notice::Alert) => Event::Alert,
+        (None, Notice::Change) if is_newsworthy => Event::Alert,
+        (None, Notice::Change | Notice::Reminder) => Event::Reminder,
         (None, Notice::End) => Event::Pending,
     }
 }

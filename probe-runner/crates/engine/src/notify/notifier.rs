@@ -24,8 +24,10 @@ use crate::events::Warning;
 use crate::planner::Planner;
 use crate::supervised::ProbeExecutor;
 
-/// We wait this long for another process that is telling the same channel.
-pub(super) const TURN_LIMIT: Duration = Duration::from_secs(4);
+/// We wait this long for another process that is telling the same channel, which is enough for its delivery.
+pub(super) const TURN_LIMIT: Duration = DELIVERY_LIMIT.saturating_add(Duration::from_millis(500));
+/// The wait and our own delivery end within this, which leaves time to kill one that hangs.
+const TELLING_LIMIT: Duration = Duration::from_millis(9500);
 
 pub struct Notifier {
     pub channels: Vec<Channel>,
@@ -180,6 +182,7 @@ async fn serve(executor: &ProbeExecutor<'_>, channel: &Channel, occasion: Arc<Oc
         occasion,
     };
     let lock = LockName::Named(&channel.reader.ledger);
+    let latest_end = Instant::now() + TELLING_LIMIT;
     let mut turn = recorder.claim(lock);
     if turn.is_none() {
         if review.occasion.is_before_work || ask(recorder, &review, Review::look).await.is_idle() {
@@ -196,7 +199,8 @@ async fn serve(executor: &ProbeExecutor<'_>, channel: &Channel, occasion: Arc<Oc
     {
         return;
     }
-    let delivered = deliver(executor, channel, &reviewed.news).await;
+    let give_up = latest_end.min(Instant::now() + DELIVERY_LIMIT);
+    let delivered = deliver(executor, channel, &reviewed.news, give_up).await;
     if delivered > 0 {
         reviewed.news.truncate(delivered);
         recorder
@@ -206,14 +210,18 @@ async fn serve(executor: &ProbeExecutor<'_>, channel: &Channel, occasion: Arc<Oc
 }
 
 /// Says how many pieces of news, from the first, have arrived.
-async fn deliver(executor: &ProbeExecutor<'_>, channel: &Channel, news: &[News]) -> usize {
+async fn deliver(
+    executor: &ProbeExecutor<'_>,
+    channel: &Channel,
+    news: &[News],
+    give_up: Instant,
+) -> usize {
     let format = channel.format();
     let per_message = if format.tracks_incidents() {
         1
     } else {
         news.len()
     };
-    let give_up = Instant::now() + DELIVERY_LIMIT;
     let mut delivered = 0;
     for batch in news.chunks(per_message) {
         let content = message::about(batch, format.longest_text());

@@ -24,9 +24,13 @@ pub async fn on_change(
         reader: reader(config),
         occasion: Arc::new(occasion(config, results)),
     };
-    let _turn = recorder
+    let Some(_turn) = recorder
         .claim_within(LockName::Named(&review.reader.ledger), TURN_LIMIT)
-        .await;
+        .await
+    else {
+        // What is due stays due for the next run.
+        return;
+    };
     let mut reviewed = ask(recorder, &review, Review::settle).await;
     let has_run = |name: &String| results.iter().any(|record| record.probe == *name);
     reviewed

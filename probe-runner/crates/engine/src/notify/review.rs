@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use model::policy::incidents::{Census, Ledger, Listings, Look, Rules, Silences};
 use model::policy::roster::Entry;
-use model::reason::Reason;
+
 use model::record::Record;
 use model::sleep_log::SleepLog;
 use model::time::Millis;
@@ -15,7 +15,8 @@ use model::watch::Source;
 use store::{Database, Scope, Store, StoredLedger};
 use warden::clock;
 
-use super::news::{News, find_record};
+use super::feed::{self, Feed};
+use super::news::News;
 
 /// A new channel learns what is wrong from this many records before the command's own.
 const RECORDS_FOR_NEW_LEDGER: usize = 1000;
@@ -104,42 +105,64 @@ impl Review {
 
     fn look_in(&self, store: &Store, database: &Database) -> Result<Reviewed, store::Error> {
         let occasion = &self.occasion;
+        let config = occasion.config.as_deref();
         let last = database.last_record_position()?;
         let before = database.ledger(&self.reader.ledger)?;
-        let look_back = RECORDS_FOR_NEW_LEDGER + occasion.results.len();
-        let mut stored = before.clone().unwrap_or(StoredLedger {
-            seen: last - i64::try_from(look_back).unwrap_or(last),
-            ledger: Ledger::default(),
-        });
-        let inherited = self.inherit(database, &mut stored.ledger)?;
-        let sleep_log = store.sleep_log();
-        let mut folder = Folder {
+        let StoredLedger { seen, mut ledger } =
+            before.clone().unwrap_or_else(|| self.new_ledger(last));
+        let inherited = self.inherit(database, &mut ledger)?;
+
+        let sleep_log = &store.sleep_log();
+        let unstored = &feed::unstored(store, database, config, &occasion.results)?;
+        let feed = Feed {
+            database,
+            config,
             rules: &self.reader.rules,
-            ledger: &mut stored.ledger,
-            sleep_log: &sleep_log,
-            has_seen_a_kill: false,
+            sleep_log,
+            unstored,
         };
-        folder.fold_stored(database, occasion.config.as_deref(), stored.seen, last)?;
-        let unstored = self.unstored(store, database)?;
-        for record in &unstored {
-            folder.fold(record, find_root(record, &unstored, database)?.as_ref());
-        }
-        if occasion.is_before_work && !folder.has_seen_a_kill {
+        let has_kill = feed.fold_into(&mut ledger, seen, last)?;
+        if occasion.is_before_work && !has_kill {
             return Ok(Reviewed::default());
         }
+        // What is about to run, or has run unrecorded, would seem late.
         if unstored.is_empty() && !occasion.is_before_work {
-            self.take_census(database, &mut stored.ledger, &sleep_log)?;
+            self.take_census(database, &mut ledger, sleep_log)?;
         }
         if before.is_none() {
-            stored.ledger.forget_ended_before(occasion.command_started);
+            ledger.forget_ended_before(occasion.command_started);
         }
-        let silences = database.silences(occasion.config.as_deref())?;
+
+        let news = self.news_in(&mut ledger, database, unstored)?;
+        let has_changed = before.is_none_or(|before| before.ledger != ledger);
+        Ok(Reviewed {
+            news,
+            needs_saving: has_changed || last - seen > LONGEST_LAG,
+            is_ahead_of_store: !unstored.is_empty(),
+            stored: StoredLedger { seen: last, ledger },
+            inherited,
+        })
+    }
+
+    fn new_ledger(&self, last_position: i64) -> StoredLedger {
+        let look_back = RECORDS_FOR_NEW_LEDGER + self.occasion.results.len();
+        StoredLedger {
+            seen: last_position - i64::try_from(look_back).unwrap_or(last_position),
+            ledger: Ledger::default(),
+        }
+    }
+
+    /// The most urgent comes first.
+    fn news_in(
+        &self,
+        ledger: &mut Ledger,
+        database: &Database,
+        unstored: &[Record],
+    ) -> Result<Vec<News>, store::Error> {
+        let silences = database.silences(self.occasion.config.as_deref())?;
         let mut news = Vec::new();
-        for (notice, incident) in stored
-            .ledger
-            .due(&self.reader.rules, &silences, clock::now())
-        {
-            news.push(News::of(notice, &incident, &unstored, Some(database))?);
+        for (notice, incident) in ledger.due(&self.reader.rules, &silences, clock::now()) {
+            news.push(News::of(notice, &incident, unstored, Some(database))?);
         }
         news.sort_by_cached_key(|news| {
             (
@@ -148,16 +171,7 @@ impl Review {
                 news.items[0].name.clone(),
             )
         });
-        stored.seen = last;
-        Ok(Reviewed {
-            needs_saving: before.is_none_or(|before| {
-                before.ledger != stored.ledger || last - before.seen > LONGEST_LAG
-            }),
-            is_ahead_of_store: !unstored.is_empty(),
-            news,
-            stored,
-            inherited,
-        })
+        Ok(news)
     }
 
     /// With no memory of what was told, too many alerts are better than none.
@@ -186,31 +200,6 @@ impl Review {
             is_ahead_of_store: true,
             ..Reviewed::default()
         }
-    }
-
-    /// Gives the results that a locked database has kept in their journals, in the order in which they ended.
-    fn unstored(&self, store: &Store, database: &Database) -> Result<Vec<Record>, store::Error> {
-        let results = &self.occasion.results;
-        let Some(last) = results.iter().max_by_key(|record| record.ended_at()) else {
-            return Ok(Vec::new());
-        };
-        if database.has(&last.id)? {
-            return Ok(Vec::new());
-        }
-        let mut unstored = store.waiting(database);
-        unstored.retain(|record| {
-            record
-                .watch
-                .as_ref()
-                .is_some_and(|watch| watch.config == self.occasion.config)
-        });
-        for record in results {
-            if !database.has(&record.id)? {
-                unstored.push(record.clone());
-            }
-        }
-        unstored.sort_by_key(Record::ended_at);
-        Ok(unstored)
     }
 
     /// Takes over the outages of an earlier format that are this configuration's, and gives their names.
@@ -283,49 +272,6 @@ impl Review {
             },
         );
         Ok(())
-    }
-}
-
-struct Folder<'a> {
-    rules: &'a Rules,
-    ledger: &'a mut Ledger,
-    sleep_log: &'a SleepLog,
-    has_seen_a_kill: bool,
-}
-
-impl Folder<'_> {
-    fn fold_stored(
-        &mut self,
-        database: &Database,
-        config: Option<&str>,
-        after: i64,
-        through: i64,
-    ) -> Result<(), store::Error> {
-        database.each_between(config, after, through, |is_ok, json| {
-            if !is_ok || !self.ledger.is_calm() {
-                let record = Record::from_stored(json)?;
-                self.fold(&record, find_root(&record, &[], database)?.as_ref());
-            }
-            Ok(())
-        })
-    }
-
-    fn fold(&mut self, record: &Record, root: Option<&Record>) {
-        if let Some(look) = Look::of(record, root) {
-            self.has_seen_a_kill |= matches!(record.reason, Reason::Lost | Reason::Interrupted);
-            self.ledger.fold(self.rules, &look, self.sleep_log);
-        }
-    }
-}
-
-fn find_root(
-    record: &Record,
-    unstored: &[Record],
-    database: &Database,
-) -> Result<Option<Record>, store::Error> {
-    match &record.details.caused_by {
-        Some(id) => find_record(id, unstored, Some(database)),
-        None => Ok(None),
     }
 }
 

@@ -20,9 +20,12 @@ pub fn lines(news: &News) -> Vec<String> {
         news.items.iter().partition(|item| item.is_principal);
     let mut lines: Vec<_> = principals.iter().map(|item| line(news, item)).collect();
     for (events, opening) in [
-        (&[Event::Alert, Event::Reminder][..], "Stopped by this"),
+        (&[Event::Alert, Event::Reminder][..], "It has also hit"),
         (&[Event::Recovery], "Passing again"),
-        (&[Event::Pending], "Stopped by this, and not passed since"),
+        (
+            &[Event::Pending],
+            "It also hit these, which have not passed since",
+        ),
     ] {
         let chosen = followers
             .iter()
@@ -54,10 +57,7 @@ pub fn headline(news: &News, item: &Item) -> String {
         Event::Alert => trouble(item, &name, &since),
         Event::Reminder => format!("STILL {}", trouble(item, &name, &since)),
         Event::Recovery => recovery(news, item, &name, &since),
-        Event::Lifted => format!(
-            "NO LONGER {} {name}, though it has not passed",
-            condition_word(item)
-        ),
+        Event::Lifted => format!("NO LONGER {} {name}", condition_word(item)),
         Event::Unchecked => format!("NO LONGER CHECKED {name}, in trouble since {since}"),
         Event::Pending => format!("NOT PASSED {name} since {since}"),
     };
@@ -83,8 +83,10 @@ fn line(news: &News, item: &Item) -> String {
 fn trouble(item: &Item, name: &str, since: &str) -> String {
     let word = condition_word(item);
     match item.condition {
-        Condition::Overdue => format!("{word} {name}, with no run since {since}"),
-        Condition::Flapping => format!("{word} {name}, so no more is told until it settles"),
+        Condition::Overdue => format!("{word} {name}, with no run ended since {since}"),
+        Condition::Flapping => {
+            format!("{word} {name}, so it is told only once a day until it settles")
+        }
         Condition::Intermittent => format!("{word} {name}, failing on and off since {since}"),
         Condition::Warning | Condition::Offline | Condition::Failing => {
             format!("{word} {name} since {since}")
@@ -137,7 +139,10 @@ fn offline_line(news: &News) -> String {
         Notice::End => format!(
             "NO LONGER OFFLINE: this machine had no network from {since}, so it could not check {names}"
         ),
-        _ => format!(
+        Notice::Reminder => {
+            format!("STILL OFFLINE since {since}, so this machine cannot check {names}")
+        }
+        Notice::Alert | Notice::Change => format!(
             "OFFLINE since {since}: this machine has no network, so it cannot check {names}"
         ),
     }

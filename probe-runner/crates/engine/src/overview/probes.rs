@@ -1,6 +1,7 @@
 //! Each name gets a row, or one for each address or model at which it is still checked.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 use std::time::Duration;
 
 use model::kind::Kind;
@@ -109,7 +110,11 @@ impl<'a> ProbeReader<'a> {
             .watches
             .keys()
             .filter(|owner| !self.is_shown(owner.as_ref()));
-        others.flatten().cloned().collect()
+        others
+            .flatten()
+            .filter(|path| Path::new(path).exists())
+            .cloned()
+            .collect()
     }
 
     pub fn silences_that_are_on(&self) -> Vec<(Option<String>, Silence)> {

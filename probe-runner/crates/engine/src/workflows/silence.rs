@@ -104,8 +104,15 @@ fn require_known(names: &[String], config: &Config, database: &Database) -> Resu
         Some(name) => Err(Error::UnknownName {
             name: name.clone(),
             searched: config.searched(),
-            hint: did_you_mean(name, known.iter().map(String::as_str)),
+            hint: did_you_mean(&meant(name, &known), known.iter().map(String::as_str)),
         }),
         None => Ok(()),
     }
+}
+
+/// A provider's calls are silenced under the name that they are recorded with.
+fn meant(name: &str, known: &[String]) -> String {
+    Some(probe_name(name))
+        .filter(|guarded| known.contains(guarded))
+        .unwrap_or_else(|| name.to_owned())
 }

@@ -10,6 +10,7 @@ use model::reason::Reason;
 use model::recipe::Recipe;
 use model::record::Record;
 use model::redact::find;
+use model::watch::Source;
 use probes::kind::KindRules;
 use probes::resolve::{Overrides, Resolver};
 use tokio::sync::oneshot;
@@ -93,7 +94,16 @@ pub fn run_beside(
     if job.keeps_tails {
         note_secrets_of(&job, &mut planner.resolver);
     }
+    let words: Vec<_> = job
+        .command
+        .iter()
+        .map(|word| word.to_string_lossy())
+        .collect();
+    let aim = planner
+        .resolver
+        .aim_of_command(words.iter().map(AsRef::as_ref), Source::Caller);
     let mut recipe = recipe(&config, name, job);
+    recipe.aim = aim;
     recipe.details.provider = guarded_provider.map(str::to_owned);
     let plan = planner.adopt(name, RULES, purpose, recipe);
 

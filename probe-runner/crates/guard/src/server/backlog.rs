@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -11,7 +10,7 @@ use engine::session::Session;
 use model::policy::guard::GuardCall;
 use model::record::Record;
 use tokio::sync::Notify;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::routes::Routes;
@@ -48,11 +47,8 @@ impl Backlog {
     pub async fn keep(&self, session: &Session<'_>, routes: impl Fn() -> Rc<Routes>) {
         let has_unstored = async || self.has_unstored.notified().await;
         let has_untold = async || {
-            tokio::select! {
-                            () = self.has_untold.notified() => {}
-                            // Time alone makes a probe overdue, ends a silence, and lets a failed delivery be tried again.
-            () = sleep(PAUSE_AFTER_FAILURE) => {}
-                        }
+            // Time alone makes a probe overdue, ends a silence, and lets a failed delivery be tried again.
+            let _ = timeout(PAUSE_AFTER_FAILURE, self.has_untold.notified()).await;
         };
         let store = async || session.recorder().commit().await;
         let tell = async || self.tell(session, &routes()).await;

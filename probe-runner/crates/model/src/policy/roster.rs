@@ -138,7 +138,7 @@ impl<'a> Roster<'a> {
         }
     }
 
-    fn is_main(&self, entry: &Entry) -> bool {
+    pub fn is_main(&self, entry: &Entry) -> bool {
         self.main.is_some_and(|main| main.aim == entry.aim)
     }
 }

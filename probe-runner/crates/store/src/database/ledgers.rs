@@ -7,7 +7,7 @@ use rusqlite::params;
 use serde::{Deserialize, Serialize};
 
 use super::connection::{Database, text};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 const LEDGERS: &str = "ledger";
 const SILENCES: &str = "silences";
@@ -27,8 +27,12 @@ pub struct Outage {
 }
 
 impl Database {
+    /// One that cannot be understood is as good as none, so that the channel starts afresh.
     pub fn ledger(&self, name: &str) -> Result<Option<StoredLedger>> {
-        self.state(LEDGERS, name)
+        match self.state(LEDGERS, name) {
+            Err(Error::Json(_)) => Ok(None),
+            read => read,
+        }
     }
 
     /// Saves a ledger, and forgets the outages under `topic` that it has taken over.

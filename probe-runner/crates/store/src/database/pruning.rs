@@ -92,7 +92,10 @@ impl Database {
             self.delete_rows(&REQUESTS, through.request, *before)?,
             self.delete_rows(&BREAKER_EVENTS, through.breaker_event, *before)?,
         ];
-        let sql = "DELETE FROM watch WHERE last_position <= ? AND last_ms < ?";
+        // The last watch of a configured name stays, or one that has stopped would cease to be overdue.
+        let sql = "DELETE FROM watch WHERE last_position <= ? AND last_ms < ? AND (NOT configured OR EXISTS (
+                     SELECT 1 FROM watch AS later WHERE (later.config, later.probe) = (watch.config, watch.probe)
+                     AND later.last_position > watch.last_position))";
         self.connection.execute(sql, [through.record, *before])?;
         Ok(deleted.contains(&MOST_PRUNED))
     }

@@ -7,7 +7,7 @@ use model::policy::roster::Entry;
 use model::reason::{Reason, Status};
 use model::record::Record;
 use model::time::Millis;
-use model::watch::Watch;
+use model::watch::{Source, Watch};
 use rusqlite::{Row, params};
 
 use super::connection::{Database, integer, reason, text};
@@ -16,7 +16,10 @@ use crate::error::Result;
 
 const NOTE_WATCH: &str = "INSERT INTO watch VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT DO UPDATE SET definition = excluded.definition, source = excluded.source,
-    configured = excluded.configured, last_ms = excluded.last_ms, last_position = excluded.last_position";
+    configured = excluded.configured, last_ms = excluded.last_ms, last_position = excluded.last_position
+    RETURNING first_ms";
+/// A name whose address changes with each run keeps only this many of its watches.
+const MOST_WATCHES_OF_NAME: i64 = 200;
 const IS_IN_SCOPE: &str =
     "probe = ?1 AND (config IS NULL OR config = ?2) AND (aim IS NULL OR aim = ?3)";
 
@@ -49,10 +52,11 @@ impl Database {
         if says_nothing || record.reason == Reason::Overlap {
             return Ok(());
         }
-        self.connection
-            .prepare_cached(NOTE_WATCH)?
-            .execute(params![
-                watch.config.as_deref().unwrap_or_default(),
+        let config = watch.config.as_deref().unwrap_or_default();
+        let first_run: Millis = self.value(
+            NOTE_WATCH,
+            params![
+                config,
                 record.probe,
                 watch.aim_id().unwrap_or_default(),
                 watch.aim.as_ref().map(|aim| &aim.definition),
@@ -61,7 +65,18 @@ impl Database {
                 record.started_at.0,
                 record.ended_at(),
                 position,
+            ],
+        )?;
+        if first_run == record.started_at.0 {
+            let sql = "DELETE FROM watch WHERE config = ?1 AND probe = ?2 AND last_position <= (
+                 SELECT last_position FROM watch WHERE config = ?1 AND probe = ?2
+                 ORDER BY last_position DESC LIMIT 1 OFFSET ?3)";
+            self.connection.prepare_cached(sql)?.execute(params![
+                config,
+                record.probe,
+                MOST_WATCHES_OF_NAME
             ])?;
+        }
         Ok(())
     }
 
@@ -113,7 +128,7 @@ fn named_entry(row: &Row) -> Result<(String, Entry)> {
     let entry = Entry {
         aim: row.get(1)?,
         definition: row.get(2)?,
-        source: serde_json::from_str(text(row, 3)?)?,
+        source: serde_json::from_str(text(row, 3)?).unwrap_or(Source::Caller),
         was_configured: row.get(4)?,
         first_run: row.get(5)?,
         last_run: row.get(6)?,

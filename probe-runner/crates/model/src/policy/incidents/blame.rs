@@ -7,6 +7,7 @@ use serde::Deserialize;
 use crate::kind::Kind;
 use crate::policy::guard::failure_text;
 use crate::record::{Output, Record};
+use crate::telling_line;
 use crate::time::{self, Millis};
 
 /// A job that dies of an error does so this soon after it.
@@ -29,28 +30,34 @@ impl FailedJob<'_> {
     /// Says whether it died of a run that failed while it lasted.
     pub fn died_of(&self, call: &Record) -> bool {
         if call.kind != Kind::GUARD {
-            return call.kind == Kind::CALL && self.has_printed(&call.id);
+            let has_printed_id =
+                self.output.stderr.contains(&call.id) || self.output.stdout.contains(&call.id);
+            return call.kind == Kind::CALL && has_printed_id && self.is_just_after(call);
         }
-        let is_own = self.own_guard.is_some() && call.details.provider.as_deref() == self.own_guard;
-        is_own
-            || self.has_printed(&failure_text(call.reason, &call.summary))
-            || self.has_quoted_status_of(call)
-    }
-
-    /// The guard passes a provider's own error on, and SDKs then print its status.
-    fn has_quoted_status_of(&self, call: &Record) -> bool {
-        let Some(Rejection { http_status }) = call.details.evidence_as() else {
-            return false;
+        let Some(line) = telling_line::in_output(self.output) else {
+            let is_own =
+                self.own_guard.is_some() && call.details.provider.as_deref() == self.own_guard;
+            return is_own && self.is_just_after(call);
         };
-        let quotes = ["Error code: ", "HTTP Error ", "HTTP ", "error: ", "Error: "]
-            .map(|words| format!("{words}{http_status}"));
-        let is_recent = time::between(call.ended_at(), self.ended) < DYING_TAKES;
-        is_recent && http_status >= 400 && quotes.iter().any(|quote| self.has_printed(quote))
+        line.contains(&failure_text(call.reason, ""))
+            || (quotes_status_of(call, &line) && self.is_just_after(call))
     }
 
-    fn has_printed(&self, text: &str) -> bool {
-        self.output.stderr.contains(text) || self.output.stdout.contains(text)
+    fn is_just_after(&self, call: &Record) -> bool {
+        time::between(call.ended_at(), self.ended) < DYING_TAKES
     }
+}
+
+/// The guard passes a provider's own error on, and SDKs then print its status.
+fn quotes_status_of(call: &Record, line: &str) -> bool {
+    let Some(Rejection { http_status }) = call.details.evidence_as() else {
+        return false;
+    };
+    let status = http_status.to_string();
+    let mut numbers = line.split(|letter: char| !letter.is_ascii_alphanumeric());
+    http_status >= 400
+        && line.to_lowercase().contains("error")
+        && numbers.any(|number| number == status)
 }
 
 #[cfg(test)]
@@ -63,6 +70,7 @@ mod tests {
         let mut call = Record::begin("id".to_owned(), "guard:ark", Kind::GUARD, 0);
         call.set_reason(Reason::Overloaded);
         call.summary = "HTTP 503".to_owned();
+        call.details.provider = Some("ark".to_owned());
         call.details.add_evidence("http_status", 503);
         for (stderr, ended, expected) in [
             (
@@ -76,7 +84,13 @@ mod tests {
                 false,
             ),
             ("probe-runner guard: overloaded: HTTP 503", 60_000, true),
-            ("copied 503 files; No space left on device", 1000, false),
+            (
+                "Error code: 503, skipping\ncp: No space left on device",
+                1000,
+                false,
+            ),
+            ("", 1000, true),
+            ("", 60_000, false),
         ] {
             let output = &Output {
                 stderr: stderr.to_owned(),
@@ -84,7 +98,7 @@ mod tests {
             };
             let job = FailedJob {
                 output,
-                own_guard: None,
+                own_guard: Some("ark"),
                 ended,
             };
             assert_eq!(job.died_of(&call), expected, "{stderr}");

@@ -27,6 +27,13 @@ pub struct Census<'a> {
     pub now: Millis,
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Late {
+    pub since: Millis,
+    /// It is the watch that its name stands for.
+    pub is_main: bool,
+}
+
 impl Census<'_> {
     /// `last_seen` is for a watch that the store does not list.
     pub(super) fn is_unchecked(&self, key: &WatchKey, last_seen: Millis) -> bool {
@@ -40,18 +47,26 @@ impl Census<'_> {
         presence == Presence::Unchecked
     }
 
-    /// Gives each watch of a name that is late, with the end of its last run.
-    pub(super) fn late(&self, name: &str, listing: Listing) -> Vec<(WatchKey, Millis)> {
+    /// Gives each watch of a name that is late.
+    pub(super) fn late(&self, name: &str, listing: Listing) -> Vec<(WatchKey, Late)> {
         let entries = self.watches.get(name).map_or(&[][..], Vec::as_slice);
         let roster = Roster::new(entries, listing);
-        let key_of = |entry: &Entry| WatchKey {
-            name: name.to_owned(),
-            aim: entry.aim.clone(),
-        };
-        entries
-            .iter()
-            .filter(|entry| roster.presence(entry, self.sleep_log, self.now) == Presence::Overdue)
-            .map(|entry| (key_of(entry), entry.last_run))
-            .collect()
+        let mut late = Vec::new();
+        for entry in entries {
+            if roster.presence(entry, self.sleep_log, self.now) == Presence::Overdue {
+                let key = WatchKey {
+                    name: name.to_owned(),
+                    aim: entry.aim.clone(),
+                };
+                late.push((
+                    key,
+                    Late {
+                        since: entry.last_run,
+                        is_main: roster.is_main(entry),
+                    },
+                ));
+            }
+        }
+        late
     }
 }

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::census::Late;
 use super::look::{Cause, Look, Part, Request, Topic};
 use super::silence::Silences;
 use super::track::{Condition, Trouble};
-use crate::time::{self, HOUR, Millis};
+use crate::time::{self, DAY, HOUR, Millis};
 use crate::watch::WatchKey;
 
 /// Another model that fails this long after those in a provider's incident is news, whatever its cause.
@@ -48,7 +49,7 @@ pub enum Ending {
         record_id: String,
         at: Millis,
     },
-    /// It is no longer overdue, or no longer offline, but it has not passed.
+    /// It has not passed, but is no longer overdue, offline or kept from running by a mistake.
     Lifted,
     Unchecked,
 }
@@ -80,18 +81,22 @@ impl Member {
             record_id: Some(look.record_id.clone()),
             ending: None,
             last_seen: look.ended,
-            cause: look.cause,
+            cause: look.cause.clone(),
             request: look.request.clone(),
             is_traffic: look.is_traffic(),
         }
     }
 
-    pub(super) fn overdue(key: WatchKey, since: Millis, now: Millis) -> Self {
+    pub(super) fn overdue(key: WatchKey, late: Late, now: Millis) -> Self {
         Self {
             key,
-            part: Part::Lead,
+            part: if late.is_main {
+                Part::Lead
+            } else {
+                Part::Follower
+            },
             condition: Condition::Overdue,
-            since,
+            since: late.since,
             record_id: None,
             ending: None,
             last_seen: now,
@@ -107,6 +112,14 @@ impl Member {
 
     pub(super) fn is_in_trouble_as(&self, key: &WatchKey) -> bool {
         self.is_in_trouble() && self.key == *key
+    }
+
+    /// Notes a failure that changes nothing, so that a reminder can quote it.
+    pub(super) fn note_repeat(&mut self, look: &Look) {
+        if self.condition >= Condition::Intermittent {
+            self.record_id = Some(look.record_id.clone());
+            self.last_seen = look.ended;
+        }
     }
 
     pub(super) fn pass_with(&mut self, look: &Look) {
@@ -182,20 +195,29 @@ impl Incident {
         !self.is_open() && !self.was_told()
     }
 
-    /// Gives the members whose end is the incident's: its leads, or all if it has none.
-    pub(super) fn principals(&self) -> impl Iterator<Item = &Member> {
-        let has_lead = self.has_lead();
+    /// Gives the members whose end is the incident's: its leads, or all if none is still checked.
+    pub fn principals(&self) -> impl Iterator<Item = &Member> {
+        let is_checked_lead =
+            |member: &Member| member.part == Part::Lead && member.ending != Some(Ending::Unchecked);
+        let has_lead = self.members.iter().any(is_checked_lead);
         self.members
             .iter()
             .filter(move |member| !has_lead || member.part == Part::Lead)
     }
 
-    pub fn is_principal(&self, member: &Member) -> bool {
-        member.part == Part::Lead || !self.has_lead()
-    }
-
-    fn has_lead(&self) -> bool {
-        self.members.iter().any(|member| member.part == Part::Lead)
+    /// Gives the members that a change is about: those with a cause that was not told, else the last to fail.
+    pub fn newsworthy(&self) -> Vec<&Member> {
+        let in_trouble = || self.principals().filter(|member| member.is_in_trouble());
+        let with_new_cause: Vec<_> = in_trouble()
+            .filter(|member| self.is_untold(member))
+            .collect();
+        if !with_new_cause.is_empty() {
+            return with_new_cause;
+        }
+        let last_seen = in_trouble().map(|member| member.last_seen).max();
+        in_trouble()
+            .filter(|member| Some(member.last_seen) == last_seen)
+            .collect()
     }
 
     /// A warning that keeps jobs from running is as bad as they are.
@@ -209,18 +231,7 @@ impl Incident {
         worst.unwrap_or(Condition::Failing)
     }
 
-    pub(super) fn member_in_trouble(&mut self, key: &WatchKey) -> Option<&mut Member> {
-        self.members
-            .iter_mut()
-            .find(|member| member.is_in_trouble_as(key))
-    }
-
     pub(super) fn enrol(&mut self, mut member: Member) {
-        if std::mem::take(&mut self.is_inherited)
-            && let Some(told) = &mut self.told
-        {
-            told.causes.extend(member.cause);
-        }
         self.has_spread |= self.is_spread_by(&member);
         let Some(known) = self
             .members
@@ -232,13 +243,13 @@ impl Incident {
         };
         if known.is_in_trouble() {
             member.since = known.since;
-            member.cause = member.cause.or(known.cause);
+            member.cause = member.cause.or(known.cause.take());
             member.request = member.request.or(known.request.take());
         }
         *known = member;
     }
 
-    /// One model that stays broken must not hide what later happens to another.
+    /// Neither a model that stays broken nor an old experiment may hide what happens later.
     fn is_spread_by(&self, member: &Member) -> bool {
         let in_trouble = || {
             self.members
@@ -249,31 +260,10 @@ impl Incident {
             |earlier: &Member| time::between(earlier.since, member.since) < SAME_WAVE;
         let is_covered = in_trouble().any(|earlier| {
             earlier.key == member.key
-                || earlier.model() == member.model()
+                || (earlier.part == Part::Lead && earlier.model() == member.model())
                 || is_of_its_wave(earlier)
         });
         matches!(self.topic, Topic::Provider(_)) && member.part == Part::Lead && !is_covered
-    }
-
-    /// Gives the watch of `look` the place that `unaimed` has here, and says which topic then fits.
-    pub(super) fn rename(&mut self, unaimed: &WatchKey, look: &Look) -> Topic {
-        for member in self
-            .members
-            .iter_mut()
-            .filter(|member| member.key == *unaimed)
-        {
-            member.key = look.key.clone();
-        }
-        if self.is_inherited && matches!(look.topic, Topic::Provider(_)) {
-            return look.topic.clone();
-        }
-        let mut topic = self.topic.clone();
-        if let Topic::Failure(key) | Topic::Warning(key) | Topic::Overdue(key) = &mut topic
-            && key == unaimed
-        {
-            key.clone_from(&look.key);
-        }
-        topic
     }
 
     /// Gives what is due, if anything is. `remind` is zero for never.
@@ -295,10 +285,8 @@ impl Incident {
         };
         let has_worsened =
             self.condition() == Condition::Failing && told.condition != Condition::Failing;
-        if has_worsened
-            || self.has_spread
-            || self.causes().any(|cause| !told.causes.contains(&cause))
-        {
+        let has_new_cause = self.members.iter().any(|member| self.is_untold(member));
+        if has_worsened || self.has_spread || has_new_cause {
             return Some(Notice::Change);
         }
         let has_silence_ended = silent_until.is_some_and(|until| told.at < until);
@@ -313,9 +301,10 @@ impl Incident {
             condition = condition.max(earlier.condition);
             causes = earlier.causes;
         }
-        for cause in self.causes() {
-            if !causes.contains(&cause) {
-                causes.push(cause);
+        let in_trouble = self.members.iter().filter(|member| member.is_in_trouble());
+        for cause in in_trouble.filter_map(|member| member.cause.as_ref()) {
+            if !causes.contains(cause) {
+                causes.push(cause.clone());
             }
         }
         self.told = Some(Told {
@@ -332,11 +321,14 @@ impl Incident {
         self.is_unheard_of() && self.principals().all(was_covered)
     }
 
-    fn causes(&self) -> impl Iterator<Item = Cause> {
-        self.members
-            .iter()
-            .filter(|member| member.is_in_trouble())
-            .filter_map(|member| member.cause)
+    fn is_untold(&self, member: &Member) -> bool {
+        let told_causes = || self.told.iter().flat_map(|told| &told.causes);
+        let is_told = |cause| told_causes().any(|told| told.covers(cause));
+        member.is_in_trouble() && member.cause.as_ref().is_some_and(|cause| !is_told(cause))
+    }
+
+    pub(super) fn told_at(&self) -> Option<Millis> {
+        self.told.as_ref().map(|told| told.at)
     }
 
     /// It is held only while all that it is about are silenced.
@@ -354,11 +346,15 @@ impl Incident {
         let has_been_seen_since = |member: &Member| {
             member.is_in_trouble() && (member.last_seen > told.at || told.at > now)
         };
-        let has_more_to_say = match self.condition() {
-            Condition::Failing | Condition::Offline => self.members.iter().any(has_been_seen_since),
-            Condition::Overdue => true,
-            Condition::Warning | Condition::Intermittent | Condition::Flapping => false,
+        let has_failed_again = self.members.iter().any(has_been_seen_since);
+        let (has_more_to_say, wait) = match self.condition() {
+            Condition::Failing | Condition::Offline => (has_failed_again, remind),
+            // What never settles must not stay silent for ever.
+            Condition::Intermittent | Condition::Flapping => (has_failed_again, remind.max(DAY)),
+            // A second address may have been given up on purpose, and there is no way to say so.
+            Condition::Overdue => (self.members[0].part == Part::Lead, remind),
+            Condition::Warning => return false,
         };
-        has_more_to_say && !remind.is_zero() && time::distance(told.at, now) >= remind
+        has_more_to_say && !remind.is_zero() && time::distance(told.at, now) >= wait
     }
 }

@@ -6,17 +6,17 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::census::Census;
+use super::census::{Census, Late};
 use super::incident::{Ending, Incident, Member, Notice};
 use super::look::{Look, Outcome, Topic};
 use super::register::Register;
 use super::silence::Silences;
 use super::track::{Condition, Track, Trouble};
 use crate::reason::Reason;
-use crate::record::Record;
+
 use crate::sleep_log::SleepLog;
 use crate::time::{HOUR, Millis};
-use crate::watch::{Source, Watch, WatchKey};
+use crate::watch::WatchKey;
 
 /// A channel that stays broken is owed no more than this many incidents that came and went meanwhile.
 const MOST_UNTOLD_ENDINGS: usize = 1000;
@@ -36,9 +36,9 @@ pub struct Rules {
 pub struct Ledger {
     /// A watch that is doing well has no track.
     #[serde(with = "pairs")]
-    tracks: BTreeMap<WatchKey, Track>,
+    pub(super) tracks: BTreeMap<WatchKey, Track>,
     /// One that is over stays until that has been told.
-    incidents: Register,
+    pub(super) incidents: Register,
     /// Each of these names should run, has never done so, and was first missed at this time.
     expected: BTreeMap<String, Millis>,
 }
@@ -68,11 +68,11 @@ impl Ledger {
     /// Takes in the next result.
     pub fn fold(&mut self, rules: &Rules, look: &Look, sleep_log: &SleepLog) {
         let may_alert = !look.watch.attended && rules.covers(&look.watch.tags);
-        let has_passed = matches!(look.outcome, Outcome::Pass | Outcome::Warning);
-        if look.outcome == Outcome::Unjudged || !(may_alert || has_passed) {
+        if look.outcome == Outcome::Unjudged || !(may_alert || look.has_passed()) {
             return;
         }
-        self.clarify(look);
+        self.take_over_inherited(look);
+        self.note_mended_set_up(look);
         let threshold = look.threshold(rules.after);
         match look.outcome {
             Outcome::Pass | Outcome::Warning => self.fold_pass(look, threshold, may_alert),
@@ -102,10 +102,10 @@ impl Ledger {
             }
         });
         self.close_what_is_over(census.now);
-        for (key, since) in late {
+        for (key, late) in late {
             let aim = key.aim.as_deref().unwrap_or_default();
-            let id = format!("overdue-{}-{aim}-{since}", key.name);
-            let member = Member::overdue(key.clone(), since, census.now);
+            let id = format!("overdue-{}-{aim}-{}", key.name, late.since);
+            let member = Member::overdue(key.clone(), late, census.now);
             self.incidents.enrol(&Topic::Overdue(key), &id, member);
         }
         self.tracks.retain(|key, track| {
@@ -152,26 +152,6 @@ impl Ledger {
                 .any(|member| member.passed_at() >= Some(moment));
             !incident.is_unheard_of() || incident.is_inherited || has_just_passed
         });
-    }
-
-    /// Takes over an outage from a store that had no watches. `latest` is the last result under its name.
-    pub fn inherit(&mut self, latest: &Record, since: Millis, told_at: Option<Millis>) {
-        let Some(look) = Look::under(Watch::default(), latest) else {
-            return;
-        };
-        let topic = Topic::Failure(look.key.clone());
-        let look = Look { topic, ..look };
-        let trouble = self.track(&look).confirm(&look);
-        self.enrol(&look, Trouble { since, ..trouble });
-        if let Some(incident) = self.incidents.open(&look.topic) {
-            incident.is_inherited = true;
-            if let Some(told_at) = told_at {
-                incident.mark_told(told_at);
-            }
-        }
-        if look.reason.succeeded() {
-            self.fold(&Rules::default(), &look, &SleepLog::default());
-        }
     }
 
     fn fold_pass(&mut self, look: &Look, threshold: usize, may_alert: bool) {
@@ -221,18 +201,25 @@ impl Ledger {
     }
 
     fn fold_failure(&mut self, look: &Look, threshold: usize) {
-        let Some(trouble) = self.track(look).note_failure(look, threshold) else {
-            let incident = self.incidents.open(&look.topic);
-            if let Some(member) =
-                incident.and_then(|incident| incident.member_in_trouble(&look.key))
-            {
-                member.record_id = Some(look.record_id.clone());
-                member.last_seen = look.ended;
-            }
+        let has_recovered = |root: &Look| {
+            self.tracks
+                .get(&root.key)
+                .is_some_and(|track| track.has_passed_since(root.started))
+        };
+        if look.root.as_deref().is_some_and(has_recovered) {
+            return self.fold_failure(&look.without_root(), threshold);
+        }
+        let trouble = self.track(look).note_failure(look, threshold);
+        // A breaker that opens adds nothing to the failures that opened it.
+        let is_aftermath =
+            look.cause.is_none() && look.root.is_none() && self.incidents.has_failing(&look.key);
+        let Some(trouble) = trouble.filter(|_| !is_aftermath) else {
+            self.incidents
+                .change_places_of(&look.key, |member| member.note_repeat(look));
             return;
         };
         // What has cost a job needs no second look.
-        if let Some(root) = &look.root {
+        if let Some(root) = look.root.as_ref().filter(|root| !root.watch.attended) {
             let trouble = match root.outcome {
                 Outcome::Warning => Trouble {
                     condition: Condition::Warning,
@@ -264,29 +251,31 @@ impl Ledger {
             .enrol(&look.topic, &look.record_id, Member::seen_in(look, trouble));
     }
 
-    /// Trouble from when a name had no known aim, as under a mistake, belongs to the next run that has one.
-    fn clarify(&mut self, look: &Look) {
-        let unaimed = WatchKey {
-            aim: None,
-            ..look.key.clone()
-        };
-        let is_stand_in = look.watch.source() == Source::Override && look.watch.configured;
-        let repeats_request = self
-            .incidents
-            .places_of(&unaimed)
-            .any(|(_, member)| member.has_made(look.request.as_ref()));
-        if look.key == unaimed || (is_stand_in && !repeats_request) {
+    /// A mistake may keep a run from having an aim. For that watch, each later run that has one is a pass.
+    fn note_mended_set_up(&mut self, look: &Look) {
+        let unaimed = look.key.without_aim();
+        if look.key == unaimed || !look.is_own_run() {
             return;
         }
-        if let Some(track) = self.tracks.remove(&unaimed)
-            && !self.track(look).is_in_trouble()
-        {
-            *self.track(look) = track;
+        if let Some(track) = self.tracks.get_mut(&unaimed) {
+            track.note_pass(look);
+            if track.is_in_trouble() {
+                return;
+            }
         }
-        self.incidents.rename(&unaimed, look);
+        // If it was failing as well, that incident has the recovery.
+        let has_recovered = look.has_passed() && !self.incidents.has_failing(&look.key);
+        self.incidents.change_places_of(&unaimed, |member| {
+            if has_recovered {
+                member.pass_with(look);
+            } else {
+                member.ending = Some(Ending::Lifted);
+            }
+        });
+        self.forget_if_blank(&unaimed);
     }
 
-    fn find_late(&mut self, rules: &Rules, census: &Census) -> BTreeMap<WatchKey, Millis> {
+    fn find_late(&mut self, rules: &Rules, census: &Census) -> BTreeMap<WatchKey, Late> {
         let mut late = BTreeMap::new();
         let expected_before = std::mem::take(&mut self.expected);
         for (name, listed) in &census.listings.by_name {
@@ -306,7 +295,10 @@ impl Ledger {
                             name: name.clone(),
                             aim: None,
                         },
-                        since,
+                        Late {
+                            since,
+                            is_main: true,
+                        },
                     );
                 }
             }
@@ -353,7 +345,7 @@ impl Ledger {
         }
     }
 
-    fn track(&mut self, look: &Look) -> &mut Track {
+    pub(super) fn track(&mut self, look: &Look) -> &mut Track {
         self.tracks.entry(look.key.clone()).or_default()
     }
 }

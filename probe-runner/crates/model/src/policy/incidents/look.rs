@@ -29,6 +29,8 @@ pub struct Look {
     pub(super) topic: Topic,
     pub(super) part: Part,
     pub(super) cause: Option<Cause>,
+    /// This is its cause if its root turns out not to be to blame.
+    own_cause: Option<Cause>,
     pub(super) request: Option<Request>,
     /// A job failed because this did.
     pub(super) root: Option<Box<Look>>,
@@ -65,12 +67,14 @@ pub enum Part {
 }
 
 /// Each cause is told once in an incident.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Cause {
     /// A provider that is down fails in several ways by turns, and they all call for the same.
     Unavailable,
     Reason(Reason),
+    /// A program's output has named it, as with a full disk.
+    Named(Reason, String),
 }
 
 /// This is what was asked of a provider.
@@ -78,6 +82,16 @@ pub(super) enum Cause {
 pub(super) struct Request {
     pub model: String,
     pub chars: u64,
+}
+
+impl Cause {
+    /// Says whether somebody who knows of this would learn nothing from `later`.
+    pub fn covers(&self, later: &Self) -> bool {
+        match (self, later) {
+            (Self::Named(told, _), Self::Reason(reason)) => told == reason,
+            _ => self == later,
+        }
+    }
 }
 
 impl Look {
@@ -109,13 +123,18 @@ impl Look {
             (_, Some(provider)) if is_providers_doing => Topic::Provider(provider),
             _ => Topic::Failure(key.clone()),
         };
+        let own_cause = match record.named_cause() {
+            Some(words) => Some(Cause::Named(reason, words.to_owned())),
+            None => cause_of(reason, &topic),
+        };
         Some(Self {
             is_conclusive: watch.settled || is_conclusive(reason, record),
             part: match watch.source() {
                 Source::Override => Part::Follower,
                 Source::File | Source::Caller | Source::Client => Part::Lead,
             },
-            cause: cause_of(reason, &topic),
+            cause: own_cause.clone(),
+            own_cause,
             request: request_of(record),
             record_id: record.id.clone(),
             started: record.started_at.0,
@@ -139,7 +158,7 @@ impl Look {
                 self.outcome = root.outcome;
             }
             self.topic = root.topic.clone();
-            self.cause = root.cause;
+            self.cause.clone_from(&root.cause);
             self.root = Some(Box::new(root));
         } else if let Some(provider) = first_provider_of(root) {
             self.topic = Topic::Provider(provider);
@@ -148,6 +167,25 @@ impl Look {
             return;
         }
         self.part = Part::Follower;
+    }
+
+    pub(super) fn without_root(&self) -> Self {
+        Self {
+            topic: Topic::Failure(self.key.clone()),
+            part: Part::Lead,
+            cause: self.own_cause.clone(),
+            root: None,
+            ..self.clone()
+        }
+    }
+
+    pub(super) fn has_passed(&self) -> bool {
+        matches!(self.outcome, Outcome::Pass | Outcome::Warning)
+    }
+
+    /// Says whether it speaks for its name as that is scheduled. Flags define a probe that has no table.
+    pub(super) fn is_own_run(&self) -> bool {
+        self.watch.source() != Source::Override || !self.watch.configured
     }
 
     /// Says how many such failures in a row are trouble. `usual` is the channel's number, if it has one.
@@ -195,12 +233,14 @@ fn is_conclusive(reason: Reason, record: &Record) -> bool {
 }
 
 fn cause_of(reason: Reason, topic: &Topic) -> Option<Cause> {
-    let is_passing =
+    let is_transient =
         reason.size_explains() || matches!(reason, Reason::Connect | Reason::RateLimit);
     match topic {
         // A breaker only follows from the failures that opened it.
         _ if reason == Reason::Blocked => None,
-        Topic::Provider(_) if is_passing && reason != Reason::TooLarge => Some(Cause::Unavailable),
+        Topic::Provider(_) if is_transient && reason != Reason::TooLarge => {
+            Some(Cause::Unavailable)
+        }
         Topic::Provider(_) | Topic::Failure(_) => Some(Cause::Reason(reason)),
         Topic::Warning(_) | Topic::Overdue(_) | Topic::Offline => None,
     }

@@ -14,6 +14,7 @@
 mod blame;
 mod census;
 mod incident;
+mod inheritance;
 mod ledger;
 mod look;
 mod register;

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::incident::{Incident, Member};
-use super::look::{Look, Topic};
+use super::look::Topic;
 use super::track::Condition;
 use crate::time::Millis;
 use crate::watch::WatchKey;
@@ -97,23 +97,6 @@ impl Register {
         self.places_of(key).any(|(incident, member)| {
             incident.is_open() && member.condition >= Condition::Intermittent
         })
-    }
-
-    /// Gives the watch of `look` every place that `unaimed` has.
-    pub fn rename(&mut self, unaimed: &WatchKey, look: &Look) {
-        for number in self.by_member.remove(unaimed).unwrap_or_default() {
-            let incident = &mut self.incidents[number];
-            self.by_member
-                .entry(look.key.clone())
-                .or_default()
-                .insert(number);
-            let topic = incident.rename(unaimed, look);
-            if incident.is_open() && !self.open_by_topic.contains_key(&topic) {
-                self.open_by_topic.remove(&incident.topic);
-                self.open_by_topic.insert(topic.clone(), number);
-                incident.topic = topic;
-            }
-        }
     }
 
     /// Ends each incident whose principals are out of trouble, and gives the followers that it leaves behind.

@@ -9,7 +9,7 @@ use crate::reason::Reason;
 use crate::sleep_log::SleepLog;
 use crate::time::{self, HOUR, Millis};
 
-/// Stray failures and earlier incidents are remembered for this many runs.
+/// Failures and earlier incidents are remembered for this many runs.
 const WINDOW: u64 = 10;
 const FAILURES_IN_WINDOW: usize = 4;
 const INCIDENTS_IN_WINDOW: usize = 3;
@@ -48,8 +48,8 @@ pub(super) struct Track {
     /// This many failures have had the last reason, with no other between.
     failures_with_reason: usize,
     /// These failures have been part of no incident that is over.
-    strays: Vec<Moment>,
-    onsets: Vec<Moment>,
+    recent_failures: Vec<Moment>,
+    incident_starts: Vec<Moment>,
     warnings: Streak,
     clean_runs: usize,
     offline_since: Option<Millis>,
@@ -94,7 +94,7 @@ impl Track {
         self.count_run(look);
         self.passes = Streak::default();
         self.failures.extend(look);
-        self.strays.push(self.moment(look));
+        self.recent_failures.push(self.moment(look));
         if self.last_reason.replace(look.reason) != Some(look.reason) {
             self.failures_with_reason = 0;
         }
@@ -103,8 +103,8 @@ impl Track {
         let is_enough_in_a_row = self.failures.count >= threshold;
         match self.trouble {
             None if is_enough_in_a_row => Some(self.confirm(look)),
-            None if self.strays.len() >= FAILURES_IN_WINDOW.max(threshold) => {
-                Some(self.enter(Condition::Intermittent, self.strays[0].at))
+            None if self.recent_failures.len() >= FAILURES_IN_WINDOW.max(threshold) => {
+                Some(self.enter(Condition::Intermittent, self.recent_failures[0].at))
             }
             None => None,
             Some(Condition::Intermittent | Condition::Flapping)
@@ -127,8 +127,8 @@ impl Track {
         if let Some(condition) = self.trouble {
             return Trouble { condition, since };
         }
-        self.onsets.push(self.moment(look));
-        if self.onsets.len() >= INCIDENTS_IN_WINDOW {
+        self.incident_starts.push(self.moment(look));
+        if self.incident_starts.len() >= INCIDENTS_IN_WINDOW {
             self.enter(Condition::Flapping, since)
         } else {
             self.enter(Condition::Failing, since)
@@ -143,7 +143,7 @@ impl Track {
         if self.trouble == Some(Condition::Failing) {
             self.end_trouble();
         } else if self.is_in_trouble() && self.passes.has_settled(look) {
-            self.onsets.clear();
+            self.incident_starts.clear();
             self.end_trouble();
         }
         if look.outcome == Outcome::Warning {
@@ -180,6 +180,10 @@ impl Track {
         self.clean_runs >= WARNING_LASTS
     }
 
+    pub fn has_passed_since(&self, moment: Millis) -> bool {
+        self.passes.count > 0 && self.passes.since > moment
+    }
+
     pub fn is_in_trouble(&self) -> bool {
         self.trouble.is_some()
     }
@@ -189,13 +193,14 @@ impl Track {
         self.trouble = None;
         self.failures = Streak::default();
         self.last_reason = None;
-        self.strays.clear();
+        self.recent_failures.clear();
     }
 
     /// Says whether it remembers nothing that could still matter.
     pub fn is_blank(&self) -> bool {
-        let has_no_failure =
-            !self.is_in_trouble() && self.strays.is_empty() && self.onsets.is_empty();
+        let has_no_failure = !self.is_in_trouble()
+            && self.recent_failures.is_empty()
+            && self.incident_starts.is_empty();
         has_no_failure && self.warnings.count == 0 && self.offline_since.is_none()
     }
 
@@ -217,8 +222,8 @@ impl Track {
         let is_recent_traffic = |moment: &Moment| {
             look.is_traffic() && time::distance(moment.at, look.started) < TRAFFIC_WINDOW
         };
-        self.strays.retain(is_in_window);
-        self.onsets
-            .retain(|onset| is_in_window(onset) || is_recent_traffic(onset));
+        self.recent_failures.retain(is_in_window);
+        self.incident_starts
+            .retain(|start| is_in_window(start) || is_recent_traffic(start));
     }
 }

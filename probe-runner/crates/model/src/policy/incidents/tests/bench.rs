@@ -23,7 +23,7 @@ pub struct Bench {
     pub rules: Rules,
     pub silences: Silences,
     pub now: Millis,
-    ledger: Ledger,
+    pub ledger: Ledger,
 }
 
 pub fn probe(name: &str, reason: Reason) -> Record {

@@ -1,6 +1,9 @@
 //! What fails for one reason is one incident, and what does not is never hidden by one.
 
-use super::bench::{Bench, MINUTE, job, probe, request, with_watch};
+use std::collections::BTreeMap;
+
+use super::bench::{Bench, MINUTE, job, listings_of, probe, request, with_watch};
+use crate::policy::roster::Listing;
 use crate::reason::Reason::{
     self, Connect, Deadline, ExitCode, Offline, Ok, Quota, ServerError, Slept, Unverified,
 };
@@ -157,4 +160,72 @@ fn every_recovery_of_a_large_suite_is_told() {
         }
         assert_eq!(bench.tell().split("; ").count(), 1500);
     }
+}
+
+#[test]
+fn an_old_experiment_does_not_hide_a_real_outage() {
+    let mut bench = Bench::default();
+    assert_eq!(
+        bench.run(request("large", Deadline, Source::Override, "m", 900_000)),
+        "failing large"
+    );
+    bench.wait(HOUR * 2);
+    assert_eq!(bench.run(large(Deadline)), "change large+large");
+}
+
+#[test]
+fn a_job_is_not_blamed_on_what_has_recovered_since() {
+    let mut bench = Bench::default();
+    let failed = bench.fold(call(ServerError, "m", 10), None);
+    bench.tell();
+    assert_eq!(bench.run(call(Ok, "m", 10)), "end guard");
+    bench.fold(job("nightly", ExitCode), Some(&failed));
+    assert_eq!(bench.tell(), "failing nightly");
+}
+
+#[test]
+fn a_job_that_its_breaker_then_blocks_stays_in_its_incident() {
+    let mut bench = Bench::default();
+    let failed = bench.fold(call(ServerError, "m", 10), None);
+    bench.fold(job("nightly", ExitCode), Some(&failed));
+    assert_eq!(bench.tell(), "failing guard+nightly");
+    assert_eq!(bench.run(job("nightly", Reason::Blocked)), "");
+}
+
+#[test]
+fn jobs_keep_an_incident_open_when_its_lead_is_no_longer_checked() {
+    let mut bench = Bench::default();
+    bench.run_blocked("job", probe("db", Connect));
+    assert_eq!(
+        bench.take_census(&listings_of("db", Listing::Disabled), &BTreeMap::new()),
+        ""
+    );
+    assert_eq!(bench.run(job("job", Ok)), "end db+job");
+}
+
+#[test]
+fn a_caller_that_lacks_a_variable_is_not_hidden_by_one_that_has_it() {
+    let mut bench = Bench::default();
+    let mut told = Vec::new();
+    for _ in 0..6 {
+        told.push(bench.run(probe("large", Reason::Config)));
+        told.push(bench.run(request("large", Ok, Source::Caller, "m", 10)));
+    }
+    assert_eq!(told.concat(), "intermittent large");
+}
+
+#[test]
+fn inherited_outages_on_one_provider_become_one_incident_in_silence() {
+    let second = |reason| request("second", reason, Source::File, "n", 10);
+    let mut bench = Bench::default();
+    for mut latest in [large(Deadline), second(Deadline)] {
+        latest.id.clone_from(&latest.probe);
+        latest.watch = None;
+        bench.ledger.inherit(&latest, 0, Some(0));
+    }
+    bench.wait(HOUR * 2);
+    for record in [large(Deadline), second(Deadline), large(Ok)] {
+        assert_eq!(bench.run(record), "");
+    }
+    assert_eq!(bench.run(second(Ok)), "end large+second");
 }

@@ -168,3 +168,13 @@ fn what_is_disabled_ends_its_incident_and_starts_afresh() {
     );
     assert_eq!(told(&mut bench, job, "x"), "A");
 }
+
+#[test]
+fn what_never_settles_is_told_once_a_day() {
+    let mut bench = Bench::default();
+    assert_eq!(told(&mut bench, job, "x.x.x"), "AEAEF");
+    bench.wait(HOUR * 12);
+    assert_eq!(told(&mut bench, job, ".x"), "  ");
+    bench.wait(HOUR * 12);
+    assert_eq!(told(&mut bench, job, ".x"), "R ");
+}
