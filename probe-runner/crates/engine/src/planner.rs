@@ -129,7 +129,7 @@ impl<'a> Planner<'a> {
         watch.settled = plan.rules.is_settled;
         let is_experiment =
             watch.source() == Source::Override && self.resolver.overrides.are_by_hand;
-        watch.attended |= is_experiment || plan.purpose == Purpose::Awaited;
+        watch.muted |= is_experiment || plan.purpose == Purpose::Awaited;
         watch
     }
 }

@@ -22,9 +22,9 @@ pub struct Watch {
     /// The name had a table in the configuration.
     #[serde(skip_serializing_if = "Not::not")]
     pub configured: bool,
-    /// Somebody was waiting for this result, so its failure pages nobody.
+    /// Its failure pages nobody, since it is disabled or somebody was waiting for it.
     #[serde(skip_serializing_if = "Not::not")]
-    pub attended: bool,
+    pub muted: bool,
     /// A failure of this kind is a fact that a second look would not change.
     #[serde(skip_serializing_if = "Not::not")]
     pub settled: bool,

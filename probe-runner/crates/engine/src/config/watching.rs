@@ -105,7 +105,7 @@ impl Config {
         };
         if let Some(table) = self.watching(name) {
             watch.configured = true;
-            watch.attended = !table.is_enabled;
+            watch.muted = !table.is_enabled;
             watch.after = table.after;
             watch.tags = table.tags.to_vec();
         }

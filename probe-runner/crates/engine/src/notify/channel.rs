@@ -14,7 +14,7 @@ use warden::sys::Launch;
 
 use super::message;
 use super::request::{self, DELIVERY_LIMIT, without_address};
-use super::review::Reader;
+use super::review::Subscription;
 use crate::config::NotifySettings;
 use crate::services::{Account, Content, Format, Post};
 use crate::supervised::ProbeExecutor;
@@ -30,7 +30,7 @@ pub struct Channel {
     pub transport: Result<Transport, Failure>,
     /// It can deliver, but is probably not set up as it was meant to be.
     pub doubt: Option<String>,
-    pub(super) reader: Reader,
+    pub(super) subscription: Subscription,
     last_failure: RefCell<Option<(Instant, Undelivered)>>,
 }
 
@@ -56,7 +56,7 @@ impl Channel {
         resolver: &mut Resolver,
         number: usize,
         settings: &NotifySettings,
-        reader: Reader,
+        subscription: Subscription,
     ) -> Self {
         let mut doubt = None;
         let (sort, mut transport) =
@@ -80,7 +80,7 @@ impl Channel {
             label: format!("[[notify]] {number} ({sort})"),
             transport,
             doubt,
-            reader,
+            subscription,
             last_failure: RefCell::default(),
         }
     }

@@ -1,6 +1,6 @@
 //! The feed gives a ledger the results that it has not seen.
 
-use model::policy::incidents::{Ledger, Look, Rules};
+use model::policy::incidents::{Ledger, Rules, Sighting};
 use model::reason::Reason;
 use model::record::Record;
 use model::sleep_log::SleepLog;
@@ -45,10 +45,10 @@ impl Feed<'_> {
             Some(id) => find_record(id, self.unstored, Some(self.database))?,
             None => None,
         };
-        let Some(look) = Look::of(record, root.as_ref()) else {
+        let Some(sighting) = Sighting::of(record, root.as_ref()) else {
             return Ok(false);
         };
-        ledger.fold(self.rules, &look, self.sleep_log);
+        ledger.fold(self.rules, &sighting, self.sleep_log);
         Ok(matches!(record.reason, Reason::Lost | Reason::Interrupted))
     }
 }

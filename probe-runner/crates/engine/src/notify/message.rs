@@ -13,7 +13,7 @@ use warden::{clock, id};
 
 use super::news::{Item, News};
 use super::wording;
-use crate::services::{Content, Event};
+use crate::services::{Content, Page};
 
 const LONGEST_LINE: usize = 600;
 const SHORTEST_LINE: usize = 70;
@@ -35,7 +35,7 @@ pub fn about(news: &[News], longest_text: usize) -> Content {
     let has_ended = most_urgent.notice == Notice::End;
     Content {
         json: json!({ "event": most_urgent.event(), "host": host(), "text": text, "probes": items.collect::<Vec<_>>() }),
-        event: Event {
+        page: Page {
             incident: most_urgent.incident.clone(),
             summary: lines[0].clone(),
             is_mild: most_urgent.condition == Condition::Warning,
@@ -52,7 +52,7 @@ pub fn test() -> Content {
     let text = format!("{}\n{TEST}", title());
     Content {
         json: json!({ "event": "test", "host": host(), "text": text, "probes": [] }),
-        event: Event {
+        page: Page {
             incident: id::new(),
             summary: TEST.to_owned(),
             is_mild: true,

@@ -1,7 +1,7 @@
 //! People and monitors are told what happened. Nothing here changes a verdict.
 //!
-//! What is to be told is the business of [`model::policy::incidents`]. `review` applies that to the store for one
-//! channel, `news` and `wording` make a message of what is due, and `notifier` takes it to each `channel`.
+//! What is to be told is the business of [`model::policy::incidents`]. `review` applies that for one channel, with
+//! the results that `feed` reads. `news` and `wording` make a message of what is due, and `notifier` takes it to each `channel`.
 
 mod channel;
 mod feed;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use model::policy::guard::GuardCall;
-use model::policy::incidents::{Condition, Ending, Incident, Member, Notice};
+use model::policy::incidents::{Condition, Incident, Member, Notice, Resolution};
 use model::record::Record;
 use model::time::Millis;
 use serde::Serialize;
@@ -23,7 +23,7 @@ pub struct News {
 #[derive(Clone)]
 pub struct Item {
     pub name: String,
-    pub event: Event,
+    pub event: Development,
     pub condition: Condition,
     pub since: Millis,
     /// The incident is about it, and not merely something that it suffers from.
@@ -38,7 +38,7 @@ pub struct Item {
 /// The most urgent comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Event {
+pub enum Development {
     Alert,
     Reminder,
     Recovery,
@@ -97,7 +97,7 @@ impl News {
         })
     }
 
-    pub fn event(&self) -> Event {
+    pub fn event(&self) -> Development {
         self.items[0].event
     }
 }
@@ -119,14 +119,14 @@ pub fn find_record(
     database.map_or(Ok(None), |database| database.record(id))
 }
 
-fn event_of(member: &Member, notice: Notice, is_newsworthy: bool) -> Event {
-    match (&member.ending, notice) {
-        (Some(Ending::Passed { .. }), _) => Event::Recovery,
-        (Some(Ending::Lifted), _) => Event::Lifted,
-        (Some(Ending::Unchecked), _) => Event::Unchecked,
-        (None, Notice::Alert) => Event::Alert,
-        (None, Notice::Change) if is_newsworthy => Event::Alert,
-        (None, Notice::Change | Notice::Reminder) => Event::Reminder,
-        (None, Notice::End) => Event::Pending,
+fn event_of(member: &Member, notice: Notice, is_newsworthy: bool) -> Development {
+    match (&member.resolution, notice) {
+        (Some(Resolution::Passed { .. }), _) => Development::Recovery,
+        (Some(Resolution::Lifted), _) => Development::Lifted,
+        (Some(Resolution::Unchecked), _) => Development::Unchecked,
+        (None, Notice::Alert) => Development::Alert,
+        (None, Notice::Change) if is_newsworthy => Development::Alert,
+        (None, Notice::Change | Notice::Reminder) => Development::Reminder,
+        (None, Notice::End) => Development::Pending,
     }
 }

@@ -18,7 +18,7 @@ use super::message;
 use super::news::News;
 use super::ping::{Monitors, ping_all};
 use super::request::DELIVERY_LIMIT;
-use super::review::{Occasion, Reader, Review};
+use super::review::{Occasion, Review, Subscription};
 use crate::config::{Config, NotifySettings};
 use crate::events::Warning;
 use crate::planner::Planner;
@@ -65,11 +65,14 @@ impl Notifier {
         let config = planner.config;
         let listings = config.listings();
         let mut channels = Vec::new();
-        for ((settings, reader), number) in config.notify.iter().zip(readers(config)).zip(1..) {
-            let mut channel = Channel::prepare(&mut planner.resolver, number, settings, reader);
+        for ((settings, subscription), number) in
+            config.notify.iter().zip(subscriptions(config)).zip(1..)
+        {
+            let mut channel =
+                Channel::prepare(&mut planner.resolver, number, settings, subscription);
             channel.doubt = channel
                 .doubt
-                .or(unknown_tag(&channel.reader.rules.tags, &listings));
+                .or(unknown_tag(&channel.subscription.rules.tags, &listings));
             channels.push(channel);
         }
         let mut monitors = Monitors::new();
@@ -110,7 +113,7 @@ impl Notifier {
         let is_routed = |tags: &[String]| {
             self.channels
                 .iter()
-                .any(|channel| channel.reader.rules.covers(tags))
+                .any(|channel| channel.subscription.rules.covers(tags))
         };
         let listed = self.listings.by_name.iter();
         listed
@@ -178,14 +181,14 @@ async fn serve(executor: &ProbeExecutor<'_>, channel: &Channel, occasion: Arc<Oc
     let dispatcher = executor.surroundings.dispatcher;
     let recorder = dispatcher.recorder;
     let review = Review {
-        reader: channel.reader.clone(),
+        subscription: channel.subscription.clone(),
         occasion,
     };
-    let lock = LockName::Named(&channel.reader.ledger);
+    let lock = LockName::Named(&channel.subscription.ledger);
     let latest_end = Instant::now() + TELLING_LIMIT;
     let mut turn = recorder.claim(lock);
     if turn.is_none() {
-        if review.occasion.is_before_work || ask(recorder, &review, Review::look).await.is_idle() {
+        if review.occasion.is_before_work || ask(recorder, &review, Review::draft).await.is_idle() {
             return;
         }
         turn = recorder.claim_within(lock, TURN_LIMIT).await;
@@ -253,16 +256,16 @@ fn set_up_trouble(channel: &Channel) -> Option<String> {
 }
 
 /// A ledger follows its channel's address as written, so that neither reordering nor a new key repeats an alert.
-fn readers(config: &Config) -> Vec<Reader> {
+fn subscriptions(config: &Config) -> Vec<Subscription> {
     let path = config.identity().unwrap_or_default();
     let mut counts = HashMap::new();
-    let mut readers = Vec::new();
+    let mut subscriptions = Vec::new();
     for settings in &config.notify {
         let address = address_of(settings);
         let earlier: &mut usize = counts.entry(address.clone()).or_default();
         let rules = settings.rules();
         let after = rules.after.map_or(2, u16::from);
-        readers.push(Reader {
+        subscriptions.push(Subscription {
             ledger: format!(
                 "/{:016x}",
                 id::stable_hash(&format!("{path}\n{address}\n{earlier}"))
@@ -275,7 +278,7 @@ fn readers(config: &Config) -> Vec<Reader> {
         });
         *earlier += 1;
     }
-    readers
+    subscriptions
 }
 
 fn address_of(settings: &NotifySettings) -> String {

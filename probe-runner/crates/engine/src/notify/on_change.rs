@@ -10,7 +10,7 @@ use warden::clock;
 
 use super::news::News;
 use super::notifier::{TURN_LIMIT, ask};
-use super::review::{Occasion, Reader, Review};
+use super::review::{Occasion, Review, Subscription};
 use crate::config::{Config, NotifySettings};
 
 /// `show` gets what is due, and says whether it was shown.
@@ -21,11 +21,11 @@ pub async fn on_change(
     show: impl FnOnce(&[News]) -> bool,
 ) {
     let review = Review {
-        reader: reader(config),
+        subscription: subscription(config),
         occasion: Arc::new(occasion(config, results)),
     };
     let Some(_turn) = recorder
-        .claim_within(LockName::Named(&review.reader.ledger), TURN_LIMIT)
+        .claim_within(LockName::Named(&review.subscription.ledger), TURN_LIMIT)
         .await
     else {
         // What is due stays due for the next run.
@@ -43,13 +43,13 @@ pub async fn on_change(
     }
 }
 
-fn reader(config: &Config) -> Reader {
+fn subscription(config: &Config) -> Subscription {
     let rules = config
         .notify
         .first()
         .map(NotifySettings::rules)
         .unwrap_or_default();
-    Reader {
+    Subscription {
         ledger: format!("/stdout {}", config.identity().unwrap_or_default()),
         earlier_topic: "outage stdout".to_owned(),
         rules: Rules {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::num::NonZeroU16;
 use std::sync::Arc;
 
-use model::policy::incidents::{Census, Ledger, Listings, Look, Rules, Silences};
+use model::policy::incidents::{Census, Ledger, Listings, Rules, Sighting, Silences};
 use model::policy::roster::Entry;
 
 use model::record::Record;
@@ -25,7 +25,7 @@ const LONGEST_LAG: i64 = 100;
 
 /// This says where a channel's ledger is, and what its rules are.
 #[derive(Clone)]
-pub struct Reader {
+pub struct Subscription {
     pub ledger: String,
     /// An earlier format kept its outages under this.
     pub earlier_topic: String,
@@ -46,7 +46,7 @@ pub struct Occasion {
 
 #[derive(Clone)]
 pub struct Review {
-    pub reader: Reader,
+    pub subscription: Subscription,
     pub occasion: Arc<Occasion>,
 }
 
@@ -69,14 +69,14 @@ impl Reviewed {
 
 impl Review {
     /// Changes nothing.
-    pub fn look(&self, store: &Store) -> Reviewed {
-        let reviewed = store.consult_creating(|database| self.look_in(store, database));
-        reviewed.unwrap_or_else(|| self.look_with_no_memory())
+    pub fn draft(&self, store: &Store) -> Reviewed {
+        let reviewed = store.consult_creating(|database| self.draft_from(store, database));
+        reviewed.unwrap_or_else(|| self.draft_with_no_memory())
     }
 
     /// This must be done in the channel's turn. The ledger is saved, so that what is not delivered stays due.
     pub fn settle(&self, store: &Store) -> Reviewed {
-        let mut reviewed = self.look(store);
+        let mut reviewed = self.draft(store);
         let is_remembered = !reviewed.needs_saving || self.save(store, &reviewed);
         if !is_remembered && self.occasion.results.is_empty() {
             // A command with no result of its own would otherwise say the same each time.
@@ -92,22 +92,22 @@ impl Review {
     }
 
     fn save(&self, store: &Store, reviewed: &Reviewed) -> bool {
-        let Reader {
+        let Subscription {
             ledger,
             earlier_topic,
             ..
-        } = &self.reader;
+        } = &self.subscription;
         let save = |database: &Database| {
             database.set_ledger(ledger, &reviewed.stored, earlier_topic, &reviewed.inherited)
         };
         !reviewed.is_ahead_of_store && store.consult(save).is_some()
     }
 
-    fn look_in(&self, store: &Store, database: &Database) -> Result<Reviewed, store::Error> {
+    fn draft_from(&self, store: &Store, database: &Database) -> Result<Reviewed, store::Error> {
         let occasion = &self.occasion;
         let config = occasion.config.as_deref();
         let last = database.last_record_position()?;
-        let before = database.ledger(&self.reader.ledger)?;
+        let before = database.ledger(&self.subscription.ledger)?;
         let StoredLedger { seen, mut ledger } =
             before.clone().unwrap_or_else(|| self.new_ledger(last));
         let inherited = self.inherit(database, &mut ledger)?;
@@ -117,7 +117,7 @@ impl Review {
         let feed = Feed {
             database,
             config,
-            rules: &self.reader.rules,
+            rules: &self.subscription.rules,
             sleep_log,
             unstored,
         };
@@ -161,7 +161,7 @@ impl Review {
     ) -> Result<Vec<News>, store::Error> {
         let silences = database.silences(self.occasion.config.as_deref())?;
         let mut news = Vec::new();
-        for (notice, incident) in ledger.due(&self.reader.rules, &silences, clock::now()) {
+        for (notice, incident) in ledger.due(&self.subscription.rules, &silences, clock::now()) {
             news.push(News::of(notice, &incident, unstored, Some(database))?);
         }
         news.sort_by_cached_key(|news| {
@@ -175,11 +175,11 @@ impl Review {
     }
 
     /// With no memory of what was told, too many alerts are better than none.
-    fn look_with_no_memory(&self) -> Reviewed {
+    fn draft_with_no_memory(&self) -> Reviewed {
         let results = &self.occasion.results;
         let rules = Rules {
             after: Some(NonZeroU16::MIN),
-            ..self.reader.rules.clone()
+            ..self.subscription.rules.clone()
         };
         let mut ledger = Ledger::default();
         for record in results {
@@ -187,8 +187,8 @@ impl Review {
             if let Some(watch) = &mut record.watch {
                 watch.after = None;
             }
-            if let Some(look) = Look::of(&record, None) {
-                ledger.fold(&rules, &look, &SleepLog::default());
+            if let Some(sighting) = Sighting::of(&record, None) {
+                ledger.fold(&rules, &sighting, &SleepLog::default());
             }
         }
         let due = ledger.due(&rules, &Silences::default(), clock::now());
@@ -208,7 +208,7 @@ impl Review {
         database: &Database,
         ledger: &mut Ledger,
     ) -> Result<Vec<String>, store::Error> {
-        let outages = database.outages(&self.reader.earlier_topic)?;
+        let outages = database.outages(&self.subscription.earlier_topic)?;
         if outages.is_empty() {
             return Ok(Vec::new());
         }
@@ -263,7 +263,7 @@ impl Review {
             }
         }
         ledger.take_census(
-            &self.reader.rules,
+            &self.subscription.rules,
             &Census {
                 listings,
                 watches: &watches,

@@ -9,7 +9,7 @@ use model::time;
 use model::watch::Source;
 use warden::clock;
 
-use super::news::{Event, Item, News};
+use super::news::{Development, Item, News};
 
 /// Gives a line for each principal of an incident, and one for all that only suffer from it.
 pub fn lines(news: &News) -> Vec<String> {
@@ -20,10 +20,13 @@ pub fn lines(news: &News) -> Vec<String> {
         news.items.iter().partition(|item| item.is_principal);
     let mut lines: Vec<_> = principals.iter().map(|item| line(news, item)).collect();
     for (events, opening) in [
-        (&[Event::Alert, Event::Reminder][..], "It has also hit"),
-        (&[Event::Recovery], "Passing again"),
         (
-            &[Event::Pending],
+            &[Development::Alert, Development::Reminder][..],
+            "It has also hit",
+        ),
+        (&[Development::Recovery], "Passing again"),
+        (
+            &[Development::Pending],
             "It also hit these, which have not passed since",
         ),
     ] {
@@ -51,15 +54,15 @@ pub fn headline(news: &News, item: &Item) -> String {
     let name = label(item);
     let since = clock::local_text(item.since);
     let headline = match item.event {
-        Event::Alert if news.notice == Notice::Change => {
+        Development::Alert if news.notice == Notice::Change => {
             format!("NOW {}", trouble(item, &name, &since))
         }
-        Event::Alert => trouble(item, &name, &since),
-        Event::Reminder => format!("STILL {}", trouble(item, &name, &since)),
-        Event::Recovery => recovery(news, item, &name, &since),
-        Event::Lifted => format!("NO LONGER {} {name}", condition_word(item)),
-        Event::Unchecked => format!("NO LONGER CHECKED {name}, in trouble since {since}"),
-        Event::Pending => format!("NOT PASSED {name} since {since}"),
+        Development::Alert => trouble(item, &name, &since),
+        Development::Reminder => format!("STILL {}", trouble(item, &name, &since)),
+        Development::Recovery => recovery(news, item, &name, &since),
+        Development::Lifted => format!("NO LONGER {} {name}", condition_word(item)),
+        Development::Unchecked => format!("NO LONGER CHECKED {name}, in trouble since {since}"),
+        Development::Pending => format!("NOT PASSED {name} since {since}"),
     };
     match item.fallback_tokens {
         0 => headline,
@@ -156,7 +159,7 @@ fn names_of<'a>(items: impl Iterator<Item = &'a Item>) -> String {
 fn label(item: &Item) -> String {
     let record: Option<&Record> = item.failure.as_ref().or(item.pass.as_ref());
     let aim = record.and_then(|record| record.watch.as_ref()?.aim.as_ref());
-    match aim.filter(|aim| aim.source != Source::File || item.event == Event::Unchecked) {
+    match aim.filter(|aim| aim.source != Source::File || item.event == Development::Unchecked) {
         Some(aim) => plain(&format!("{} ({aim})", item.name)),
         None => plain(&item.name),
     }

@@ -13,7 +13,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
-pub use self::payloads::{Account, Content, Event, Post};
+pub use self::payloads::{Account, Content, Page, Post};
 use self::table::{JSON, SERVICES, Service};
 
 /// This names a row of the table.

@@ -18,10 +18,10 @@ pub struct Content {
     pub host: String,
     pub now: Millis,
     /// This is about the first incident in the message, for a service that gets each by itself.
-    pub event: Event,
+    pub page: Page,
 }
 
-pub struct Event {
+pub struct Page {
     pub incident: String,
     pub summary: String,
     pub is_mild: bool,
@@ -94,26 +94,26 @@ pub fn teams(content: &Content, _: &Account) -> Vec<Post> {
 }
 
 pub fn pagerduty(content: &Content, account: &Account) -> Vec<Post> {
-    let event = &content.event;
+    let page = &content.page;
     let envelope = |action| {
         json!({
             "routing_key": account.routing_key,
             "event_action": action,
-            "dedup_key": event.incident,
+            "dedup_key": page.incident,
         })
     };
     let mut posts = Vec::new();
-    if event.opens {
+    if page.opens {
         let mut trigger = envelope("trigger");
         trigger["payload"] = json!({
-            "summary": cut::first_bytes(&event.summary, PAGERDUTY_LONGEST_SUMMARY),
+            "summary": cut::first_bytes(&page.summary, PAGERDUTY_LONGEST_SUMMARY),
             "source": content.host,
-            "severity": if event.is_mild { "warning" } else { "error" },
+            "severity": if page.is_mild { "warning" } else { "error" },
             "custom_details": { "text": content.text },
         });
         posts.push(Post::json(&trigger));
     }
-    if event.closes {
+    if page.closes {
         posts.push(Post::json(&envelope("resolve")));
     }
     posts

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::census::Late;
-use super::look::{Cause, Look, Part, Request, Topic};
+use super::sighting::{Cause, Part, Request, Sighting, Topic};
 use super::silence::Silences;
 use super::track::{Condition, Trouble};
 use crate::time::{self, DAY, HOUR, Millis};
@@ -35,7 +35,7 @@ pub struct Member {
     /// This is its latest bad result. One that is overdue has none.
     pub record_id: Option<String>,
     /// There is none while it is in trouble.
-    pub ending: Option<Ending>,
+    pub resolution: Option<Resolution>,
     pub(super) last_seen: Millis,
     cause: Option<Cause>,
     request: Option<Request>,
@@ -44,7 +44,7 @@ pub struct Member {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Ending {
+pub enum Resolution {
     Passed {
         record_id: String,
         at: Millis,
@@ -72,18 +72,18 @@ pub enum Notice {
 }
 
 impl Member {
-    pub(super) fn seen_in(look: &Look, trouble: Trouble) -> Self {
+    pub(super) fn seen_in(sighting: &Sighting, trouble: Trouble) -> Self {
         Self {
-            key: look.key.clone(),
-            part: look.part,
+            key: sighting.key.clone(),
+            part: sighting.part,
             condition: trouble.condition,
             since: trouble.since,
-            record_id: Some(look.record_id.clone()),
-            ending: None,
-            last_seen: look.ended,
-            cause: look.cause.clone(),
-            request: look.request.clone(),
-            is_traffic: look.is_traffic(),
+            record_id: Some(sighting.record_id.clone()),
+            resolution: None,
+            last_seen: sighting.ended,
+            cause: sighting.cause.clone(),
+            request: sighting.request.clone(),
+            is_traffic: sighting.is_traffic(),
         }
     }
 
@@ -98,7 +98,7 @@ impl Member {
             condition: Condition::Overdue,
             since: late.since,
             record_id: None,
-            ending: None,
+            resolution: None,
             last_seen: now,
             cause: None,
             request: None,
@@ -107,7 +107,7 @@ impl Member {
     }
 
     pub fn is_in_trouble(&self) -> bool {
-        self.ending.is_none()
+        self.resolution.is_none()
     }
 
     pub(super) fn is_in_trouble_as(&self, key: &WatchKey) -> bool {
@@ -115,37 +115,37 @@ impl Member {
     }
 
     /// Notes a failure that changes nothing, so that a reminder can quote it.
-    pub(super) fn note_repeat(&mut self, look: &Look) {
+    pub(super) fn note_repeat(&mut self, sighting: &Sighting) {
         if self.condition >= Condition::Intermittent {
-            self.record_id = Some(look.record_id.clone());
-            self.last_seen = look.ended;
+            self.record_id = Some(sighting.record_id.clone());
+            self.last_seen = sighting.ended;
         }
     }
 
-    pub(super) fn pass_with(&mut self, look: &Look) {
-        self.ending = Some(Ending::Passed {
-            record_id: look.record_id.clone(),
-            at: look.ended,
+    pub(super) fn pass_with(&mut self, sighting: &Sighting) {
+        self.resolution = Some(Resolution::Passed {
+            record_id: sighting.record_id.clone(),
+            at: sighting.ended,
         });
     }
 
     pub(super) fn passed_at(&self) -> Option<Millis> {
-        match self.ending {
-            Some(Ending::Passed { at, .. }) => Some(at),
+        match self.resolution {
+            Some(Resolution::Passed { at, .. }) => Some(at),
             _ => None,
         }
     }
 
     pub fn pass_id(&self) -> Option<&String> {
-        match &self.ending {
-            Some(Ending::Passed { record_id, .. }) => Some(record_id),
+        match &self.resolution {
+            Some(Resolution::Passed { record_id, .. }) => Some(record_id),
             _ => None,
         }
     }
 
     /// A guard may get no call for hours, so a probe's later pass on the same model, at half the size or more, speaks for
     /// its calls.
-    pub(super) fn is_answered_by(&self, pass: &Look) -> bool {
+    pub(super) fn is_answered_by(&self, pass: &Sighting) -> bool {
         let (Some(failed), Some(passed)) = (&self.request, &pass.request) else {
             return false;
         };
@@ -197,8 +197,9 @@ impl Incident {
 
     /// Gives the members whose end is the incident's: its leads, or all if none is still checked.
     pub fn principals(&self) -> impl Iterator<Item = &Member> {
-        let is_checked_lead =
-            |member: &Member| member.part == Part::Lead && member.ending != Some(Ending::Unchecked);
+        let is_checked_lead = |member: &Member| {
+            member.part == Part::Lead && member.resolution != Some(Resolution::Unchecked)
+        };
         let has_lead = self.members.iter().any(is_checked_lead);
         self.members
             .iter()

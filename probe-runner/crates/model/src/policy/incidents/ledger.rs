@@ -7,9 +7,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::census::{Census, Late};
-use super::incident::{Ending, Incident, Member, Notice};
-use super::look::{Look, Outcome, Topic};
+use super::incident::{Incident, Member, Notice, Resolution};
 use super::register::Register;
+use super::sighting::{Grade, Sighting, Topic};
 use super::silence::Silences;
 use super::track::{Condition, Track, Trouble};
 use crate::reason::Reason;
@@ -66,29 +66,29 @@ impl Ledger {
     }
 
     /// Takes in the next result.
-    pub fn fold(&mut self, rules: &Rules, look: &Look, sleep_log: &SleepLog) {
-        let may_alert = !look.watch.attended && rules.covers(&look.watch.tags);
-        if look.outcome == Outcome::Unjudged || !(may_alert || look.has_passed()) {
+    pub fn fold(&mut self, rules: &Rules, sighting: &Sighting, sleep_log: &SleepLog) {
+        let may_alert = !sighting.watch.muted && rules.covers(&sighting.watch.tags);
+        if sighting.grade == Grade::Unjudged || !(may_alert || sighting.has_passed()) {
             return;
         }
-        self.take_over_inherited(look);
-        self.note_mended_set_up(look);
-        let threshold = look.threshold(rules.after);
-        match look.outcome {
-            Outcome::Pass | Outcome::Warning => self.fold_pass(look, threshold, may_alert),
-            Outcome::Failure => self.fold_failure(look, threshold),
-            Outcome::Offline => {
-                if let Some(trouble) = self.track(look).note_offline(look, sleep_log) {
-                    self.enrol(look, trouble);
+        self.take_over_inherited(sighting);
+        self.note_mended_set_up(sighting);
+        let threshold = sighting.threshold(rules.after);
+        match sighting.grade {
+            Grade::Pass | Grade::Warning => self.fold_pass(sighting, threshold, may_alert),
+            Grade::Failure => self.fold_failure(sighting, threshold),
+            Grade::Offline => {
+                if let Some(trouble) = self.track(sighting).note_offline(sighting, sleep_log) {
+                    self.enrol(sighting, trouble);
                 }
             }
-            Outcome::Unjudged => {}
+            Grade::Unjudged => {}
         }
-        if look.outcome != Outcome::Offline {
-            self.note_online(look);
+        if sighting.grade != Grade::Offline {
+            self.note_online(sighting);
         }
-        self.close_what_is_over(look.ended);
-        self.forget_if_blank(&look.key);
+        self.close_what_is_over(sighting.ended);
+        self.forget_if_blank(&sighting.key);
     }
 
     /// Takes in who is late, and who is no longer checked.
@@ -96,9 +96,9 @@ impl Ledger {
         let mut late = self.find_late(rules, census);
         self.incidents.change_all_in_trouble(|member| {
             if census.is_unchecked(&member.key, member.last_seen) {
-                member.ending = Some(Ending::Unchecked);
+                member.resolution = Some(Resolution::Unchecked);
             } else if member.condition == Condition::Overdue && late.remove(&member.key).is_none() {
-                member.ending = Some(Ending::Lifted);
+                member.resolution = Some(Resolution::Lifted);
             }
         });
         self.close_what_is_over(census.now);
@@ -154,19 +154,19 @@ impl Ledger {
         });
     }
 
-    fn fold_pass(&mut self, look: &Look, threshold: usize, may_alert: bool) {
-        let track = self.track(look);
-        if look.reason == Reason::Fallback && track.is_in_trouble() {
+    fn fold_pass(&mut self, sighting: &Sighting, threshold: usize, may_alert: bool) {
+        let track = self.track(sighting);
+        if sighting.reason == Reason::Fallback && track.is_in_trouble() {
             // Only another provider has passed.
             return;
         }
-        track.note_pass(look);
+        track.note_pass(sighting);
         let is_in_trouble = track.is_in_trouble();
         let is_clear_of_warnings = track.is_clear_of_warnings();
         if may_alert && let Some(trouble) = track.lasting_warning(threshold) {
-            self.enrol(look, trouble);
+            self.enrol(sighting, trouble);
         }
-        self.incidents.change_places_of(&look.key, |member| {
+        self.incidents.change_places_of(&sighting.key, |member| {
             let has_passed = match member.condition {
                 Condition::Warning => is_clear_of_warnings,
                 Condition::Offline | Condition::Overdue => true,
@@ -175,13 +175,13 @@ impl Ledger {
                 }
             };
             if has_passed {
-                member.pass_with(look);
+                member.pass_with(sighting);
             }
         });
-        self.answer_for_traffic(look);
+        self.answer_for_traffic(sighting);
     }
 
-    fn answer_for_traffic(&mut self, pass: &Look) {
+    fn answer_for_traffic(&mut self, pass: &Sighting) {
         let provider = pass.watch.aim.as_ref().and_then(|aim| aim.provider.clone());
         let Some(incident) =
             provider.and_then(|provider| self.incidents.open(&Topic::Provider(provider)))
@@ -200,28 +200,29 @@ impl Ledger {
         self.release(&answered);
     }
 
-    fn fold_failure(&mut self, look: &Look, threshold: usize) {
-        let has_recovered = |root: &Look| {
+    fn fold_failure(&mut self, sighting: &Sighting, threshold: usize) {
+        let has_recovered = |root: &Sighting| {
             self.tracks
                 .get(&root.key)
                 .is_some_and(|track| track.has_passed_since(root.started))
         };
-        if look.root.as_deref().is_some_and(has_recovered) {
-            return self.fold_failure(&look.without_root(), threshold);
+        if sighting.root.as_deref().is_some_and(has_recovered) {
+            return self.fold_failure(&sighting.without_root(), threshold);
         }
-        let trouble = self.track(look).note_failure(look, threshold);
+        let trouble = self.track(sighting).note_failure(sighting, threshold);
         // A breaker that opens adds nothing to the failures that opened it.
-        let is_aftermath =
-            look.cause.is_none() && look.root.is_none() && self.incidents.has_failing(&look.key);
+        let is_aftermath = sighting.cause.is_none()
+            && sighting.root.is_none()
+            && self.incidents.has_failing(&sighting.key);
         let Some(trouble) = trouble.filter(|_| !is_aftermath) else {
             self.incidents
-                .change_places_of(&look.key, |member| member.note_repeat(look));
+                .change_places_of(&sighting.key, |member| member.note_repeat(sighting));
             return;
         };
         // What has cost a job needs no second look.
-        if let Some(root) = look.root.as_ref().filter(|root| !root.watch.attended) {
-            let trouble = match root.outcome {
-                Outcome::Warning => Trouble {
+        if let Some(root) = sighting.root.as_ref().filter(|root| !root.watch.muted) {
+            let trouble = match root.grade {
+                Grade::Warning => Trouble {
                     condition: Condition::Warning,
                     since: root.started,
                 },
@@ -229,47 +230,54 @@ impl Ledger {
             };
             self.enrol(root, trouble);
         }
-        self.enrol(look, trouble);
+        self.enrol(sighting, trouble);
     }
 
     /// One watch that gets through shows that the machine is online for them all.
-    fn note_online(&mut self, look: &Look) {
-        self.track(look).note_online();
+    fn note_online(&mut self, sighting: &Sighting) {
+        self.track(sighting).note_online();
         let Some(incident) = self.incidents.open(&Topic::Offline) else {
             return;
         };
-        if incident.members.iter().any(|member| member.key == look.key) {
+        if incident
+            .members
+            .iter()
+            .any(|member| member.key == sighting.key)
+        {
             for member in &mut incident.members {
-                member.ending.get_or_insert(Ending::Lifted);
+                member.resolution.get_or_insert(Resolution::Lifted);
             }
             self.tracks.values_mut().for_each(Track::note_online);
         }
     }
 
-    fn enrol(&mut self, look: &Look, trouble: Trouble) {
-        self.incidents
-            .enrol(&look.topic, &look.record_id, Member::seen_in(look, trouble));
+    fn enrol(&mut self, sighting: &Sighting, trouble: Trouble) {
+        self.incidents.enrol(
+            &sighting.topic,
+            &sighting.record_id,
+            Member::seen_in(sighting, trouble),
+        );
     }
 
     /// A mistake may keep a run from having an aim. For that watch, each later run that has one is a pass.
-    fn note_mended_set_up(&mut self, look: &Look) {
-        let unaimed = look.key.without_aim();
-        if look.key == unaimed || !look.is_own_run() {
+    fn note_mended_set_up(&mut self, sighting: &Sighting) {
+        let unaimed = sighting.key.without_aim();
+        if sighting.key == unaimed || !sighting.is_own_run() {
             return;
         }
         if let Some(track) = self.tracks.get_mut(&unaimed) {
-            track.note_pass(look);
+            track.note_pass(sighting);
             if track.is_in_trouble() {
                 return;
             }
         }
         // If it was failing as well, that incident has the recovery.
-        let has_recovered = look.has_passed() && !self.incidents.has_failing(&look.key);
+        let has_recovered = sighting.has_passed() && !self.incidents.has_failing(&sighting.key);
         self.incidents.change_places_of(&unaimed, |member| {
             if has_recovered {
-                member.pass_with(look);
+                member.pass_with(sighting);
             } else {
-                member.ending = Some(Ending::Lifted);
+                member.resolution = Some(Resolution::Lifted);
             }
         });
         self.forget_if_blank(&unaimed);
@@ -345,8 +353,8 @@ impl Ledger {
         }
     }
 
-    pub(super) fn track(&mut self, look: &Look) -> &mut Track {
-        self.tracks.entry(look.key.clone()).or_default()
+    pub(super) fn track(&mut self, sighting: &Sighting) -> &mut Track {
+        self.tracks.entry(sighting.key.clone()).or_default()
     }
 }
 

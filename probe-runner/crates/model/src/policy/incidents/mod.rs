@@ -2,9 +2,9 @@
 //! the notices that are due.
 //!
 //! ```text
-//! record ─▶ look ─▶ its watch's track ─▶ an incident of its topic ─▶ notice
-//!                                            ▲                         ▲
-//!                                         census                    silences
+//! record ─▶ sighting ─▶ its watch's track ─▶ an incident of its topic ─▶ notice
+//!                                                ▲                         ▲
+//!                                             census                    silences
 //! ```
 //!
 //! Each channel has a [`Ledger`], which folds results in the order of their storing. A track decides when one watch is in
@@ -16,8 +16,8 @@ mod census;
 mod incident;
 mod inheritance;
 mod ledger;
-mod look;
 mod register;
+mod sighting;
 mod silence;
 #[cfg(test)]
 mod tests;
@@ -25,8 +25,8 @@ mod track;
 
 pub use self::blame::FailedJob;
 pub use self::census::{Census, Listed, Listings};
-pub use self::incident::{Ending, Incident, Member, Notice};
+pub use self::incident::{Incident, Member, Notice, Resolution};
 pub use self::ledger::{Ledger, Rules};
-pub use self::look::{Look, Part, Topic};
+pub use self::sighting::{Part, Sighting, Topic};
 pub use self::silence::{Silence, Silences};
 pub use self::track::Condition;

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::incident::{Incident, Member};
-use super::look::Topic;
+use super::sighting::Topic;
 use super::track::Condition;
 use crate::time::Millis;
 use crate::watch::WatchKey;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::look::{Look, Outcome};
+use super::sighting::{Grade, Sighting};
 use crate::reason::Reason;
 use crate::sleep_log::SleepLog;
 use crate::time::{self, HOUR, Millis};
@@ -75,59 +75,59 @@ struct Moment {
 }
 
 impl Streak {
-    fn extend(&mut self, look: &Look) {
+    fn extend(&mut self, sighting: &Sighting) {
         if self.count == 0 {
-            self.since = look.started;
+            self.since = sighting.started;
         }
         self.count += 1;
     }
 
-    fn has_settled(self, look: &Look) -> bool {
-        let has_lasted = time::distance(self.since, look.ended) >= TRAFFIC_SETTLES_AFTER;
-        self.count >= SETTLES_AFTER && (has_lasted || !look.is_traffic())
+    fn has_settled(self, sighting: &Sighting) -> bool {
+        let has_lasted = time::distance(self.since, sighting.ended) >= TRAFFIC_SETTLES_AFTER;
+        self.count >= SETTLES_AFTER && (has_lasted || !sighting.is_traffic())
     }
 }
 
 impl Track {
     /// Gives the trouble that this failure begins or confirms. `threshold` is how many in a row that takes.
-    pub fn note_failure(&mut self, look: &Look, threshold: usize) -> Option<Trouble> {
-        self.count_run(look);
+    pub fn note_failure(&mut self, sighting: &Sighting, threshold: usize) -> Option<Trouble> {
+        self.count_run(sighting);
         self.passes = Streak::default();
-        self.failures.extend(look);
-        self.recent_failures.push(self.moment(look));
-        if self.last_reason.replace(look.reason) != Some(look.reason) {
+        self.failures.extend(sighting);
+        self.recent_failures.push(self.moment(sighting));
+        if self.last_reason.replace(sighting.reason) != Some(sighting.reason) {
             self.failures_with_reason = 0;
         }
         self.failures_with_reason += 1;
 
         let is_enough_in_a_row = self.failures.count >= threshold;
         match self.trouble {
-            None if is_enough_in_a_row => Some(self.confirm(look)),
+            None if is_enough_in_a_row => Some(self.confirm(sighting)),
             None if self.recent_failures.len() >= FAILURES_IN_WINDOW.max(threshold) => {
                 Some(self.enter(Condition::Intermittent, self.recent_failures[0].at))
             }
             None => None,
             Some(Condition::Intermittent | Condition::Flapping)
-                if is_enough_in_a_row && self.failures.has_settled(look) =>
+                if is_enough_in_a_row && self.failures.has_settled(sighting) =>
             {
                 Some(self.enter(Condition::Failing, self.failures.since))
             }
             // Another cause must be as sure as the first was.
-            Some(_) => (self.failures_with_reason >= threshold).then(|| self.confirm(look)),
+            Some(_) => (self.failures_with_reason >= threshold).then(|| self.confirm(sighting)),
         }
     }
 
     /// Takes a failure for trouble, however few there have been.
-    pub fn confirm(&mut self, look: &Look) -> Trouble {
+    pub fn confirm(&mut self, sighting: &Sighting) -> Trouble {
         let since = if self.failures.count > 0 {
             self.failures.since
         } else {
-            look.started
+            sighting.started
         };
         if let Some(condition) = self.trouble {
             return Trouble { condition, since };
         }
-        self.incident_starts.push(self.moment(look));
+        self.incident_starts.push(self.moment(sighting));
         if self.incident_starts.len() >= INCIDENTS_IN_WINDOW {
             self.enter(Condition::Flapping, since)
         } else {
@@ -136,18 +136,18 @@ impl Track {
     }
 
     /// Counts a run that did its work, with or without a warning.
-    pub fn note_pass(&mut self, look: &Look) {
-        self.count_run(look);
+    pub fn note_pass(&mut self, sighting: &Sighting) {
+        self.count_run(sighting);
         self.failures = Streak::default();
-        self.passes.extend(look);
+        self.passes.extend(sighting);
         if self.trouble == Some(Condition::Failing) {
             self.end_trouble();
-        } else if self.is_in_trouble() && self.passes.has_settled(look) {
+        } else if self.is_in_trouble() && self.passes.has_settled(sighting) {
             self.incident_starts.clear();
             self.end_trouble();
         }
-        if look.outcome == Outcome::Warning {
-            self.warnings.extend(look);
+        if sighting.grade == Grade::Warning {
+            self.warnings.extend(sighting);
             self.clean_runs = 0;
         } else {
             self.warnings = Streak::default();
@@ -155,9 +155,9 @@ impl Track {
         }
     }
 
-    pub fn note_offline(&mut self, look: &Look, sleep_log: &SleepLog) -> Option<Trouble> {
-        let since = *self.offline_since.get_or_insert(look.started);
-        let has_lasted = sleep_log.awake_between(since, look.ended) >= OFFLINE_LASTS;
+    pub fn note_offline(&mut self, sighting: &Sighting, sleep_log: &SleepLog) -> Option<Trouble> {
+        let since = *self.offline_since.get_or_insert(sighting.started);
+        let has_lasted = sleep_log.awake_between(since, sighting.ended) >= OFFLINE_LASTS;
         has_lasted.then_some(Trouble {
             condition: Condition::Offline,
             since,
@@ -209,18 +209,18 @@ impl Track {
         Trouble { condition, since }
     }
 
-    fn moment(&self, look: &Look) -> Moment {
+    fn moment(&self, sighting: &Sighting) -> Moment {
         Moment {
             run: self.runs,
-            at: look.started,
+            at: sighting.started,
         }
     }
 
-    fn count_run(&mut self, look: &Look) {
+    fn count_run(&mut self, sighting: &Sighting) {
         self.runs += 1;
         let is_in_window = |moment: &Moment| self.runs - moment.run < WINDOW;
         let is_recent_traffic = |moment: &Moment| {
-            look.is_traffic() && time::distance(moment.at, look.started) < TRAFFIC_WINDOW
+            sighting.is_traffic() && time::distance(moment.at, sighting.started) < TRAFFIC_WINDOW
         };
         self.recent_failures.retain(is_in_window);
         self.incident_starts

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::kind::Kind;
 use crate::policy::incidents::{
-    Census, Incident, Ledger, Listed, Listings, Look, Notice, Rules, Silences,
+    Census, Incident, Ledger, Listed, Listings, Notice, Rules, Sighting, Silences,
 };
 use crate::policy::roster::{Entry, Listing};
 use crate::reason::Reason;
@@ -97,8 +97,9 @@ impl Bench {
         self.now += MINUTE;
         record.id = self.now.to_string();
         record.started_at.0 = self.now;
-        if let Some(look) = Look::of(&record, root) {
-            self.ledger.fold(&self.rules, &look, &SleepLog::default());
+        if let Some(sighting) = Sighting::of(&record, root) {
+            self.ledger
+                .fold(&self.rules, &sighting, &SleepLog::default());
         }
         record
     }

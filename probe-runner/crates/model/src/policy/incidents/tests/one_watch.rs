@@ -104,13 +104,12 @@ fn only_a_signal_from_the_keyboard_pages_nobody() {
 }
 
 #[test]
-fn an_attended_run_ends_an_incident_and_opens_none() {
-    let attended =
-        |name: &str, reason| with_watch(job(name, reason), |watch| watch.attended = true);
+fn a_muted_run_ends_an_incident_and_opens_none() {
+    let muted = |name: &str, reason| with_watch(job(name, reason), |watch| watch.muted = true);
     let mut bench = Bench::default();
-    assert_eq!(told(&mut bench, attended, "xxxx"), "    ");
+    assert_eq!(told(&mut bench, muted, "xxxx"), "    ");
     assert_eq!(told(&mut bench, job, "x"), "A");
-    assert_eq!(told(&mut bench, attended, "d."), " E");
+    assert_eq!(told(&mut bench, muted, "d."), " E");
 }
 
 #[test]

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
-use super::bench::{MINUTE, job, probe, request};
+use super::bench::{MINUTE, job, probe, request, with_watch};
 use crate::policy::incidents::{
-    Census, Condition, Incident, Ledger, Listed, Listings, Look, Notice, Rules, Silences,
+    Census, Condition, Incident, Ledger, Listed, Listings, Notice, Rules, Sighting, Silences,
 };
 use crate::policy::roster::{Entry, Listing};
 use crate::reason::Reason;
@@ -64,7 +64,7 @@ struct World {
     episodes: BTreeMap<Subject, Episode>,
     finished: Vec<Fault>,
     is_channel_down: bool,
-    looks: Vec<Look>,
+    sightings: Vec<Sighting>,
     watches: BTreeMap<String, Vec<Entry>>,
     stored_ledger: Option<String>,
     seen: usize,
@@ -217,22 +217,28 @@ impl World {
             )
         };
         processes.push(vec![Step::Tell, digest, Step::Store(Box::new(need), None)]);
-        if self.one_in(20) {
-            processes.push(alone(request(
-                "large",
-                Reason::Ok,
-                Source::Override,
-                "m",
-                1000,
-            )));
+        // Somebody tries a small request, which may pass or fail in an outage, and a deploy waits for the site.
+        if self.one_in(20)
+            && self
+                .episodes
+                .get(&Subject::Provider)
+                .is_some_and(Episode::is_on)
+        {
+            let small = if self.rng.bool() { reason } else { Reason::Ok };
+            processes.push(alone(request("large", small, Source::Override, "m", 1000)));
+        }
+        if self.one_in(20) && !self.episodes.contains_key(&Subject::Site) {
+            processes.push(alone(with_watch(probe("site", Reason::Connect), |watch| {
+                watch.muted = true;
+            })));
         }
         processes
     }
 
     fn store(&mut self, mut record: Record, root: Option<&Record>) {
-        record.id = self.looks.len().to_string();
+        record.id = self.sightings.len().to_string();
         record.started_at.0 = self.now;
-        self.looks.extend(Look::of(&record, root));
+        self.sightings.extend(Sighting::of(&record, root));
         let entry = Entry {
             aim: None,
             definition: None,
@@ -251,10 +257,10 @@ impl World {
             .stored_ledger
             .as_deref()
             .map_or_else(Ledger::default, |json| serde_json::from_str(json).unwrap());
-        for look in &self.looks[self.seen..] {
-            ledger.fold(&rules, look, &self.sleep_log);
+        for sighting in &self.sightings[self.seen..] {
+            ledger.fold(&rules, sighting, &self.sleep_log);
         }
-        self.seen = self.looks.len();
+        self.seen = self.sightings.len();
         let listed = Listed {
             listing: Listing::Enabled {
                 every: Some(time::duration(2 * TICK)),

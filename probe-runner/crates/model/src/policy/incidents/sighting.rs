@@ -1,4 +1,4 @@
-//! A look is one result, as the policy sees it.
+//! A sighting is one result, as the policy sees it.
 
 use std::num::NonZeroU16;
 
@@ -16,14 +16,14 @@ use crate::watch::{ProviderSite, Source, Watch, WatchKey};
 const KEYBOARD_SIGNALS: [&str; 2] = ["INT", "QUIT"];
 
 #[derive(Clone, Debug)]
-pub struct Look {
+pub struct Sighting {
     pub(super) key: WatchKey,
     pub(super) watch: Watch,
     pub(super) record_id: String,
     pub(super) started: Millis,
     pub(super) ended: Millis,
     pub(super) reason: Reason,
-    pub(super) outcome: Outcome,
+    pub(super) grade: Grade,
     /// A second look would add nothing to this failure.
     pub(super) is_conclusive: bool,
     pub(super) topic: Topic,
@@ -33,11 +33,11 @@ pub struct Look {
     own_cause: Option<Cause>,
     pub(super) request: Option<Request>,
     /// A job failed because this did.
-    pub(super) root: Option<Box<Look>>,
+    pub(super) root: Option<Box<Sighting>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Outcome {
+pub(super) enum Grade {
     Pass,
     Warning,
     Failure,
@@ -94,14 +94,14 @@ impl Cause {
     }
 }
 
-impl Look {
+impl Sighting {
     /// `root` is the record that a job's `caused_by` names. Gives `None` for a record that says nothing of any watch.
     pub fn of(record: &Record, root: Option<&Record>) -> Option<Self> {
-        let mut look = Self::under(record.watch.clone()?, record)?;
+        let mut sighting = Self::under(record.watch.clone()?, record)?;
         if let Some(root) = root {
-            look.follow(root);
+            sighting.follow(root);
         }
-        Some(look)
+        Some(sighting)
     }
 
     pub(super) fn under(watch: Watch, record: &Record) -> Option<Self> {
@@ -113,13 +113,13 @@ impl Look {
             return None;
         }
         let key = watch.key(&record.probe);
-        let outcome = outcome_of(reason, record);
+        let grade = grade_of(reason, record);
         let provider = watch.aim.as_ref().and_then(|aim| aim.provider.clone());
         let is_providers_doing =
             reason.failed() || (record.kind == Kind::GUARD && reason == Reason::Blocked);
-        let topic = match (outcome, provider) {
-            (Outcome::Warning, _) => Topic::Warning(key.clone()),
-            (Outcome::Offline, _) => Topic::Offline,
+        let topic = match (grade, provider) {
+            (Grade::Warning, _) => Topic::Warning(key.clone()),
+            (Grade::Offline, _) => Topic::Offline,
             (_, Some(provider)) if is_providers_doing => Topic::Provider(provider),
             _ => Topic::Failure(key.clone()),
         };
@@ -143,7 +143,7 @@ impl Look {
             key,
             watch,
             reason,
-            outcome,
+            grade,
             topic,
         })
     }
@@ -151,11 +151,11 @@ impl Look {
     /// Makes a job's failure a part of the trouble that caused it.
     fn follow(&mut self, root: &Record) {
         if let Some(root) = Self::of(root, None) {
-            if root.outcome == Outcome::Pass {
+            if root.grade == Grade::Pass {
                 return;
             }
-            if matches!(root.outcome, Outcome::Offline | Outcome::Unjudged) {
-                self.outcome = root.outcome;
+            if matches!(root.grade, Grade::Offline | Grade::Unjudged) {
+                self.grade = root.grade;
             }
             self.topic = root.topic.clone();
             self.cause.clone_from(&root.cause);
@@ -180,7 +180,7 @@ impl Look {
     }
 
     pub(super) fn has_passed(&self) -> bool {
-        matches!(self.outcome, Outcome::Pass | Outcome::Warning)
+        matches!(self.grade, Grade::Pass | Grade::Warning)
     }
 
     /// Says whether it speaks for its name as that is scheduled. Flags define a probe that has no table.
@@ -203,13 +203,13 @@ impl Look {
     }
 }
 
-fn outcome_of(reason: Reason, record: &Record) -> Outcome {
+fn grade_of(reason: Reason, record: &Record) -> Grade {
     let was_killed = |signal: &str| !KEYBOARD_SIGNALS.contains(&signal);
     match reason {
-        Reason::Ok => Outcome::Pass,
-        _ if reason.succeeded() => Outcome::Warning,
-        Reason::Offline => Outcome::Offline,
-        Reason::Slept => Outcome::Unjudged,
+        Reason::Ok => Grade::Pass,
+        _ if reason.succeeded() => Grade::Warning,
+        Reason::Offline => Grade::Offline,
+        Reason::Slept => Grade::Unjudged,
         Reason::Interrupted
             if !record
                 .details
@@ -217,9 +217,9 @@ fn outcome_of(reason: Reason, record: &Record) -> Outcome {
                 .as_deref()
                 .is_some_and(was_killed) =>
         {
-            Outcome::Unjudged
+            Grade::Unjudged
         }
-        _ => Outcome::Failure,
+        _ => Grade::Failure,
     }
 }
 
