@@ -22,6 +22,13 @@ def probes(bench: Bench, count: int) -> str:
     return f"--config {count}.toml --state-dir probes-{count}"
 
 
+def failing_probes(bench: Bench, count: int) -> str:
+    probe = 'kind = "command"\ncommand = ["false"]\nevery = "1h"\n'
+    channel = '[[notify]]\ncommand = ["sh", "-c", "cat >/dev/null"]\nafter = 1\n'
+    bench.write(f"failing-{count}.toml", channel + "".join(f"[probes.p{n}]\n{probe}" for n in range(count)))
+    return f"--config failing-{count}.toml --state-dir failing-{count}"
+
+
 def history(bench: Bench, count: int, days: int = 80) -> str:
     """A store with the runs of 20 probes, 3% of them failures, in `history-COUNT.jsonl` and imported."""
     flags, name = f"--state-dir history-{count}", f"history-{count}.jsonl"

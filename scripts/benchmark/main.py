@@ -7,8 +7,10 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import chain
 from pathlib import Path
+from threading import Thread
 from typing import NamedTuple
 
 import gateways
@@ -28,6 +30,8 @@ class Row(NamedTuple):
 # A case has a name, a size, and a function that prepares a command line for any size.
 ScaleCase = tuple[str, int, Callable[[int], str]]
 
+RUN_ALL = "probe-runner run --all --jobs 64"
+
 
 def serve(bench: Bench, cleanup: ExitStack, flags: str = "") -> str:
     server = bench.start(f"probe-runner demo --serve 0 {flags}")
@@ -43,6 +47,29 @@ def timeout_rows(bench: Bench, _: ExitStack) -> Iterator[Row]:
     yield Row("Overshoot of a 1 s deadline", "probe-runner timeout 1 sleep 5", "timeout 1 sleep 5", "+5 ms", 15, 124)
     relay = "sh -c '{}timeout 60 head -c 1000000000 /dev/zero | cat'"
     yield Row("1 GB through `timeout` into a pipe", relay.format("probe-runner "), relay.format(""), "1×", 11)
+
+
+class Receiver(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        self.rfile.read(int(self.headers["content-length"]))
+        self.send_response_only(204)
+        self.end_headers()
+
+
+def alerts_rows(bench: Bench, cleanup: ExitStack) -> Iterator[Row]:
+    receiver = HTTPServer(("127.0.0.1", 0), Receiver)
+    Thread(target=receiver.serve_forever).start()
+    cleanup.callback(receiver.shutdown)
+    hook = f"http://127.0.0.1:{receiver.server_port}"
+    bench.write("hook.toml", f'[[notify]]\nwebhook = "{hook}"')
+    bench.run("sqlite3 told.db 'PRAGMA journal_mode=WAL; CREATE TABLE runs (at, code)'")
+    record = 'sqlite3 told.db "INSERT INTO runs VALUES (datetime(), $code)"'
+    bench.write("told.sh", f'timeout 5 "$1"; code=$?; {record}; [ $code = 0 ] || curl -fsS --json {{}} {hook}')
+    ours, peer = "probe-runner timeout --config hook.toml", "flock lock sh told.sh"
+    yield Row("A job that passes, with a channel", f"{ours} --name ok 5 true", f"{peer} true", "0.5×", 300)
+    # Each round has a name of its own, so that each is a new incident.
+    failing = f"sh -c '{ours} --name j$$ 5 false || true'"
+    yield Row("A job that fails, and its alert", failing, f"sh -c '{peer} false'", "0.5×", 50)
 
 
 def fan_out_rows(bench: Bench, _: ExitStack) -> Iterator[Row]:
@@ -147,6 +174,14 @@ def scale_cases(bench: Bench, cleanup: ExitStack) -> list[ScaleCase]:
     def configured(line: str) -> Callable[[int], str]:
         return lambda count: f"probe-runner {line} {inputs.probes(bench, count)}"
 
+    def alerting(line: str) -> Callable[[int], str]:
+        def prepare(count: int) -> str:
+            flags = inputs.failing_probes(bench, count)
+            bench.run(f"{RUN_ALL} {flags} || true")
+            return f"sh -c '{line.format(flags)} || true'"
+
+        return prepare
+
     return [
         (
             "`run large-context`: characters",
@@ -157,6 +192,8 @@ def scale_cases(bench: Bench, cleanup: ExitStack) -> list[ScaleCase]:
         ("`call`: units", 100, lambda count: units(count, 1000)),
         ("`call --jobs 8`: units", 200, lambda count: units(count, 1000, jobs=8)),
         ("`run --all`: probes", 1000, configured("run --all --jobs 64")),
+        ("`run --all`, all failing and told: probes", 1000, alerting(f"rm -rf failing-*/; {RUN_ALL} {{}}")),
+        ("`run` of one, with a channel: probes failing", 1000, alerting("probe-runner run p0 {}")),
         ("`status`: probes", 1000, configured("status")),
         ("`check --cron`: probes", 1000, configured("check --cron")),
         ("`preflight`: probes", 1000, configured("preflight")),
@@ -219,7 +256,7 @@ def scale_rows(cases: list[ScaleCase]) -> Iterator[Row]:
 
 
 def main(binary: Path, baseline: Path | None, wanted: list[str]) -> None:
-    groups = [timeout_rows, fan_out_rows, network_rows, docker_rows, hermes_rows, million_rows]
+    groups = [timeout_rows, alerts_rows, fan_out_rows, network_rows, docker_rows, hermes_rows, million_rows]
     chosen = [group for group in groups if not wanted or group.__name__.removesuffix("_rows") in wanted]
     with tempfile.TemporaryDirectory() as home, ExitStack() as cleanup:
         bench = Bench(Path(home), binary)
