@@ -13,7 +13,6 @@ use super::sighting::{Grade, Sighting, Topic};
 use super::silence::Silences;
 use super::track::{Condition, Track, Trouble};
 use crate::reason::Reason;
-
 use crate::sleep_log::SleepLog;
 use crate::time::{HOUR, Millis};
 use crate::watch::WatchKey;
@@ -35,7 +34,7 @@ pub struct Rules {
 #[serde(default)]
 pub struct Ledger {
     /// A watch that is doing well has no track.
-    #[serde(with = "pairs")]
+    #[serde(with = "super::pairs")]
     pub(super) tracks: BTreeMap<WatchKey, Track>,
     /// One that is over stays until that has been told.
     pub(super) incidents: Register,
@@ -355,27 +354,5 @@ impl Ledger {
 
     pub(super) fn track(&mut self, sighting: &Sighting) -> &mut Track {
         self.tracks.entry(sighting.key.clone()).or_default()
-    }
-}
-
-/// JSON's objects have only text for keys, so the map is stored as a list of pairs.
-mod pairs {
-    use std::collections::BTreeMap;
-
-    use serde::{Deserialize, Deserializer, Serializer};
-
-    use super::{Track, WatchKey};
-
-    pub fn serialize<S: Serializer>(
-        tracks: &BTreeMap<WatchKey, Track>,
-        serializer: S,
-    ) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(tracks)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(
-        deserializer: D,
-    ) -> Result<BTreeMap<WatchKey, Track>, D::Error> {
-        Vec::deserialize(deserializer).map(BTreeMap::from_iter)
     }
 }

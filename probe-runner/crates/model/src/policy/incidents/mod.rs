@@ -16,6 +16,7 @@ mod census;
 mod incident;
 mod inheritance;
 mod ledger;
+mod pairs;
 mod register;
 mod sighting;
 mod silence;
