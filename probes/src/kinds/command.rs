@@ -42,11 +42,15 @@ impl ProbeKind for Command {
 
     fn recipe(&self, shared: &SharedSettings, resolver: &mut Resolver) -> Recipe<Work> {
         let limits = resolver.limits(Limits::once(USUAL_TIMEOUT), shared);
-        let mut recipe = Recipe::new(self.work(resolver), limits);
+        let work = self.work(resolver);
+        let is_runnable = work.is_ok();
+        let mut recipe = Recipe::new(work, limits);
         resolver.note_secrets_in_command(&self.command.0);
         recipe.doubt = resolver.unfilled_variable(&self.command.0, &self.env);
-        let texts = self.env.values().chain(&self.command.0);
-        recipe.aim = resolver.aim_of_command(texts.map(String::as_str), Source::File);
+        if is_runnable {
+            let texts: Vec<_> = self.env.values().chain(&self.command.0).collect();
+            recipe.aim = Some(resolver.aim_of_command(&texts, Source::File));
+        }
         recipe
     }
 }
@@ -60,10 +64,10 @@ impl Command {
             .map(|word| word.to_string_lossy())
             .collect();
         resolver.note_secrets_in_command(&words);
-        let aim = resolver.aim_of_command(words.iter().map(AsRef::as_ref), Source::Caller);
+        let aim = resolver.aim_of_command(&words, Source::Caller);
         let limits = resolver.limits(Limits::once(USUAL_TIMEOUT), &SharedSettings::default());
         Recipe {
-            aim,
+            aim: Some(aim),
             ..Recipe::new(Ok(Work::command(launch, None).expecting(expect)), limits)
         }
     }

@@ -14,8 +14,9 @@ use warden::id;
 use super::resolver::Resolver;
 
 /// A variable whose name ends in one of these says where a command goes.
-const PLACES: [&str; 8] = [
+const PLACES: [&str; 9] = [
     "host",
+    "pghost",
     "hostname",
     "stage",
     "env",
@@ -87,39 +88,50 @@ impl Resolver<'_> {
 
     /// A command is aimed at what its variables say of where to go: addresses, hosts and stages.
     pub fn aim_of_variables_in<'t>(&self, texts: impl IntoIterator<Item = &'t str>) -> Option<Aim> {
-        let names: BTreeSet<_> = texts.into_iter().flat_map(variables_named_in).collect();
+        self.aim_of_variables(texts.into_iter().flat_map(variables_named_in).collect())
+    }
+
+    /// With no such variable, it is aimed at the origins of the addresses in it. Their paths often hold a date.
+    pub fn aim_of_command(&self, texts: &[impl AsRef<str>], source: Source) -> Aim {
+        let texts = || texts.iter().map(AsRef::as_ref);
+        let words: Vec<_> = texts()
+            .flat_map(|text| text.split([' ', '"', '\'', '=']))
+            .collect();
+        let mut names: BTreeSet<_> = texts().flat_map(variables_named_in).collect();
+        let filled_in = match source {
+            Source::Caller => variables_filled_into(&words),
+            Source::File | Source::Override | Source::Client => Vec::new(),
+        };
+        names.extend(filled_in.iter().map(String::as_str));
+        let aim_at_origin = |url: Url| aim_at_place(&address::origin(&url), source);
+        let of_origins = || {
+            words
+                .iter()
+                .copied()
+                .filter_map(address::parse_any)
+                .map(aim_at_origin)
+                .reduce(joined)
+        };
+        self.aim_of_variables(names)
+            .or_else(of_origins)
+            .unwrap_or_else(|| aim_at_place("", source))
+    }
+
+    fn aim_of_variables(&self, names: BTreeSet<&str>) -> Option<Aim> {
         names
             .into_iter()
             .filter_map(|name| self.aim_of_variable(name))
             .reduce(joined)
     }
 
-    /// With no such variable, it is aimed at the origins of the addresses in it. Their paths often hold a date.
-    pub fn aim_of_command<'t>(
-        &self,
-        texts: impl IntoIterator<Item = &'t str> + Clone,
-        source: Source,
-    ) -> Option<Aim> {
-        self.aim_of_variables_in(texts.clone()).or_else(|| {
-            let words = texts
-                .into_iter()
-                .flat_map(|text| text.split([' ', '"', '\'', '=']));
-            let origins =
-                words.filter_map(|word| Some(address::origin(&address::parse(word).ok()?)));
-            origins
-                .map(|origin| aim_at_place(&origin, source))
-                .reduce(joined)
-        })
-    }
-
     fn aim_of_variable(&self, name: &str) -> Option<Aim> {
         let value = self.variables().get(name)?;
-        let last_word = name.rsplit('_').next()?.to_ascii_lowercase();
+        let lower_name = name.to_ascii_lowercase();
         // A proxy or a webhook is a means, and not what is tested.
-        if last_word == "proxy" || find::is_secret(name, &value) {
+        if lower_name.ends_with("proxy") || find::is_secret(name, &value) {
             return None;
         }
-        if let Ok(url) = address::parse(&value) {
+        if let Some(url) = address::parse_any(&value) {
             let aim = self.aim_at_url(&format!("${{{name}}}"), &url);
             // The variable may never have been filled in by us, and so be unknown to the redactor.
             return Some(Aim {
@@ -127,7 +139,10 @@ impl Resolver<'_> {
                 ..aim
             });
         }
-        PLACES.contains(&last_word.as_str()).then(|| Aim {
+        let last_word = lower_name.rsplit('_').next()?;
+        // `VIRTUAL_ENV` and its like hold a folder.
+        let is_place = PLACES.contains(&last_word) && !value.starts_with('/');
+        is_place.then(|| Aim {
             definition: fingerprint(&[name]),
             address: self.redactor.line(&value),
             ..aim_at_place(&value, self.source_of(name, &value))
@@ -207,6 +222,22 @@ fn variables_named_in(text: &str) -> impl Iterator<Item = &str> {
             .split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
         words.next().filter(|name| !name.is_empty())
     })
+}
+
+/// The caller's shell has replaced these by their values, as it does in a crontab's line.
+fn variables_filled_into(words: &[&str]) -> Vec<String> {
+    let mut names = Vec::new();
+    for (name, value) in std::env::vars_os() {
+        let value = value.to_string_lossy();
+        let has_value = |word: &&str| {
+            word.strip_prefix(value.trim_end_matches('/'))
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', ':', '?']))
+        };
+        if words.iter().any(has_value) {
+            names.push(name.to_string_lossy().into_owned());
+        }
+    }
+    names
 }
 
 fn fingerprint(parts: &[&str]) -> String {

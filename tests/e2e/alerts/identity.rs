@@ -202,6 +202,17 @@ fn an_address_that_is_replaced_has_not_recovered() {
 }
 
 #[test]
+fn a_command_that_loses_its_address_is_another_watch() {
+    let rig = Rig::new("probes.a = { kind = 'command', command = 'false http://a.test' }");
+    rig.play("run a", "..");
+    rig.configure("probes.a = { kind = 'command', command = 'true' }");
+    rig.run("run a").exits(0);
+    rig.heard(&["alert a", "unchecked a"])
+        .run("status")
+        .exits(0);
+}
+
+#[test]
 fn a_probe_that_is_removed_stops_counting() {
     let rig = Rig::new(PROBES);
     rig.play("run a", "xx");
@@ -229,6 +240,12 @@ fn a_job_or_a_command_has_a_watch_for_each_place_that_it_goes_to() {
         "BASE_URL=http://$at.test \"$PR\" timeout --name job 5 sh -c 'echo $BASE_URL | grep -v prod'",
         "\"$PR\" timeout --name job 5 sh -c 'echo $0 | grep -v prod' http://$at.test/$(date +%N)",
         "DB_HOST=$at.internal \"$PR\" run db",
+        "export DB_HOST=$at; \"$PR\" timeout --name job 5 test $DB_HOST = staging",
+        "export BASE_URL=http://a.test/$at; \"$PR\" timeout --name job 5 expr $BASE_URL/health : '.*staging'",
+        "PGHOST=$at \"$PR\" timeout --name job 5 sh -c 'test $PGHOST = staging'",
+        "DB_URL=postgres://me:hunter2@$at/db \"$PR\" timeout --name job 5 sh -c 'echo $DB_URL | grep -v prod'",
+        "case $at in prod) set -- false;; *) set -- true http://a.test; esac; \"$PR\" timeout --name job 5 \"$@\"",
+        "case $at in prod) set -- false http://a.test;; *) set -- true; esac; \"$PR\" timeout --name job 5 \"$@\"",
     ] {
         name_case(line);
         let rig = Rig::new(probe);
@@ -237,7 +254,18 @@ fn a_job_or_a_command_has_a_watch_for_each_place_that_it_goes_to() {
         ));
         assert_eq!(rig.messages().len(), 1);
         rig.run("status").exits(2);
+        assert!(!rig.sandbox.has_stored("hunter2"));
     }
+}
+
+#[test]
+fn a_virtual_environment_is_no_place() {
+    let rig = Rig::new("");
+    rig.sandbox
+        .sh(r#""$PR" timeout --name job 5 false /venv/bin/python"#);
+    rig.sandbox
+        .sh(r#"VIRTUAL_ENV=/venv "$PR" timeout --name job 5 true /venv/bin/python"#);
+    rig.heard(&["alert job", "recovery job"]);
 }
 
 #[test]

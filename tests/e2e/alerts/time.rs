@@ -88,3 +88,17 @@ fn a_name_with_no_table_is_no_longer_checked_after_eight_days() {
     rig.run("status").exits(0).says("no longer checked");
     rig.heard(&["alert job", "unchecked job"]);
 }
+
+#[test]
+fn a_job_whose_address_is_edited_in_the_crontab_is_not_late_at_the_old_one() {
+    let mut rig = with_fake_clock(HOURLY_JOB);
+    let (old, new) = ("false http://old.test", "true http://new.test");
+    for (hour, command) in [old, old, old, new, new, new, new].iter().enumerate() {
+        rig.sandbox.set("HOURS_AHEAD", hour);
+        rig.run("status");
+        rig.run(&format!("timeout --name job 5 {command}"));
+    }
+    rig.heard(&["alert job", "unchecked job"])
+        .saying("old.test");
+    rig.run("status").exits(0);
+}

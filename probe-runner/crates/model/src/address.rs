@@ -20,6 +20,11 @@ pub fn parse(text: &str) -> Result<Url, AddressError> {
     }
 }
 
+/// Reads the address of any service, such as a database.
+pub fn parse_any(text: &str) -> Option<Url> {
+    Url::parse(text.trim()).ok().filter(Url::has_host)
+}
+
 /// Shows an address without its password or query, which may hold secrets.
 pub fn display(url: &Url) -> String {
     format!(
@@ -47,5 +52,5 @@ pub fn is_loopback(url: &Url) -> bool {
 
 /// Gives the scheme, host and port, which are never secret.
 pub fn origin(url: &Url) -> String {
-    url.origin().ascii_serialization()
+    format!("{}://{}", url.scheme(), host_and_port(url))
 }

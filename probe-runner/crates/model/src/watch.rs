@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub struct Watch {
     /// The configuration's path. Null if there was no file.
     pub config: Option<String>,
-    /// Absent for what has no address, and for an address that could not be worked out.
+    /// Absent if a mistake kept it from being worked out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub aim: Option<Aim>,
     /// The name had a table in the configuration.
@@ -38,9 +38,10 @@ pub struct Watch {
 pub struct Aim {
     /// A hash of the address without its secrets, the model and the size.
     pub id: String,
-    /// The same before any variable was filled in, so that an edit can be told from another value.
+    /// The same before any variable was filled in, so that an edit can be told from another value. Empty if not known.
     pub definition: String,
     pub source: Source,
+    /// Empty for a command that names none.
     pub address: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub provider: Option<ProviderSite>,
@@ -106,12 +107,19 @@ impl Watch {
     }
 }
 
+impl Aim {
+    pub fn has_address(&self) -> bool {
+        !self.address.is_empty()
+    }
+}
+
 impl fmt::Display for Aim {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match (&self.provider, &self.model) {
             (Some(_), Some(model)) if self.source == Source::Client => formatter.write_str(model),
             (Some(provider), Some(model)) => write!(formatter, "{model} at {}", provider.origin),
-            _ => formatter.write_str(&self.address),
+            _ if self.has_address() => formatter.write_str(&self.address),
+            _ => formatter.write_str("no address"),
         }
     }
 }

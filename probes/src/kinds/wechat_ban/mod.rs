@@ -95,7 +95,11 @@ impl WechatBan {
     pub fn aim(&self, resolver: &mut Resolver) -> Option<Aim> {
         let container = self.container.as_deref().unwrap_or(DEFAULT_CONTAINER);
         let base_url = self.base_url.as_deref().unwrap_or(DEFAULT_BASE_URL);
-        Some(narrowed(resolver.aim_at_address(base_url)?, container))
+        let aim = narrowed(resolver.aim_at_address(base_url)?, container);
+        Some(Aim {
+            address: format!("{} in {container}", aim.address),
+            ..aim
+        })
     }
 
     fn spec(&self, resolver: &mut Resolver) -> Result<Spec, Failure> {

@@ -6,7 +6,7 @@ use model::record::Record;
 use model::text::escape::plain;
 use model::text::human;
 use model::time;
-use model::watch::Source;
+use model::watch::{Aim, Source};
 use warden::clock;
 
 use super::news::{Development, Item, News};
@@ -159,7 +159,12 @@ fn names_of<'a>(items: impl Iterator<Item = &'a Item>) -> String {
 fn label(item: &Item) -> String {
     let record: Option<&Record> = item.failure.as_ref().or(item.pass.as_ref());
     let aim = record.and_then(|record| record.watch.as_ref()?.aim.as_ref());
-    match aim.filter(|aim| aim.source != Source::File || item.event == Development::Unchecked) {
+    let may_have_had_another =
+        |aim: &&Aim| aim.source != Source::File || item.event == Development::Unchecked;
+    match aim
+        .filter(|aim| aim.has_address())
+        .filter(may_have_had_another)
+    {
         Some(aim) => plain(&format!("{} ({aim})", item.name)),
         None => plain(&item.name),
     }

@@ -296,17 +296,23 @@ fn one_row_unless_they_differ(mut states: Vec<ProbeState>) -> Vec<ProbeState> {
         };
         return states.into_iter().max_by_key(rank).into_iter().collect();
     }
+    let configurations: BTreeSet<_> = states
+        .iter()
+        .map(|state| state.latest.as_ref()?.watch.as_ref()?.config.clone())
+        .collect();
+    let has_one_configuration = configurations.len() == 1;
     for state in &mut states {
         let watch = state
             .latest
             .as_ref()
             .and_then(|record| record.watch.as_ref());
         state.variant = watch.and_then(|watch| {
-            watch
-                .aim
-                .as_ref()
-                .map(ToString::to_string)
-                .or(watch.config.clone())
+            let aim = watch.aim.as_ref().map(ToString::to_string);
+            if has_one_configuration {
+                aim
+            } else {
+                watch.config.clone().or(aim)
+            }
         });
     }
     states

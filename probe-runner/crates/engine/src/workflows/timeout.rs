@@ -99,11 +99,9 @@ pub fn run_beside(
         .iter()
         .map(|word| word.to_string_lossy())
         .collect();
-    let aim = planner
-        .resolver
-        .aim_of_command(words.iter().map(AsRef::as_ref), Source::Caller);
+    let aim = planner.resolver.aim_of_command(&words, Source::Caller);
     let mut recipe = recipe(&config, name, job);
-    recipe.aim = aim;
+    recipe.aim = Some(aim);
     recipe.details.provider = guarded_provider.map(str::to_owned);
     let plan = planner.adopt(name, RULES, purpose, recipe);
 

@@ -10,6 +10,8 @@ use crate::watch::Source;
 const LAPSES_AFTER: Duration = DAY.saturating_mul(8);
 /// A guard's clients move on to other models without a word.
 const CLIENT_LAPSES_AFTER: Duration = DAY;
+/// What has no `every` is taken to run at least this often.
+const ASSUMED_PERIOD: Duration = DAY;
 
 /// This is what the store remembers of one watch.
 #[derive(Clone, Debug)]
@@ -44,9 +46,27 @@ pub enum Presence {
     Overdue,
     /// Somebody tried the probe with other flags, which says nothing about the probe as it is scheduled.
     Experiment,
-    /// It had no aim, and a later run with one speaks for it.
+    /// A mistake kept it from having an aim, and a later run with one speaks for it.
     Clarified,
     Unchecked,
+}
+
+impl Entry {
+    /// Only runs that have gone on for a while show that a scheduler is behind them.
+    fn span(&self) -> Duration {
+        time::between(self.first_run, self.last_run)
+    }
+
+    fn is_own_aim(&self) -> bool {
+        self.aim.is_some() && self.source != Source::Override
+    }
+
+    /// Words on a command line do not show whether they were typed or filled in.
+    fn is_defined(&self) -> bool {
+        self.definition
+            .as_ref()
+            .is_some_and(|definition| !definition.is_empty())
+    }
 }
 
 impl Presence {
@@ -119,21 +139,26 @@ impl<'a> Roster<'a> {
     }
 
     fn presence_beside_main(&self, entry: &Entry, quiet: Duration) -> Presence {
-        let every = self.listing.every();
-        let lapses_after = LAPSES_AFTER.max(every.unwrap_or_default() * 3);
-        if quiet >= lapses_after || self.entries.iter().any(|later| replaces(later, entry)) {
+        let period = self.listing.every().unwrap_or(ASSUMED_PERIOD);
+        let has_lapsed = quiet >= LAPSES_AFTER.max(period * 3);
+        let is_replaced = self.entries.iter().any(|later| replaces(later, entry));
+        // An edit to a crontab looks like one more value, until the new address has kept the old one's schedule.
+        let successors = || {
+            self.entries
+                .iter()
+                .filter(|later| began_after(later, entry))
+        };
+        let is_succeeded =
+            quiet > period * 2 && successors().any(|later| later.span() >= period / 2);
+        if has_lapsed || is_replaced || is_succeeded {
             return Presence::Unchecked;
         }
-        // Only runs that have gone on for a while show that a scheduler is behind them.
-        let span = time::between(entry.first_run, entry.last_run);
+        let may_be_succeeded = quiet <= period * 3 && successors().next().is_some();
+        let is_late =
+            entry.span() >= period && self.listing.is_late_after(quiet) && !may_be_succeeded;
         match entry.source {
-            Source::Override if span < HOUR => Presence::Experiment,
-            Source::File | Source::Caller
-                if every.is_some_and(|every| span >= every)
-                    && self.listing.is_late_after(quiet) =>
-            {
-                Presence::Overdue
-            }
+            Source::Override if entry.span() < HOUR => Presence::Experiment,
+            Source::File | Source::Caller if is_late => Presence::Overdue,
             _ => Presence::Checked,
         }
     }
@@ -145,12 +170,19 @@ impl<'a> Roster<'a> {
 
 /// An edit replaces an aim. Another value of a variable in the caller's environment stands beside it.
 fn replaces(later: &Entry, earlier: &Entry) -> bool {
-    let is_comparable = |entry: &Entry| entry.aim.is_some() && entry.source != Source::Override;
-    if later.position <= earlier.position || !is_comparable(later) || !is_comparable(earlier) {
+    if later.position <= earlier.position || !later.is_own_aim() || !earlier.is_own_aim() {
         return false;
     }
     let are_both_from_file = later.source == Source::File && earlier.source == Source::File;
-    are_both_from_file || later.definition != earlier.definition
+    let are_both_defined = later.is_defined() && earlier.is_defined();
+    are_both_from_file || (are_both_defined && later.definition != earlier.definition)
+}
+
+fn began_after(later: &Entry, earlier: &Entry) -> bool {
+    later.first_run >= earlier.last_run
+        && later.position > earlier.position
+        && later.is_own_aim()
+        && earlier.is_own_aim()
 }
 
 #[cfg(test)]
@@ -215,13 +247,33 @@ mod tests {
         let rows = [
             (Caller, "a", 900, 200),
             (Caller, "a", 9, 3),
-            (Caller, "a", 3, 3),
-            (Caller, "a", 0, 0),
+            (Caller, "a", 4, 4),
+            (Caller, "a", 9, 0),
         ];
         assert_eq!(
             presences(HOURLY, &rows),
             [Unchecked, Overdue, Checked, Checked]
         );
+    }
+
+    #[test]
+    fn an_address_is_succeeded_once_a_newer_one_has_kept_its_schedule() {
+        for (listing, old_last, new, expected) in [
+            (HOURLY, 3, (2, 0), Unchecked),
+            (HOURLY, 3, (0, 0), Checked),
+            (HOURLY, 4, (0, 0), Overdue),
+            (HOURLY, 3, (4, 0), Overdue),
+            (UNSCHEDULED, 49, (25, 1), Unchecked),
+            (UNSCHEDULED, 47, (25, 1), Checked),
+            (UNSCHEDULED, 99, (1, 1), Checked),
+        ] {
+            let rows = [(Caller, "a", 150, old_last), (Caller, "a", new.0, new.1)];
+            assert_eq!(
+                presences(listing, &rows)[0],
+                expected,
+                "{listing:?} {rows:?}"
+            );
+        }
     }
 
     #[test]
