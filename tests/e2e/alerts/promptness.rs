@@ -164,3 +164,17 @@ fn a_cause_that_the_output_names_is_new_though_the_exit_code_is_the_same() {
     rig.heard(&["alert job", "alert job"])
         .saying("Permission denied");
 }
+
+#[test]
+fn a_probes_last_line_is_quoted_but_a_jobs_data_is_not() {
+    let rig = Rig::new(
+        "probes.a = { kind = 'command', command = 'echo queue at 97%; false', after = 1 }",
+    );
+    rig.run("run a");
+    rig.heard(&["alert a"]).saying("queue at 97%");
+    rig.sandbox.sh(
+        r#""$PR" timeout --name dump 5 sh -c 'echo alice@example.com; false' | gzip > dump.gz"#,
+    );
+    rig.heard(&["alert dump"]);
+    assert!(!rig.messages()[1].to_string().contains("alice"));
+}

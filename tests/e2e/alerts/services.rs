@@ -21,7 +21,7 @@ fn request_to(service: &str, keys: &str) -> Request {
         r#"{"code":0,"errcode":0,"ok":true}"#,
     );
     rig.run(&format!(
-        "timeout --name job 5 sh -c 'echo $0; false' '{HOSTILE}'"
+        "timeout --name job 5 sh -c 'echo $0 >&2; false' '{HOSTILE}'"
     ))
     .exits(1)
     .never_says("warning");

@@ -67,7 +67,16 @@ impl Record {
         if !is_programs_doing || !ran_a_program || is_a_request {
             return None;
         }
-        in_output(&self.output)
+        let last_of_stdout = || {
+            lines_from_last(&self.output.stdout)
+                .first()
+                .map(|line| shareable(line))
+        };
+        match in_output(&self.output) {
+            // A probe's stdout is its report, but a job's may be its data.
+            None if self.kind != Kind::JOB && !self.output.truncated => last_of_stdout(),
+            line => line,
+        }
     }
 
     /// Gives the words of its telling line that name a well-known cause.
@@ -109,12 +118,16 @@ pub(crate) fn in_output(output: &Output) -> Option<String> {
         None if !stderr.is_empty() => &stderr[0],
         // A long stdout may be the job's data, which must not go to a chat.
         None if output.truncated => with_any(stdout.get(..1)?, NAMED_CAUSES)?,
-        None => complaint_in(&stdout).or(stdout.first())?,
+        None => complaint_in(&stdout)?,
     };
+    Some(shareable(line))
+}
+
+fn shareable(line: &str) -> String {
     // This line may leave the machine, and an old record was searched only for the secrets that we loaded.
     let mut redactor = Redactor::default();
     redactor.extend(find::in_output(line));
-    Some(cut::chars_with_ellipsis(&redactor.line(line), LONGEST).into_owned())
+    cut::chars_with_ellipsis(&redactor.line(line), LONGEST).into_owned()
 }
 
 fn complaint_in(lines: &[String]) -> Option<&String> {
@@ -193,7 +206,7 @@ mod tests {
                 "lock is held by pid 7\n",
                 "lock is held by pid 7",
             ),
-            ("10%\r20%\r30%", "", "30%"),
+            ("", "10%\r20%\r30%", "30%"),
             ("抓取失败\n结束\n", "", "抓取失败"),
             (
                 "",
