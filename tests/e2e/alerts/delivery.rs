@@ -136,3 +136,23 @@ fn a_ledger_that_cannot_be_understood_is_started_afresh() {
     rig.play(JOB, "xx.");
     rig.heard(&["alert job", "alert job", "recovery job"]);
 }
+
+#[test]
+fn channels_at_one_address_keep_their_ledgers_when_they_are_reordered() {
+    for own_keys in [
+        ["tags = ['x']", "tags = ['y']"],
+        [
+            "format = 'pagerduty'\nrouting_key = 'one-key'\ntags = ['x']",
+            "format = 'pagerduty'\nrouting_key = 'other-key'\ntags = ['y']",
+        ],
+    ] {
+        let rig = Rig::new("");
+        for [first, second] in [own_keys, [own_keys[1], own_keys[0]]] {
+            let tables = "jobs.job.tags = ['x']\njobs.other.tags = ['y']";
+            rig.sandbox
+                .configure(&format!("{tables}{CHANNEL}{first}{CHANNEL}{second}"));
+            rig.play(JOB, "x");
+        }
+        assert_eq!(rig.messages().len(), 1);
+    }
+}

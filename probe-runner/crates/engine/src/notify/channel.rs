@@ -14,7 +14,7 @@ use warden::sys::Launch;
 
 use super::message;
 use super::request::{self, DELIVERY_LIMIT, without_address};
-use super::review::Subscription;
+use super::subscription::Subscription;
 use crate::config::NotifySettings;
 use crate::services::{Account, Content, Format, Post};
 use crate::supervised::ProbeExecutor;

@@ -12,6 +12,7 @@ mod on_change;
 mod ping;
 mod request;
 mod review;
+mod subscription;
 mod wording;
 
 pub use self::channel::{Channel, PAUSE_AFTER_FAILURE, Transport, Undelivered};

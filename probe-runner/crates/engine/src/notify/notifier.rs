@@ -1,6 +1,6 @@
 //! The notifier takes what is due to every channel, and a command's results to their monitors.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -11,15 +11,16 @@ use model::record::Record;
 use model::text::suggest::did_you_mean;
 use model::time::Millis;
 use store::{LockName, Recorder};
-use warden::{clock, id};
+use warden::clock;
 
 use super::channel::Channel;
 use super::message;
 use super::news::News;
 use super::ping::{Monitors, ping_all};
 use super::request::DELIVERY_LIMIT;
-use super::review::{Occasion, Review, Subscription};
-use crate::config::{Config, NotifySettings};
+use super::review::{Occasion, Review};
+use super::subscription::Subscription;
+
 use crate::events::Warning;
 use crate::planner::Planner;
 use crate::supervised::ProbeExecutor;
@@ -65,11 +66,10 @@ impl Notifier {
         let config = planner.config;
         let listings = config.listings();
         let mut channels = Vec::new();
-        for ((settings, subscription), number) in
-            config.notify.iter().zip(subscriptions(config)).zip(1..)
-        {
+        for (index, settings) in config.notify.iter().enumerate() {
+            let subscription = Subscription::of_channel(config, index);
             let mut channel =
-                Channel::prepare(&mut planner.resolver, number, settings, subscription);
+                Channel::prepare(&mut planner.resolver, index + 1, settings, subscription);
             channel.doubt = channel
                 .doubt
                 .or(unknown_tag(&channel.subscription.rules.tags, &listings));
@@ -253,44 +253,6 @@ pub(super) async fn ask<T: Send + 'static>(
 fn set_up_trouble(channel: &Channel) -> Option<String> {
     let mistake = channel.transport.as_ref().err().map(ToString::to_string);
     mistake.or_else(|| channel.doubt.clone())
-}
-
-/// A ledger follows its channel's address as written, so that neither reordering nor a new key repeats an alert.
-fn subscriptions(config: &Config) -> Vec<Subscription> {
-    let path = config.identity().unwrap_or_default();
-    let mut counts = HashMap::new();
-    let mut subscriptions = Vec::new();
-    for settings in &config.notify {
-        let address = address_of(settings);
-        let earlier: &mut usize = counts.entry(address.clone()).or_default();
-        let rules = settings.rules();
-        let after = rules.after.map_or(2, u16::from);
-        subscriptions.push(Subscription {
-            ledger: format!(
-                "/{:016x}",
-                id::stable_hash(&format!("{path}\n{address}\n{earlier}"))
-            ),
-            earlier_topic: format!(
-                "outage {:016x}",
-                id::stable_hash(&format!("{address} {after}"))
-            ),
-            rules,
-        });
-        *earlier += 1;
-    }
-    subscriptions
-}
-
-fn address_of(settings: &NotifySettings) -> String {
-    if let (None, Some(command)) = (&settings.webhook, &settings.command) {
-        return command.0.join(" ");
-    }
-    let chat_id = settings.chat_id.as_ref().map(ToString::to_string);
-    format!(
-        "{}{}",
-        settings.webhook.as_deref().unwrap_or_default(),
-        chat_id.unwrap_or_default()
-    )
 }
 
 fn unknown_tag(tags: &[String], listings: &Listings) -> Option<String> {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use model::policy::incidents::Rules;
 use model::policy::roster::Listing;
 use model::record::Record;
 use store::{LockName, Recorder};
@@ -10,8 +9,9 @@ use warden::clock;
 
 use super::news::News;
 use super::notifier::{TURN_LIMIT, ask};
-use super::review::{Occasion, Review, Subscription};
-use crate::config::{Config, NotifySettings};
+use super::review::{Occasion, Review};
+use super::subscription::Subscription;
+use crate::config::Config;
 
 /// `show` gets what is due, and says whether it was shown.
 pub async fn on_change(
@@ -21,7 +21,7 @@ pub async fn on_change(
     show: impl FnOnce(&[News]) -> bool,
 ) {
     let review = Review {
-        subscription: subscription(config),
+        subscription: Subscription::of_stdout(config),
         occasion: Arc::new(occasion(config, results)),
     };
     let Some(_turn) = recorder
@@ -40,22 +40,6 @@ pub async fn on_change(
         recorder
             .ask(move |store| review.mark_told(store, reviewed))
             .await;
-    }
-}
-
-fn subscription(config: &Config) -> Subscription {
-    let rules = config
-        .notify
-        .first()
-        .map(NotifySettings::rules)
-        .unwrap_or_default();
-    Subscription {
-        ledger: format!("/stdout {}", config.identity().unwrap_or_default()),
-        earlier_topic: "outage stdout".to_owned(),
-        rules: Rules {
-            tags: Vec::new(),
-            ..rules
-        },
     }
 }
 

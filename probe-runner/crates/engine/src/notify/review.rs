@@ -7,7 +7,6 @@ use std::sync::Arc;
 
 use model::policy::incidents::{Census, Ledger, Listings, Rules, Sighting, Silences};
 use model::policy::roster::Entry;
-
 use model::record::Record;
 use model::sleep_log::SleepLog;
 use model::time::Millis;
@@ -17,20 +16,12 @@ use warden::clock;
 
 use super::feed::{self, Feed};
 use super::news::News;
+use super::subscription::Subscription;
 
 /// A new channel learns what is wrong from this many records before the command's own.
 const RECORDS_FOR_NEW_LEDGER: usize = 1000;
 /// While nothing happens, a ledger is saved only once in this many records, so that a calm run writes nothing more.
 const LONGEST_LAG: i64 = 100;
-
-/// This says where a channel's ledger is, and what its rules are.
-#[derive(Clone)]
-pub struct Subscription {
-    pub ledger: String,
-    /// An earlier format kept its outages under this.
-    pub earlier_topic: String,
-    pub rules: Rules,
-}
 
 /// This is what the command knows, whichever the channel.
 pub struct Occasion {
