@@ -178,3 +178,15 @@ fn a_probes_last_line_is_quoted_but_a_jobs_data_is_not() {
     rig.heard(&["alert dump"]);
     assert!(!rig.messages()[1].to_string().contains("alice"));
 }
+
+#[test]
+fn on_change_says_that_a_failing_probe_was_removed() {
+    let rig = Rig::new("");
+    rig.sandbox.configure(PROBES);
+    rig.play("run a --on-change", "xx");
+    rig.sandbox
+        .configure("probes.b = { kind = 'command', command = 'true' }");
+    rig.run("run --all --on-change")
+        .exits(0)
+        .says("NO LONGER CHECKED a");
+}

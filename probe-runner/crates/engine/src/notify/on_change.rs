@@ -7,7 +7,7 @@ use model::record::Record;
 use store::{LockName, Recorder};
 use warden::clock;
 
-use super::news::News;
+use super::news::{Development, Item, News};
 use super::notifier::{TURN_LIMIT, ask};
 use super::review::{Occasion, Review};
 use super::subscription::Subscription;
@@ -33,9 +33,9 @@ pub async fn on_change(
     };
     let mut reviewed = ask(recorder, &review, Review::settle).await;
     let has_run = |name: &String| results.iter().any(|record| record.probe == *name);
-    reviewed
-        .news
-        .retain(|news| news.items.iter().any(|item| has_run(&item.name)));
+    // What is no longer checked has no run of its own left to say so.
+    let is_ours = |item: &Item| has_run(&item.name) || item.event == Development::Unchecked;
+    reviewed.news.retain(|news| news.items.iter().any(is_ours));
     if !reviewed.news.is_empty() && show(&reviewed.news) {
         recorder
             .ask(move |store| review.mark_told(store, reviewed))
