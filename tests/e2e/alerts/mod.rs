@@ -7,6 +7,7 @@ mod identity;
 mod migration;
 mod monitors;
 mod promptness;
+mod resident_guard;
 mod rig;
 mod services;
 mod time;

@@ -5,6 +5,7 @@
 
 mod channel;
 mod feed;
+mod listings;
 mod message;
 mod news;
 mod notifier;

@@ -1,9 +1,9 @@
 //! The notifier takes what is due to every channel, and a command's results to their monitors.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use model::policy::incidents::Listings;
@@ -14,11 +14,12 @@ use store::{LockName, Recorder};
 use warden::clock;
 
 use super::channel::Channel;
+use super::listings::FreshListings;
 use super::message;
 use super::news::News;
 use super::ping::{Monitors, ping_all};
 use super::request::DELIVERY_LIMIT;
-use super::review::{Occasion, Review};
+use super::review::{Occasion, Review, Stage};
 use super::subscription::Subscription;
 
 use crate::events::Warning;
@@ -34,8 +35,7 @@ pub struct Notifier {
     pub channels: Vec<Channel>,
     pub monitors: Monitors,
     config: Option<String>,
-    listings: Arc<Listings>,
-    file: FileVersion,
+    listings: FreshListings,
     prepared_at: Millis,
 }
 
@@ -46,33 +46,20 @@ pub struct ChannelTrouble {
     pub why: String,
 }
 
-/// A job or a guard may outlast the configuration that it read.
-#[derive(Clone, PartialEq)]
-struct FileVersion {
-    path: PathBuf,
-    modified: Option<SystemTime>,
-}
-
-impl FileVersion {
-    fn at(path: PathBuf) -> Self {
-        let modified = path.metadata().and_then(|file| file.modified()).ok();
-        Self { path, modified }
-    }
-}
-
 impl Notifier {
     /// Prepares every channel, and the monitors of the probes and jobs with these names.
     pub fn prepare(planner: &mut Planner, names: &[String]) -> Self {
         let config = planner.config;
-        let listings = config.listings();
+        let listings = FreshListings::of(config);
         let mut channels = Vec::new();
         for (index, settings) in config.notify.iter().enumerate() {
             let subscription = Subscription::of_channel(config, index);
             let mut channel =
                 Channel::prepare(&mut planner.resolver, index + 1, settings, subscription);
-            channel.doubt = channel
-                .doubt
-                .or(unknown_tag(&channel.subscription.rules.tags, &listings));
+            channel.doubt = channel.doubt.or(unknown_tag(
+                &channel.subscription.rules.tags,
+                &listings.last_read(),
+            ));
             channels.push(channel);
         }
         let mut monitors = Monitors::new();
@@ -89,8 +76,7 @@ impl Notifier {
             channels,
             monitors,
             config: config.identity(),
-            listings: Arc::new(listings),
-            file: FileVersion::at(config.path.clone()),
+            listings,
             prepared_at: clock::now(),
         }
     }
@@ -108,18 +94,11 @@ impl Notifier {
         self.channels.iter().filter_map(trouble_of).collect()
     }
 
-    /// Lists the configured probes and jobs of which no channel would hear.
-    pub fn unrouted(&self) -> Vec<&str> {
-        let is_routed = |tags: &[String]| {
-            self.channels
-                .iter()
-                .any(|channel| channel.subscription.rules.covers(tags))
-        };
-        let listed = self.listings.by_name.iter();
-        listed
-            .filter(|(_, listed)| !is_routed(&listed.tags))
-            .map(|(name, _)| name.as_str())
-            .collect()
+    /// Says whether any channel would hear of something with these tags.
+    pub fn routes(&self, tags: &[String]) -> bool {
+        self.channels
+            .iter()
+            .any(|channel| channel.subscription.rules.covers(tags))
     }
 
     /// A broken channel must be noticed before the day on which it is needed.
@@ -137,41 +116,33 @@ impl Notifier {
 
     /// A command that is killed each time would never reach its end, so earlier kills are told before its work.
     pub(crate) async fn tell_of_kills(&self, executor: &ProbeExecutor<'_>) {
-        let occasion = Occasion {
-            is_before_work: true,
-            ..self.occasion(&[])
-        };
-        self.alert(executor, occasion).await;
+        self.alert(executor, Stage::BeforeWork, &[]).await;
     }
 
     pub(crate) async fn tell(&self, executor: &ProbeExecutor<'_>, results: &[Record]) {
         let surroundings = executor.surroundings;
         if surroundings.dispatcher.recorder.is_recording() && !surroundings.is_interrupted() {
             tokio::join!(
-                self.alert(executor, self.occasion(results)),
+                self.alert(executor, Stage::AfterWork, results),
                 ping_all(executor, &self.monitors, results)
             );
         }
     }
 
-    fn occasion(&self, results: &[Record]) -> Occasion {
-        let has_channels = !self.channels.is_empty();
-        let is_current = has_channels && FileVersion::at(self.file.path.clone()) == self.file;
-        Occasion {
-            config: self.config.clone(),
-            listings: is_current.then(|| Arc::clone(&self.listings)),
-            command_started: self.prepared_at,
-            results: if has_channels {
-                results.to_vec()
-            } else {
-                Vec::new()
-            },
-            is_before_work: false,
+    async fn alert(&self, executor: &ProbeExecutor<'_>, stage: Stage, results: &[Record]) {
+        if self.channels.is_empty() {
+            return;
         }
-    }
-
-    async fn alert(&self, executor: &ProbeExecutor<'_>, occasion: Occasion) {
-        let occasion = Arc::new(occasion);
+        let occasion = Arc::new(Occasion {
+            config: self.config.clone(),
+            listings: self
+                .listings
+                .current(executor.surroundings.dispatcher.recorder)
+                .await,
+            command_started: self.prepared_at,
+            results: results.to_vec(),
+            stage,
+        });
         let serve = |channel| serve(executor, channel, Arc::clone(&occasion));
         join_all(self.channels.iter().map(serve)).await;
     }
@@ -188,7 +159,9 @@ async fn serve(executor: &ProbeExecutor<'_>, channel: &Channel, occasion: Arc<Oc
     let latest_end = Instant::now() + TELLING_LIMIT;
     let mut turn = recorder.claim(lock);
     if turn.is_none() {
-        if review.occasion.is_before_work || ask(recorder, &review, Review::draft).await.is_idle() {
+        if review.occasion.stage == Stage::BeforeWork
+            || ask(recorder, &review, Review::draft).await.is_idle()
+        {
             return;
         }
         turn = recorder.claim_within(lock, TURN_LIMIT).await;

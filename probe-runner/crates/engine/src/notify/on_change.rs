@@ -9,7 +9,7 @@ use warden::clock;
 
 use super::news::{Development, Item, News};
 use super::notifier::{TURN_LIMIT, ask};
-use super::review::{Occasion, Review};
+use super::review::{Occasion, Review, Stage};
 use super::subscription::Subscription;
 use crate::config::Config;
 
@@ -54,9 +54,9 @@ fn occasion(config: &Config, results: &[Record]) -> Occasion {
     let first_start = results.iter().map(|record| record.started_at.0).min();
     Occasion {
         config: config.identity(),
-        listings: Some(Arc::new(listings)),
+        listings: Arc::new(listings),
         command_started: first_start.unwrap_or_else(clock::now),
         results: results.to_vec(),
-        is_before_work: false,
+        stage: Stage::AfterWork,
     }
 }

@@ -26,13 +26,18 @@ const LONGEST_LAG: i64 = 100;
 /// This is what the command knows, whichever the channel.
 pub struct Occasion {
     pub config: Option<String>,
-    /// There are none if the file has changed since it was read.
-    pub listings: Option<Arc<Listings>>,
+    pub listings: Arc<Listings>,
     pub command_started: Millis,
     /// These have just finished.
     pub results: Vec<Record>,
-    /// The command's work is still to come, and it looks only for runs that were killed.
-    pub is_before_work: bool,
+    pub stage: Stage,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    /// The command looks only for runs that were killed.
+    BeforeWork,
+    AfterWork,
 }
 
 #[derive(Clone)]
@@ -113,11 +118,11 @@ impl Review {
             unstored,
         };
         let has_kill = feed.fold_into(&mut ledger, seen, last)?;
-        if occasion.is_before_work && !has_kill {
+        if occasion.stage == Stage::BeforeWork && !has_kill {
             return Ok(Reviewed::default());
         }
         // What is about to run, or has run unrecorded, would seem late.
-        if unstored.is_empty() && !occasion.is_before_work {
+        if unstored.is_empty() && occasion.stage == Stage::AfterWork {
             self.take_census(database, &mut ledger, sleep_log)?;
         }
         if before.is_none() {
@@ -207,12 +212,7 @@ impl Review {
             .watches(self.occasion.config.as_deref())?
             .into_keys()
             .collect();
-        own.extend(
-            self.occasion
-                .listings
-                .iter()
-                .flat_map(|listings| listings.by_name.keys().cloned()),
-        );
+        own.extend(self.occasion.listings.by_name.keys().cloned());
         let mut inherited = Vec::new();
         for (name, outage) in outages.into_iter().filter(|(name, _)| own.contains(name)) {
             let scope = Scope {
@@ -234,9 +234,7 @@ impl Review {
         ledger: &mut Ledger,
         sleep_log: &SleepLog,
     ) -> Result<(), store::Error> {
-        let Some(listings) = &self.occasion.listings else {
-            return Ok(());
-        };
+        let listings = &self.occasion.listings;
         let config = self.occasion.config.as_deref();
         let now = clock::now();
         let mut watches = database.watches(config)?;

@@ -73,7 +73,7 @@ pub fn inspect<'a>(context: &Context, config: &'a Config) -> Result<Inspection<'
     lines.extend(provider_lines(&mut planner, &lines));
     let names: Vec<_> = config.defined_names().cloned().collect();
     let notifier = Notifier::prepare(&mut planner, &names);
-    lines.extend(notification_lines(&notifier));
+    lines.extend(notification_lines(&notifier, config));
     for line in &mut lines {
         line.detail = planner.resolver.redactor.text(&line.detail);
     }

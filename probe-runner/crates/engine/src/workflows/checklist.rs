@@ -6,6 +6,7 @@ use model::reason::Status;
 use probes::net::Destination;
 use probes::work::find_program;
 
+use crate::config::Config;
 use crate::notify::{Channel, Notifier, Transport};
 
 /// A mistake's first line is its place and cause, and its second quotes the file.
@@ -22,12 +23,18 @@ pub fn mistake_lines(mistakes: &[String]) -> Vec<CheckLine> {
         .collect()
 }
 
-pub fn notification_lines(notifier: &Notifier) -> Vec<CheckLine> {
+pub fn notification_lines(notifier: &Notifier, config: &Config) -> Vec<CheckLine> {
     let mut lines = Vec::new();
     for channel in &notifier.channels {
         lines.push(line_of(&channel.label, describe_channel(channel)));
     }
-    let unrouted = notifier.unrouted();
+    let is_routed =
+        |name: &str| notifier.routes(config.watching(name).map_or(&[], |table| table.tags));
+    let unrouted: Vec<_> = config
+        .defined_names()
+        .map(String::as_str)
+        .filter(|name| !is_routed(name))
+        .collect();
     if !notifier.channels.is_empty() && !unrouted.is_empty() {
         lines.push(CheckLine::note(
             "routing",

@@ -83,7 +83,10 @@ pub fn of_everything(context: &Context) -> Result<Vec<CheckLine>, Error> {
         )]);
     }
     let mut lines = mistake_lines(&config.mistakes);
-    lines.extend(notification_lines(&Notifier::prepare(&mut planner, &[])));
+    lines.extend(notification_lines(
+        &Notifier::prepare(&mut planner, &[]),
+        &config,
+    ));
     supervise(
         context,
         &mut planner,
