@@ -39,11 +39,12 @@ pub fn aim_at_place(place: &str, source: Source) -> Aim {
     }
 }
 
-/// Gives the aim of the guard's calls for one model.
-pub fn aim_of_client(provider: ProviderSite, model: &str) -> Aim {
+/// Gives the aim of the guard's calls for one model. `written` is the provider's address as its table has it.
+pub fn aim_of_client(provider: ProviderSite, written: &str, model: &str) -> Aim {
     let aim = aim_at_place(&provider.origin, Source::Client);
     Aim {
         id: fingerprint(&[&provider.origin, model]),
+        definition: definition_of(written),
         model: Some(model.to_owned()),
         provider: Some(provider),
         ..aim
@@ -168,10 +169,10 @@ impl Resolver<'_> {
         let path = url.path().trim_end_matches('/');
         let id = fingerprint(&[&origin, &keys.text(path)]);
         keys.extend(find::in_text(url.as_str()));
-        let written = written.split('?').next().unwrap_or_default();
+
         let shown = format!("{origin}{}", keys.text(&self.redactor.text(path)));
         Aim {
-            definition: fingerprint(&[written]),
+            definition: definition_of(written),
             address: shown_in_part(&shown, url, &id),
             id,
             ..aim_at_place("", source)
@@ -238,6 +239,10 @@ fn variables_filled_into(words: &[&str]) -> Vec<String> {
         }
     }
     names
+}
+
+fn definition_of(written_address: &str) -> String {
+    fingerprint(&[written_address.split('?').next().unwrap_or_default()])
 }
 
 fn fingerprint(parts: &[&str]) -> String {

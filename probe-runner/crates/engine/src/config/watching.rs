@@ -5,6 +5,7 @@ use std::num::NonZeroU16;
 use std::path::Component;
 use std::time::Duration;
 
+use model::policy::guard::probe_name;
 use model::policy::incidents::{Listed, Listings};
 use model::policy::roster::Listing;
 use model::watch::Watch;
@@ -64,28 +65,31 @@ impl Config {
         match self.watching(name) {
             Some(table) if table.is_enabled => Listing::Enabled { every: table.every },
             Some(_) => Listing::Disabled,
+            None if self.guarded_names().any(|guarded| guarded == name) => {
+                Listing::Enabled { every: None }
+            }
             None => self.listing_of_no_table(),
         }
     }
 
     pub fn listings(&self) -> Listings {
         let mut by_name = BTreeMap::new();
-        for name in self.defined_names() {
+        for name in self.defined_names().cloned().chain(self.guarded_names()) {
             let tags = self
-                .watching(name)
+                .watching(&name)
                 .map_or(Vec::new(), |table| table.tags.to_vec());
-            by_name.insert(
-                name.clone(),
-                Listed {
-                    listing: self.listing(name),
-                    tags,
-                },
-            );
+            let listing = self.listing(&name);
+            by_name.insert(name, Listed { listing, tags });
         }
         Listings {
             by_name,
             of_any_other: self.listing_of_no_table(),
         }
+    }
+
+    /// Gives the names under which the guard would record the calls to each provider.
+    pub fn guarded_names(&self) -> impl Iterator<Item = String> {
+        self.providers.keys().map(|provider| probe_name(provider))
     }
 
     fn listing_of_no_table(&self) -> Listing {

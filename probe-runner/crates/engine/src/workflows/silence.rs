@@ -98,7 +98,7 @@ fn require_known(names: &[String], config: &Config, database: &Database) -> Resu
         .into_keys()
         .collect();
     known.extend(config.defined_names().cloned());
-    known.extend(config.providers.keys().map(|provider| probe_name(provider)));
+    known.extend(config.guarded_names());
     known.extend(kinds::built_in_probes().map(str::to_owned));
     match names.iter().find(|name| !known.contains(name)) {
         Some(name) => Err(Error::UnknownName {

@@ -18,7 +18,7 @@ use model::text::cut;
 use model::watch::Watch;
 use probes::kind::{KindRules, USUAL_TIMEOUT};
 use probes::kinds::llm;
-use probes::resolve::aim_of_client;
+
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 use warden::{Interrupts, id};
@@ -99,10 +99,7 @@ pub async fn answer(
     };
     let provider = &request.addressed.provider;
     recipe.details.provider = Some(provider.clone());
-    let aim = route
-        .as_ref()
-        .ok()
-        .map(|route| aim_of_client(route.upstream.site(), &model));
+    let aim = route.as_ref().ok().map(|route| route.aim_of(&model));
     recipe.details.model = Some(model);
     let mut plan = Plan::new(&probe_name(provider), RULES, Purpose::OneOff, recipe);
     plan.method = Method::GuardPolicy;
@@ -110,6 +107,7 @@ pub async fn answer(
     plan.watch = Some(Watch {
         config: config.map(str::to_owned),
         aim,
+        configured: route.as_ref().is_ok_and(|route| route.is_configured),
         ..Watch::default()
     });
     session

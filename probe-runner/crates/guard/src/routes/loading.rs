@@ -77,7 +77,7 @@ impl Routes {
         };
         let mut maker = RouteMaker {
             resolver: &mut planner.resolver,
-            settings: &config.guard,
+            config,
             hermes: &hermes,
             own_address,
             shortcomings: &mut shortcomings,

@@ -3,16 +3,17 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use engine::config::GuardSettings;
+use engine::config::Config;
 use hyper::HeaderMap;
 use model::address;
 use model::finding::Failure;
 use model::provider::{DEFAULT_PROVIDER_COOLDOWN, Provider};
 use model::redact::find;
 use model::secret::Secret;
-use model::watch::ProviderSite;
+use model::watch::{Aim, ProviderSite};
 use probes::llm::{Endpoint, key_headers};
 use probes::net::Destination;
+use probes::resolve::aim_of_client;
 use probes::resolve::{ProviderBase, Resolver};
 use url::Url;
 
@@ -34,6 +35,9 @@ pub struct Upstream {
 pub struct Route {
     pub upstream: Upstream,
     pub fallbacks: Vec<Fallback>,
+    /// The provider has a table, so that removing that ends its watches.
+    pub is_configured: bool,
+    written_address: String,
     base: ProviderBase,
 }
 
@@ -46,7 +50,7 @@ pub struct Fallback {
 /// It makes routes, and notes what is wrong with those that still work.
 pub struct RouteMaker<'a, 'config> {
     pub resolver: &'a mut Resolver<'config>,
-    pub settings: &'a GuardSettings,
+    pub config: &'a Config,
     pub hermes: &'a HermesUse,
     pub own_address: SocketAddr,
     pub shortcomings: &'a mut Vec<Shortcoming>,
@@ -78,6 +82,8 @@ impl RouteMaker<'_, '_> {
         Ok(Route {
             upstream,
             fallbacks,
+            is_configured: self.config.providers.contains_key(name),
+            written_address: provider.settings.base_url.unwrap_or_default(),
             base,
         })
     }
@@ -105,7 +111,7 @@ impl RouteMaker<'_, '_> {
             origin: address::origin(url),
             limits: CallLimits::of(
                 &provider.settings,
-                self.settings,
+                &self.config.guard,
                 self.hermes.watchdog_over(name),
             ),
             cooldown: cooldown.map_or(DEFAULT_PROVIDER_COOLDOWN, |cooldown| cooldown.0),
@@ -124,6 +130,10 @@ impl Upstream {
 }
 
 impl Route {
+    pub fn aim_of(&self, model: &str) -> Aim {
+        aim_of_client(self.upstream.site(), &self.written_address, model)
+    }
+
     pub fn key_failure(&self) -> Option<&Failure> {
         self.base.key.as_ref().err()
     }
