@@ -151,6 +151,25 @@ fn two_addresses_of_a_provider_have_a_breaker_each() {
 }
 
 #[test]
+fn two_addresses_of_a_job_have_a_breaker_each() {
+    let rig = Rig::new("jobs.job.breaker.consecutive = 2");
+    let production = "timeout --name job 5 false http://prod.test";
+    let staging = "timeout --name job 5 true http://staging.test";
+    for _ in 0..2 {
+        rig.run(production).exits(1);
+        rig.run(staging).exits(0);
+    }
+    rig.run(production).exits(125);
+    rig.run(staging).exits(0);
+    rig.heard(&["alert job"]);
+    rig.run("status")
+        .says("The breaker of job at http://prod.test is open");
+    rig.run("preflight job").exits(2);
+    rig.run("breaker reset job --force").exits(0);
+    rig.run(production).exits(1);
+}
+
+#[test]
 fn a_new_key_and_other_edits_change_nothing() {
     let server = serve(|request| {
         Reply::whole(

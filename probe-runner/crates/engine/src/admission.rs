@@ -1,7 +1,10 @@
 //! One function says whether a job may run. `timeout` acts on its answer, and `preflight` shows it.
 
 use model::finding::Failure;
+use model::policy::breaker::Admission;
 use model::reason::Reason;
+use model::watch::Aim;
+use store::Database;
 
 use crate::breakers::{Circuit, Standing};
 use crate::config::NoSuchProbe;
@@ -87,6 +90,14 @@ impl Conditions {
         }
     }
 
+    /// With no aim, the job must be admitted at every one at which it is run.
+    pub fn aim_at(&mut self, aim: &Aim) {
+        self.circuit = self
+            .circuit
+            .as_ref()
+            .map(|circuit| circuit.at_aim(Some(&aim.id)));
+    }
+
     pub fn is_empty(&self) -> bool {
         self.bar.is_none() && self.circuit.is_none() && self.needs.is_empty()
     }
@@ -117,11 +128,31 @@ impl Conditions {
     pub async fn refresh_breaker(&self, session: &Session<'_>) -> Option<Standing> {
         let circuit = self.circuit.clone()?;
         let refresh = move |store: &store::Store| {
-            let breaker = store.consult(|database| circuit.refresh(database))?;
-            Some(circuit.standing(&breaker))
+            store.consult(|database| strictest_standing(&circuit, database))?
         };
         session.recorder().ask(refresh).await
     }
+}
+
+fn strictest_standing(
+    job: &Circuit,
+    database: &Database,
+) -> Result<Option<Standing>, store::Error> {
+    let circuits = match job.key.aim {
+        Some(_) => vec![job.clone()],
+        None => job.at_each_aim(database)?,
+    };
+    let mut standings = Vec::new();
+    for circuit in circuits {
+        standings.push(circuit.standing(&circuit.refresh(database)?));
+    }
+    Ok(standings
+        .into_iter()
+        .min_by_key(|standing| match standing.admission {
+            Admission::Wait(_) => 0,
+            Admission::Trial => 1,
+            Admission::Closed => 2,
+        }))
 }
 
 impl JobAdmission {

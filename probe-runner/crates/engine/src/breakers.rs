@@ -8,13 +8,15 @@ use model::finding::Failure;
 use model::policy::breaker::{
     Admission, Breaker, BreakerKey, Change, Effect, Rules, Sample, Transition,
 };
+use model::policy::roster::{Entry, Listing, Roster};
 use model::provider::DEFAULT_PROVIDER_COOLDOWN;
 use model::reason::Reason;
+use model::sleep_log::SleepLog;
 use model::text::escape::shell_line;
 use model::text::human;
 use model::time::{self, Millis};
 use serde::Serialize;
-use store::{Database, JobRun, Store};
+use store::{Database, JobRun, Scope, Store};
 use warden::clock;
 
 use crate::config::{BadVariable, Config, JobBreaker};
@@ -37,6 +39,7 @@ pub struct Circuit {
     rules: Rules,
     /// A job's runs that exit so count on neither side.
     ignored_exits: Vec<i32>,
+    listing: Listing,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -113,7 +116,10 @@ impl Circuits {
 
     /// Lists every job with a `breaker` table, and every provider and model that has had a request.
     pub fn all(self, database: &Database) -> Result<Vec<Circuit>, store::Error> {
-        let mut circuits = self.of_jobs;
+        let mut circuits = Vec::new();
+        for job in &self.of_jobs {
+            circuits.extend(job.at_each_aim(database)?);
+        }
         for key in database.provider_breakers()? {
             let configured = BreakerKey::provider_in(&key.name)
                 .and_then(|provider| self.cooldowns.get(provider));
@@ -130,7 +136,9 @@ impl Circuit {
             key: BreakerKey {
                 name: name.to_owned(),
                 scope: config.identity(),
+                aim: None,
             },
+            listing: config.listing(name),
             owner: Owner::Job,
             rules: settings.rules(config.variables())?,
             ignored_exits: settings.ignore_exit_codes.clone(),
@@ -143,7 +151,50 @@ impl Circuit {
             owner: Owner::Provider,
             rules: Rules::for_provider(cooldown),
             ignored_exits: Vec::new(),
+            listing: Listing::Unknown,
         }
+    }
+
+    /// Narrows a job's circuit to the runs with one aim.
+    pub fn at_aim(&self, aim: Option<&str>) -> Self {
+        let mut circuit = self.clone();
+        circuit.key.aim = aim.map(str::to_owned);
+        circuit
+    }
+
+    /// Gives a job's circuit at each aim at which it is still run, with the latest first. There is always one.
+    pub fn at_each_aim(&self, database: &Database) -> Result<Vec<Self>, store::Error> {
+        let entries = database.watches_of(self.key.scope.as_deref(), &self.key.name)?;
+        let roster = Roster::new(&entries, self.listing);
+        let is_run = |entry: &&Entry| {
+            roster.is_main(entry)
+                || roster
+                    .presence(entry, &SleepLog::default(), clock::now())
+                    .counts()
+        };
+        let mut circuits: Vec<_> = entries
+            .iter()
+            .filter(is_run)
+            .map(|entry| self.at_aim(entry.aim.as_deref()))
+            .collect();
+        if circuits.is_empty() {
+            circuits.push(self.clone());
+        }
+        Ok(circuits)
+    }
+
+    pub fn address(&self, database: &Database) -> Result<Option<String>, store::Error> {
+        let BreakerKey { name, scope, aim } = &self.key;
+        if self.owner == Owner::Provider {
+            return Ok(scope.clone());
+        }
+        let scope = Scope {
+            config: scope.as_deref(),
+            name,
+            aim: aim.as_deref(),
+        };
+        let latest = database.latest_in(scope, clock::now())?;
+        Ok(latest.and_then(|record| Some(record.watch?.aim?.to_string())))
     }
 
     /// Gives the breaker with every stored result folded in, and changes nothing.

@@ -57,7 +57,7 @@ pub struct Spending {
 #[derive(Serialize)]
 pub struct BreakerState {
     pub name: String,
-    /// There is one if a provider of this name has been asked at several addresses.
+    /// There is one if this name has a breaker at each of several addresses.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
     #[serde(rename = "kind")]
@@ -205,7 +205,7 @@ pub fn breaker_states(
             .iter()
             .any(|other| other.key != circuit.key && other.key.name == circuit.key.name)
         {
-            state.origin.clone_from(&circuit.key.scope);
+            state.origin = circuit.address(&database)?;
         }
         states.push(state);
     }

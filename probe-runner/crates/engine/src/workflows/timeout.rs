@@ -88,7 +88,7 @@ pub fn run_beside(
     if let Some(failure) = &planner.resolver.variables().failure {
         context.warn(&Warning::Mistake(failure));
     }
-    let conditions = Conditions::plan(&mut planner, name, Purpose::Gate)?;
+    let mut conditions = Conditions::plan(&mut planner, name, Purpose::Gate)?;
     job.keeps_tails =
         purpose == Purpose::Monitor && config.jobs.get(name).is_none_or(JobSettings::keeps_output);
     if job.keeps_tails {
@@ -100,6 +100,7 @@ pub fn run_beside(
         .map(|word| word.to_string_lossy())
         .collect();
     let aim = planner.resolver.aim_of_command(&words, Source::Caller);
+    conditions.aim_at(&aim);
     let mut recipe = recipe(&config, name, job);
     recipe.aim = Some(aim);
     recipe.details.provider = guarded_provider.map(str::to_owned);

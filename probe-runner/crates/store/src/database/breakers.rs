@@ -9,6 +9,7 @@ use rusqlite::{Row, params};
 use serde::Serialize;
 
 use super::connection::{Database, reason};
+use super::watches::IS_IN_SCOPE;
 use crate::error::Result;
 
 const TOPIC: &str = "breaker";
@@ -30,12 +31,14 @@ pub struct BreakerEvent {
 }
 
 impl Database {
-    /// Until a scope has saved a breaker of its own, it has the one that was stored with no scope.
+    /// Until a key has saved a breaker of its own, it has the one of a wider key.
     pub fn breaker(&self, key: &BreakerKey) -> Result<Option<Breaker>> {
-        match self.state(TOPIC, &key.to_stored())? {
-            Some(breaker) => Ok(Some(breaker)),
-            None => self.state(TOPIC, &key.name),
+        for stored in key.stored_forms() {
+            if let Some(breaker) = self.state(TOPIC, &stored)? {
+                return Ok(Some(breaker));
+            }
         }
+        Ok(None)
     }
 
     /// Saves a breaker and logs its transitions. Returns false, and does neither, if another
@@ -69,19 +72,26 @@ impl Database {
 
     /// Returns a job's own runs after a position that started since a time, in the order stored.
     pub fn job_runs(&self, job: &BreakerKey, after: i64, since: Millis) -> Result<Vec<JobRun>> {
-        let sql = "SELECT position, started_ms, started_ms + duration_ms, reason, exit_code
-                   FROM record INDEXED BY record_by_probe
-                   WHERE probe = ? AND (config IS NULL OR config = ?)
-                   AND started_ms >= ? AND position > ?
-                   AND NOT imported AND NOT cancelled ORDER BY position";
-        self.rows(sql, params![job.name, job.scope, since, after], job_run)
+        let sql = format!(
+            "SELECT position, started_ms, started_ms + duration_ms, reason, exit_code
+             FROM record INDEXED BY record_by_probe
+             WHERE {IS_IN_SCOPE} AND started_ms >= ?4 AND position > ?5
+             AND NOT imported AND NOT cancelled ORDER BY position"
+        );
+        self.rows(
+            &sql,
+            params![job.name, job.scope, job.aim, since, after],
+            job_run,
+        )
     }
 
     /// Says when the earliest of a job's runs after a position started.
     pub fn first_start_after(&self, job: &BreakerKey, after: i64) -> Result<Option<Millis>> {
-        let sql = "SELECT min(started_ms) FROM record NOT INDEXED
-                   WHERE probe = ? AND (config IS NULL OR config = ?) AND position > ? AND NOT imported";
-        self.value(sql, params![job.name, job.scope, after])
+        let sql = format!(
+            "SELECT min(started_ms) FROM record NOT INDEXED
+             WHERE {IS_IN_SCOPE} AND position > ?4 AND NOT imported"
+        );
+        self.value(&sql, params![job.name, job.scope, job.aim, after])
     }
 
     /// Leaves out a breaker with no scope once a scope has taken it over.

@@ -18,9 +18,11 @@ const NOTE_WATCH: &str = "INSERT INTO watch VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT DO UPDATE SET definition = excluded.definition, source = excluded.source,
     configured = excluded.configured, last_ms = excluded.last_ms, last_position = excluded.last_position
     RETURNING first_ms";
+const WATCH_COLUMNS: &str =
+    "probe, nullif(aim, ''), definition, source, configured, first_ms, last_ms, last_position";
 /// A name whose address changes with each run keeps only this many of its watches.
 const MOST_WATCHES_OF_NAME: i64 = 200;
-const IS_IN_SCOPE: &str =
+pub(super) const IS_IN_SCOPE: &str =
     "probe = ?1 AND (config IS NULL OR config = ?2) AND (aim IS NULL OR aim = ?3)";
 
 /// This chooses the records of one watch, with those under its name that belong to none.
@@ -87,13 +89,22 @@ impl Database {
 
     /// Returns one configuration's watches, by name.
     pub fn watches(&self, config: Option<&str>) -> Result<BTreeMap<String, Vec<Entry>>> {
-        let sql = "SELECT probe, nullif(aim, ''), definition, source, configured, first_ms, last_ms, last_position
-                   FROM watch WHERE config = ?";
+        let sql = format!("SELECT {WATCH_COLUMNS} FROM watch WHERE config = ?");
         let mut by_name: BTreeMap<String, Vec<Entry>> = BTreeMap::new();
-        for (name, entry) in self.rows(sql, [config.unwrap_or_default()], named_entry)? {
+        for (name, entry) in self.rows(&sql, [config.unwrap_or_default()], named_entry)? {
             by_name.entry(name).or_default().push(entry);
         }
         Ok(by_name)
+    }
+
+    /// Returns one name's watches, with the last to run first.
+    pub fn watches_of(&self, config: Option<&str>, name: &str) -> Result<Vec<Entry>> {
+        let sql = format!(
+            "SELECT {WATCH_COLUMNS} FROM watch WHERE config = ? AND probe = ? ORDER BY last_position DESC"
+        );
+        self.rows(&sql, [config.unwrap_or_default(), name], |row| {
+            Ok(named_entry(row)?.1)
+        })
     }
 
     /// Returns a watch's last result. One that was turned away, or is dated after `now`, counts

@@ -1,4 +1,4 @@
-//! Two configurations, or two addresses of a provider, may use one name and must not share its breaker.
+//! Two configurations, or two addresses, may use one name and must not share its breaker.
 
 /// No name holds this, and no scope of a provider does.
 const SEPARATOR: char = '\n';
@@ -8,6 +8,8 @@ pub struct BreakerKey {
     pub name: String,
     /// This is a job's configuration, or a provider's origin. What was stored with none counts in every scope.
     pub scope: Option<String>,
+    /// This is the id of a job's aim. What was stored with none counts at every aim.
+    pub aim: Option<String>,
 }
 
 impl BreakerKey {
@@ -15,6 +17,7 @@ impl BreakerKey {
         Self {
             name: format!("{provider}/{model}"),
             scope: origin.map(str::to_owned),
+            aim: None,
         }
     }
 
@@ -24,12 +27,19 @@ impl BreakerKey {
     }
 
     pub fn to_stored(&self) -> String {
-        match &self.scope {
-            Some(scope) => format!("{}{SEPARATOR}{scope}", self.name),
-            None => self.name.clone(),
-        }
+        self.stored_forms().next().unwrap_or_default()
     }
 
+    /// Gives its own stored form, and then those of the wider keys whose breaker it starts from.
+    pub fn stored_forms(&self) -> impl Iterator<Item = String> {
+        let mut forms = vec![self.name.clone()];
+        for part in [&self.scope, &self.aim].into_iter().flatten() {
+            forms.push(format!("{}{SEPARATOR}{part}", forms[forms.len() - 1]));
+        }
+        forms.into_iter().rev()
+    }
+
+    /// Reads a provider's key.
     pub fn from_stored(stored: &str) -> Self {
         let (name, scope) = match stored.rsplit_once(SEPARATOR) {
             Some((name, scope)) => (name, Some(scope.to_owned())),
@@ -38,6 +48,7 @@ impl BreakerKey {
         Self {
             name: name.to_owned(),
             scope,
+            aim: None,
         }
     }
 }
