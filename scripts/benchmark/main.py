@@ -177,7 +177,7 @@ def scale_cases(bench: Bench, cleanup: ExitStack) -> list[ScaleCase]:
     def alerting(line: str) -> Callable[[int], str]:
         def prepare(count: int) -> str:
             flags = inputs.failing_probes(bench, count)
-            bench.run(f"{RUN_ALL} {flags} || true")
+            bench.run(f"sh -c '{RUN_ALL} {flags} || true'")
             return f"sh -c '{line.format(flags)} || true'"
 
         return prepare
