@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use simulator::Simulator;
 use warden::sys::{Kernel, ProcessTable};
 
-use crate::support::{Sandbox, minutes_ago, serve_by_model, write_hermes_home};
+use crate::support::{Sandbox, items, minutes_ago, serve_by_model, text, write_hermes_home};
 
 pub const JOBS: &str = ".hermes/cron/jobs.json";
 pub const SETTINGS: &str = ".hermes/config.yaml";
@@ -15,6 +15,13 @@ pub const SETTINGS: &str = ".hermes/config.yaml";
 pub const RATE_LIMITED: &str = "RuntimeError: HTTP 429: slow down, key sk-ark-secret-key";
 pub const HUNG: &str = "TimeoutError: Cron job 'x' idle for 603s (limit 600s) — \
     last activity: waiting for non-streaming API response";
+
+pub const LOG: &str = ".hermes/logs/agent.log";
+pub const HEARTBEAT: &str = ".hermes/cron/ticker_heartbeat";
+pub const TURN: &str = "conversation turn: session=s provider=custom platform=cron";
+pub const ANSWERED: &str = "API call #1: model=m provider=custom in=1000 out=5";
+pub const TOOL_RAN: &str = "tool terminal completed (0.06s, 45 chars)";
+pub const FELL_BACK: &str = "Fallback activated: main-model → d (deepseek)";
 
 const CREATE_LEDGER: &str = "
     PRAGMA journal_mode = WAL;
@@ -49,7 +56,7 @@ impl Hermes {
         write_hermes_home(&hermes.sandbox, &hermes.server);
         hermes.ledger().execute_batch(CREATE_LEDGER).unwrap();
         let tick = format!("{}.5 123", Timestamp::now().as_second());
-        hermes.sandbox.write(".hermes/cron/ticker_heartbeat", tick);
+        hermes.sandbox.write(HEARTBEAT, tick);
         hermes
     }
 
@@ -111,6 +118,20 @@ impl Hermes {
     /// Gives a job a past without adding it to the list of jobs.
     pub fn job_named<'a>(&'a self, name: &'a str) -> Job<'a> {
         Job { hermes: self, name }
+    }
+
+    pub fn triage(&self) -> Value {
+        self.sandbox.run("hermes triage --format json").json()
+    }
+
+    /// Gives each problem of the triage as `job reason`.
+    pub fn problems(&self) -> Vec<String> {
+        let describe =
+            |problem: &Value| format!("{} {}", text(&problem["job"]), text(&problem["reason"]));
+        items(&self.triage()["problems"])
+            .iter()
+            .map(describe)
+            .collect()
     }
 
     pub fn jobs(&self) -> Value {
@@ -195,16 +216,38 @@ impl Job<'_> {
     }
 
     /// Adds a provider call of this size to the agent's log.
-    pub fn logged_call(&self, minutes: i64, tokens: u64) {
-        const LOG: &str = ".hermes/logs/agent.log";
+    pub fn logged_call(&self, minutes: i64, tokens: u64) -> &Self {
+        self.logged(
+            minutes,
+            &format!("API call #1: model=m provider=custom in={tokens} out=5"),
+        )
+    }
+
+    pub fn logged(&self, minutes: i64, message: &str) -> &Self {
         let time = minutes_ago(minutes).strftime("%F %T");
+        self.log_line(&format!("{time},000"), "20200101_000000", message)
+    }
+
+    /// Adds a run that ended so many minutes ago, and logged these messages.
+    pub fn ran_logging(&self, minutes: i64, execution: Execution, messages: &[&str]) -> &Self {
+        self.ran(minutes, execution);
+        let has_ended = matches!(execution, Execution::Completed | Execution::Failed(_));
+        let started = minutes + i64::from(has_ended);
+        let time = minutes_ago(started).strftime("%F %T,%3f").to_string();
+        for message in [TURN].iter().chain(messages) {
+            self.log_line(&time, &in_shanghai(started, "%Y%m%d_%H%M%S"), message);
+        }
+        self
+    }
+
+    pub fn log_line(&self, time: &str, session: &str, message: &str) -> &Self {
         let line = format!(
-            "{time},000 INFO [cron_id-{}_20270101_000000] agent.conversation_loop: \
-             API call #1: model=m provider=custom in={tokens} out=5\n",
+            "{time} INFO [cron_id-{}_{session}] agent.conversation_loop: {message}\n",
             self.name
         );
         let sandbox = &self.hermes.sandbox;
         sandbox.write(LOG, sandbox.read(LOG) + &line);
+        self
     }
 }
 
@@ -213,7 +256,7 @@ pub fn stamp(minutes: i64) -> String {
     in_shanghai(minutes, "%Y-%m-%dT%H:%M:%S%.6f%:z")
 }
 
-fn in_shanghai(minutes: i64, format: &str) -> String {
+pub fn in_shanghai(minutes: i64, format: &str) -> String {
     let time = minutes_ago(minutes).to_zoned_datetime(TimeZone::fixed(offset(8)));
     time.strftime(format).to_string()
 }

@@ -2,8 +2,10 @@
 
 mod check;
 mod damage;
+mod hidden_failures;
 mod home;
 mod migrate;
+mod owners;
 mod providers;
 mod rerun;
 mod triage;

@@ -24,6 +24,7 @@ fn it_names_each_problem() {
         assert_eq!(
             problems,
             [
+                ("ancient", "auth"),
                 ("limited", "rate-limit"),
                 ("hung", "deadline"),
                 ("dead", "zombie"),
@@ -59,8 +60,8 @@ fn its_text_ends_with_what_to_type_next() {
 #[test]
 fn the_hermes_cron_probe_counts_the_problems() {
     Hermes::after_a_bad_evening().assert_only_reads(|sandbox| {
-        let record = sandbox.expect("run hermes-cron", "rate-limit");
-        assert_mentions(&record["summary"], "6 problems");
+        let record = sandbox.expect("run hermes-cron", "auth");
+        assert_mentions(&record["summary"], "7 problems");
     });
 }
 
@@ -125,11 +126,8 @@ fn a_failure_that_the_ledger_evicted_or_that_is_old_is_not_forgotten() {
     hermes.job("weekly").ran(20 * 1440, Failed(HUNG));
 
     let sandbox = &hermes.sandbox;
-    let report = sandbox
-        .run("hermes triage --format json")
-        .says("the last run of weekly failed")
-        .json();
-    assert_eq!(column(&report["problems"], "job"), ["evicted"]);
+    let report = sandbox.run("hermes triage --format json").json();
+    assert_eq!(column(&report["problems"], "job"), ["weekly", "evicted"]);
     assert_eq!(report["running"], json!([]));
     sandbox
         .run("hermes rerun")

@@ -6,63 +6,57 @@ use model::finding::Finding;
 use model::reason::Reason;
 use model::text::human;
 
-use crate::cause::{self, Blame};
-use crate::cron::job::{CronJob, JobMode};
+use crate::agent_log::RunLog;
+use crate::cause::{self, Blame, RunFailure};
+use crate::cron::job::{CronJob, JobMode, LastStatus};
 use crate::ledger::{Execution, ExecutionStatus};
 use crate::outputs::{self, OutputCheck};
-use crate::profile::{DEFAULT_WATCHDOG, Profile};
 use crate::snapshot::Snapshot;
 
 /// The watchdog looks every few seconds, and a run takes a while to wind up.
 const WATCHDOG_SLACK: Duration = Duration::from_mins(2);
+/// Each attempt restarts the watchdog, so a run that keeps trying is given only this long.
+const LONGEST_RETRYING: Duration = Duration::from_mins(10);
+/// A run that has been quiet for longer is not called healthy.
+const USUAL_QUIET: Duration = Duration::from_mins(3);
 
 pub enum Assessment {
     Completed,
-    /// It is going, and making progress.
     Running {
         evidence: String,
+        is_progressing: bool,
     },
     Failed(RunFailure),
     /// A later Hermes has added its status.
     UnknownStatus,
 }
 
-pub struct RunFailure {
-    pub finding: Finding,
-    pub blame: Blame,
-}
-
-/// Judges a run by the ledger and, if that says completed, by its output file.
+/// Judges a run by the ledger and the log and, if those say completed, by its output file.
 pub fn with_output(snapshot: &Snapshot, run: &Execution) -> Assessment {
-    if run.is_completed()
-        && let Some(finding) = false_success(snapshot, run)
-    {
-        return local_failure(finding);
+    match without_output(snapshot, run) {
+        Assessment::Completed => {
+            false_success(snapshot, run).map_or(Assessment::Completed, Assessment::Failed)
+        }
+        assessment => assessment,
     }
-    without_output(snapshot, run)
 }
 
 pub fn without_output(snapshot: &Snapshot, run: &Execution) -> Assessment {
     match run.status {
-        ExecutionStatus::Completed => Assessment::Completed,
-        ExecutionStatus::Failed => of_failed(snapshot, run),
+        ExecutionStatus::Completed => {
+            shortfall(snapshot, run).map_or(Assessment::Completed, Assessment::Failed)
+        }
+        ExecutionStatus::Failed => Assessment::Failed(of_failed(snapshot, run)),
         ExecutionStatus::Abandoned => {
-            let summary = "its owner died mid-run, as Hermes found when it restarted";
-            local_failure(Finding::new(Reason::Zombie, summary))
+            let summary = "Hermes gave it up, since its owner had died or was wedged";
+            Assessment::Failed(RunFailure::local(Reason::Zombie, summary))
         }
         ExecutionStatus::Claimed | ExecutionStatus::Running => of_unfinished(snapshot, run),
         ExecutionStatus::Other(_) => Assessment::UnknownStatus,
     }
 }
 
-fn local_failure(finding: Finding) -> Assessment {
-    Assessment::Failed(RunFailure {
-        finding,
-        blame: Blame::Local,
-    })
-}
-
-fn false_success(snapshot: &Snapshot, run: &Execution) -> Option<Finding> {
+fn false_success(snapshot: &Snapshot, run: &Execution) -> Option<RunFailure> {
     let path = outputs::file_of(snapshot.settings.folder(), run)?;
     let job = snapshot.job(&run.job_id);
     let rules = job.and_then(|job| snapshot.rules_of(job));
@@ -73,28 +67,60 @@ fn false_success(snapshot: &Snapshot, run: &Execution) -> Option<Finding> {
     check.false_success(&path)
 }
 
-fn of_failed(snapshot: &Snapshot, run: &Execution) -> Assessment {
-    let job = snapshot.job(&run.job_id);
-    let mode = job.map_or(JobMode::Agent, |job| job.mode);
-    let cause = cause::of_error(&run.error, mode);
-    Assessment::Failed(RunFailure {
-        finding: Finding::new(cause.reason, &run.error),
-        blame: cause.blame,
-    })
+/// The ledger calls each of these completed.
+fn shortfall(snapshot: &Snapshot, run: &Execution) -> Option<RunFailure> {
+    if snapshot
+        .log_of(run)
+        .is_some_and(|log| log.hit_iteration_limit)
+    {
+        let summary = "recorded as completed, but it stopped at Hermes's iteration limit";
+        return Some(RunFailure::local(Reason::Truncated, summary));
+    }
+    let memory = snapshot.memory_of(run)?;
+    match memory.status {
+        LastStatus::BlockedByConfig => Some(blocked_by_config(&memory.error)),
+        LastStatus::NotDelivered => {
+            let summary = format!("it ran, but its result was not delivered: {}", memory.error);
+            Some(RunFailure {
+                blame: Blame::Delivery,
+                ..RunFailure::local(Reason::Connect, summary.trim_end_matches(": "))
+            })
+        }
+        LastStatus::Ran | LastStatus::Failed => None,
+    }
+}
+
+fn blocked_by_config(error: &str) -> RunFailure {
+    let summary = format!("Hermes's configuration kept it from running: {error}");
+    RunFailure::local(Reason::Config, summary.trim_end_matches(": "))
+}
+
+fn of_failed(snapshot: &Snapshot, run: &Execution) -> RunFailure {
+    if snapshot
+        .memory_of(run)
+        .is_some_and(|memory| memory.status == LastStatus::BlockedByConfig)
+    {
+        return blocked_by_config(&run.error);
+    }
+    let mode = snapshot
+        .job(&run.job_id)
+        .map_or(JobMode::Agent, |job| job.mode);
+    RunFailure::of(cause::of_error(&run.error, mode), &run.error)
 }
 
 fn of_unfinished(snapshot: &Snapshot, run: &Execution) -> Assessment {
-    if !run.owner_is_alive() {
+    if !run.has_living_owner {
         let summary = format!(
             "marked {}, but its owner, process {}, is gone",
-            run.status, run.pid
+            run.status, run.owner.pid
         );
-        return local_failure(Finding::new(Reason::Zombie, summary));
+        return Assessment::Failed(RunFailure::local(Reason::Zombie, summary));
     }
     if is_waiting_its_turn(snapshot, run) {
         let waited = human::duration(snapshot.awake_since(run.started));
         return Assessment::Running {
             evidence: format!("queued for {waited} behind another run"),
+            is_progressing: true,
         };
     }
     by_progress(snapshot, run)
@@ -103,61 +129,62 @@ fn of_unfinished(snapshot: &Snapshot, run: &Execution) -> Assessment {
 /// Some jobs run one at a time, and wait their turn as `claimed`.
 fn is_waiting_its_turn(snapshot: &Snapshot, run: &Execution) -> bool {
     let is_ahead = |other: &Execution| {
-        other.pid == run.pid && other.status == ExecutionStatus::Running && other.owner_is_alive()
+        other.owner.pid == run.owner.pid
+            && other.status == ExecutionStatus::Running
+            && other.has_living_owner
     };
     run.status == ExecutionStatus::Claimed && snapshot.runs.values().flatten().any(is_ahead)
 }
 
 /// A living owner proves little: the gateway can be well while the job's thread is stuck.
 fn by_progress(snapshot: &Snapshot, run: &Execution) -> Assessment {
-    let progress: Vec<_> = snapshot
-        .activity_during(run)
-        .filter(|activity| activity.is_progress)
-        .collect();
-    let last_active = progress.last().map_or(run.started, |activity| activity.at);
-    let quiet = snapshot.awake_since(last_active);
-
-    let calls = progress
-        .iter()
-        .filter(|activity| activity.provider.is_some())
-        .count();
+    let no_log = RunLog::default();
+    let log = snapshot.log_of(run).unwrap_or(&no_log);
+    let quiet = snapshot.awake_since(log.last_progress.unwrap_or(run.started));
     let evidence = format!(
         "running for {} in process {}; {}",
         human::duration(snapshot.awake_since(run.started)),
-        run.pid,
-        describe_calls(calls, quiet)
+        run.owner.pid,
+        describe_calls(log, quiet)
     );
-
     let profile = &snapshot.settings.profile;
-    let job = snapshot.job(&run.job_id);
-    let limit = if progress.is_empty() && job.is_some_and(starts_with_script) {
+    let has_reached_agent = log.last_progress.is_some() || log.is_retrying();
+    let is_in_script =
+        !has_reached_agent && snapshot.job(&run.job_id).is_some_and(CronJob::has_script);
+    let limit = if is_in_script {
         profile.script_timeout()
     } else {
-        idle_limit(profile)
+        profile.idle_limit()
     };
-    if quiet > limit + WATCHDOG_SLACK {
-        local_failure(Finding::new(Reason::Stuck, evidence))
+    if quiet > limit + WATCHDOG_SLACK || (log.is_retrying() && quiet > LONGEST_RETRYING) {
+        let blame = if log.is_retrying() || log.is_models_turn {
+            Blame::Provider
+        } else {
+            Blame::Local
+        };
+        return Assessment::Failed(RunFailure {
+            finding: Finding::new(Reason::Stuck, evidence),
+            blame,
+        });
+    }
+    Assessment::Running {
+        evidence,
+        is_progressing: is_in_script || (quiet <= USUAL_QUIET && !log.is_retrying()),
+    }
+}
+
+fn describe_calls(log: &RunLog, quiet: Duration) -> String {
+    let answered = match log.answered_calls {
+        0 => "no API call answered".to_owned(),
+        count => format!(
+            "{}, last active {} ago",
+            human::plural(count, "API call"),
+            human::duration(quiet)
+        ),
+    };
+    if log.is_retrying() {
+        format!("{answered}, and it keeps retrying")
     } else {
-        Assessment::Running { evidence }
-    }
-}
-
-fn describe_calls(count: usize, quiet: Duration) -> String {
-    if count == 0 {
-        return "no API call so far".to_owned();
-    }
-    let calls = human::plural(count, "API call");
-    format!("{calls}, last active {} ago", human::duration(quiet))
-}
-
-fn starts_with_script(job: &CronJob) -> bool {
-    job.is_script() || job.script.is_some()
-}
-
-/// A run can be stuck even where Hermes's watchdog is turned off.
-fn idle_limit(profile: &Profile) -> Duration {
-    match profile.watchdog() {
-        Duration::ZERO => DEFAULT_WATCHDOG,
-        limit => limit,
+        answered
     }
 }

@@ -17,6 +17,7 @@ mod cron;
 mod error;
 #[cfg(test)]
 mod fixture;
+mod gateway;
 mod home;
 pub mod jobs;
 mod ledger;
@@ -24,6 +25,7 @@ mod liveness;
 mod loose_json;
 pub mod migrate;
 mod outputs;
+mod process;
 mod profile;
 mod providers;
 pub mod rerun;

@@ -1,9 +1,15 @@
 //! Scheduled runs are threads of the gateway, which `ps` does not show. The ledger names their owner.
 
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use model::sleep_log::SleepLog;
+
 use crate::error::Error;
 use crate::home::Home;
 use crate::jobs;
-use crate::ledger::{self, Execution};
+use crate::ledger::Execution;
+use crate::snapshot::Snapshot;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct JobLiveness {
@@ -26,23 +32,21 @@ pub enum RunOwner {
 }
 
 /// Says whether a run of this job has a living owner.
-pub fn liveness(home: &Home, job_name: &str) -> Result<JobLiveness, Error> {
-    let jobs = jobs::read(home)?;
-    let job = jobs::find(&jobs, job_name)?;
-    let mut unfinished = ledger::read(home, &jobs)?.runs;
-    unfinished.retain(|run| run.job_id == job.id && run.is_unfinished());
+pub fn liveness(home: &Home, job_name: &str, sleep_log: &SleepLog) -> Result<JobLiveness, Error> {
+    let snapshot = Snapshot::take(home, Duration::ZERO, BTreeMap::new(), sleep_log.clone())?;
+    let job = jobs::find(&snapshot.jobs, job_name)?;
     Ok(JobLiveness {
         job: job.name.clone(),
-        owner: owner_of(&unfinished),
+        owner: owner_of(snapshot.runs_of(job)),
     })
 }
 
-fn owner_of(unfinished: &[Execution]) -> RunOwner {
-    if let Some(run) = unfinished.iter().find(|run| run.owner_is_alive()) {
-        return RunOwner::Alive { pid: run.pid };
+fn owner_of(runs: &[Execution]) -> RunOwner {
+    if let Some(run) = runs.iter().find(|run| run.is_live()) {
+        return RunOwner::Alive { pid: run.owner.pid };
     }
-    match unfinished.last() {
-        Some(run) => RunOwner::Gone { pid: run.pid },
+    match runs.iter().rfind(|run| run.is_unfinished()) {
+        Some(run) => RunOwner::Gone { pid: run.owner.pid },
         None => RunOwner::NotRunning,
     }
 }
@@ -67,7 +71,10 @@ mod tests {
                 job: "Digest".into(),
                 owner,
             };
-            assert_eq!(liveness(&home.home(), "a").unwrap(), expected);
+            assert_eq!(
+                liveness(&home.home(), "a", &SleepLog::default()).unwrap(),
+                expected
+            );
         }
     }
 }

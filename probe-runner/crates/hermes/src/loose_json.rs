@@ -1,8 +1,10 @@
 //! People edit Hermes's files by hand, so a value of the wrong type counts as absent.
 
+use std::path::Path;
 use std::time::Duration;
 
 use serde_json::Value;
+use warden::files;
 
 /// A longer time is cut to this, so that sums of times cannot overflow.
 const MOST_SECONDS: f64 = 1e9;
@@ -39,4 +41,10 @@ pub fn items(list: &Value) -> &[Value] {
 
 pub fn fields(map: &Value) -> impl Iterator<Item = (&String, &Value)> {
     map.as_object().into_iter().flatten()
+}
+
+/// This is for a file that only adds hints, so one that cannot be used is null.
+pub fn read(path: &Path) -> Value {
+    let text = files::read_regular_text(path, 4 * files::MIB).unwrap_or_default();
+    serde_json::from_str(&text).unwrap_or_default()
 }

@@ -12,14 +12,15 @@ use nix::unistd::{AccessFlags, access};
 use serde::{Deserialize, Serialize};
 use warden::clock;
 
-use crate::agent_log::{self, RunActivity};
+use crate::agent_log::{self, RunLog};
 use crate::cron::backups::{self, PastChange};
-use crate::cron::job::CronJob;
+use crate::cron::job::{CronJob, LastRun, NOTING_TAKES};
 use crate::cron::pin::Pin;
-use crate::cron::ticker::{self, TickerHealth};
+use crate::cron::ticker::{self, Heartbeat, TickerHealth};
 use crate::error::Error;
+use crate::gateway::Gateway;
 use crate::home::Home;
-use crate::ledger::{self, Execution};
+use crate::ledger::{self, Execution, RunSource};
 use crate::settings::Settings;
 use crate::{jobs, outputs};
 
@@ -41,8 +42,9 @@ pub struct Snapshot {
     /// The key is a job's id, and its oldest run comes first.
     pub(crate) runs: BTreeMap<String, Vec<Execution>>,
     pub(crate) notes: Vec<String>,
-    /// The key is a job's id.
-    activity: HashMap<String, Vec<RunActivity>>,
+    pub(crate) gateway: Gateway,
+    /// The key is a run's id.
+    logs: HashMap<String, RunLog>,
     /// The key is a job's name or id.
     rules: BTreeMap<String, JobRules>,
     /// Our own migrations made these, and the oldest comes first.
@@ -64,18 +66,24 @@ impl Snapshot {
         let ledger = ledger::read(home, &jobs)?;
         let now = clock::now();
         let since = now - time::millis(period);
-        Ok(Self {
-            activity: read_activity(settings.folder(), &ledger.runs, since),
-            pin_changes: backups::history(settings.folder()),
-            runs: group_by_job(ledger.runs),
+        let folder = settings.folder();
+        let heartbeat = ticker::heartbeat(folder);
+        let runs = group_by_job(ledger.runs);
+        let mut snapshot = Self {
+            gateway: Gateway::find(folder, heartbeat, |time| sleep_log.awake_between(time, now)),
+            logs: read_logs(folder, &runs, since),
+            pin_changes: backups::history(folder),
             notes: ledger.notes,
+            runs,
             settings,
             jobs,
             since,
             now,
             rules,
             sleep_log,
-        })
+        };
+        snapshot.find_owners(heartbeat);
+        Ok(snapshot)
     }
 
     pub fn reaching_back_to(self, since: Millis) -> Self {
@@ -83,7 +91,13 @@ impl Snapshot {
     }
 
     pub fn ticker_health(&self) -> TickerHealth {
-        ticker::health(self.settings.folder(), |time| self.awake_since(time))
+        let folder = self.settings.folder();
+        match ticker::heartbeat(folder) {
+            Some(heartbeat) if self.gateway == Gateway::Stopped => {
+                TickerHealth::Stopped(self.awake_since(heartbeat.at))
+            }
+            _ => ticker::health(folder, |time| self.awake_since(time)),
+        }
     }
 
     /// The ledger may name a job that has since been deleted.
@@ -105,13 +119,23 @@ impl Snapshot {
         self.runs_of(job).iter().any(Execution::is_live)
     }
 
-    pub(crate) fn activity_during(&self, run: &Execution) -> impl Iterator<Item = &RunActivity> {
-        let of_job: &[RunActivity] = self.activity.get(&run.job_id).map_or(&[], Vec::as_slice);
-        let first = of_job.partition_point(|activity| activity.at < run.started);
-        let end = run.finished.unwrap_or(Millis::MAX);
-        of_job[first..]
+    /// Gives `None` if the run has logged nothing, or ended before the period and is not its job's last.
+    pub(crate) fn log_of(&self, run: &Execution) -> Option<&RunLog> {
+        self.logs.get(&run.id)
+    }
+
+    /// Gives what a job remembers of this run, if it was its last.
+    pub(crate) fn memory_of(&self, run: &Execution) -> Option<&LastRun> {
+        let last = self.job(&run.job_id)?.last_run.as_ref()?;
+        let latest_end = run.finished? + time::millis(NOTING_TAKES);
+        let is_last = self
+            .runs
+            .get(&run.job_id)?
             .iter()
-            .take_while(move |activity| activity.at <= end)
+            .rfind(|run| run.started <= last.finished)?
+            .id
+            == run.id;
+        (is_last && last.finished <= latest_end).then_some(last)
     }
 
     /// Gives the pin that the run's job had at the time, even if we have moved the job since.
@@ -128,6 +152,35 @@ impl Snapshot {
 
     pub(crate) fn awake_since(&self, time: Millis) -> Duration {
         self.sleep_log.awake_between(time, self.now)
+    }
+
+    fn find_owners(&mut self, heartbeat: Option<Heartbeat>) {
+        let mut runs = std::mem::take(&mut self.runs);
+        for run in runs
+            .values_mut()
+            .flatten()
+            .filter(|run| run.is_unfinished())
+        {
+            run.has_living_owner =
+                run.owner.is_visible() || self.may_be_alive_unseen(run, heartbeat);
+        }
+        self.runs = runs;
+    }
+
+    /// An owner in a container may be hidden from us. Its run is then judged by its progress.
+    fn may_be_alive_unseen(&self, run: &Execution, heartbeat: Option<Heartbeat>) -> bool {
+        match self.gateway {
+            Gateway::Foreign | Gateway::Unseen { .. } => true,
+            Gateway::Unnamed { is_ticking: true } => {
+                let is_the_tickers =
+                    heartbeat.and_then(|heartbeat| heartbeat.pid) == Some(run.owner.pid);
+                let last_progress = self.log_of(run).and_then(|log| log.last_progress);
+                let is_progressing = last_progress
+                    .is_some_and(|at| self.awake_since(at) <= self.settings.profile.idle_limit());
+                is_the_tickers || (is_progressing && run.source != RunSource::Manual)
+            }
+            Gateway::Running | Gateway::Stopped | Gateway::Unnamed { is_ticking: false } => false,
+        }
     }
 }
 
@@ -163,21 +216,27 @@ fn require_readable(folder: &Path, jobs: &[CronJob]) -> Result<(), Error> {
     Ok(())
 }
 
-/// The log is read back only to the start of the earliest run that reaches into the period.
-fn read_activity(
+/// The log is read back only to the earliest run that reaches into the period, or is its job's last.
+fn read_logs(
     folder: &Path,
-    runs: &[Execution],
+    runs: &BTreeMap<String, Vec<Execution>>,
     since: Millis,
-) -> HashMap<String, Vec<RunActivity>> {
-    let earliest = runs
-        .iter()
-        .filter(|run| run.is_unfinished() || run.finished.is_some_and(|at| at >= since))
-        .map(|run| run.started)
-        .min();
-    match earliest {
-        Some(earliest) => agent_log::activity_since(folder, earliest),
-        None => HashMap::new(),
+) -> HashMap<String, RunLog> {
+    let is_recent =
+        |run: &&Execution| run.is_unfinished() || run.finished.is_some_and(|at| at >= since);
+    let recent = runs.values().flatten().filter(is_recent);
+    let last = runs.values().filter_map(|of_job| of_job.last());
+    let Some(earliest) = recent.chain(last).map(|run| run.started).min() else {
+        return HashMap::new();
+    };
+    let mut logs = HashMap::new();
+    for (job_id, lines) in agent_log::lines_since(folder, earliest) {
+        logs.extend(agent_log::by_run(
+            runs.get(&job_id).map_or(&[], Vec::as_slice),
+            lines,
+        ));
     }
+    logs
 }
 
 fn group_by_job(runs: Vec<Execution>) -> BTreeMap<String, Vec<Execution>> {

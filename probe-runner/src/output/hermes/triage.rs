@@ -75,7 +75,12 @@ fn problem_row(problem: &Problem, clock: &LocalClock) -> [Cell; 6] {
 fn asides(report: &Triage) -> String {
     let mut lines = Vec::new();
     for run in &report.running {
-        lines.push(format!("Healthy: {} is {}", run.job, run.summary));
+        let label = if run.progressing {
+            "Healthy"
+        } else {
+            "Waiting"
+        };
+        lines.push(format!("{label}: {} is {}", run.job, run.summary));
     }
     if report.cleared > 0 {
         let failures = human::plural(report.cleared, "failure");

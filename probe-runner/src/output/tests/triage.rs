@@ -1,4 +1,4 @@
-use hermes::triage::{HealthyRun, NextStep, Problem, ProviderWave, Triage};
+use hermes::triage::{NextStep, OngoingRun, Problem, ProviderWave, Triage};
 use insta::assert_snapshot;
 use model::reason::Reason;
 
@@ -70,7 +70,8 @@ fn an_outage_has_waves_problems_asides_and_a_next_step() {
     outage.failures_by_hour[0] = 1;
     outage.failures_by_hour[23] = 90;
     outage.cleared = 3;
-    outage.running = vec![HealthyRun {
+    outage.running = vec![OngoingRun {
+        progressing: true,
         job: "sync".to_owned(),
         summary: "running for 2m".to_owned(),
     }];

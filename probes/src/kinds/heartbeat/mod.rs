@@ -142,7 +142,10 @@ impl Task for Look {
 
     async fn run(self, briefing: &Briefing, reporter: &Reporter) -> Result<Finding, Failure> {
         reporter.phase(Phase::LookingForProcess);
-        let liveness = self.owner.as_ref().map(Owner::liveness);
+        let liveness = self
+            .owner
+            .as_ref()
+            .map(|owner| owner.liveness(&briefing.sleep_log));
         signals::run(&self.spec, liveness, &briefing.sleep_log, reporter)
     }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use hermes::{Home, JobLiveness, RunOwner};
 use model::expect::Pattern;
 use model::finding::Failure;
+use model::sleep_log::SleepLog;
 use serde::{Deserialize, Serialize};
 
 use super::process::{self, Liveness};
@@ -21,18 +22,18 @@ pub enum Owner {
 }
 
 impl Owner {
-    pub fn liveness(&self) -> Result<Liveness, Failure> {
+    pub fn liveness(&self, sleep_log: &SleepLog) -> Result<Liveness, Failure> {
         match self {
             Self::Matching(pattern) => process::matching(&pattern.0),
             Self::PidFile(path) => process::in_pid_file(path),
-            Self::HermesJob { home, job } => in_hermes(home, job),
+            Self::HermesJob { home, job } => in_hermes(home, job, sleep_log),
         }
     }
 }
 
-fn in_hermes(home: &Home, name: &str) -> Result<Liveness, Failure> {
+fn in_hermes(home: &Home, name: &str, sleep_log: &SleepLog) -> Result<Liveness, Failure> {
     let JobLiveness { job, owner } =
-        hermes::liveness(home, name).map_err(hermes::Error::into_failure)?;
+        hermes::liveness(home, name, sleep_log).map_err(hermes::Error::into_failure)?;
     let evidence = match owner {
         RunOwner::Alive { pid } => format!("Hermes is running {job} in process {pid}"),
         RunOwner::Gone { pid } => {

@@ -5,6 +5,7 @@ mod tests;
 
 use jiff::Timestamp;
 use model::classify::{Complaint, classify};
+use model::finding::Finding;
 use model::reason::Reason;
 
 use crate::cron::job::JobMode;
@@ -20,6 +21,26 @@ pub enum Blame {
     Provider,
     /// The fault lies with Hermes, the job or the machine.
     Local,
+    /// The job did its work, and only the chat did not get the result.
+    Delivery,
+}
+
+pub struct RunFailure {
+    pub finding: Finding,
+    pub blame: Blame,
+}
+
+impl RunFailure {
+    pub fn of(cause: ErrorCause, summary: impl Into<String>) -> Self {
+        Self {
+            finding: Finding::new(cause.reason, summary),
+            blame: cause.blame,
+        }
+    }
+
+    pub fn local(reason: Reason, summary: impl Into<String>) -> Self {
+        Self::of(local(reason), summary)
+    }
 }
 
 const fn provider(reason: Reason) -> ErrorCause {
@@ -47,6 +68,8 @@ const OWN_MESSAGES: &[(&str, ErrorCause)] = &[
     ("no_agent=True", local(Reason::Config)),
     ("Scheduler restarted", local(Reason::Zombie)),
     ("Interrupted by gateway", local(Reason::Zombie)),
+    ("Interrupted by shutdown", local(Reason::Zombie)),
+    ("[blocked_config]", local(Reason::Config)),
     ("Gateway shutdown", local(Reason::Zombie)),
     ("Skipped to prevent unintended spend", local(Reason::Config)),
     ("Cron job '", local(Reason::Config)),
@@ -55,10 +78,43 @@ const OWN_MESSAGES: &[(&str, ErrorCause)] = &[
     ("Dispatch claim rejected", local(Reason::ExitCode)),
     ("Executor dispatch failed", local(Reason::ExitCode)),
     ("Agent completed but produced empty response", provider(Reason::Empty)),
-    ("Request timed out", provider(Reason::Deadline)),
-    ("Non-streaming API call timed out", provider(Reason::Deadline)),
-    ("Provider has been unresponsive", provider(Reason::Deadline)),
-    ("Connection error", provider(Reason::Connect)),
+];
+
+/// Hermes raises these when a call to the provider has failed.
+const CALL_FAILURES: [(&str, Reason); 8] = [
+    ("Request timed out", Reason::Deadline),
+    ("Non-streaming API call timed out", Reason::Deadline),
+    ("Provider has been unresponsive", Reason::Deadline),
+    ("Connection error", Reason::Connect),
+    ("Invalid API response", Reason::Protocol),
+    // The rest are Python's words for a body that was cut, or is not the wire's.
+    ("Unterminated string starting at", Reason::Cut),
+    ("Expecting ", Reason::Protocol),
+    ("vars() argument must have", Reason::Protocol),
+];
+/// These show a connection to the provider that failed, wherever in the message they are.
+const BROKEN_CONNECTIONS: [(&str, Reason); 7] = [
+    ("broken pipe", Reason::Cut),
+    ("connection reset", Reason::Cut),
+    ("peer closed connection", Reason::Cut),
+    ("server disconnected", Reason::Cut),
+    ("incomplete chunked read", Reason::Cut),
+    ("reach the model provider", Reason::Connect),
+    ("reach the provider", Reason::Connect),
+];
+/// An answer that starts with one of these is Hermes's report of a failed call.
+const FAILED_CALL_ANSWERS: [&str; 4] = [
+    "API call failed after",
+    "Invalid API response after",
+    "Billing or credits exhausted",
+    "I apologize, but I encountered repeated errors",
+];
+const FAILURE_ANSWERS: [&str; 5] = [
+    "[CRON_FAILURE]",
+    "I apologize, but I encountered an error",
+    "I reached the iteration limit",
+    "I reached the maximum iterations",
+    "⚠️ No reply",
 ];
 
 /// A run whose last activity has one of these words was waiting for the model.
@@ -69,10 +125,33 @@ pub fn of_error(error: &str, mode: JobMode) -> ErrorCause {
     if let Some(cause) = of_watchdog(error.message).or_else(|| of_own_message(error.message)) {
         return cause;
     }
-    match mode {
-        JobMode::Script => local(Reason::ExitCode),
-        JobMode::Agent => of_reply(&error),
+    // Every error of a provider is raised as an exception. Bare prose is the job's own report of its failure.
+    if mode == JobMode::Script || error.exception.is_none() {
+        return local(Reason::ExitCode);
     }
+    of_reply(&error)
+}
+
+/// Gives `None` unless the answer of a completed run is really an error.
+pub fn of_answer(answer: &str) -> Option<ErrorCause> {
+    let answer = answer.trim_start();
+    let starts_with_any = |starts: &[&str]| starts.iter().any(|start| answer.starts_with(start));
+    let error = ErrorText::parse(answer);
+    let is_bare_status = answer.starts_with("HTTP ")
+        && error.http_status().is_some_and(|status| status >= 400)
+        && answer.get(8..9) == Some(":")
+        && answer.trim_end().lines().count() == 1;
+    if starts_with_any(&FAILED_CALL_ANSWERS) || is_bare_status {
+        let message = answer
+            .split_once("retries: ")
+            .filter(|_| answer.starts_with("API"))
+            .map_or(answer, |(_, error)| error);
+        return Some(of_reply(&ErrorText {
+            exception: None,
+            message,
+        }));
+    }
+    starts_with_any(&FAILURE_ANSWERS).then_some(local(Reason::ExitCode))
 }
 
 /// Python puts the name of an exception before its message.
@@ -138,11 +217,29 @@ fn of_own_message(message: &str) -> Option<ErrorCause> {
         .map(|(_, cause)| *cause)
 }
 
+fn of_failed_call(message: &str) -> Option<Reason> {
+    let lower_case = message.to_lowercase();
+    let by_start = CALL_FAILURES
+        .iter()
+        .find(|(start, _)| message.starts_with(start));
+    let by_part = || {
+        BROKEN_CONNECTIONS
+            .iter()
+            .find(|(part, _)| lower_case.contains(part))
+    };
+    by_start.or_else(by_part).map(|(_, reason)| *reason)
+}
+
 /// Anything else may quote the provider, so it goes through the classifier that live replies use.
 fn of_reply(error: &ErrorText) -> ErrorCause {
     let status = error.http_status();
     if status.is_none() && error.is_pythons_own() {
         return local(Reason::ExitCode);
+    }
+    if status.is_none()
+        && let Some(reason) = of_failed_call(error.message)
+    {
+        return provider(reason);
     }
     let complaint = Complaint {
         status,

@@ -1,6 +1,7 @@
 //! Each entry of `jobs.json` is parsed into a job.
 
 use std::fmt;
+use std::time::Duration;
 
 use jiff::civil::DateTime;
 use model::time::Millis;
@@ -8,7 +9,11 @@ use serde_json::Value;
 use warden::clock;
 
 use super::pin::Pin;
+use super::schedule::Schedule;
 use crate::loose_json::{string, text};
+
+/// The job and the ledger give the end of one run within this of each other.
+pub const NOTING_TAKES: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Debug)]
 pub struct CronJob {
@@ -17,7 +22,10 @@ pub struct CronJob {
     pub(crate) mode: JobMode,
     /// An agent job may have a script too, which runs first.
     pub(crate) script: Option<String>,
+    pub(crate) prompt: String,
     pub(crate) pin: Pin,
+    pub(crate) schedule: Option<Schedule>,
+    pub(crate) created_at: Option<Millis>,
     is_enabled: bool,
     pub(crate) state: JobState,
     pub(crate) paused_reason: Option<String>,
@@ -26,7 +34,6 @@ pub struct CronJob {
     /// This holds even if the rest of the last run cannot be parsed.
     pub(crate) has_run: bool,
     pub(crate) last_run: Option<LastRun>,
-    pub(crate) delivery_error: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,8 +65,16 @@ pub struct LastRun {
     pub finished: Millis,
     /// This is the same moment on Hermes's own clock face.
     pub finished_on_clock: Option<DateTime>,
-    pub has_failed: bool,
+    pub status: LastStatus,
     pub error: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LastStatus {
+    Ran,
+    Failed,
+    BlockedByConfig,
+    NotDelivered,
 }
 
 impl CronJob {
@@ -71,7 +86,10 @@ impl CronJob {
             id,
             mode: JobMode::parse(entry),
             script: string(&entry["script"]),
+            prompt: string(&entry["prompt"]).unwrap_or_default(),
             pin: Pin::parse(entry),
+            schedule: Schedule::parse(&entry["schedule"]),
+            created_at: entry["created_at"].as_str().and_then(clock::parse),
             is_enabled: entry["enabled"] != false,
             state: JobState::parse(&entry["state"]),
             paused_reason: string(&entry["paused_reason"]),
@@ -79,7 +97,6 @@ impl CronJob {
             next_run_at: entry["next_run_at"].as_str().and_then(clock::parse),
             has_run: !entry["last_run_at"].is_null(),
             last_run: LastRun::parse(entry),
-            delivery_error: string(&entry["last_delivery_error"]),
         })
     }
 
@@ -87,7 +104,12 @@ impl CronJob {
         self.mode == JobMode::Script
     }
 
-    pub(crate) fn is_paused(&self) -> bool {
+    /// An agent job with a script runs that first.
+    pub(crate) fn has_script(&self) -> bool {
+        self.is_script() || self.script.is_some()
+    }
+
+    pub fn is_paused(&self) -> bool {
         !self.is_enabled || self.state == JobState::Paused
     }
 }
@@ -139,12 +161,24 @@ impl Repetition {
 impl LastRun {
     fn parse(entry: &Value) -> Option<Self> {
         let stamp = entry["last_run_at"].as_str()?;
-        let status = entry["last_status"].as_str()?;
+        let delivery_error = text(&entry["last_delivery_error"]);
+        let status = match entry["last_status"].as_str()? {
+            "error" => LastStatus::Failed,
+            "blocked_config" => LastStatus::BlockedByConfig,
+            "delivery_failed" => LastStatus::NotDelivered,
+            _ if delivery_error.is_some() => LastStatus::NotDelivered,
+            _ => LastStatus::Ran,
+        };
+        let error = text(&entry["last_error"]);
+        let error = match status {
+            LastStatus::NotDelivered => delivery_error.or(error),
+            LastStatus::Ran | LastStatus::Failed | LastStatus::BlockedByConfig => error,
+        };
         Some(Self {
             finished: clock::parse(stamp)?,
             finished_on_clock: stamp.parse().ok(),
-            has_failed: status == "error",
-            error: string(&entry["last_error"]).unwrap_or_default(),
+            status,
+            error: error.unwrap_or_default(),
         })
     }
 }

@@ -4,4 +4,5 @@ pub mod backups;
 pub mod job;
 pub mod jobs_file;
 pub mod pin;
+pub mod schedule;
 pub mod ticker;

@@ -19,12 +19,21 @@ pub enum TickerHealth {
     NoHeartbeat,
     /// It last ran this long ago.
     Stale(Duration),
+    /// Its gateway is gone, and it last ran this long ago.
+    Stopped(Duration),
     /// It runs, but its last clean tick was this long ago.
     Failing(Duration),
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Heartbeat {
+    pub at: Millis,
+    /// Only later versions write this.
+    pub pid: Option<i32>,
+}
+
 pub fn health(folder: &Path, age_of: impl Fn(Millis) -> Duration) -> TickerHealth {
-    let age_of_file = |name| read_time(&folder.join(name)).map(&age_of);
+    let age_of_file = |name| read(&folder.join(name)).map(|heartbeat| age_of(heartbeat.at));
     let Some(age) = age_of_file(HEARTBEAT_FILE) else {
         return TickerHealth::NoHeartbeat;
     };
@@ -37,9 +46,17 @@ pub fn health(folder: &Path, age_of: impl Fn(Millis) -> Duration) -> TickerHealt
     }
 }
 
-/// The file starts with the seconds since the epoch, and later versions add a pid.
-fn read_time(path: &Path) -> Option<Millis> {
+pub fn heartbeat(folder: &Path) -> Option<Heartbeat> {
+    read(&folder.join(HEARTBEAT_FILE))
+}
+
+/// The file starts with the seconds since the epoch.
+fn read(path: &Path) -> Option<Heartbeat> {
     let text = files::read_regular_text(path, 1 << 10).ok()?;
-    let seconds: f64 = text.split_whitespace().next()?.parse().ok()?;
-    Some((seconds * 1000.0) as Millis)
+    let mut words = text.split_whitespace();
+    let seconds: f64 = words.next()?.parse().ok()?;
+    Some(Heartbeat {
+        at: (seconds * 1000.0) as Millis,
+        pid: words.next().and_then(|pid| pid.parse().ok()),
+    })
 }

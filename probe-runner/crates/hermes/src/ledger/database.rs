@@ -9,16 +9,16 @@ use rusqlite::{Connection, OpenFlags, Row};
 use url::Url;
 use warden::{clock, files};
 
-use super::execution::{ClockFaceTimes, Execution, ExecutionStatus};
+use super::execution::{ClockFaceTimes, Execution, ExecutionStatus, RunSource};
 use crate::error::{Error, LedgerError};
+use crate::process::RecordedProcess;
 
 /// Hermes keeps 1,000.
 const MOST_RUNS: usize = 200_000;
 const MOST_READS: usize = 5;
 const BUSY_LIMIT: Duration = Duration::from_secs(2);
 
-const NEWEST_FIRST: &str = "SELECT id, job_id, status, pid, process_started_at, \
-    coalesce(started_at, claimed_at), finished_at, error FROM executions ORDER BY rowid DESC";
+const COLUMNS: &str = "id, job_id, status, pid, process_started_at, coalesce(started_at, claimed_at), finished_at, error";
 
 pub struct ExecutionsTable {
     pub format_version: i64,
@@ -48,8 +48,12 @@ fn changed_at(path: &Path) -> Option<SystemTime> {
 fn read_once(path: &Path) -> Result<ExecutionsTable, LedgerError> {
     let connection = open(path)?;
     let format_version = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    let has_source = connection.column_exists(None, "executions", "source")?;
+    let source = if has_source { "source" } else { "NULL" };
     let mut statement = connection
-        .prepare(NEWEST_FIRST)
+        .prepare(&format!(
+            "SELECT {COLUMNS}, {source} FROM executions ORDER BY rowid DESC"
+        ))
         .map_err(LedgerError::UnknownSchema)?;
     let mut runs = statement
         .query_and_then([], parse_row)?
@@ -108,11 +112,15 @@ fn parse_row(row: &Row) -> Result<Execution, LedgerError> {
         id: row.get(0)?,
         job_id: row.get(1)?,
         status: ExecutionStatus::parse(row.get(2)?),
-        pid: row.get::<_, Option<i32>>(3)?.unwrap_or(0),
-        process_started: row.get(4)?,
+        source: RunSource::parse(row.get::<_, Option<String>>(8)?.as_deref()),
+        owner: RecordedProcess {
+            pid: row.get::<_, Option<i32>>(3)?.unwrap_or(0),
+            started: row.get(4)?,
+        },
+        has_living_owner: false,
         started: clock::parse(&started).ok_or_else(|| LedgerError::NotATime(started.clone()))?,
         finished: finished.and_then(clock::parse),
-        on_clock: finished.and_then(|finished| ClockFaceTimes::parse(&started, finished)),
+        on_clock: ClockFaceTimes::parse(&started, finished),
         error: row.get::<_, Option<String>>(7)?.unwrap_or_default(),
     })
 }

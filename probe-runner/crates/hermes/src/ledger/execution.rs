@@ -5,26 +5,33 @@ use std::fmt;
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
 use model::time::Millis;
-use warden::sys::{self, Pid};
 
-use crate::cron::job::CronJob;
-
-/// This is in hundredths of a second. Start times drift on macOS, where later versions of Hermes
-/// allow two seconds.
-const START_TOLERANCE: u64 = if sys::IS_MACOS { 201 } else { 1 };
+use crate::cron::job::{CronJob, LastStatus};
+use crate::process::RecordedProcess;
 
 #[derive(Clone, Debug)]
 pub struct Execution {
     pub(crate) id: String,
     pub job_id: String,
     pub(crate) status: ExecutionStatus,
-    /// The run's owner is the process with this pid and this start time.
-    pub pid: i32,
-    pub(super) process_started: Option<i64>,
+    pub(crate) source: RunSource,
+    pub(crate) owner: RecordedProcess,
+    /// The ledger leaves this false, and the snapshot works it out for each run that is unfinished.
+    pub(crate) has_living_owner: bool,
     pub(crate) started: Millis,
     pub(crate) finished: Option<Millis>,
     pub(crate) on_clock: Option<ClockFaceTimes>,
     pub(crate) error: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RunSource {
+    Scheduler,
+    /// Somebody ran it with `hermes cron run`.
+    Manual,
+    Unstated,
+    /// It has no row, and only its job remembers it.
+    Remembered,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,24 +50,24 @@ pub enum ExecutionStatus {
 #[derive(Clone, Copy, Debug)]
 pub struct ClockFaceTimes {
     pub started: DateTime,
-    pub finished: DateTime,
+    pub finished: Option<DateTime>,
 }
 
 impl Execution {
     /// Rebuilds a job's last run from what the job itself remembers.
     pub(super) fn remembered_by(job: &CronJob) -> Option<Self> {
         let last = job.last_run.as_ref()?;
-        let status = if last.has_failed {
-            ExecutionStatus::Failed
-        } else {
-            ExecutionStatus::Completed
+        let status = match last.status {
+            LastStatus::Failed | LastStatus::BlockedByConfig => ExecutionStatus::Failed,
+            LastStatus::Ran | LastStatus::NotDelivered => ExecutionStatus::Completed,
         };
         Some(Self {
-            id: format!("last of {}", job.id),
+            id: format!("{} at {}", job.id, last.finished),
             job_id: job.id.clone(),
             status,
-            pid: 0,
-            process_started: None,
+            source: RunSource::Remembered,
+            owner: RecordedProcess::default(),
+            has_living_owner: false,
             started: last.finished,
             finished: Some(last.finished),
             on_clock: last.finished_on_clock.map(ClockFaceTimes::minute_before),
@@ -80,22 +87,29 @@ impl Execution {
     }
 
     pub(crate) fn is_live(&self) -> bool {
-        self.is_unfinished() && self.owner_is_alive()
+        self.is_unfinished() && self.has_living_owner
     }
 
-    pub fn owner_is_alive(&self) -> bool {
-        warden::liveness::is_running(Pid::from_raw(self.pid), |started| {
-            self.owner_started_at(started)
-        })
+    /// An abandoned run's finish is only the moment at which Hermes noticed.
+    pub(crate) fn last_known_at(&self) -> Millis {
+        match self.status {
+            ExecutionStatus::Abandoned => self.started,
+            _ => self.finished_or_started(),
+        }
     }
 
     pub(crate) fn finished_or_started(&self) -> Millis {
         self.finished.unwrap_or(self.started)
     }
+}
 
-    fn owner_started_at(&self, started: u64) -> bool {
-        self.process_started
-            .is_none_or(|recorded| started.abs_diff(recorded.cast_unsigned()) < START_TOLERANCE)
+impl RunSource {
+    pub(super) fn parse(word: Option<&str>) -> Self {
+        match word {
+            Some("builtin") => Self::Scheduler,
+            Some("direct") => Self::Manual,
+            _ => Self::Unstated,
+        }
     }
 }
 
@@ -127,10 +141,11 @@ impl fmt::Display for ExecutionStatus {
 }
 
 impl ClockFaceTimes {
-    pub(super) fn parse(started: &str, finished: &str) -> Option<Self> {
+    pub(super) fn parse(started: &str, finished: Option<&str>) -> Option<Self> {
+        let face_of = |stamp: &str| stamp.trim_end_matches('Z').parse().ok();
         Some(Self {
-            started: started.trim_end_matches('Z').parse().ok()?,
-            finished: finished.trim_end_matches('Z').parse().ok()?,
+            started: face_of(started)?,
+            finished: finished.and_then(face_of),
         })
     }
 
@@ -139,6 +154,9 @@ impl ClockFaceTimes {
         let started = finished
             .checked_sub(SignedDuration::from_mins(1))
             .unwrap_or(finished);
-        Self { started, finished }
+        Self {
+            started,
+            finished: Some(finished),
+        }
     }
 }

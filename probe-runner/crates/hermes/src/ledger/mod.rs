@@ -3,9 +3,13 @@
 mod database;
 mod execution;
 
+use std::collections::HashMap;
+
+use model::time::{self, Millis};
+
 pub use self::execution::Execution;
-pub(crate) use self::execution::ExecutionStatus;
-use crate::cron::job::CronJob;
+pub(crate) use self::execution::{ExecutionStatus, RunSource};
+use crate::cron::job::{CronJob, NOTING_TAKES};
 use crate::error::Error;
 use crate::home::Home;
 
@@ -37,15 +41,30 @@ pub fn read(home: &Home, jobs: &[CronJob]) -> Result<Ledger, Error> {
              it was read by column name"
         ));
     }
-    let mut runs = evicted_runs(jobs, &table.runs);
-    runs.extend(table.runs);
+    let mut runs = table.runs;
+    runs.extend(runs_with_no_row(jobs, &runs));
     Ok(Ledger { runs, notes })
 }
 
-/// Busier jobs can push a job out of the ledger, but the job still remembers its last run.
-fn evicted_runs(jobs: &[CronJob], recorded: &[Execution]) -> Vec<Execution> {
+/// Busier jobs can push a job out of the ledger, and a job that is blocked may get no row. It still remembers its last run.
+fn runs_with_no_row(jobs: &[CronJob], recorded: &[Execution]) -> Vec<Execution> {
+    let mut last_known = HashMap::<&str, Millis>::new();
+    for run in recorded {
+        // Hermes notes a run in its job before it does so in the ledger.
+        let end = if run.is_unfinished() {
+            Millis::MAX
+        } else {
+            run.finished_or_started() + time::millis(NOTING_TAKES)
+        };
+        last_known.insert(&run.job_id, end);
+    }
+    let has_no_row = |run: &Execution| {
+        last_known
+            .get(run.job_id.as_str())
+            .is_none_or(|end| run.started > *end)
+    };
     jobs.iter()
-        .filter(|job| recorded.iter().all(|run| run.job_id != job.id))
         .filter_map(Execution::remembered_by)
+        .filter(has_no_row)
         .collect()
 }

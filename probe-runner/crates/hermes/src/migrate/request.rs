@@ -56,7 +56,8 @@ impl MoveRequest<'_> {
         if job.pin == pin {
             return Err(WhyNotMoved::AlreadyThere);
         }
-        let provider = provider_in_use(profile, job);
+        let provider = routes::provider_name(profile, &routes::of_job(profile, job));
+        let provider = provider.unwrap_or_else(|| "no provider".to_owned());
         if provider != names::canonical(profile, self.from) {
             return Err(WhyNotMoved::UsesAnother(provider));
         }
@@ -65,17 +66,4 @@ impl MoveRequest<'_> {
         }
         Ok(pin)
     }
-}
-
-/// A job that names no particular provider may still have the address of one.
-fn provider_in_use(profile: &Profile, job: &CronJob) -> String {
-    let route = routes::of_job(profile, job);
-    let named = route.provider.map(|name| names::canonical(profile, &name));
-    if named.as_deref().is_none_or(|name| name == names::CUSTOM)
-        && let Some(address) = &route.base_url
-        && let Some(name) = names::custom_at(profile, address)
-    {
-        return name.to_owned();
-    }
-    named.unwrap_or_else(|| "no provider".to_owned())
 }

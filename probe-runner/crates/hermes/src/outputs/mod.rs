@@ -3,16 +3,17 @@
 #[cfg(test)]
 mod tests;
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
 use model::expect::Expect;
-use model::finding::Finding;
+
 use model::reason::Reason;
 use warden::files;
 
+use crate::cause::{self, RunFailure};
 use crate::ledger::Execution;
 
 pub const FOLDER: &str = "cron/output";
@@ -35,7 +36,7 @@ pub struct OutputCheck<'a> {
 pub fn file_of(folder: &Path, run: &Execution) -> Option<PathBuf> {
     let times = run.on_clock?;
     let just_after = times
-        .finished
+        .finished?
         .checked_add(SignedDuration::from_secs(1))
         .ok()?;
     let names_during_run = name_at(times.started)..=name_at(just_after);
@@ -56,52 +57,109 @@ fn name_at(time: DateTime) -> String {
     time.strftime("%Y-%m-%d_%H-%M-%S.md").to_string()
 }
 
-impl OutputCheck<'_> {
-    /// Says why the completed run that wrote this file was a false success, if it was.
-    pub fn false_success(self, path: &Path) -> Option<Finding> {
-        let bytes =
-            files::require_regular(path).and_then(|()| files::read_bytes(path, 64 * files::MIB));
-        match bytes {
-            Ok(bytes) => self.judge(&String::from_utf8_lossy(&bytes)),
-            Err(error) => {
-                let summary = format!("cannot read {}: {error}", path.display());
-                Some(Finding::new(Reason::Config, summary))
-            }
+/// Gives the files of a job's last runs, newest first.
+pub fn latest_files(folder: &Path, job_id: &str, count: usize) -> Vec<PathBuf> {
+    let entries = Path::new(job_id)
+        .file_name()
+        .and_then(|name| fs::read_dir(folder.join(FOLDER).join(name)).ok());
+    let mut paths: Vec<_> = entries
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .collect();
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "md"));
+    paths.sort_unstable();
+    paths.into_iter().rev().take(count).collect()
+}
+
+pub fn read(path: &Path) -> io::Result<String> {
+    files::require_regular(path)?;
+    Ok(String::from_utf8_lossy(&files::read_bytes(path, 64 * files::MIB)?).into_owned())
+}
+
+/// This is what an output file holds.
+pub enum Output<'a> {
+    /// The job's own gate or monitor said that there was nothing to do.
+    NothingToDo,
+    /// This is a script's output, or nothing for an agent that was never asked.
+    Bare(&'a str),
+    Answer {
+        prompt: &'a str,
+        answer: &'a str,
+    },
+}
+
+impl<'a> Output<'a> {
+    pub fn parse(text: &'a str) -> Self {
+        let (header, body) = split_header(text);
+        let is_quiet_monitor = header.contains("**Mode:** monitor") && header.contains("no_change");
+        if header.contains("wakeAgent=false") || is_quiet_monitor {
+            return Self::NothingToDo;
+        }
+        if header.contains("**Mode:** no_agent") {
+            return Self::Bare(body.trim_start_matches(RULE));
+        }
+        match text.rsplit_once(RESPONSE_HEADING) {
+            Some((prompt, answer)) => Self::Answer { prompt, answer },
+            None => Self::Bare(""),
         }
     }
 
-    /// Only the response is matched: the prompt quotes skills, which may quote any error.
-    fn judge(self, text: &str) -> Option<Finding> {
-        let (header, body) = split_header(text);
-        if header.contains("wakeAgent=false") {
-            // The job's own gate said that there was nothing to do.
-            return None;
+    /// Only this is held to an `expect`: the prompt quotes skills, which may quote any error.
+    pub fn result(&self) -> Option<&'a str> {
+        match self {
+            Self::NothingToDo => None,
+            Self::Bare(result) | Self::Answer { answer: result, .. } => Some(result),
         }
-        if header.contains("**Mode:** no_agent") {
-            return self.unmet_expectation(body.trim_start_matches(RULE));
+    }
+}
+
+impl OutputCheck<'_> {
+    /// Says why the completed run that wrote this file was a false success, if it was.
+    pub fn false_success(self, path: &Path) -> Option<RunFailure> {
+        match read(path) {
+            Ok(text) => self.judge(&text),
+            Err(error) => Some(RunFailure::local(
+                Reason::Config,
+                format!("cannot read {}: {error}", path.display()),
+            )),
         }
-        let Some((prompt, response)) = text.rsplit_once(RESPONSE_HEADING) else {
-            return self.unmet_expectation("");
-        };
+    }
+
+    fn judge(self, text: &str) -> Option<RunFailure> {
+        let output = Output::parse(text);
+        if let Output::Answer { prompt, answer } = output
+            && let Some(failure) = self.hollow_answer(prompt, answer.trim())
+        {
+            return Some(failure);
+        }
+        let unmet = self.expect?.check_text(output.result()?.as_bytes())?;
+        Some(RunFailure::local(
+            unmet.reason,
+            format!("recorded as completed, but {}", unmet.summary),
+        ))
+    }
+
+    fn hollow_answer(self, prompt: &str, answer: &str) -> Option<RunFailure> {
         if self.may_have_script
             && let Some(error) = script_error(prompt)
         {
             let summary = format!("recorded as completed, but its script failed: {error}");
-            return Some(Finding::new(Reason::Expectation, summary));
+            return Some(RunFailure::local(Reason::Expectation, summary));
         }
-        if matches!(response.trim(), "" | "(No response generated)") {
-            let summary = "recorded as completed, but the model's reply was empty";
-            return Some(Finding::new(Reason::Empty, summary));
+        if matches!(answer, "" | "(No response generated)" | "(empty)") {
+            return Some(RunFailure::local(
+                Reason::Empty,
+                "recorded as completed, but the model's reply was empty",
+            ));
         }
-        self.unmet_expectation(response)
-    }
-
-    fn unmet_expectation(self, result: &str) -> Option<Finding> {
-        let unmet = self.expect?.check_text(result.as_bytes())?;
-        Some(Finding {
-            summary: format!("recorded as completed, but {}", unmet.summary),
-            ..unmet
-        })
+        let cause = cause::of_answer(answer)?;
+        let summary = format!(
+            "recorded as completed, but its answer is an error: {}",
+            answer.lines().next()?
+        );
+        Some(RunFailure::of(cause, summary))
     }
 }
 

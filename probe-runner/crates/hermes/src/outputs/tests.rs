@@ -20,7 +20,7 @@ fn reason(text: &str, check: OutputCheck) -> Option<Reason> {
         expect: Some(&expect),
         ..check
     };
-    check.judge(text).map(|finding| finding.reason)
+    check.judge(text).map(|failure| failure.finding.reason)
 }
 
 fn agent_output(prompt: &str, response: &str) -> String {
@@ -34,6 +34,7 @@ fn an_agents_output_is_judged_by_its_script_and_its_response() {
         ("\nreport new=5", "new=0", WITHOUT_SCRIPT, Reason::Expectation),
         ("\n## Script Error\n```\nexit 3\n```", "new=1", WITH_SCRIPT, Reason::Expectation),
         ("\ngo", "(No response generated)", WITHOUT_SCRIPT, Reason::Empty),
+        ("\ngo", "API call failed after 3 retries: HTTP 429: new=9", WITHOUT_SCRIPT, Reason::RateLimit),
     ];
     for (prompt, response, check, expected) in cases {
         let text = agent_output(prompt, response);
@@ -48,6 +49,7 @@ fn a_scripts_output_is_judged_unless_its_gate_was_closed() {
         ("**Mode:** no_agent (script)\n\n---\n\nnew=2\n", None),
         ("**Mode:** no_agent (script)\n**Status:** silent (empty output)\n", Some(Reason::Expectation)),
         ("\nScript gate returned `wakeAgent=false`\n", None),
+        ("**Mode:** monitor\n**Status:** no_change\n", None),
     ];
     for (rest, expected) in cases {
         let text = format!("# Cron Job: a\n{rest}");

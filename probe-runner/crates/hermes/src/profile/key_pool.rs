@@ -6,9 +6,8 @@ use model::provider::KeySource;
 use model::redact::find;
 use model::secret::Secret;
 use serde_json::Value;
-use warden::files;
 
-use crate::loose_json::{items, text};
+use crate::loose_json::{self, items, text};
 
 #[derive(Default)]
 pub struct KeyPool {
@@ -18,12 +17,7 @@ pub struct KeyPool {
 impl KeyPool {
     /// The pool is one of several places for a key, so a file that cannot be used offers none.
     pub fn read(folder: &Path) -> Self {
-        let Ok(text) = files::read_regular_text(&folder.join("auth.json"), 4 * files::MIB) else {
-            return Self::default();
-        };
-        let Ok(auth) = serde_json::from_str::<Value>(&text) else {
-            return Self::default();
-        };
+        let auth = loose_json::read(&folder.join("auth.json"));
         Self {
             by_provider: auth["credential_pool"].clone(),
         }

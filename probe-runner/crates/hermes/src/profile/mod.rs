@@ -20,7 +20,7 @@ use self::key_pool::KeyPool;
 use crate::error::Error;
 use crate::loose_json::{seconds, text};
 
-pub const DEFAULT_WATCHDOG: Duration = Duration::from_mins(10);
+const DEFAULT_WATCHDOG: Duration = Duration::from_mins(10);
 const DEFAULT_REQUEST_TIMEOUT: Duration = Duration::from_mins(30);
 
 pub struct Profile {
@@ -72,6 +72,14 @@ impl Profile {
             .unwrap_or(DEFAULT_WATCHDOG)
     }
 
+    /// A run can be stuck even where Hermes's watchdog is turned off.
+    pub fn idle_limit(&self) -> Duration {
+        match self.watchdog() {
+            Duration::ZERO => DEFAULT_WATCHDOG,
+            limit => limit,
+        }
+    }
+
     pub fn script_timeout(&self) -> Duration {
         self.seconds_in_variable("HERMES_CRON_SCRIPT_TIMEOUT")
             .or_else(|| seconds(&self.config_yaml["cron"]["script_timeout_seconds"]))
@@ -91,7 +99,16 @@ impl Profile {
             .unwrap_or(DEFAULT_REQUEST_TIMEOUT)
     }
 
-    fn zone(&self) -> TimeZone {
+    /// At a level above INFO, the log leaves out every call that succeeded.
+    pub fn logs_successes(&self) -> bool {
+        let level = text(&self.config_yaml["logging"]["level"]).unwrap_or_default();
+        !matches!(
+            level.to_uppercase().as_str(),
+            "WARN" | "WARNING" | "ERROR" | "CRITICAL"
+        )
+    }
+
+    pub fn zone(&self) -> TimeZone {
         self.variables
             .get("HERMES_TIMEZONE")
             .or_else(|| text(&self.config_yaml["timezone"]))

@@ -1,5 +1,6 @@
 //! A provider's address, wire and key are found as Hermes would find them.
 
+pub mod attribution;
 pub mod keys;
 pub mod names;
 pub mod resolution;

@@ -2,6 +2,7 @@
 
 use super::{keys, names};
 use crate::cron::job::CronJob;
+use crate::cron::pin::Pin;
 use crate::profile::Profile;
 use crate::route::ProviderRoute;
 
@@ -26,13 +27,32 @@ pub fn default(profile: &Profile) -> ProviderRoute {
 }
 
 pub fn of_job(profile: &Profile, job: &CronJob) -> ProviderRoute {
-    let pinned = job.pin.route();
+    of_pin(profile, &job.pin)
+}
+
+pub fn of_pin(profile: &Profile, pin: &Pin) -> ProviderRoute {
+    let pinned = pin.route();
     let default = default(profile);
     ProviderRoute {
         provider: pinned.provider.or(default.provider),
         model: pinned.model.or(default.model),
         base_url: pinned.base_url,
     }
+}
+
+/// A route that names no particular provider may still have the address of one.
+pub fn provider_name(profile: &Profile, route: &ProviderRoute) -> Option<String> {
+    let named = route
+        .provider
+        .as_ref()
+        .map(|name| names::canonical(profile, name));
+    if named.as_deref().is_none_or(|name| name == names::CUSTOM)
+        && let Some(address) = &route.base_url
+        && let Some(name) = names::custom_at(profile, address)
+    {
+        return Some(name.to_owned());
+    }
+    named
 }
 
 /// Hermes chooses this provider when none is named.

@@ -3,8 +3,8 @@
 use model::finding::Finding;
 use model::reason::Reason;
 
-use crate::assessment::{self, Assessment, RunFailure};
-use crate::cause::Blame;
+use crate::assessment::{self, Assessment};
+use crate::cause::{Blame, RunFailure};
 use crate::cron::job::{CronJob, Repetition};
 use crate::ledger::Execution;
 use crate::snapshot::Snapshot;
@@ -116,6 +116,8 @@ fn is_passing(failure: &RunFailure) -> bool {
         | Reason::ServerError
         | Reason::RateLimit
         | Reason::Connect
+        | Reason::Cut
+        | Reason::Protocol
         | Reason::Empty => failure.blame == Blame::Provider,
         _ => false,
     }

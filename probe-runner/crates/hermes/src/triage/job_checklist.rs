@@ -52,7 +52,7 @@ fn stuck_run(snapshot: &Snapshot, job: &CronJob) -> Option<Finding> {
     for (index, run) in runs.iter().enumerate() {
         let is_last = index + 1 == runs.len();
         if run.is_unfinished()
-            && (is_last || run.owner_is_alive())
+            && (is_last || run.has_living_owner)
             && let Assessment::Failed(failure) = assessment::without_output(snapshot, run)
         {
             return Some(failure.finding);

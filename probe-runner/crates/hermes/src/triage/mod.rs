@@ -13,6 +13,6 @@ mod waves;
 pub use self::job_checklist::checklist;
 pub use self::next_step::NextStep;
 pub use self::problem::Problem;
-pub use self::run_review::HealthyRun;
+pub use self::run_review::OngoingRun;
 pub use self::summary::{Triage, report};
 pub use self::waves::ProviderWave;

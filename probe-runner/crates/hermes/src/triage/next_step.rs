@@ -6,6 +6,7 @@ use model::time;
 use serde::{Deserialize, Serialize};
 
 use super::problem::{FoundIn, FoundProblem};
+use crate::gateway::Gateway;
 use crate::outputs;
 use crate::snapshot::Snapshot;
 
@@ -18,6 +19,7 @@ pub struct NextStep {
 #[derive(Clone, Copy)]
 enum Remedy<'a> {
     CheckGateway,
+    CheckGatewayFirst,
     Rerun,
     RestartGateway,
     ChangeProvider,
@@ -27,7 +29,7 @@ enum Remedy<'a> {
 pub fn choose(snapshot: &Snapshot, problems: &[FoundProblem]) -> Option<NextStep> {
     let remedy = problems
         .iter()
-        .filter_map(Remedy::of)
+        .filter_map(|found| Remedy::of(found, snapshot))
         .min_by_key(|remedy| remedy.rank())?;
     Some(NextStep {
         why: remedy.why().to_owned(),
@@ -36,13 +38,22 @@ pub fn choose(snapshot: &Snapshot, problems: &[FoundProblem]) -> Option<NextStep
 }
 
 impl<'a> Remedy<'a> {
-    fn of(found: &'a FoundProblem) -> Option<Self> {
+    fn of(found: &'a FoundProblem, snapshot: &Snapshot) -> Option<Self> {
         let problem = &found.problem;
+        let may_have_died = match snapshot.gateway {
+            Gateway::Unseen { .. } => true,
+            Gateway::Unnamed { .. } => found.found_in == FoundIn::RunOfDeadScheduler,
+            Gateway::Running | Gateway::Foreign | Gateway::Stopped => false,
+        };
         if found.found_in == FoundIn::Ticker || problem.reason == Reason::Stale {
             return Some(Self::CheckGateway);
         }
         if problem.rerunnable {
-            return Some(Self::Rerun);
+            return Some(if may_have_died {
+                Self::CheckGatewayFirst
+            } else {
+                Self::Rerun
+            });
         }
         if found.found_in == FoundIn::LiveRun && problem.reason == Reason::Stuck {
             return Some(Self::RestartGateway);
@@ -57,7 +68,7 @@ impl<'a> Remedy<'a> {
     /// The lowest rank is the most pressing. Among equals, the first problem wins.
     fn rank(self) -> u8 {
         match self {
-            Self::CheckGateway => 0,
+            Self::CheckGateway | Self::CheckGatewayFirst => 0,
             Self::Rerun => 1,
             Self::RestartGateway => 2,
             Self::ChangeProvider => 3,
@@ -68,6 +79,9 @@ impl<'a> Remedy<'a> {
     fn why(self) -> &'static str {
         match self {
             Self::CheckGateway => "Jobs are not being started. See whether the gateway is running",
+            Self::CheckGatewayFirst => {
+                "The gateway may have died, and `hermes rerun` needs it. See whether it is running"
+            }
             Self::Rerun => "Re-run the failed jobs once their provider is well",
             Self::RestartGateway => "Only a restart frees a stuck run; then re-run it",
             Self::ChangeProvider => {
@@ -82,7 +96,9 @@ impl<'a> Remedy<'a> {
     fn command(self, snapshot: &Snapshot) -> String {
         let home = &snapshot.settings.home;
         match self {
-            Self::CheckGateway => home.hermes_command(&["gateway", "status"]),
+            Self::CheckGateway | Self::CheckGatewayFirst => {
+                home.hermes_command(&["gateway", "status"])
+            }
             Self::Rerun => rerun_command(snapshot),
             Self::RestartGateway => home.hermes_command(&["gateway", "restart"]),
             Self::ChangeProvider => home.command(&["hermes", "check", "--probe"]),

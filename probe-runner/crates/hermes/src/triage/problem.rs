@@ -33,6 +33,8 @@ pub enum FoundIn {
     Ticker,
     JobSchedule,
     LiveRun,
+    /// A scheduler that had started since would have given this run up.
+    RunOfDeadScheduler,
     EndedRun,
 }
 

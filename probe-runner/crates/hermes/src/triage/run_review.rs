@@ -1,4 +1,4 @@
-//! Each run of the period is judged. A failure is a problem until a later run has ended.
+//! Each run of the period is judged. A failure is a problem until a later run has ended, unless its job is paused.
 
 use model::finding::Finding;
 use model::time::Millis;
@@ -7,19 +7,21 @@ use warden::clock;
 
 use super::problem::{FoundIn, FoundProblem, Problem};
 use super::waves::WaveFinder;
-use crate::assessment::{self, Assessment, RunFailure};
-use crate::cause::Blame;
+use crate::assessment::{self, Assessment};
+use crate::cause::{Blame, RunFailure};
 use crate::cron::job::CronJob;
-use crate::ledger::{Execution, ExecutionStatus};
-use crate::providers::{names, routes};
+use crate::ledger::{Execution, RunSource};
+use crate::providers::attribution;
 use crate::rerun::{self, FailureScope};
 use crate::snapshot::Snapshot;
 
-/// This run is going, and making progress.
+/// This run is going, and has not been quiet for long enough to be stuck.
 #[derive(Serialize, Deserialize)]
-pub struct HealthyRun {
+pub struct OngoingRun {
     pub job: String,
     pub summary: String,
+    /// If not, it has been quiet for minutes, or is retrying a call.
+    pub progressing: bool,
 }
 
 #[derive(Default)]
@@ -27,7 +29,7 @@ pub struct RunReview<'a> {
     pub count: usize,
     pub problems: Vec<FoundProblem>,
     pub cleared: usize,
-    pub healthy: Vec<HealthyRun>,
+    pub ongoing: Vec<OngoingRun>,
     pub failures_by_hour: [usize; 24],
     pub notes: Vec<String>,
     pub wave_finder: WaveFinder<'a>,
@@ -58,27 +60,35 @@ impl<'a> RunReview<'a> {
             for run in history_of(snapshot, job_id, executions) {
                 if run.counts_since(snapshot.since) {
                     review.add(snapshot, &run);
-                } else {
-                    review.note_old_failure(&run);
                 }
             }
         }
         review
     }
 
-    fn note_old_failure(&mut self, run: &RunInHistory) {
-        let is_active = run.job.is_some_and(|job| !job.is_paused());
-        if run.standing == Standing::Latest && !run.execution.is_completed() && is_active {
-            self.notes.push(format!(
-                "the last run of {} failed {}, before this period",
-                run.job_name,
-                clock::ago(run.at())
-            ));
-        }
+    /// Hermes records such a run as it does any other, though its own provider is down.
+    fn note_fallback(&mut self, snapshot: &Snapshot, run: &RunInHistory) {
+        let log = snapshot
+            .log_of(run.execution)
+            .filter(|log| log.own_use.calls == 0);
+        let Some(fallback) = log
+            .and_then(|log| log.fallbacks.last())
+            .filter(|_| run.standing == Standing::Latest)
+        else {
+            return;
+        };
+        let own = attribution::route_of_run(snapshot, run.execution)
+            .provider
+            .unwrap_or_default();
+        let fallback = fallback.provider.as_deref().unwrap_or_default();
+        self.notes.push(format!(
+            "{} ran wholly on the fallback {fallback}, since {own} did not answer",
+            run.job_name
+        ));
     }
 
     fn add(&mut self, snapshot: &Snapshot, run: &RunInHistory<'a>) {
-        self.count += 1;
+        self.count += usize::from(run.is_in_period(snapshot.since));
         let assessment = match run.standing {
             Standing::Latest => assessment::with_output(snapshot, run.execution),
             Standing::Live | Standing::Earlier => {
@@ -89,11 +99,15 @@ impl<'a> RunReview<'a> {
             self.wave_finder.add_script_run(run.at(), &assessment);
         }
         match assessment {
-            Assessment::Completed => {}
+            Assessment::Completed => self.note_fallback(snapshot, run),
             Assessment::UnknownStatus => self.note_unknown_status(run),
-            Assessment::Running { evidence } => self.healthy.push(HealthyRun {
+            Assessment::Running {
+                evidence,
+                is_progressing,
+            } => self.ongoing.push(OngoingRun {
                 job: run.job_name.to_owned(),
                 summary: evidence,
+                progressing: is_progressing,
             }),
             Assessment::Failed(failure) => self.add_failure(snapshot, run, failure),
         }
@@ -109,20 +123,33 @@ impl<'a> RunReview<'a> {
     }
 
     fn add_failure(&mut self, snapshot: &Snapshot, run: &RunInHistory<'a>, failure: RunFailure) {
-        let hour = clock::local(run.at()).hour().unsigned_abs();
-        self.failures_by_hour[usize::from(hour)] += 1;
-
         let provider = match failure.blame {
-            Blame::Provider => Some(provider_of(snapshot, run.execution)),
-            Blame::Local => None,
+            Blame::Provider => attribution::route_of_run(snapshot, run.execution).provider,
+            Blame::Local | Blame::Delivery => None,
         };
-        if let Some(provider) = &provider {
-            self.wave_finder
-                .add_failure(provider, run.at(), run.job_name);
+        if run.is_in_period(snapshot.since) {
+            self.count_failure(run, provider.as_deref());
         }
 
         let found_in = match run.standing {
             Standing::Live => FoundIn::LiveRun,
+            Standing::Latest if run.job.is_some_and(CronJob::is_paused) => {
+                let Finding {
+                    reason, summary, ..
+                } = failure.finding;
+                let when = clock::ago(run.at());
+                self.notes.push(format!(
+                    "{} is paused, and its last run failed {when}: {reason}: {summary}",
+                    run.job_name
+                ));
+                return;
+            }
+            Standing::Latest
+                if run.execution.is_unfinished()
+                    && run.execution.source == RunSource::Scheduler =>
+            {
+                FoundIn::RunOfDeadScheduler
+            }
             Standing::Latest => FoundIn::EndedRun,
             Standing::Earlier => {
                 if run.later_runs.iter().any(Execution::is_completed) {
@@ -137,25 +164,29 @@ impl<'a> RunReview<'a> {
         };
         self.problems.push(FoundProblem { problem, found_in });
     }
+
+    fn count_failure(&mut self, run: &RunInHistory<'a>, provider: Option<&str>) {
+        let hour = clock::local(run.at()).hour().unsigned_abs();
+        self.failures_by_hour[usize::from(hour)] += 1;
+        if let Some(provider) = provider {
+            self.wave_finder
+                .add_failure(provider, run.at(), run.job_name);
+        }
+    }
 }
 
 impl RunInHistory<'_> {
-    /// An abandoned run's finish is only the moment at which Hermes noticed.
     fn at(&self) -> Millis {
-        match self.execution.status {
-            ExecutionStatus::Abandoned => self.execution.started,
-            _ => self.execution.finished_or_started(),
-        }
+        self.execution.last_known_at()
     }
 
+    fn is_in_period(&self, since: Millis) -> bool {
+        self.standing == Standing::Live || self.execution.finished_or_started() >= since
+    }
+
+    /// A job's last run counts however old it is, since time mends nothing.
     fn counts_since(&self, since: Millis) -> bool {
-        let is_recent = self.execution.finished_or_started() >= since;
-        match self.standing {
-            Standing::Live => true,
-            // A zombie stays a problem however old it is, since nothing else will ever report it.
-            Standing::Latest => is_recent || self.execution.is_unfinished(),
-            Standing::Earlier => is_recent,
-        }
+        self.is_in_period(since) || (self.standing == Standing::Latest && self.job.is_some())
     }
 
     fn problem(&self, snapshot: &Snapshot, finding: Finding) -> Problem {
@@ -194,28 +225,4 @@ fn history_of<'a>(
         });
     }
     history
-}
-
-/// Gives the provider that the log names for this run, else the one that its job had at the time.
-fn provider_of(snapshot: &Snapshot, run: &Execution) -> String {
-    let profile = &snapshot.settings.profile;
-    let name = logged_provider(snapshot, run)
-        .or_else(|| snapshot.pin_during(run)?.route().provider)
-        .or_else(|| routes::default(profile).provider);
-    match name {
-        Some(name) => names::canonical(profile, &name),
-        None => "unknown".to_owned(),
-    }
-}
-
-fn logged_provider(snapshot: &Snapshot, run: &Execution) -> Option<String> {
-    let call = snapshot
-        .activity_during(run)
-        .find(|activity| activity.provider.is_some())?;
-    let name = match call.provider.as_deref()? {
-        // The log calls every custom provider the same, so only the address tells them apart.
-        names::CUSTOM => names::custom_at(&snapshot.settings.profile, call.base_url.as_deref()?)?,
-        name => name,
-    };
-    Some(name.to_owned())
 }

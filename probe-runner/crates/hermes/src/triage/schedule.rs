@@ -5,12 +5,14 @@ use std::time::Duration;
 use model::finding::Finding;
 use model::reason::Reason;
 use model::text::human;
-use model::time;
+use model::time::{self, Millis};
 use warden::clock;
 
 use super::problem::{FoundIn, FoundProblem, Problem};
 use crate::cron::job::{CronJob, JobState};
 use crate::cron::ticker::TickerHealth;
+use crate::gateway::Gateway;
+use crate::ledger::Execution;
 use crate::snapshot::Snapshot;
 
 /// The scheduler looks once a minute.
@@ -40,8 +42,17 @@ impl ScheduleReview {
     }
 
     fn add_ticker(&mut self, snapshot: &Snapshot) {
+        if let Gateway::Unseen { pid } = snapshot.gateway {
+            self.notes.push(format!("the gateway, process {pid}, is not to be seen: it has just died, or runs in another container"));
+        }
         match snapshot.ticker_health() {
             TickerHealth::Ticking => {}
+            TickerHealth::Stopped(age) => self.add_ticker_problem(
+                snapshot,
+                Reason::Stale,
+                "has stopped with its gateway: it last ran",
+                age,
+            ),
             TickerHealth::NoHeartbeat => {
                 let note =
                     "there is no ticker heartbeat, so it is not known whether the scheduler runs";
@@ -79,10 +90,6 @@ impl ScheduleReview {
                 found_in: FoundIn::JobSchedule,
             });
         }
-        if let Some(error) = &job.delivery_error {
-            let note = format!("{} ran, but was not delivered: {error}", job.name);
-            self.notes.push(note);
-        }
     }
 }
 
@@ -91,11 +98,43 @@ fn schedule_problem(snapshot: &Snapshot, job: &CronJob) -> Option<Problem> {
         let finding = Finding::new(Reason::Config, "Hermes cannot work out its next run");
         return Some(Problem::of_job(job, finding, snapshot.now));
     }
-    let due = job.next_run_at?;
-    if snapshot.awake_since(due) <= SLOT_GRACE || snapshot.is_running(job) {
+    if snapshot.is_running(job) {
         return None;
     }
-    let summary = format!("missed its slot, {}", clock::ago(due));
-    let finding = Finding::new(Reason::Stale, summary);
-    Some(Problem::of_job(job, finding, due))
+    let is_past = |slot: &Millis| snapshot.awake_since(*slot) > SLOT_GRACE;
+    let stale = |summary: String, at| {
+        Some(Problem::of_job(
+            job,
+            Finding::new(Reason::Stale, summary),
+            at,
+        ))
+    };
+    if let Some(due) = job.next_run_at.filter(is_past) {
+        return stale(format!("missed its slot, {}", clock::ago(due)), due);
+    }
+    let schedule = job
+        .schedule
+        .as_ref()
+        .filter(|_| job.state == JobState::Scheduled)?;
+    let last_run = snapshot
+        .runs_of(job)
+        .last()
+        .map(Execution::finished_or_started)
+        .or(job.created_at);
+    let Some(next_run) = job.next_run_at else {
+        return stale(
+            "it has no next run, so Hermes may never start it".to_owned(),
+            last_run.unwrap_or(snapshot.now),
+        );
+    };
+    // A job that is due now is about to make up for its slot.
+    let slot = schedule
+        .slots_after(last_run?, &snapshot.settings.profile.zone())
+        .next()
+        .filter(is_past)?;
+    let summary = format!(
+        "Hermes skipped its slot of {}, unless it was paused or rescheduled then",
+        clock::ago(slot)
+    );
+    stale(summary, slot).filter(|_| next_run > snapshot.now)
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::next_step::{self, NextStep};
 use super::problem::Problem;
-use super::run_review::{HealthyRun, RunReview};
+use super::run_review::{OngoingRun, RunReview};
 use super::schedule::ScheduleReview;
 use super::waves::ProviderWave;
 use crate::snapshot::Snapshot;
@@ -20,7 +20,7 @@ pub struct Triage {
     pub problems: Vec<Problem>,
     /// A later run has cleared this many failures.
     pub cleared: usize,
-    pub running: Vec<HealthyRun>,
+    pub running: Vec<OngoingRun>,
     pub waves: Vec<ProviderWave>,
     /// The hours are those of local time.
     pub failures_by_hour: [usize; 24],
@@ -49,7 +49,7 @@ pub fn report(snapshot: &Snapshot) -> Triage {
         runs: runs.count,
         problems: problems.into_iter().map(|found| found.problem).collect(),
         cleared: runs.cleared,
-        running: runs.healthy,
+        running: runs.ongoing,
         waves: runs.wave_finder.into_waves(),
         failures_by_hour: runs.failures_by_hour,
         notes,

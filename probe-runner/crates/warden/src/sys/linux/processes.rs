@@ -78,6 +78,15 @@ pub fn is_fed_by_pipe(pid: Pid, ancestor: Pid) -> bool {
     is_pipe_or_socket(&input) && !is_inherited
 }
 
+/// Gives the pid by which a process knows itself, if it is in a pid namespace below ours.
+pub fn inner_pid(pid: Pid) -> Option<Pid> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let pids = status
+        .lines()
+        .find_map(|line| line.strip_prefix("NSpid:"))?;
+    parse_pid(pids.split_whitespace().skip(1).last()?)
+}
+
 fn parse_stat(pid: Pid, stat: &[u8]) -> Option<ProcessEntry> {
     // The name between the parentheses may hold any bytes.
     let name_start = memchr::memchr(b'(', stat)? + 1;

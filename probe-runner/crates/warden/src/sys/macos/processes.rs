@@ -55,6 +55,11 @@ impl ProcessTable for Kernel {
     }
 }
 
+/// There are no pid namespaces here, since containers run in a virtual machine.
+pub fn inner_pid(_: Pid) -> Option<Pid> {
+    None
+}
+
 /// Says whether a process's stdin is a pipe or socket. This listing does not say which, so an inherited one counts too.
 pub fn is_fed_by_pipe(pid: Pid, _ancestor: Pid) -> bool {
     // The kernel lists descriptors in order, and as many as fit.

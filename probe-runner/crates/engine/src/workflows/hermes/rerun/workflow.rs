@@ -89,7 +89,9 @@ fn choose_jobs<'a>(
 
 fn check_scheduler(snapshot: &Snapshot, narrator: &mut Narrator) -> Result<(), Error> {
     match snapshot.ticker_health() {
-        TickerHealth::Stale(age) => return Err(Error::SchedulerStopped(age)),
+        TickerHealth::Stale(age) | TickerHealth::Stopped(age) => {
+            return Err(Error::SchedulerStopped(age));
+        }
         TickerHealth::NoHeartbeat => narrator.tell(Step::NoTickerHeartbeat),
         TickerHealth::Ticking | TickerHealth::Failing(_) => {}
     }

@@ -1,0 +1,184 @@
+//! A job's lines are divided among its runs, and each run's are summed up.
+
+use std::collections::HashMap;
+
+use jiff::SignedDuration;
+use jiff::civil::DateTime;
+use model::time::Millis;
+
+use super::line::{Callee, Event, Line};
+use crate::ledger::Execution;
+
+/// Time zones differ by multiples of this.
+const ZONE_STEP: Millis = 15 * 60_000;
+/// A session's name gives only whole seconds.
+const SESSION_ROUNDING: SignedDuration = SignedDuration::from_secs(1);
+
+#[derive(Debug, Default)]
+pub struct RunLog {
+    pub has_beginning: bool,
+    /// A turn began, a model answered or a tool ran at this time.
+    pub last_progress: Option<Millis>,
+    pub answered_calls: usize,
+    pub tool_calls: usize,
+    pub attempts_since_progress: usize,
+    pub failed_calls_since_progress: usize,
+    /// The last progress leaves the next word to the model, and not to a tool.
+    pub is_models_turn: bool,
+    /// This is where the run's own calls went, before any fallback.
+    pub callee: Callee,
+    pub fallbacks: Vec<Callee>,
+    pub own_use: ModelUse,
+    pub fallback_use: ModelUse,
+    pub hit_iteration_limit: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ModelUse {
+    pub calls: usize,
+    pub prompt_tokens: u64,
+    pub output_tokens: u64,
+}
+
+/// `runs` are those of one job, oldest first. The key is a run's id, and a run that logged nothing has no entry.
+pub fn by_run(runs: &[Execution], lines: Vec<Line>) -> HashMap<String, RunLog> {
+    let mut logs = HashMap::<String, RunLog>::new();
+    let mut sessions = HashMap::new();
+    for line in lines {
+        let place_of = |session| {
+            *sessions
+                .entry(session)
+                .or_insert_with(|| place_of_session(runs, session, line.at))
+        };
+        let place = line
+            .session
+            .and_then(place_of)
+            .or_else(|| Some((run_during(runs, line.at)?, 0)));
+        if let Some((run, zone_shift)) = place {
+            logs.entry(run.id.clone())
+                .or_default()
+                .add(line.event, line.at - zone_shift);
+        }
+    }
+    logs
+}
+
+/// A session is named by the same clock as the ledger's, so it finds its run even if the log is in another zone, as a
+/// container's is. Gives that run, and how far ahead the log's times seem.
+fn place_of_session(
+    runs: &[Execution],
+    session: DateTime,
+    first_logged: Millis,
+) -> Option<(&Execution, Millis)> {
+    let has_begun = |run: &&Execution| {
+        run.on_clock
+            .is_some_and(|times| times.started.duration_since(session) <= SESSION_ROUNDING)
+    };
+    let run = runs.iter().rfind(has_begun)?;
+    let times = run.on_clock?;
+    if times.finished.is_some_and(|finished| finished < session) {
+        return None;
+    }
+    let began =
+        run.started + i64::try_from(session.duration_since(times.started).as_millis()).ok()?;
+    let is_within_run =
+        (run.started..=run.finished.unwrap_or_else(warden::clock::now)).contains(&first_logged);
+    let steps = (first_logged - began + ZONE_STEP / 2).div_euclid(ZONE_STEP);
+    // A first line that is not near a whole step is a late one in our own zone.
+    let is_on_step = (first_logged - began - steps * ZONE_STEP).abs() < 60_000;
+    Some((
+        run,
+        if is_within_run && !is_on_step {
+            0
+        } else {
+            steps * ZONE_STEP
+        },
+    ))
+}
+
+fn run_during(runs: &[Execution], moment: Millis) -> Option<&Execution> {
+    let begun = runs.partition_point(|run| run.started <= moment);
+    runs[..begun]
+        .iter()
+        .rfind(|run| run.finished.is_none_or(|finished| moment <= finished))
+}
+
+impl RunLog {
+    /// Says whether the run has had to try again since its last progress.
+    pub fn is_retrying(&self) -> bool {
+        self.failed_calls_since_progress > 0 || self.attempts_since_progress > 1
+    }
+
+    fn add(&mut self, event: Event, at: Millis) {
+        match event {
+            Event::RunBegan => self.has_beginning = true,
+            Event::TurnBegan(callee) => {
+                self.has_beginning = true;
+                self.note_callee(callee);
+                self.note_progress(at);
+                self.is_models_turn = true;
+            }
+            Event::Answered {
+                callee,
+                prompt_tokens,
+                output_tokens,
+            } => {
+                self.note_callee(callee);
+                self.note_progress(at);
+                self.note_answer(prompt_tokens, output_tokens);
+                self.is_models_turn = false;
+            }
+            Event::ToolRan => {
+                self.tool_calls += 1;
+                self.note_progress(at);
+                self.is_models_turn = true;
+            }
+            Event::CallFailed(callee) => {
+                self.note_callee(callee);
+                self.failed_calls_since_progress += 1;
+            }
+            Event::Asked(callee) => {
+                self.note_callee(callee);
+                self.attempts_since_progress += 1;
+            }
+            Event::FellBack(callee) => self.fallbacks.push(callee),
+            Event::HitIterationLimit => self.hit_iteration_limit = true,
+            Event::Other => {}
+        }
+    }
+
+    fn note_progress(&mut self, at: Millis) {
+        self.last_progress = Some(at);
+        self.attempts_since_progress = 0;
+        self.failed_calls_since_progress = 0;
+    }
+
+    fn note_answer(&mut self, prompt_tokens: u64, output_tokens: u64) {
+        self.answered_calls += 1;
+        let used = if self.fallbacks.is_empty() {
+            &mut self.own_use
+        } else {
+            &mut self.fallback_use
+        };
+        used.calls += 1;
+        used.prompt_tokens = used.prompt_tokens.saturating_add(prompt_tokens);
+        used.output_tokens = used.output_tokens.saturating_add(output_tokens);
+    }
+
+    fn note_callee(&mut self, named: Callee) {
+        if self.fallbacks.is_empty() {
+            let known = std::mem::take(&mut self.callee);
+            self.callee = Callee {
+                provider: known.provider.or(named.provider),
+                model: known.model.or(named.model),
+                base_url: known.base_url.or(named.base_url),
+            };
+        }
+    }
+}
+
+impl ModelUse {
+    pub fn tokens(self) -> u64 {
+        self.prompt_tokens.saturating_add(self.output_tokens)
+    }
+}
