@@ -120,6 +120,14 @@ impl Hermes {
         Job { hermes: self, name }
     }
 
+    /// Puts this version where Hermes's installer does.
+    pub fn install(&self, version: &str) {
+        self.sandbox.write(
+            ".hermes/hermes-agent/hermes_cli/__init__.py",
+            format!("__version__ = \"{version}\""),
+        );
+    }
+
     pub fn triage(&self) -> Value {
         self.sandbox.run("hermes triage --format json").json()
     }

@@ -1,6 +1,6 @@
 //! `large-context` takes its provider from Hermes, and so needs no configuration.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use simulator::Simulator;
 
 use super::home::Hermes;
@@ -55,6 +55,56 @@ fn a_built_in_provider_takes_its_address_and_key_from_the_env_file() {
     let Hermes { sandbox, server } = whose_jobs_send_130k_tokens();
     sandbox.expect("run large-context --provider deepseek --model d", "ok");
     assert_one_request(&server, "/v1/chat/completions", "d", "sk-deepseek-secret");
+}
+
+#[test]
+fn with_no_size_in_the_log_auto_goes_by_the_dumps_or_sends_130k_tokens() {
+    let Hermes {
+        sandbox,
+        server: _server,
+    } = Hermes::new();
+    let chars =
+        || sandbox.expect("run large-context --size auto", "ok")["metrics"]["prompt_chars"].take();
+    assert_eq!(chars(), 520_000);
+    let dump = json!({"request": {"body": {"messages": "x".repeat(300_001)}}});
+    sandbox.write(
+        ".hermes/sessions/request_dump_cron_a_1.json",
+        dump.to_string(),
+    );
+    assert_eq!(chars(), 300_016);
+}
+
+#[test]
+fn size_auto_is_streamed_only_if_this_version_streams() {
+    for (version, is_streamed) in [("0.19.0", false), ("0.20.1", false), ("0.21.3", true)] {
+        let hermes = Hermes::new();
+        hermes.install(version);
+        hermes.job_named("a").logged_call(5, 1000);
+        hermes.sandbox.expect("run large-context --size auto", "ok");
+        assert_eq!(
+            hermes.server.requests()[0].json["stream"],
+            is_streamed,
+            "{version}"
+        );
+    }
+}
+
+#[test]
+fn an_alias_a_prefixed_model_and_a_later_form_of_variable_are_read_as_hermes_does() {
+    let Hermes { sandbox, server } = Hermes::new();
+    sandbox.write(
+        ".hermes/config.yaml",
+        "model: {default: '${env:MODEL}', provider: z-ai}",
+    );
+    sandbox.write(
+        ".hermes/.env",
+        format!(
+            "MODEL=z-ai/glm-5.1\nGLM_API_KEY=sk-glm-secret\nGLM_BASE_URL={}",
+            server.base_url()
+        ),
+    );
+    sandbox.expect("run large-context", "ok");
+    assert_one_request(&server, "/v1/chat/completions", "glm-5.1", "sk-glm-secret");
 }
 
 fn with_work_profile() -> Sandbox {

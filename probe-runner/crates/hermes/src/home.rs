@@ -1,6 +1,7 @@
 //! A home is chosen by flags and variables, and one of its profiles is the folder that we read.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use model::finding::Failure;
 use model::provider::Provider;
@@ -8,11 +9,11 @@ use model::text::escape::shell_line;
 use serde::{Deserialize, Serialize};
 use warden::{environment, files};
 
-use crate::agent_log;
 use crate::error::Error;
 use crate::profile::Profile;
-use crate::providers::resolution;
+use crate::providers::{resolution, routes};
 use crate::route::ProviderRoute;
+use crate::{agent_log, request_dumps};
 
 /// Nothing is read until it is needed, so that a user with no Hermes pays nothing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,6 +22,8 @@ pub struct Home {
     profile: Option<String>,
     /// These flags chose it, and the commands that we suggest repeat them.
     pub flags: Vec<String>,
+    #[serde(skip)]
+    usual_prompt_tokens: OnceLock<Option<u64>>,
 }
 
 impl Home {
@@ -45,6 +48,7 @@ impl Home {
             given,
             profile: profile.map(str::to_owned),
             flags,
+            usual_prompt_tokens: OnceLock::new(),
         }
     }
 
@@ -73,7 +77,7 @@ impl Home {
         Ok(self.folder()?.join(name))
     }
 
-    /// Finds the provider of this name, or Hermes's default. It gives `None` if there is no home,
+    /// Finds the provider of this name, or the one that most jobs use. It gives `None` if there is no home,
     /// or if the home has no such provider.
     pub fn provider(&self, name: Option<&str>) -> Result<Option<Provider>, Failure> {
         if !self.exists() {
@@ -83,13 +87,19 @@ impl Home {
             .folder()
             .and_then(Profile::read)
             .map_err(Error::into_failure)?;
-        let route = name.map(ProviderRoute::to_provider).unwrap_or_default();
+        let route = name.map_or_else(|| routes::busiest(&profile), ProviderRoute::to_provider);
         resolution::resolve_with_fallbacks(&profile, &route)
     }
 
     /// Nine in ten of the jobs' recent calls stay within this size.
     pub fn usual_prompt_tokens(&self) -> Option<u64> {
-        agent_log::usual_prompt_tokens(&self.folder().ok()?)
+        let read = |folder: PathBuf| {
+            agent_log::usual_prompt_tokens(&folder)
+                .or_else(|| request_dumps::usual_prompt_tokens(&folder))
+        };
+        *self
+            .usual_prompt_tokens
+            .get_or_init(|| self.folder().ok().and_then(read))
     }
 
     /// Writes a `probe-runner` command line that acts on this home.

@@ -28,11 +28,13 @@ mod outputs;
 mod process;
 mod profile;
 mod providers;
+mod request_dumps;
 pub mod rerun;
 mod route;
 mod settings;
 mod snapshot;
 pub mod triage;
+mod version;
 
 pub use crate::cron::ticker::TickerHealth;
 pub use crate::error::{Error, LedgerError, ReadError};
@@ -41,3 +43,4 @@ pub use crate::liveness::{JobLiveness, RunOwner, liveness};
 pub use crate::route::ProviderRoute;
 pub use crate::settings::Settings;
 pub use crate::snapshot::{JobRules, Snapshot};
+pub use crate::version::{Generation, Version};

@@ -45,6 +45,6 @@ pub fn fields(map: &Value) -> impl Iterator<Item = (&String, &Value)> {
 
 /// This is for a file that only adds hints, so one that cannot be used is null.
 pub fn read(path: &Path) -> Value {
-    let text = files::read_regular_text(path, 4 * files::MIB).unwrap_or_default();
+    let text = files::read_regular_text(path, 16 * files::MIB).unwrap_or_default();
     serde_json::from_str(&text).unwrap_or_default()
 }

@@ -12,6 +12,7 @@ use crate::home::Home;
 use crate::profile::Profile;
 use crate::providers::{keys, names, resolution, routes};
 use crate::route::ProviderRoute;
+use crate::version::Version;
 
 pub struct Settings {
     pub(crate) home: Home,
@@ -28,6 +29,10 @@ impl Settings {
 
     pub fn secrets(&self) -> Vec<String> {
         self.profile.secrets()
+    }
+
+    pub fn version(&self) -> &Version {
+        self.profile.version()
     }
 
     /// Hermes fails a run that has been idle for this long. Zero means never.

@@ -10,8 +10,8 @@ use std::time::Duration;
 use model::finding::{Failure, Finding};
 use model::kind::Kind;
 use model::limits::Limits;
-use model::provider::Provider;
 use model::provider::size::{self, Size};
+use model::provider::{Api, Provider};
 use model::reason::Reason;
 use model::recipe::{Fact, ProviderUse, Recipe, Target};
 use model::text::human;
@@ -36,6 +36,8 @@ const DEFAULT_CODE_WORDS: usize = 1;
 const MOST_CODE_WORDS: usize = 3;
 /// A provider's waves come and go, so one pass proves little.
 const PASSES_NEEDED: u32 = 2;
+/// A job with skills sends about this much, and a probe that is too small passes while the jobs hang.
+const ASSUMED_JOB_TOKENS: u64 = 130_000;
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -45,7 +47,7 @@ pub struct Llm {
     pub model: Option<String>,
     /// Default "80k chars".
     pub size: Option<Size>,
-    /// Default true.
+    /// Default true, or as Hermes's jobs do if the size is "auto".
     pub stream: Option<bool>,
     /// By default a probe tests only the provider that it names.
     pub use_fallback: bool,
@@ -82,6 +84,10 @@ impl Llm {
         resolver: &mut Resolver,
     ) -> Recipe<Work> {
         let size = self.choose_size(provider, resolver);
+        let settings = Self {
+            stream: self.stream.or(self.streaming_of_jobs(provider, resolver)),
+            ..self.clone()
+        };
         let mut aim = resolver.aim_at_provider(provider, self.written_size(resolver));
         let usual = self.usual_request(resolver);
         let mut fewest_chars = size.chars;
@@ -104,10 +110,10 @@ impl Llm {
 
         let targets = chain
             .iter()
-            .map(|provider| self.target(provider, size.chars, fewest_chars))
+            .map(|provider| settings.target(provider, size.chars, fewest_chars))
             .collect();
         let mut recipe = Recipe::with_targets(targets, limits(shared, resolver, chain.len()));
-        let settings = self.clone();
+
         recipe.resize = Some(Rc::new(move |chars| {
             settings.target(&chain[0], chars, fewest_chars)
         }));
@@ -115,6 +121,13 @@ impl Llm {
         recipe.note = size.note;
         recipe.aim = aim;
         recipe
+    }
+
+    /// A probe that has the jobs' size is also sent as they are.
+    fn streaming_of_jobs(&self, provider: &Provider, resolver: &Resolver) -> Option<bool> {
+        let is_like_jobs =
+            self.size == Some(Size::Auto) || self.written_size(resolver) == Size::Auto;
+        is_like_jobs.then(|| !provider.is_called_unstreamed || provider.api() != Some(Api::Chat))
     }
 
     fn code_words(&self) -> usize {
@@ -200,16 +213,16 @@ struct ChosenSize {
 
 impl ChosenSize {
     fn like_jobs(jobs_tokens: Option<u64>) -> Self {
-        let Some(tokens) = jobs_tokens else {
-            let note = "Hermes's log shows no prompt sizes, so the default size was used";
-            return Self {
-                chars: Size::DEFAULT_CHARS,
-                note: Some(note.to_owned()),
-            };
+        let tokens = jobs_tokens.unwrap_or(ASSUMED_JOB_TOKENS);
+        let note = || {
+            format!(
+                "Hermes shows no prompt sizes, so {} tokens were sent",
+                human::count(tokens)
+            )
         };
         Self {
             chars: size::chars_for(tokens).clamp(Size::SMALLEST_CHARS, size::LARGEST_CHARS),
-            note: None,
+            note: jobs_tokens.is_none().then(note),
         }
     }
 

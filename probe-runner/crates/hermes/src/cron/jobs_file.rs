@@ -69,9 +69,11 @@ impl JobsFile {
     }
 
     pub fn jobs(&self) -> Vec<CronJob> {
-        // Hermes also accepts a bare list.
-        let list = self.document.get("jobs").unwrap_or(&self.document);
-        items(list).iter().filter_map(CronJob::parse).collect()
+        self.entries().iter().filter_map(CronJob::parse).collect()
+    }
+
+    pub fn has_field(&self, name: &str) -> bool {
+        self.entries().iter().any(|entry| entry.get(name).is_some())
     }
 
     pub fn set_pin(&mut self, id: &str, pin: &Pin) {
@@ -84,6 +86,11 @@ impl JobsFile {
         if let Some(entry) = self.entry_mut(id) {
             entry["next_run_at"] = stamp.into();
         }
+    }
+
+    /// Hermes also accepts a bare list.
+    fn entries(&self) -> &[Value] {
+        items(self.document.get("jobs").unwrap_or(&self.document))
     }
 
     fn entry_mut(&mut self, id: &str) -> Option<&mut Value> {

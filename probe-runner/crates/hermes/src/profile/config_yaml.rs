@@ -54,11 +54,11 @@ fn expand_all(value: &mut Value, variables: &Variables) {
     }
 }
 
-/// An unset variable stays as it was written.
+/// An unset variable stays as it was written. Later versions also take `${env:NAME}`.
 fn expand(text: &str, variables: &Variables) -> String {
     let value_of = |name: &str| {
         variables
-            .get(name)
+            .get(name.strip_prefix("env:").unwrap_or(name))
             .unwrap_or_else(|| format!("${{{name}}}"))
     };
     let Ok(expanded) =

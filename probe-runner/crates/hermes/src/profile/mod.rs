@@ -5,6 +5,7 @@ pub mod entries;
 mod key_pool;
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -19,6 +20,7 @@ use self::entries::{CustomProvider, Defaults, FallbackEntry};
 use self::key_pool::KeyPool;
 use crate::error::Error;
 use crate::loose_json::{seconds, text};
+use crate::version::Version;
 
 const DEFAULT_WATCHDOG: Duration = Duration::from_mins(10);
 const DEFAULT_REQUEST_TIMEOUT: Duration = Duration::from_mins(30);
@@ -33,6 +35,7 @@ pub struct Profile {
     /// As for Hermes, its `.env` wins over the environment.
     pub variables: Variables,
     pub key_pool: KeyPool,
+    version: OnceLock<Version>,
 }
 
 impl Profile {
@@ -44,10 +47,15 @@ impl Profile {
             custom_providers: CustomProvider::parse_all(&config_yaml),
             fallbacks: FallbackEntry::parse_all(&config_yaml),
             key_pool: KeyPool::read(&folder),
+            version: OnceLock::new(),
             folder,
             config_yaml,
             variables,
         })
+    }
+
+    pub fn version(&self) -> &Version {
+        self.version.get_or_init(|| Version::find(&self.folder))
     }
 
     pub fn secrets(&self) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 pub mod attribution;
 pub mod keys;
+mod models;
 pub mod names;
 pub mod resolution;
 pub mod routes;

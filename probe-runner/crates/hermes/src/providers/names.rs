@@ -54,7 +54,10 @@ pub fn is_custom(profile: &Profile, name: &str) -> bool {
 
 /// These names mean a custom provider that has no entry, and takes its address from elsewhere.
 pub fn is_bare_custom(name: &str) -> bool {
-    matches!(name, CUSTOM | "ollama" | "local" | "vllm")
+    matches!(
+        name,
+        CUSTOM | "ollama" | "local" | "vllm" | "llamacpp" | "llama.cpp" | "llama-cpp"
+    )
 }
 
 pub fn needs_more_than_a_key(name: &str) -> bool {

@@ -4,7 +4,7 @@ use model::finding::Failure;
 use model::provider::known::{self, Known};
 use model::provider::{Provider, ProviderSettings};
 
-use super::{keys, names, routes};
+use super::{keys, models, names, routes};
 use crate::cron::jobs_file::JobsFile;
 use crate::loose_json::non_blank;
 use crate::profile::Profile;
@@ -30,6 +30,13 @@ pub fn resolve(profile: &Profile, route: &ProviderRoute) -> Result<Option<Provid
     if provider.settings.model.is_none() {
         provider.settings.model = model_used_elsewhere(profile, &name);
     }
+    if let Some(model) = &mut provider.settings.model {
+        *model = models::as_sent(
+            model,
+            &names::run_time_id(profile, &name),
+            profile.version().generation,
+        );
+    }
     if let Some(base_url) = &route.base_url {
         provider.settings.base_url = Some(base_url.clone());
     }
@@ -38,6 +45,7 @@ pub fn resolve(profile: &Profile, route: &ProviderRoute) -> Result<Option<Provid
         provider.settings.api = inherited_api;
     }
     provider.variables = Some(profile.variables.clone());
+    provider.is_called_unstreamed = !profile.version().generation.streams_chat();
     Ok(Some(provider))
 }
 

@@ -2,6 +2,7 @@
 
 use super::{keys, names};
 use crate::cron::job::CronJob;
+use crate::cron::jobs_file::JobsFile;
 use crate::cron::pin::Pin;
 use crate::profile::Profile;
 use crate::route::ProviderRoute;
@@ -37,6 +38,38 @@ pub fn of_pin(profile: &Profile, pin: &Pin) -> ProviderRoute {
         provider: pinned.provider.or(default.provider),
         model: pinned.model.or(default.model),
         base_url: pinned.base_url,
+    }
+}
+
+/// Gives the route that most active agent jobs take. That is the default, unless more are on another provider.
+pub fn busiest(profile: &Profile) -> ProviderRoute {
+    // It is only a preference, so a `jobs.json` that cannot be read leaves the default.
+    let jobs = JobsFile::read(&profile.folder)
+        .map(|file| file.jobs())
+        .unwrap_or_default();
+    let active = jobs
+        .iter()
+        .filter(|job| !job.is_script() && !job.is_paused());
+    let routes: Vec<_> = active.map(|job| of_job(profile, job)).collect();
+    let providers: Vec<_> = routes
+        .iter()
+        .map(|route| provider_name(profile, route))
+        .collect();
+    let jobs_on =
+        |provider: &Option<String>| providers.iter().filter(|other| *other == provider).count();
+    let jobs_on_default = jobs_on(&provider_name(profile, &default(profile)));
+    let busiest = routes
+        .iter()
+        .zip(&providers)
+        .max_by_key(|(route, provider)| {
+            (
+                jobs_on(provider),
+                routes.iter().filter(|other| other == route).count(),
+            )
+        });
+    match busiest {
+        Some((route, provider)) if jobs_on(provider) > jobs_on_default => route.clone(),
+        _ => ProviderRoute::default(),
     }
 }
 

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use url::Origin;
 
-use super::known::Known;
+use super::api::Api;
+use super::known::{self, Known};
 use super::settings::ProviderSettings;
 use crate::address;
 use crate::secret::Secret;
@@ -20,6 +21,8 @@ pub struct Provider {
     pub fallbacks: Vec<Provider>,
     /// A provider that was found in a Hermes home has that home's `.env`.
     pub variables: Option<Variables>,
+    /// Hermes's jobs ask it for whole replies on the chat wire.
+    pub is_called_unstreamed: bool,
 }
 
 #[derive(Clone, Default)]
@@ -66,6 +69,15 @@ impl Provider {
             known: Some(known),
             ..Self::default()
         }
+    }
+
+    /// Gives `None` if that depends on an address that it does not have.
+    pub fn api(&self) -> Option<Api> {
+        let model = self.settings.model.as_deref().unwrap_or_default();
+        let url = || address::parse(self.settings.base_url.as_deref()?).ok();
+        self.settings
+            .api
+            .or_else(|| Some(known::infer_api(&url()?, self.known, model)))
     }
 
     /// Only the scheme, the host and the port count.

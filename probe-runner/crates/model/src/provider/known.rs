@@ -37,7 +37,7 @@ pub const PROVIDERS: &[Known] = &[
         ..PLAIN
     },
     Known {
-        names: &["opencode-go", "go"],
+        names: &["opencode-go", "go", "opencode-go-sub"],
         base_url: "https://opencode.ai/zen/go/v1",
         key_variables: &["OPENCODE_GO_API_KEY"],
         url_variable: Some("OPENCODE_GO_BASE_URL"),
@@ -72,7 +72,7 @@ pub const PROVIDERS: &[Known] = &[
         ..PLAIN
     },
     Known {
-        names: &["minimax-cn"],
+        names: &["minimax-cn", "minimax-china", "minimax_cn"],
         base_url: "https://api.minimaxi.com/anthropic",
         key_variables: &["MINIMAX_CN_API_KEY"],
         url_variable: Some("MINIMAX_CN_BASE_URL"),
@@ -87,7 +87,7 @@ pub const PROVIDERS: &[Known] = &[
         ..PLAIN
     },
     Known {
-        names: &["anthropic", "claude"],
+        names: &["anthropic", "claude", "claude-code"],
         base_url: "https://api.anthropic.com",
         key_variables: &["ANTHROPIC_API_KEY"],
         url_variable: Some("ANTHROPIC_BASE_URL"),
@@ -110,7 +110,7 @@ pub const PROVIDERS: &[Known] = &[
         ..PLAIN
     },
     Known {
-        names: &["xiaomi", "mimo"],
+        names: &["xiaomi", "mimo", "xiaomi-mimo"],
         base_url: "https://api.xiaomimimo.com/v1",
         key_variables: &["XIAOMI_API_KEY"],
         url_variable: Some("XIAOMI_BASE_URL"),
@@ -122,14 +122,14 @@ pub const PROVIDERS: &[Known] = &[
         ..PLAIN
     },
     Known {
-        names: &["ollama-cloud"],
+        names: &["ollama-cloud", "ollama_cloud"],
         base_url: "https://ollama.com/v1",
         key_variables: &["OLLAMA_API_KEY"],
         url_variable: Some("OLLAMA_BASE_URL"),
         ..PLAIN
     },
     Known {
-        names: &["xai", "grok"],
+        names: &["xai", "grok", "x-ai", "x.ai"],
         base_url: "https://api.x.ai/v1",
         key_variables: &["XAI_API_KEY"],
         url_variable: Some("XAI_BASE_URL"),
@@ -137,28 +137,28 @@ pub const PROVIDERS: &[Known] = &[
         ..PLAIN
     },
     Known {
-        names: &["gemini", "google"],
+        names: &["gemini", "google", "google-gemini", "google-ai-studio"],
         base_url: "https://generativelanguage.googleapis.com/v1beta/openai",
         key_variables: &["GOOGLE_API_KEY", "GEMINI_API_KEY"],
         url_variable: Some("GEMINI_BASE_URL"),
         ..PLAIN
     },
     Known {
-        names: &["zai", "glm", "zhipu"],
+        names: &["zai", "glm", "zhipu", "z-ai", "z.ai"],
         base_url: "https://api.z.ai/api/paas/v4",
         key_variables: &["GLM_API_KEY", "ZAI_API_KEY", "Z_AI_API_KEY"],
         url_variable: Some("GLM_BASE_URL"),
         ..PLAIN
     },
     Known {
-        names: &["kimi-coding", "kimi", "moonshot"],
+        names: &["kimi-coding", "kimi", "moonshot", "kimi-for-coding"],
         base_url: "https://api.moonshot.ai/v1",
         key_variables: &["KIMI_API_KEY", "KIMI_CODING_API_KEY"],
         url_variable: Some("KIMI_BASE_URL"),
         ..PLAIN
     },
     Known {
-        names: &["kimi-coding-cn"],
+        names: &["kimi-coding-cn", "kimi-cn", "moonshot-cn"],
         base_url: "https://api.moonshot.cn/v1",
         key_variables: &["KIMI_CN_API_KEY"],
         ..PLAIN
@@ -171,21 +171,32 @@ pub const PROVIDERS: &[Known] = &[
         ..PLAIN
     },
     Known {
-        names: &["alibaba-coding-plan"],
+        names: &[
+            "alibaba-coding-plan",
+            "alibaba-coding",
+            "alibaba_coding",
+            "alibaba_coding_plan",
+        ],
         base_url: "https://coding-intl.dashscope.aliyuncs.com/v1",
         key_variables: &["ALIBABA_CODING_PLAN_API_KEY", "DASHSCOPE_API_KEY"],
         url_variable: Some("ALIBABA_CODING_PLAN_BASE_URL"),
         ..PLAIN
     },
     Known {
-        names: &["stepfun"],
+        names: &["stepfun", "step", "stepfun-coding-plan"],
         base_url: "https://api.stepfun.ai/step_plan/v1",
         key_variables: &["STEPFUN_API_KEY"],
         url_variable: Some("STEPFUN_BASE_URL"),
         ..PLAIN
     },
     Known {
-        names: &["tencent-tokenhub"],
+        names: &[
+            "tencent-tokenhub",
+            "tencent",
+            "tokenhub",
+            "tencent-cloud",
+            "tencentmaas",
+        ],
         base_url: "https://tokenhub.tencentmaas.com/v1",
         key_variables: &["TOKENHUB_API_KEY"],
         url_variable: Some("TOKENHUB_BASE_URL"),
@@ -199,28 +210,28 @@ pub const PROVIDERS: &[Known] = &[
         ..PLAIN
     },
     Known {
-        names: &["huggingface", "hf"],
+        names: &["huggingface", "hf", "hugging-face", "huggingface-hub"],
         base_url: "https://router.huggingface.co/v1",
         key_variables: &["HF_TOKEN"],
         url_variable: Some("HF_BASE_URL"),
         ..PLAIN
     },
     Known {
-        names: &["kilocode"],
+        names: &["kilocode", "kilo", "kilo-code", "kilo-gateway"],
         base_url: "https://api.kilo.ai/api/gateway",
         key_variables: &["KILOCODE_API_KEY"],
         url_variable: Some("KILOCODE_BASE_URL"),
         ..PLAIN
     },
     Known {
-        names: &["arcee"],
+        names: &["arcee", "arcee-ai", "arceeai"],
         base_url: "https://api.arcee.ai/api/v1",
         key_variables: &["ARCEEAI_API_KEY"],
         url_variable: Some("ARCEE_BASE_URL"),
         ..PLAIN
     },
     Known {
-        names: &["gmi"],
+        names: &["gmi", "gmi-cloud", "gmicloud"],
         base_url: "https://api.gmi-serving.com/v1",
         key_variables: &["GMI_API_KEY"],
         url_variable: Some("GMI_BASE_URL"),
@@ -254,7 +265,7 @@ pub const PROVIDERS: &[Known] = &[
         ..PLAIN
     },
     Known {
-        names: &["lmstudio"],
+        names: &["lmstudio", "lm-studio", "lm_studio"],
         base_url: "http://127.0.0.1:1234/v1",
         key_variables: &["LM_API_KEY"],
         url_variable: Some("LM_BASE_URL"),

@@ -1,4 +1,4 @@
-//! A provider is probed the way that Hermes's cron calls it: at the jobs' real size, not streamed, and once.
+//! A provider is probed the way that Hermes's cron calls it: at the jobs' real size, streamed only if they are, and once.
 
 use hermes::{ProviderRoute, Settings};
 use model::finding::Failure;
@@ -54,7 +54,7 @@ pub fn plan_for_route(
 pub fn plan_for_provider(planner: &mut Planner, provider: &Provider) -> Plan {
     let settings = Llm {
         size: Some(Size::Auto),
-        stream: Some(false),
+
         code_words: code_words_of_main_probe(planner.config),
         ..Llm::default()
     };
