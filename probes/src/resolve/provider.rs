@@ -52,6 +52,23 @@ impl Resolver<'_> {
         Ok(provider)
     }
 
+    /// Gives a provider as the guard serves it. A table that names no fallback has those of Hermes's provider at its host.
+    pub fn provider_behind_guard(&mut self, name: &str) -> Result<Provider, Failure> {
+        let mut provider = self.choose_provider(Some(name), None)?;
+        if provider.fallbacks.is_empty()
+            && let Ok(Some(in_hermes)) = self.hermes.provider(Some(name))
+            && provider
+                .settings
+                .base_url
+                .as_deref()
+                .is_some_and(|url| in_hermes.is_at(url))
+        {
+            provider.fallbacks = in_hermes.fallbacks;
+        }
+        name.clone_into(&mut provider.name);
+        Ok(provider)
+    }
+
     /// The key and the headers stay behind, since they belong to the first host.
     fn at_another_host(&mut self, provider: Provider, base_url: &str) -> Result<Provider, Failure> {
         let url = self.url("--base-url", base_url)?;

@@ -16,6 +16,7 @@ pub const RATE_LIMITED: &str = "RuntimeError: HTTP 429: slow down, key sk-ark-se
 pub const HUNG: &str = "TimeoutError: Cron job 'x' idle for 603s (limit 600s) — \
     last activity: waiting for non-streaming API response";
 
+pub const ENV: &str = ".hermes/.env";
 pub const LOG: &str = ".hermes/logs/agent.log";
 pub const HEARTBEAT: &str = ".hermes/cron/ticker_heartbeat";
 pub const TURN: &str = "conversation turn: session=s provider=custom platform=cron";
@@ -118,6 +119,13 @@ impl Hermes {
     /// Gives a job a past without adding it to the list of jobs.
     pub fn job_named<'a>(&'a self, name: &'a str) -> Job<'a> {
         Job { hermes: self, name }
+    }
+
+    pub fn add_settings(&self, settings: &str) {
+        self.sandbox.write(
+            SETTINGS,
+            format!("{}{settings}\n", self.sandbox.read(SETTINGS)),
+        );
     }
 
     /// Puts this version where Hermes's installer does.

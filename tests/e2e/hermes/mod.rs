@@ -2,6 +2,7 @@
 
 mod check;
 mod damage;
+mod guard;
 mod hidden_failures;
 mod home;
 mod migrate;

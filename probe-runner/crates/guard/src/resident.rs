@@ -38,11 +38,7 @@ pub fn serve(
     on_note: impl Fn(Note),
 ) -> Result<(), Error> {
     let config = context.read_config();
-    let listener = Listener::bind(
-        listen
-            .or(config.guard.listen)
-            .unwrap_or(ListenAddress::USUAL),
-    )?;
+    let listener = Listener::bind(listen.unwrap_or(config.guard.address()))?;
     let routes = Routes::load(context, &config, Served::Everything, listener.address)?;
     let reloader = Reloader {
         context,

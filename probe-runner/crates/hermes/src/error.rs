@@ -1,6 +1,7 @@
 //! These are the ways in which reading or editing a home fails.
 
 use std::io;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use model::finding::Failure;
@@ -48,9 +49,17 @@ pub enum Error {
     #[error("cannot write {}", path.display())]
     CannotWrite { path: PathBuf, source: io::Error },
 
+    #[error("{} is not UTF-8, so it was left alone", .0.display())]
+    NotUtf8(PathBuf),
+    #[error("{setting} in {} is shared with another setting or oddly quoted; write it out by itself", path.display())]
+    CannotEdit { path: PathBuf, setting: String },
+    #[error("Hermes is behind the guard at {0}; `hermes guard --undo` takes it out of that one")]
+    BehindAnotherGuard(SocketAddr),
+    #[error("`hermes guard` has put nothing behind the guard, so there is nothing to undo")]
+    NotGuarded,
     #[error("there is no migration to undo")]
     NothingToUndo,
-    #[error("a job changed after the plan was made; nothing was written, so run this again")]
+    #[error("the home changed after the plan was made; nothing was written, so run this again")]
     ChangedSincePlan,
     #[error("cannot back up to {}; nothing was changed", path.display())]
     CannotBackUp { path: PathBuf, source: io::Error },

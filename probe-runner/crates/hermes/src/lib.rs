@@ -18,6 +18,7 @@ mod error;
 #[cfg(test)]
 mod fixture;
 mod gateway;
+pub mod guard;
 mod home;
 pub mod jobs;
 mod ledger;

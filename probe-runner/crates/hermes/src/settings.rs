@@ -49,6 +49,25 @@ impl Settings {
         resolution::resolve(&self.profile, route)
     }
 
+    /// Gives the fallbacks that Hermes can use, and could reach from this job.
+    pub fn fallbacks_of(&self, job: &CronJob) -> Vec<Provider> {
+        if job.pin.is_set() && self.version().generation.may_deny_pinned_jobs_a_fallback() {
+            return Vec::new();
+        }
+        self.fallbacks_beside(&self.route_of(job))
+    }
+
+    pub fn fallbacks_beside(&self, route: &ProviderRoute) -> Vec<Provider> {
+        let provider = resolution::resolve_with_fallbacks(&self.profile, route)
+            .ok()
+            .flatten();
+        let mut fallbacks = provider
+            .map(|provider| provider.fallbacks)
+            .unwrap_or_default();
+        fallbacks.retain(|fallback| self.has_key(fallback));
+        fallbacks
+    }
+
     /// Says whether Hermes itself would accept this name for a provider.
     pub fn knows(&self, name: &str) -> bool {
         resolution::is_accepted(&self.profile, name)

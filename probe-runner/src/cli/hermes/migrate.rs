@@ -1,7 +1,8 @@
 //! `hermes migrate` moves jobs to another provider.
 
 use anyhow::Result;
-use engine::workflows::hermes::migrate::{Conclusion, Consent, PlannedMigration, Request};
+use engine::workflows::hermes::Consent;
+use engine::workflows::hermes::migrate::{Conclusion, PlannedMigration, Request};
 use hermes::migrate::{MoveRequest, UnpinnedJobs};
 
 use model::record::Record;
@@ -82,7 +83,7 @@ impl Args {
     }
 
     fn run_for_json(&self, planned: &mut PlannedMigration) -> Result<Conclusion> {
-        let conclusion = planned.carry_out(self.consent(), |_| {})?;
+        let conclusion = planned.carry_out(Consent::given_if(self.yes), |_| {})?;
         let json = render::json(&planned.migration, planned.probe.as_ref(), &conclusion);
         output::print(planned.redactor().text(&json))?;
         Ok(conclusion)
@@ -95,7 +96,7 @@ impl Args {
     ) -> Result<Conclusion> {
         let plan = render::plan(&planned.migration, Palette::for_stdout());
         output::print(planned.redactor().text(&plan))?;
-        let conclusion = planned.carry_out(self.consent(), show_probe)?;
+        let conclusion = planned.carry_out(Consent::given_if(self.yes), show_probe)?;
         output::print(render::conclusion(&planned.migration, &conclusion))?;
         if conclusion.backup().is_some() && !self.undo {
             output::print(render::rerun_advice(
@@ -104,14 +105,6 @@ impl Args {
             ))?;
         }
         Ok(conclusion)
-    }
-
-    fn consent(&self) -> Consent {
-        if self.yes {
-            Consent::Given
-        } else {
-            Consent::Withheld
-        }
     }
 }
 

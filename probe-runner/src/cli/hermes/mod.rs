@@ -1,6 +1,7 @@
 //! `hermes` diagnoses and repairs the cron jobs of Hermes Agent.
 
 mod check;
+mod guard;
 mod migrate;
 mod probe_flags;
 mod rerun;
@@ -23,6 +24,8 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
+    /// Put the jobs' providers behind the guard, so that a stall fails no job
+    Guard(guard::Args),
     /// Say which jobs are in trouble, why, and what to type next
     Triage(triage::Args),
     /// List providers, and flag settings that do not do what they seem to
@@ -36,6 +39,7 @@ enum Action {
 impl Args {
     pub fn run(self, invocation: &Invocation) -> Result<u8> {
         match self.action {
+            Action::Guard(args) => args.run(invocation),
             Action::Triage(args) => args.run(invocation),
             Action::Check(args) => args.run(invocation),
             Action::Rerun(args) => args.run(invocation),

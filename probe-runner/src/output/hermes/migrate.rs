@@ -2,28 +2,29 @@
 
 use engine::workflows::hermes::migrate::Conclusion;
 use hermes::Home;
-use hermes::migrate::{Migration, NotMoved, PinChange};
-use model::reason::Status;
+use hermes::migrate::{Migration, NotMoved};
+
 use model::record::Record;
 use model::text::escape::plain;
 use model::text::human;
 use serde_json::json;
 
+use super::difference::difference;
 use crate::output::palette::Palette;
 
 pub fn plan(migration: &Migration, palette: Palette) -> String {
     let changes = migration.changes.iter();
-    let changes = changes.map(|change| change_lines(change, palette));
+    let changes = changes.map(|change| {
+        difference(
+            &change.job,
+            &change.id,
+            &change.before,
+            &change.after,
+            palette,
+        )
+    });
     let not_moved = migration.not_moved.iter().map(not_moved_line);
     changes.chain(not_moved).collect()
-}
-
-fn change_lines(change: &PinChange, palette: Palette) -> String {
-    let job = palette.bold(plain(&change.job));
-    let id = plain(&change.id);
-    let before = palette.status(Status::Failing, plain(&format!("- {}", change.before)));
-    let after = palette.status(Status::Ok, plain(&format!("+ {}", change.after)));
-    format!("{job} ({id})\n  {before}\n  {after}\n")
 }
 
 fn not_moved_line(NotMoved { job, why }: &NotMoved) -> String {

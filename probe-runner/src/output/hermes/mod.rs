@@ -1,6 +1,8 @@
 //! Each `hermes` command has its renderer here.
 
 pub mod check;
+mod difference;
+pub mod guard;
 pub mod migrate;
 pub mod rerun;
 mod triage;

@@ -142,6 +142,7 @@ impl Llm {
                 endpoint,
                 chars,
                 required_words: self.code_words(),
+                tests_guard: false,
             })
         });
         Target {

@@ -22,6 +22,8 @@ pub struct Spec {
     pub chars: u64,
     /// A finished answer must repeat this many of the three.
     pub required_words: usize,
+    /// The way through a guard is what is tested, so an answer from anything else fails.
+    pub tests_guard: bool,
 }
 
 pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
@@ -36,7 +38,12 @@ pub async fn run(spec: &Spec, reporter: &Reporter) -> Result<Finding, Failure> {
         Err(failure) => return Err(failure),
     };
 
-    if answer.came_through_guard {
+    if spec.tests_guard && !answer.came_through_guard {
+        return Err(Failure::config(
+            "something other than a guard answers at this address",
+        ));
+    }
+    if answer.came_through_guard && !spec.tests_guard {
         return Err(Failure::config(
             "this address is a guard's, whose fallback would hide what is probed",
         )

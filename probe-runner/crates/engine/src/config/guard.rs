@@ -22,3 +22,10 @@ pub struct GuardSettings {
     #[serde(skip)]
     pub mistake: Option<String>,
 }
+
+impl GuardSettings {
+    /// Gives where a resident guard listens, unless a flag says otherwise.
+    pub fn address(&self) -> ListenAddress {
+        self.listen.unwrap_or(ListenAddress::USUAL)
+    }
+}

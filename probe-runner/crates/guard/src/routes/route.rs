@@ -58,8 +58,7 @@ pub struct RouteMaker<'a, 'config> {
 
 impl RouteMaker<'_, '_> {
     pub fn route(&mut self, name: &str) -> Result<Route, Failure> {
-        let mut provider = self.resolver.choose_provider(Some(name), None)?;
-        name.clone_into(&mut provider.name);
+        let provider = self.resolver.provider_behind_guard(name)?;
         let base = self.resolver.resolve_base(&provider)?;
         let upstream = self.upstream(&provider, &base.destination.url)?;
         if let Err(failure) = &base.key {

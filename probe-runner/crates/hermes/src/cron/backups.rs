@@ -93,6 +93,21 @@ impl Backup {
     }
 }
 
+/// Saves each text under its name in a new folder, and gives that.
+pub fn save_copies(profile_folder: &Path, copies: &[(&str, &str)]) -> Result<PathBuf, Error> {
+    let folder = profile_folder.join(FOLDER).join(warden::id::new());
+    let save = |(name, text): &(&str, &str)| {
+        files::write_atomically(&folder.join(name), text.as_bytes(), 0o600)
+    };
+    match fs::create_dir_all(&folder).and_then(|()| copies.iter().try_for_each(save)) {
+        Ok(()) => Ok(folder),
+        Err(source) => Err(Error::CannotBackUp {
+            path: folder,
+            source,
+        }),
+    }
+}
+
 pub fn latest_undoable(profile_folder: &Path) -> Option<PathBuf> {
     lists_oldest_first(profile_folder)
         .into_iter()

@@ -76,6 +76,12 @@ impl JobsFile {
         self.entries().iter().any(|entry| entry.get(name).is_some())
     }
 
+    pub fn has_pin(&self, id: &str, pin: &Pin) -> bool {
+        self.entries()
+            .iter()
+            .any(|entry| has_id(entry, id) && Pin::parse(entry) == *pin)
+    }
+
     pub fn set_pin(&mut self, id: &str, pin: &Pin) {
         if let Some(entry) = self.entry_mut(id) {
             pin.write_to(entry);

@@ -49,6 +49,17 @@ impl Pin {
         }
     }
 
+    pub(crate) fn with_base_url(&self, base_url: Option<&str>) -> Self {
+        Self {
+            base_url: base_url.into(),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn is_set(&self) -> bool {
+        self.route() != ProviderRoute::default()
+    }
+
     /// The address may hold a password or a key.
     pub fn base_url(&self) -> Option<&str> {
         self.base_url.as_str()

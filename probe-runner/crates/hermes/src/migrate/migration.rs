@@ -8,8 +8,9 @@ use super::request::{MoveRequest, WhyNotMoved};
 use crate::cron::backups::{self, Backup, ListKind, PinChange};
 use crate::cron::job::CronJob;
 use crate::cron::jobs_file::JobsFile;
-use crate::cron::pin::Pin;
+
 use crate::error::Error;
+use crate::guard;
 use crate::settings::Settings;
 
 #[derive(Default, Serialize)]
@@ -54,7 +55,9 @@ impl Migration {
         };
         for change in changes {
             match jobs.iter().find(|job| job.id == change.id) {
-                Some(job) if job.pin == change.after => migration.changes.push(reversed(change)),
+                Some(job) if job.pin == change.after => {
+                    migration.changes.push(reversed(settings, change));
+                }
                 Some(_) => migration.leave(&change.job, WhyNotMoved::ChangedSince),
                 None => migration.leave(&change.job, WhyNotMoved::Deleted),
             }
@@ -89,9 +92,8 @@ impl Migration {
     }
 
     fn change_pins(&self, file: &mut JobsFile, backup: &Backup) -> Result<(), Error> {
-        let jobs = file.jobs();
         for change in &self.changes {
-            if !has_pin(&jobs, &change.id, &change.before) {
+            if !file.has_pin(&change.id, &change.before) {
                 return Err(Error::ChangedSincePlan);
             }
         }
@@ -103,9 +105,9 @@ impl Migration {
     }
 
     fn read_back(&self, settings: &Settings) -> Result<(), Error> {
-        let jobs = JobsFile::read(settings.folder())?.jobs();
+        let file = JobsFile::read(settings.folder())?;
         for change in &self.changes {
-            if !has_pin(&jobs, &change.id, &change.after) {
+            if !file.has_pin(&change.id, &change.after) {
                 return Err(Error::Overwritten);
             }
         }
@@ -113,14 +115,10 @@ impl Migration {
     }
 }
 
-fn reversed(change: PinChange) -> PinChange {
+fn reversed(settings: &Settings, change: PinChange) -> PinChange {
     PinChange {
         before: change.after,
-        after: change.before,
+        after: guard::as_hermes_needs(&settings.profile, change.before),
         ..change
     }
-}
-
-fn has_pin(jobs: &[CronJob], id: &str, pin: &Pin) -> bool {
-    jobs.iter().any(|job| job.id == id && job.pin == *pin)
 }

@@ -6,6 +6,7 @@ use model::finding::Failure;
 use model::provider::Api;
 use serde_json::{Map, Value};
 
+use super::config_yaml::place_in;
 use crate::loose_json::{fields, items, string, text};
 use crate::route::ProviderRoute;
 
@@ -24,6 +25,8 @@ pub struct CustomProvider {
     /// An entry under `providers` may have a `name` that differs from its key.
     pub alias: Option<String>,
     pub base_url: Option<String>,
+    /// This is the JSON pointer of its address in the file.
+    pub address_place: String,
     pub model: Option<String>,
     pub api_mode: ApiMode,
     pub headers: BTreeMap<String, String>,
@@ -98,12 +101,22 @@ impl CustomProvider {
         let mut providers = Vec::new();
         for (name, entry) in fields(&config["providers"]) {
             if entry["enabled"] != false {
-                providers.push(Self::parse(name, entry, PreferredKey::Variable));
+                providers.push(Self::parse(
+                    name,
+                    &place_in("/providers", name),
+                    entry,
+                    PreferredKey::Variable,
+                ));
             }
         }
-        for entry in items(&config["custom_providers"]) {
+        for (index, entry) in items(&config["custom_providers"]).iter().enumerate() {
             if let Some(name) = entry["name"].as_str() {
-                providers.push(Self::parse(name, entry, PreferredKey::Inline));
+                providers.push(Self::parse(
+                    name,
+                    &format!("/custom_providers/{index}"),
+                    entry,
+                    PreferredKey::Inline,
+                ));
             }
         }
         // An entry with no address defines no provider.
@@ -111,14 +124,17 @@ impl CustomProvider {
         providers
     }
 
-    fn parse(name: &str, entry: &Value, preferred: PreferredKey) -> Self {
+    fn parse(name: &str, place: &str, entry: &Value, preferred: PreferredKey) -> Self {
+        let address_key = ["api", "url"]
+            .into_iter()
+            .find(|key| text(&entry[key]).is_some())
+            .unwrap_or("base_url");
         let api_mode = entry.get("api_mode").unwrap_or(&entry["transport"]);
         Self {
             name: normal_name(name),
             alias: entry["name"].as_str().map(normal_name),
-            base_url: text(&entry["api"])
-                .or_else(|| text(&entry["url"]))
-                .or_else(|| text(&entry["base_url"])),
+            base_url: text(&entry[address_key]),
+            address_place: place_in(place, address_key),
             model: text(&entry["default_model"]).or_else(|| text(&entry["model"])),
             api_mode: ApiMode::parse(api_mode),
             headers: parse_headers(&entry["extra_headers"]),

@@ -1,7 +1,8 @@
 //! A profile is one folder of a home, with its `config.yaml`, `.env` and `auth.json`.
 
-mod config_yaml;
+pub mod config_yaml;
 pub mod entries;
+pub mod guarded;
 mod key_pool;
 
 use std::path::{Path, PathBuf};
@@ -17,18 +18,22 @@ use serde_json::Value;
 use warden::{environment, files};
 
 use self::entries::{CustomProvider, Defaults, FallbackEntry};
+use self::guarded::Guarded;
 use self::key_pool::KeyPool;
 use crate::error::Error;
 use crate::loose_json::{seconds, text};
 use crate::version::Version;
 
+pub const ENV_FILE: &str = ".env";
 const DEFAULT_WATCHDOG: Duration = Duration::from_mins(10);
 const DEFAULT_REQUEST_TIMEOUT: Duration = Duration::from_mins(30);
 
 pub struct Profile {
     pub folder: PathBuf,
-    /// This is the whole file, with each `${VAR}` filled in.
+    /// This is the whole file, with each `${VAR}` filled in, and real addresses in place of the guard's.
     pub config_yaml: Value,
+    pub written_yaml: Value,
+    pub guarded: Guarded,
     pub defaults: Defaults,
     pub custom_providers: Vec<CustomProvider>,
     pub fallbacks: Vec<FallbackEntry>,
@@ -41,7 +46,15 @@ pub struct Profile {
 impl Profile {
     pub fn read(folder: PathBuf) -> Result<Self, Error> {
         let variables = read_variables(&folder)?;
-        let config_yaml = config_yaml::read(&folder, &variables)?;
+        let guarded = Guarded::read(&folder)?;
+        let written_yaml = config_yaml::read(&folder)?;
+        let mut config_yaml = written_yaml.clone();
+        config_yaml::each_string(&mut config_yaml, "", &mut |_, text| {
+            let real = guarded
+                .behind(text)
+                .map_or(text.as_str(), |provider| &provider.real_url);
+            *text = config_yaml::expand(real, &variables);
+        });
         Ok(Self {
             defaults: Defaults::parse(&config_yaml),
             custom_providers: CustomProvider::parse_all(&config_yaml),
@@ -50,8 +63,18 @@ impl Profile {
             version: OnceLock::new(),
             folder,
             config_yaml,
+            written_yaml,
+            guarded,
             variables,
         })
+    }
+
+    /// Gives the provider's own address for one that leads to the guard, and any other as it is.
+    pub fn real_url(&self, url: &str) -> String {
+        match self.guarded.behind(url) {
+            Some(provider) => config_yaml::expand(&provider.real_url, &self.variables),
+            None => url.to_owned(),
+        }
     }
 
     pub fn version(&self) -> &Version {
@@ -131,7 +154,7 @@ impl Profile {
 }
 
 fn read_variables(folder: &Path) -> Result<Variables, Error> {
-    let path = folder.join(".env");
+    let path = folder.join(ENV_FILE);
     if !path.is_file() {
         return Ok(environment::variables().expecting(path));
     }

@@ -34,7 +34,7 @@ pub fn route_of_run(snapshot: &Snapshot, run: &Execution) -> ProviderRoute {
 fn logged_provider(profile: &Profile, callee: &Callee) -> Option<String> {
     let name = match callee.provider.as_deref()? {
         // The log calls every custom provider the same, so only the address tells them apart.
-        names::CUSTOM => names::custom_at(profile, callee.base_url.as_deref()?)?,
+        names::CUSTOM => names::custom_at(profile, &profile.real_url(callee.base_url.as_deref()?))?,
         name => name,
     };
     Some(names::canonical(profile, name))

@@ -59,6 +59,23 @@ pub fn of_custom(profile: &Profile, custom: &CustomProvider) -> KeySource {
         .unwrap_or_default()
 }
 
+/// Says whether Hermes finds this provider's key only by its host.
+pub fn depends_on_host(profile: &Profile, provider: &Provider) -> bool {
+    let by_host = provider
+        .settings
+        .base_url
+        .as_deref()
+        .and_then(|url| by_vendor(profile, url));
+    let fields = match names::custom_named(profile, &provider.name) {
+        Some(custom) if profile.key_pool.key_for(&names::prefixed(custom)).is_some() => {
+            return false;
+        }
+        Some(custom) => &custom.key,
+        None => &profile.defaults.key,
+    };
+    provider.known.is_none() && by_host.is_some() && of_entry(profile, fields).is_none()
+}
+
 pub fn of_entry(profile: &Profile, fields: &KeyFields) -> Option<KeySource> {
     let named = fields.variable.as_deref();
     let Some(inline) = fields.inline.as_deref().filter(|key| is_usable(key)) else {

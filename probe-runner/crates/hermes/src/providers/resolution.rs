@@ -11,6 +11,8 @@ use crate::profile::Profile;
 use crate::profile::entries::{CustomProvider, Defaults, FallbackEntry, normal_name};
 use crate::route::ProviderRoute;
 
+pub const CUSTOM_URL_VARIABLE: &str = "CUSTOM_BASE_URL";
+
 /// Gives `None` if the profile has no such provider.
 pub fn resolve(profile: &Profile, route: &ProviderRoute) -> Result<Option<Provider>, Failure> {
     let default = routes::default(profile);
@@ -124,9 +126,9 @@ fn address_for(
         return Some(address.clone());
     }
     if names::is_bare_custom(name)
-        && let Some(address) = profile.variables.get("CUSTOM_BASE_URL")
+        && let Some(address) = profile.variables.get(CUSTOM_URL_VARIABLE)
     {
-        return Some(address);
+        return Some(profile.real_url(&address));
     }
     inherited.route.base_url.clone()
 }
@@ -204,6 +206,7 @@ fn built_in(
     let address = known
         .url_variable
         .and_then(|variable| profile.variables.get(variable))
+        .map(|url| profile.real_url(&url))
         .or(address)
         .or_else(|| address_required_by(key.as_deref()?));
     if address.is_some() {

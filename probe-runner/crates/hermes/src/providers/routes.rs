@@ -37,7 +37,7 @@ pub fn of_pin(profile: &Profile, pin: &Pin) -> ProviderRoute {
     ProviderRoute {
         provider: pinned.provider.or(default.provider),
         model: pinned.model.or(default.model),
-        base_url: pinned.base_url,
+        base_url: pinned.base_url.map(|url| profile.real_url(&url)),
     }
 }
 

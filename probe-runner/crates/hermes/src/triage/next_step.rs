@@ -20,6 +20,7 @@ pub struct NextStep {
 enum Remedy<'a> {
     CheckGateway,
     CheckGatewayFirst,
+    StartGuard,
     Rerun,
     RestartGateway,
     ChangeProvider,
@@ -48,6 +49,9 @@ impl<'a> Remedy<'a> {
         if found.found_in == FoundIn::Ticker || problem.reason == Reason::Stale {
             return Some(Self::CheckGateway);
         }
+        if found.found_in == FoundIn::Guard {
+            return Some(Self::StartGuard);
+        }
         if problem.rerunnable {
             return Some(if may_have_died {
                 Self::CheckGatewayFirst
@@ -68,7 +72,7 @@ impl<'a> Remedy<'a> {
     /// The lowest rank is the most pressing. Among equals, the first problem wins.
     fn rank(self) -> u8 {
         match self {
-            Self::CheckGateway | Self::CheckGatewayFirst => 0,
+            Self::CheckGateway | Self::CheckGatewayFirst | Self::StartGuard => 0,
             Self::Rerun => 1,
             Self::RestartGateway => 2,
             Self::ChangeProvider => 3,
@@ -81,6 +85,9 @@ impl<'a> Remedy<'a> {
             Self::CheckGateway => "Jobs are not being started. See whether the gateway is running",
             Self::CheckGatewayFirst => {
                 "The gateway may have died, and `hermes rerun` needs it. See whether it is running"
+            }
+            Self::StartGuard => {
+                "The jobs call a guard that is down. Start it, or take them out from behind it"
             }
             Self::Rerun => "Re-run the failed jobs once their provider is well",
             Self::RestartGateway => "Only a restart frees a stuck run; then re-run it",
@@ -99,6 +106,7 @@ impl<'a> Remedy<'a> {
             Self::CheckGateway | Self::CheckGatewayFirst => {
                 home.hermes_command(&["gateway", "status"])
             }
+            Self::StartGuard => home.command(&["hermes", "guard", "--undo", "--yes"]),
             Self::Rerun => rerun_command(snapshot),
             Self::RestartGateway => home.hermes_command(&["gateway", "restart"]),
             Self::ChangeProvider => home.command(&["hermes", "check", "--probe"]),

@@ -31,6 +31,7 @@ pub struct FoundProblem {
 #[derive(Clone, Copy, PartialEq)]
 pub enum FoundIn {
     Ticker,
+    Guard,
     JobSchedule,
     LiveRun,
     /// A scheduler that had started since would have given this run up.

@@ -1,4 +1,4 @@
-//! A job that is never started leaves no failed run, so the schedule is checked too.
+//! A job that is never started leaves no failed run, so the schedule is checked too, with the guard that the jobs need.
 
 use std::time::Duration;
 
@@ -12,6 +12,7 @@ use super::problem::{FoundIn, FoundProblem, Problem};
 use crate::cron::job::{CronJob, JobState};
 use crate::cron::ticker::TickerHealth;
 use crate::gateway::Gateway;
+use crate::guard;
 use crate::ledger::Execution;
 use crate::snapshot::Snapshot;
 
@@ -34,6 +35,7 @@ impl ScheduleReview {
             .collect();
         if !active.is_empty() {
             review.add_ticker(snapshot);
+            review.add_guards(snapshot);
         }
         for job in active {
             review.add_job(snapshot, job);
@@ -81,6 +83,19 @@ impl ScheduleReview {
             problem: Problem::without_job("(scheduler)", Finding::new(reason, summary), at),
             found_in: FoundIn::Ticker,
         });
+    }
+
+    fn add_guards(&mut self, snapshot: &Snapshot) {
+        for (guard, why) in guard::stopped_guards(&snapshot.settings, &snapshot.jobs) {
+            let finding = Finding::new(
+                Reason::Connect,
+                format!("the guard at {guard} does not answer: {why}"),
+            );
+            self.problems.push(FoundProblem {
+                problem: Problem::without_job("(guard)", finding, snapshot.now),
+                found_in: FoundIn::Guard,
+            });
+        }
     }
 
     fn add_job(&mut self, snapshot: &Snapshot, job: &CronJob) {

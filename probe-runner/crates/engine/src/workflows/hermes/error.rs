@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use model::finding::Failure;
 use model::text::human;
 
 use super::probing::Unprobeable;
@@ -29,4 +30,14 @@ pub enum Error {
     NoSuchTarget(String),
     #[error("{0}; --skip-probe moves the jobs untested")]
     UnprobeableTarget(Unprobeable),
+    #[error("the guard could not serve {provider}: {failure}")]
+    Unguardable { provider: String, failure: Failure },
+    #[error(
+        "{0} already leads to the guard, which does not know its real address from Hermes; put that back first"
+    )]
+    GuardedByHand(String),
+    #[error(
+        "to the guard, {name} has another address or key than to Hermes, which calls {real_address}; make [providers.{name}] agree with Hermes, or remove it"
+    )]
+    OtherProviderOfName { name: String, real_address: String },
 }

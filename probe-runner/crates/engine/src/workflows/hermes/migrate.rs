@@ -10,6 +10,7 @@ use model::record::Record;
 use model::redact::Redactor;
 use probes::resolve::Overrides;
 
+use super::consent::Consent;
 use super::error::Error;
 use super::probing;
 use crate::config::Config;
@@ -37,13 +38,6 @@ pub enum Conclusion {
     Moved {
         backup: PathBuf,
     },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Consent {
-    Given,
-    /// The user wants only to see the plan.
-    Withheld,
 }
 
 impl Conclusion {
@@ -193,8 +187,5 @@ fn note_secrets_in_addresses(planner: &mut Planner, migration: &Migration) {
         .changes
         .iter()
         .flat_map(|change| [&change.before, &change.after]);
-    for address in pins.filter_map(Pin::base_url) {
-        // Reading an address notes the password or key in it, even if it is no good.
-        let _ = planner.resolver.url("base_url", address);
-    }
+    probing::note_secrets_in(planner, pins.filter_map(Pin::base_url));
 }

@@ -2,11 +2,14 @@
 //! and they add what that crate may not know: our configuration, and probes of the providers.
 
 pub mod check;
+mod consent;
 mod error;
+pub mod guard;
 pub mod migrate;
 mod probing;
 pub mod rerun;
 mod triage;
 
+pub use self::consent::Consent;
 pub use self::error::Error;
 pub use self::triage::triage;

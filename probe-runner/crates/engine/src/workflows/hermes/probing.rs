@@ -34,6 +34,13 @@ pub fn planner<'a>(
     Ok(planner)
 }
 
+pub fn note_secrets_in<'a>(planner: &mut Planner, addresses: impl Iterator<Item = &'a str>) {
+    for address in addresses {
+        // Reading an address notes the password or key in it, even if it is no good.
+        let _ = planner.resolver.url("base_url", address);
+    }
+}
+
 pub fn plan_for_route(
     context: &Context,
     planner: &mut Planner,
