@@ -1,7 +1,9 @@
 //! `hermes check` flags settings that do not do what they seem to.
 
+use serde_json::json;
+
 use super::home::{Hermes, SETTINGS};
-use crate::support::{Sandbox, column};
+use crate::support::{Guard, Sandbox, column};
 
 const FLAWED_SETTINGS: &str = "\
 agent:
@@ -82,4 +84,85 @@ fn its_advice_keeps_the_profile() {
     sandbox
         .run("hermes check --profile work")
         .says("profiles/work' hermes config set providers.deepseek.");
+}
+
+const FALLBACK: &str = "fallback_providers: [{provider: deepseek, model: deepseek-v4-flash}]";
+
+fn flagged(sandbox: &Sandbox) -> Vec<String> {
+    let report = sandbox.run("hermes check --format json").json();
+    column(&report["problems"], "setting")
+        .into_iter()
+        .map(str::to_owned)
+        .collect()
+}
+
+fn with_a_pinned_job(version: &str) -> Hermes {
+    let hermes = Hermes::new();
+    hermes.install(version);
+    hermes.job_with("pinned", &json!({"provider": "ark", "model": "m"}));
+    hermes
+}
+
+#[test]
+fn its_advice_is_for_the_installed_version_and_covers_the_fallbacks() {
+    for (version, expected) in [
+        (
+            "0.19.0",
+            [
+                "providers.custom.request_timeout_seconds",
+                "providers.deepseek.request_timeout_seconds",
+                "address of ark",
+            ]
+            .as_slice(),
+        ),
+        ("0.20.1", &["providers.deepseek.stale_timeout_seconds"]),
+        (
+            "0.21.3",
+            &[
+                "providers.custom.stale_timeout_seconds",
+                "providers.deepseek.stale_timeout_seconds",
+                "pins on ark",
+            ],
+        ),
+    ] {
+        let hermes = with_a_pinned_job(version);
+        hermes.add_settings(FALLBACK);
+        assert_eq!(flagged(&hermes.sandbox), expected, "{version}");
+    }
+}
+
+#[test]
+fn a_timeout_under_the_name_of_a_custom_fallback_works() {
+    let hermes = Hermes::new();
+    hermes.add_settings("fallback_providers: [{provider: ark, model: other}]");
+    replace_in_settings(
+        &hermes.sandbox,
+        "    key_env",
+        "    request_timeout_seconds: 60\n    key_env",
+    );
+    assert_eq!(
+        flagged(&hermes.sandbox),
+        ["providers.custom.request_timeout_seconds"]
+    );
+}
+
+#[test]
+fn all_is_well_only_once_the_guard_has_a_fallback_for_a_drip() {
+    for version in ["0.19.0", "0.21.3"] {
+        let Hermes { sandbox, server } = with_a_pinned_job(version);
+        let guard = Guard::start(sandbox);
+        guard
+            .sandbox
+            .run(&format!("hermes guard --listen {} --yes", guard.address))
+            .exits(0);
+        let hermes = Hermes {
+            sandbox: guard.stop(),
+            server,
+        };
+        assert_eq!(flagged(&hermes.sandbox), ["fallback of ark"]);
+        hermes.add_settings(FALLBACK);
+        let timeouts = "providers:\n  deepseek: {request_timeout_seconds: 180, stale_timeout_seconds: 120}\n  ark";
+        replace_in_settings(&hermes.sandbox, "providers:\n  ark", timeouts);
+        hermes.sandbox.run("hermes check").exits(0);
+    }
 }

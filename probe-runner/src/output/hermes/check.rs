@@ -13,7 +13,7 @@ use crate::output::phrases::{NO_VALUE, join_sections, or_no_value};
 use crate::output::table::{self, Cell};
 
 pub fn json(review: &Review) -> String {
-    let object = json!({ "providers": review.ranked(), "problems": review.flaws });
+    let object = json!({ "version": review.version.number, "providers": review.ranked(), "problems": review.flaws });
     review.redactor.text(&format!("{object}\n"))
 }
 
@@ -25,7 +25,10 @@ pub fn text(review: &Review, palette: Palette) -> String {
         sections.push(flaw_section(flaw, palette));
     }
     let flagged = human::plural(review.flaws.len(), "setting");
-    sections.push(format!("{flagged} flagged.\n"));
+    sections.push(format!(
+        "{flagged} flagged, for {}.\n",
+        plain(&review.version.to_string())
+    ));
     review.redactor.text(&join_sections(sections))
 }
 

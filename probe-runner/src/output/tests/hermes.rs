@@ -3,6 +3,7 @@ use engine::workflows::hermes::migrate::Conclusion;
 use engine::workflows::hermes::rerun::{self, Action, JobLine};
 use hermes::check::Flaw;
 use hermes::migrate::{Migration, NotMoved, Pin, PinChange, WhyNotMoved};
+use hermes::{Generation, Version};
 use insta::assert_snapshot;
 use model::reason::{Reason, Status};
 use model::record::Record;
@@ -30,6 +31,10 @@ fn review(providers: Vec<ListedProvider>) -> Review {
         fix: "Remove the quotes.".to_owned(),
     };
     Review {
+        version: Version {
+            number: Some("0.19.0".to_owned()),
+            generation: Generation::July,
+        },
         providers,
         flaws: vec![flaw],
         redactor: Redactor::default(),

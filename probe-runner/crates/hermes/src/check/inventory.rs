@@ -42,7 +42,7 @@ pub fn providers(settings: &Settings, jobs: &[CronJob]) -> Vec<Provider> {
 }
 
 /// The default route comes first, and then those of the agent jobs.
-pub fn routes_in_use(profile: &Profile, jobs: &[CronJob]) -> Vec<ProviderRoute> {
+fn routes_in_use(profile: &Profile, jobs: &[CronJob]) -> Vec<ProviderRoute> {
     let default = ProviderRoute {
         base_url: None,
         ..routes::default(profile)

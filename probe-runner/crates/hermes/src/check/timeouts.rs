@@ -1,145 +1,234 @@
-//! A hang raises no error, so a fallback is tried only if the request times out before the watchdog.
+//! A hang raises no error, so a fallback is tried only once the call times out. Which timeout does that depends on the
+//! version.
 
 use std::time::Duration;
 
-use serde_json::Value;
+use model::provider::Api;
 
+use super::GuardCover;
 use super::flaw::Flaw;
-use super::inventory::routes_in_use;
 use crate::cron::job::CronJob;
-use crate::loose_json::{fields, items};
-use crate::providers::{names, routes};
+use crate::guard;
+use crate::profile::Profile;
+use crate::profile::entries::{FallbackEntry, normal_name};
+use crate::providers::{keys, names, resolution, routes};
 use crate::route::ProviderRoute;
 use crate::settings::Settings;
+use crate::version::Generation;
 
-const TIMEOUT_KEYS: [&str; 3] = [
-    "request_timeout_seconds",
-    "stale_timeout_seconds",
-    "timeout_seconds",
-];
-const LONGEST_ADVISED_SECONDS: u64 = 180;
+const LONGEST_ADVISED_REQUEST: u64 = 180;
+/// This bounds a whole call in August, and is what Hermes itself allows one of over 100k tokens.
+const ADVISED_STALE_WHOLE: u64 = 240;
+const ADVISED_STALE_STREAMED: u64 = 120;
+/// Below this, Hermes gives up before the guard has had its first limit and a fallback's answer.
+const SHORTEST_STALE_BEHIND_GUARD: Duration = Duration::from_mins(4);
+const ADVISED_STALE_BEHIND_GUARD: u64 = 600;
 
-/// Finds the timeouts that Hermes never reads.
-pub fn ignored(settings: &Settings) -> Vec<Flaw> {
-    let config = &settings.profile.config_yaml;
-    let mut flaws = Vec::new();
-    if !config["agent"]["provider_call_policy"].is_null() {
-        flaws.push(call_policy(settings));
-    }
-    for (name, entry) in fields(&config["providers"]) {
-        if name != names::CUSTOM && names::is_custom(&settings.profile, name) {
-            flaws.extend(ignored_in_entry(
-                settings,
-                &format!("providers.{name}"),
-                entry,
-            ));
-        }
-    }
-    for (index, entry) in items(&config["custom_providers"]).iter().enumerate() {
-        let place = format!("custom_providers[{index}]");
-        flaws.extend(ignored_in_entry(settings, &place, entry));
-    }
-    flaws
+#[derive(Clone, Copy, PartialEq)]
+pub enum Limit {
+    Request,
+    Stale,
 }
 
-/// Finds the timeouts that are not below the watchdog, and flags each setting once.
-pub fn too_long(settings: &Settings, jobs: &[CronJob]) -> Vec<Flaw> {
-    let mut flaws: Vec<Flaw> = Vec::new();
-    for route in routes_in_use(&settings.profile, jobs) {
-        if let Some(flaw) = too_long_on(settings, &route)
-            && flaws.iter().all(|known| known.setting != flaw.setting)
-        {
-            flaws.push(flaw);
-        }
-    }
-    flaws
+/// Hermes makes calls under this id and model.
+struct Caller {
+    id: String,
+    model: String,
+    is_guarded: bool,
+    is_fallback: bool,
 }
 
-fn call_policy(settings: &Settings) -> Flaw {
-    let provider = routes::default(&settings.profile).provider;
-    let id = match provider {
-        Some(name) => names::run_time_id(&settings.profile, &name),
-        None => names::CUSTOM.to_owned(),
+impl Limit {
+    pub fn of(settings: &Settings) -> Self {
+        if settings.version().generation.may_be_july() {
+            Self::Request
+        } else {
+            Self::Stale
+        }
+    }
+
+    pub fn setting(self, provider_id: &str) -> String {
+        match self {
+            Self::Request => format!("providers.{provider_id}.request_timeout_seconds"),
+            Self::Stale => format!("providers.{provider_id}.stale_timeout_seconds"),
+        }
+    }
+}
+
+pub fn flaws(settings: &Settings, jobs: &[CronJob], cover: &GuardCover) -> Vec<Flaw> {
+    let callers = callers(settings, jobs, cover);
+    let is_shared_with = |caller: &Caller, is_guarded| {
+        callers
+            .iter()
+            .any(|other| other.id == caller.id && other.is_guarded == is_guarded)
     };
-    let problem = "Hermes has no such setting and ignores all of it; \
-        attempts are set by agent.api_max_retries";
-    Flaw {
-        setting: "agent.provider_call_policy".to_owned(),
-        problem: problem.to_owned(),
-        fix: command_to_set_timeout(settings, &id),
-    }
-}
-
-fn ignored_in_entry(settings: &Settings, place: &str, entry: &Value) -> Vec<Flaw> {
-    let mut flaws = ignored_in_table(settings, place, entry);
-    for (model, table) in fields(&entry["models"]) {
-        let place = format!("{place}.models.{model}");
-        flaws.extend(ignored_in_table(settings, &place, table));
-    }
-    flaws
-}
-
-fn ignored_in_table(settings: &Settings, place: &str, table: &Value) -> Vec<Flaw> {
-    let problem = "Hermes ignores it: at run time every custom provider is called `custom`";
-    let mut flaws = Vec::new();
-    for key in TIMEOUT_KEYS {
-        if !table[key].is_null() {
-            flaws.push(Flaw {
-                setting: format!("{place}.{key}"),
-                problem: problem.to_owned(),
-                fix: command_to_set_timeout(settings, names::CUSTOM),
-            });
+    let flaw_of = |caller: &Caller| match (Limit::of(settings), caller.is_guarded) {
+        (Limit::Request, false) => outlasting_watchdog(settings, caller),
+        (Limit::Stale, false) if !is_shared_with(caller, true) => {
+            slow_to_fall_back(settings, caller)
         }
-    }
-    flaws
+        (Limit::Stale, true) if !is_shared_with(caller, false) => {
+            cutting_guard_short(settings, caller)
+        }
+        (Limit::Request | Limit::Stale, _) => None,
+    };
+    callers.iter().filter_map(flaw_of).collect()
 }
 
-fn too_long_on(settings: &Settings, route: &ProviderRoute) -> Option<Flaw> {
+/// A custom provider that is a fallback keeps its own name.
+pub fn id_of_fallback(profile: &Profile, entry: &FallbackEntry) -> Option<String> {
+    let name = entry
+        .route
+        .provider
+        .as_deref()
+        .filter(|_| entry.is_complete())?;
+    Some(if names::is_custom(profile, name) {
+        normal_name(name)
+    } else {
+        names::canonical(profile, name)
+    })
+}
+
+/// Says whether Hermes gives up on a silent provider in time to ask a fallback.
+pub fn ends_a_hang(settings: &Settings, route: &ProviderRoute) -> bool {
+    let caller = Caller::on(&settings.profile, route, false);
+    Limit::of(settings) == Limit::Stale
+        || caller.is_some_and(|caller| outlasting_watchdog(settings, &caller).is_none())
+}
+
+fn callers(settings: &Settings, jobs: &[CronJob], cover: &GuardCover) -> Vec<Caller> {
     let profile = &settings.profile;
-    let id = names::run_time_id(profile, route.provider.as_deref()?);
-    let model = route.model.as_deref().unwrap_or_default();
-    let of_model = profile.model_timeout(&id, model);
-    let timeout = of_model.unwrap_or_else(|| profile.request_timeout(&id));
+    let mut callers = Vec::new();
+    for job in jobs.iter().filter(|job| !job.is_script()) {
+        callers.extend(Caller::on(
+            profile,
+            &routes::of_job(profile, job),
+            guard::is_guarded(settings, job, cover.address),
+        ));
+    }
+    if callers.is_empty() {
+        callers.extend(Caller::on(profile, &routes::default(profile), false));
+    }
+    callers.extend(
+        profile
+            .fallbacks
+            .iter()
+            .filter_map(|entry| Caller::of_fallback(profile, entry)),
+    );
+    callers
+}
+
+impl Caller {
+    fn on(profile: &Profile, route: &ProviderRoute, is_guarded: bool) -> Option<Self> {
+        Some(Self {
+            id: names::run_time_id(profile, route.provider.as_deref()?),
+            model: route.model.clone().unwrap_or_default(),
+            is_guarded,
+            is_fallback: false,
+        })
+    }
+
+    fn of_fallback(profile: &Profile, entry: &FallbackEntry) -> Option<Self> {
+        let provider = resolution::resolve_fallback(profile, entry)
+            .ok()?
+            .filter(|provider| keys::has_key(profile, provider))?;
+        let is_guarded = entry.route.base_url.is_none()
+            && provider.api() == Some(Api::Chat)
+            && guard::guard_of_provider(profile, &provider).is_some();
+        Some(Self {
+            id: id_of_fallback(profile, entry)?,
+            model: entry.route.model.clone()?,
+            is_guarded,
+            is_fallback: true,
+        })
+    }
+}
+
+fn outlasting_watchdog(settings: &Settings, caller: &Caller) -> Option<Flaw> {
+    let Caller { id, model, .. } = caller;
+    let profile = &settings.profile;
+    let of_model = profile.model_timeout(id, model);
+    let timeout = of_model.unwrap_or_else(|| profile.request_timeout(id));
     let watchdog = profile.watchdog();
     if watchdog.is_zero() || timeout < watchdog {
         return None;
     }
-
+    let (request, next) = if caller.is_fallback {
+        ("a request to this fallback", "the next")
+    } else {
+        ("a request", "any fallback")
+    };
     let problem = format!(
-        "a request may hang for {}s, so the {}s watchdog fails the job before any fallback is tried",
+        "{request} may hang for {}s, so the {}s watchdog fails the job before {next} is tried",
         timeout.as_secs(),
         watchdog.as_secs()
     );
+    // This is well inside the watchdog, and still long enough for a large request that is not streamed.
+    let advised = (watchdog.as_secs() * 3 / 10).clamp(1, LONGEST_ADVISED_REQUEST);
     if of_model.is_some() {
+        let setting = format!("providers.{id}.models.{model}.timeout_seconds");
         return Some(Flaw {
-            setting: format!("providers.{id}.models.{model}.timeout_seconds"),
+            setting,
             problem,
-            fix: format!("in config.yaml, lower it to {}", advised_seconds(watchdog)),
+            fix: format!("in config.yaml, lower it to {advised}"),
         });
     }
-    Some(Flaw {
-        setting: request_timeout_setting(&id),
+    Some(to_set(
+        settings,
+        Limit::Request.setting(id),
+        advised,
         problem,
-        fix: command_to_set_timeout(settings, &id),
-    })
+    ))
 }
 
-fn request_timeout_setting(provider_id: &str) -> String {
-    format!("providers.{provider_id}.request_timeout_seconds")
+fn slow_to_fall_back(settings: &Settings, caller: &Caller) -> Option<Flaw> {
+    let profile = &settings.profile;
+    if profile.stale_timeout(&caller.id, &caller.model).is_some() || profile.fallbacks.is_empty() {
+        return None;
+    }
+    let (advised, problem) = match settings.version().generation {
+        Generation::August if !caller.model.contains("deepseek-v4") => return None,
+        Generation::August => (
+            ADVISED_STALE_WHOLE,
+            "each attempt on this model may stall for 10 minutes before a fallback is tried",
+        ),
+        _ => (
+            ADVISED_STALE_STREAMED,
+            "a stalled call may take 18 minutes or more to reach a fallback, and request_timeout_seconds does not shorten that",
+        ),
+    };
+    Some(to_set(
+        settings,
+        Limit::Stale.setting(&caller.id),
+        advised,
+        problem.to_owned(),
+    ))
 }
 
-fn command_to_set_timeout(settings: &Settings, provider_id: &str) -> String {
-    let setting = request_timeout_setting(provider_id);
-    let seconds = advised_seconds(settings.profile.watchdog()).to_string();
-    settings
+fn cutting_guard_short(settings: &Settings, caller: &Caller) -> Option<Flaw> {
+    let timeout = settings
+        .profile
+        .stale_timeout(&caller.id, &caller.model)
+        .filter(|limit| *limit < SHORTEST_STALE_BEHIND_GUARD)?;
+    let problem = format!(
+        "the guard holds a reply until it is whole, and Hermes gives up on it after {}s",
+        timeout.as_secs()
+    );
+    Some(to_set(
+        settings,
+        Limit::Stale.setting(&caller.id),
+        ADVISED_STALE_BEHIND_GUARD,
+        problem,
+    ))
+}
+
+fn to_set(settings: &Settings, setting: String, seconds: u64, problem: String) -> Flaw {
+    let fix = settings
         .home
-        .hermes_command(&["config", "set", &setting, &seconds])
-}
-
-/// This is well inside the watchdog, and still long enough for a large request that is not streamed.
-fn advised_seconds(watchdog: Duration) -> u64 {
-    match watchdog.as_secs() * 3 / 10 {
-        0 => LONGEST_ADVISED_SECONDS,
-        seconds => seconds.min(LONGEST_ADVISED_SECONDS),
+        .hermes_command(&["config", "set", &setting, &seconds.to_string()]);
+    Flaw {
+        setting,
+        problem,
+        fix,
     }
 }

@@ -123,6 +123,14 @@ impl Profile {
         positive_seconds(&provider["models"][model]["timeout_seconds"])
     }
 
+    /// Gives `None` if the user has set none.
+    pub fn stale_timeout(&self, provider_id: &str, model: &str) -> Option<Duration> {
+        let provider = &self.config_yaml["providers"][provider_id];
+        positive_seconds(&provider["models"][model]["stale_timeout_seconds"])
+            .or_else(|| positive_seconds(&provider["stale_timeout_seconds"]))
+            .or_else(|| self.seconds_in_variable("HERMES_API_CALL_STALE_TIMEOUT"))
+    }
+
     pub fn request_timeout(&self, provider_id: &str) -> Duration {
         let provider = &self.config_yaml["providers"][provider_id];
         positive_seconds(&provider["request_timeout_seconds"])

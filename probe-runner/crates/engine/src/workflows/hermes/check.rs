@@ -1,7 +1,7 @@
 //! `hermes check` lists the providers, flags settings that do not do what they seem to, and can rank the providers.
 
-use hermes::check::{self, Flaw};
-use hermes::{Settings, jobs};
+use hermes::check::{self, Flaw, GuardCover};
+use hermes::{Settings, Version, jobs};
 use model::address;
 use model::provider::Provider;
 use model::record::Record;
@@ -23,6 +23,8 @@ pub enum Depth {
 }
 
 pub struct Review {
+    /// The advice is for this.
+    pub version: Version,
     /// These are in the home's own order.
     pub providers: Vec<ListedProvider>,
     pub flaws: Vec<Flaw>,
@@ -61,7 +63,14 @@ pub fn review(context: &Context, overrides: Overrides, depth: Depth) -> Result<R
     let settings = Settings::load(&context.hermes)?;
     let jobs = jobs::read_if_any(&context.hermes)?;
     let providers = check::providers(&settings, &jobs);
-    let flaws = check::flaws(&settings, &jobs);
+    let names = providers.iter().map(|provider| provider.name.clone());
+    let cover = GuardCover {
+        address: config.guard.address().socket(),
+        providers_with_fallback: names
+            .filter(|name| !probing::fallbacks_of_guard(&mut planner, name).is_empty())
+            .collect(),
+    };
+    let flaws = check::flaws(&settings, &jobs, &cover);
     let mut listed: Vec<_> = providers
         .iter()
         .map(|provider| describe(provider, &settings))
@@ -73,6 +82,7 @@ pub fn review(context: &Context, overrides: Overrides, depth: Depth) -> Result<R
         }
     }
     Ok(Review {
+        version: settings.version().clone(),
         providers: listed,
         flaws,
         redactor: planner.resolver.redactor,

@@ -9,7 +9,7 @@ use hermes::{ProviderRoute, Settings, jobs};
 use model::address;
 use model::finding::Finding;
 
-use model::provider::{Api, Provider};
+use model::provider::Provider;
 use model::redact::Redactor;
 use probes::kinds::llm::probe::Spec;
 use probes::resolve::Overrides;
@@ -158,7 +158,7 @@ impl<'a> PlannedChange<'a> {
         self.providers.push(GuardedProvider {
             real_address,
             jobs: jobs.into_iter().map(|job| job.name).collect(),
-            fallbacks: chat_fallbacks(&mut self.planner, &name)
+            fallbacks: probing::fallbacks_of_guard(&mut self.planner, &name)
                 .into_iter()
                 .map(|fallback| fallback.name)
                 .collect(),
@@ -227,20 +227,6 @@ impl<'a> PlannedChange<'a> {
                 .chain(in_pins),
         );
     }
-}
-
-/// Gives the fallbacks that the guard has for a provider's chat calls.
-pub(super) fn chat_fallbacks(planner: &mut Planner, provider: &str) -> Vec<Provider> {
-    let resolver = &mut planner.resolver;
-    let mut fallbacks = resolver
-        .provider_behind_guard(provider)
-        .map(|served| served.fallbacks)
-        .unwrap_or_default();
-    fallbacks.retain(|fallback| {
-        resolver.wire_of(fallback) == Some(Api::Chat)
-            && resolver.resolve_provider(fallback, None).endpoint.is_ok()
-    });
-    fallbacks
 }
 
 fn has_direct_fallback(settings: &Settings, candidates: &[Candidate]) -> bool {

@@ -2,8 +2,8 @@
 
 use hermes::{ProviderRoute, Settings};
 use model::finding::Failure;
-use model::provider::Provider;
 use model::provider::size::Size;
+use model::provider::{Api, Provider};
 use probes::kind::ProbeKind;
 use probes::kinds::llm::{self, Llm};
 use probes::resolve::Overrides;
@@ -83,4 +83,18 @@ fn code_words_of_main_probe(config: &Config) -> Option<usize> {
 fn probe_name(provider: &Provider) -> String {
     let model = provider.settings.model.as_deref().unwrap_or_default();
     format!("hermes:{}:{model}", provider.name).replace('/', ":")
+}
+
+/// Gives the fallbacks that the guard has for a provider's chat calls.
+pub fn fallbacks_of_guard(planner: &mut Planner, provider: &str) -> Vec<Provider> {
+    let resolver = &mut planner.resolver;
+    let mut fallbacks = resolver
+        .provider_behind_guard(provider)
+        .map(|served| served.fallbacks)
+        .unwrap_or_default();
+    fallbacks.retain(|fallback| {
+        resolver.wire_of(fallback) == Some(Api::Chat)
+            && resolver.resolve_provider(fallback, None).endpoint.is_ok()
+    });
+    fallbacks
 }
