@@ -136,6 +136,20 @@ impl Hermes {
         );
     }
 
+    /// Names the jobs that any version of Hermes would start now.
+    pub fn due_jobs(&self) -> Vec<String> {
+        let mut names = Vec::new();
+        for job in items(&self.jobs()) {
+            let next_run = text(&job["next_run_at"]);
+            if next_run.parse::<Timestamp>().unwrap() < Timestamp::now() {
+                assert!(next_run.ends_with("+08:00"), "{next_run}");
+                assert_eq!(job["manual_run_at"], next_run);
+                names.push(text(&job["name"]).to_owned());
+            }
+        }
+        names
+    }
+
     pub fn triage(&self) -> Value {
         self.sandbox.run("hermes triage --format json").json()
     }

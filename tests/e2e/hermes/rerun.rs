@@ -1,11 +1,10 @@
 //! `hermes rerun` has Hermes run again what a provider fault or a dead owner failed.
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::home::Execution::Failed;
-use super::home::{HUNG, Hermes};
-use crate::support::{items, text, wait_until};
+use super::home::{ANSWERED, HUNG, Hermes, TOOL_RAN};
+use crate::support::{text, wait_until};
 
 #[test]
 fn without_yes_it_only_says_what_it_would_do() {
@@ -38,23 +37,11 @@ fn add_jobs_to_leave_alone(hermes: &Hermes) {
     hermes.sandbox.configure("jobs.old.superseded_by = 'hung'");
 }
 
-fn due_jobs(hermes: &Hermes) -> Vec<String> {
-    let mut names = Vec::new();
-    for job in items(&hermes.jobs()) {
-        let next_run = text(&job["next_run_at"]);
-        if next_run.parse::<Timestamp>().unwrap() < Timestamp::now() {
-            assert!(next_run.ends_with("+08:00"), "{next_run}");
-            names.push(text(&job["name"]).to_owned());
-        }
-    }
-    names
-}
-
 /// Completes each job that falls due, until three have. The job `dead` produces nothing.
 fn play_the_scheduler(hermes: &Hermes) {
     let mut played = Vec::new();
     wait_until("three jobs to fall due", || {
-        for name in due_jobs(hermes) {
+        for name in hermes.due_jobs() {
             if !played.contains(&name) {
                 hermes.job_named(&name).answered(0, "", response_of(&name));
                 played.push(name);
@@ -128,4 +115,55 @@ fn it_waits_for_the_wave_to_pass_but_not_for_ever() {
         .bounded_by(2000);
     assert!(hermes.server.requests().len() > 1);
     assert_eq!(hermes.fingerprint(), before);
+}
+
+#[test]
+fn it_says_which_jobs_had_already_called_tools() {
+    let hermes = Hermes::new();
+    hermes.job("clean").ran_logging(5, Failed(HUNG), &[]);
+    hermes
+        .job("busy")
+        .ran_logging(5, Failed(HUNG), &[ANSWERED, TOOL_RAN]);
+    hermes.job("unlogged").ran(5, Failed(HUNG));
+    let lines = hermes
+        .sandbox
+        .run("hermes rerun --format json")
+        .json_lines();
+    let called: Vec<_> = lines
+        .iter()
+        .map(|line| line["called_tools"].as_bool())
+        .collect();
+    assert_eq!(called, [Some(false), Some(true), None]);
+    hermes
+        .sandbox
+        .run("hermes rerun")
+        .says("already made 1 tool call");
+}
+
+#[test]
+fn it_takes_in_a_job_that_fails_meanwhile() {
+    let hermes = Hermes::new();
+    hermes.job("first").ran(5, Failed(HUNG));
+    hermes.job_with("second", &json!({"model": "another"}));
+    let running = hermes.sandbox.start("hermes rerun --yes");
+    wait_until("the first job", || hermes.due_jobs() == ["first"]);
+    hermes.job_named("second").ran(1, Failed(HUNG));
+    hermes.job_named("first").answered(0, "", "done");
+    wait_until("the second job", || hermes.due_jobs().len() == 2);
+    hermes.job_named("second").answered(0, "", "done");
+    running.finish().exits(0).says("2 of 2 jobs completed");
+}
+
+#[test]
+fn with_no_follow_it_leaves_one_batch_due() {
+    let hermes = Hermes::new();
+    for name in ["a", "b", "c"] {
+        hermes.job(name).ran(5, Failed(HUNG));
+    }
+    hermes
+        .sandbox
+        .run("hermes rerun --yes --no-follow --batch 2")
+        .exits(0)
+        .says("2 of 3 jobs are due");
+    assert_eq!(hermes.due_jobs(), ["a", "b"]);
 }

@@ -115,6 +115,10 @@ impl Snapshot {
         self.runs.get(&job.id).map_or(&[], Vec::as_slice)
     }
 
+    pub(crate) fn is_due(&self, job: &CronJob) -> bool {
+        job.next_run_at.is_some_and(|due| due <= self.now)
+    }
+
     pub(crate) fn is_running(&self, job: &CronJob) -> bool {
         self.runs_of(job).iter().any(Execution::is_live)
     }

@@ -21,6 +21,7 @@ use crate::output::{self, Palette, json_lines, say};
 
 Hermes's own scheduler does the running, so its gateway must be up. Exits 0 only if every re-run completed,
 and 1 if a job that you named was skipped.")]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Args {
     /// Only these jobs, by name or id
     #[arg(value_name = "JOB")]
@@ -43,6 +44,9 @@ pub struct Args {
     /// Do not probe the provider first
     #[arg(long, conflicts_with = "wait")]
     skip_probe: bool,
+    /// Make one batch due and exit, without waiting for its runs
+    #[arg(long, conflicts_with = "wait")]
+    no_follow: bool,
     /// Do it; without this only the plan is shown
     #[arg(long)]
     yes: bool,
@@ -72,6 +76,7 @@ impl Args {
             scope,
             batch_size: self.batch.into(),
             probes_providers: !self.skip_probe,
+            follows_runs: !self.no_follow,
             longest_wait: self.wait,
             pause_between_probes: self.every,
             overrides: self.flags.overrides(),

@@ -29,6 +29,12 @@ pub fn conclusion(conclusion: Conclusion, batch_size: usize) -> String {
             let jobs = human::plural(planned, "job");
             format!("Nothing was changed. Add --yes to re-run {jobs}, {batch_size} at a time.")
         }
+        Conclusion::LeftDue { planned, due } => {
+            format!(
+                "{due} of {} are due. Triage shows how they end, and running this again takes the rest.",
+                human::plural(planned, "job")
+            )
+        }
         Conclusion::Ran { planned, completed } => {
             format!(
                 "{completed} of {} completed.",

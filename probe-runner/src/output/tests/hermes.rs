@@ -75,6 +75,7 @@ fn job_lines() -> Vec<JobLine<'static>> {
         action,
         reason,
         summary: "what was seen".to_owned(),
+        called_tools: None,
     };
     cases.map(line).into()
 }

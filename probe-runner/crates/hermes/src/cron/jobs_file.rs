@@ -88,9 +88,11 @@ impl JobsFile {
         }
     }
 
-    pub fn set_next_run(&mut self, id: &str, stamp: String) {
+    /// Later versions move a job with a cron expression on to its next slot, unless both fields hold the same text.
+    pub fn make_due(&mut self, id: &str, stamp: &str) {
         if let Some(entry) = self.entry_mut(id) {
             entry["next_run_at"] = stamp.into();
+            entry["manual_run_at"] = stamp.into();
         }
     }
 

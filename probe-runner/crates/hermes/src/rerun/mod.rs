@@ -2,9 +2,12 @@
 //! us leaves no zombie, and the scheduler's own guard keeps it from running twice.
 
 mod queueing;
+mod reach;
 mod selection;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use self::queueing::make_due;
 pub use self::queueing::{Queued, QueuedBatch, RerunProgress, SkippedJob, queue};
+pub use self::reach::Reach;
 pub use self::selection::{FailureScope, WhySkipped, eligibility, has_had_trouble};

@@ -87,15 +87,18 @@ fn queue_one(
 ) -> Result<Queued, WhySkipped> {
     let job = snapshot.job(id).ok_or(WhySkipped::Deleted)?;
     eligibility(snapshot, job, scope)?;
-    let is_already_due = job.next_run_at.is_some_and(|due| due <= snapshot.now);
-    if !is_already_due {
-        file.set_next_run(id, snapshot.settings.profile.stamp_now());
-    }
+    make_due(file, snapshot, job);
     let earlier_runs = snapshot.runs_of(job).iter().map(|run| run.id.clone());
     Ok(Queued {
         job: job.clone(),
         earlier_runs: earlier_runs.collect(),
     })
+}
+
+pub(crate) fn make_due(file: &mut JobsFile, snapshot: &Snapshot, job: &CronJob) {
+    if !snapshot.is_due(job) {
+        file.make_due(&job.id, &snapshot.settings.profile.stamp_now());
+    }
 }
 
 impl Queued {

@@ -1,5 +1,6 @@
 //! `hermes rerun` has Hermes run failed jobs again, in batches, each once its provider has passed a probe.
 
+mod backlog;
 mod batches;
 mod following;
 mod home_reader;

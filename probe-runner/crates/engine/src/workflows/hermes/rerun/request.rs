@@ -16,6 +16,8 @@ pub struct Request {
     pub scope: FailureScope,
     pub batch_size: usize,
     pub probes_providers: bool,
+    /// Without this, one batch is made due, and nothing waits for it.
+    pub follows_runs: bool,
     /// Failing providers are waited for this long, in all.
     pub longest_wait: Option<Duration>,
     pub pause_between_probes: Option<Duration>,

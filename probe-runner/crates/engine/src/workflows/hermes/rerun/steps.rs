@@ -1,10 +1,11 @@
 //! A re-run may take hours, so its caller is told of each step as it is taken.
 
 use hermes::jobs::CronJob;
-use hermes::rerun::WhySkipped;
+use hermes::rerun::{Reach, WhySkipped};
 use model::finding::Finding;
 use model::reason::{Reason, Status};
 use model::redact::Redactor;
+use model::text::human;
 use serde::Serialize;
 
 use super::request::Request;
@@ -32,6 +33,9 @@ pub struct JobLine<'a> {
     pub reason: Option<Reason>,
     /// This is redacted.
     pub summary: String,
+    /// Only a job that is planned has this, and only if the log shows whether its failed run did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub called_tools: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -41,6 +45,8 @@ pub enum Action {
     Skipped,
     /// It was planned, but something was in the way.
     NotRun,
+    /// It is due, and we do not wait for it.
+    Queued,
     Completed,
     Failed,
     Unknown,
@@ -56,6 +62,7 @@ pub enum Conclusion {
     NothingToRerun,
     NotConfirmed { planned: usize },
     Ran { planned: usize, completed: usize },
+    LeftDue { planned: usize, due: usize },
 }
 
 impl From<Action> for &str {
@@ -64,6 +71,7 @@ impl From<Action> for &str {
             Action::Planned => "re-run",
             Action::Skipped => "skip",
             Action::NotRun => "not run",
+            Action::Queued => "queued",
             Action::Completed => "completed",
             Action::Failed => "failed",
             Action::Unknown => "unknown",
@@ -88,6 +96,7 @@ pub(super) struct Narrator<'a> {
     status_of_skipping: Status,
     worst: Status,
     pub completed: usize,
+    pub left_due: usize,
 }
 
 impl<'a> Narrator<'a> {
@@ -103,6 +112,7 @@ impl<'a> Narrator<'a> {
             status_of_skipping,
             worst: Status::Ok,
             completed: 0,
+            left_due: 0,
         }
     }
 
@@ -110,8 +120,33 @@ impl<'a> Narrator<'a> {
         (self.on_step)(step);
     }
 
-    pub fn planned(&mut self, job: &CronJob, failure: &Finding) {
-        self.line(job, Action::Planned, Some(failure.reason), &failure.summary);
+    pub fn planned(&mut self, job: &CronJob, failure: &Finding, reach: Reach) {
+        let mut line = self.line_of(job, Action::Planned, Some(failure.reason), &failure.summary);
+        line.called_tools = reach.has_called_tools();
+        match reach {
+            Reach::CalledTools(count) => {
+                let calls = human::plural(count, "tool call");
+                line.summary = format!(
+                    "{} (it had already made {calls}, which it may repeat)",
+                    line.summary
+                );
+            }
+            Reach::ModelAnswered => {
+                line.summary += " (a model had answered, so a tool may have begun)"
+            }
+            Reach::NoAnswer | Reach::Unknown => {}
+        }
+        self.tell(Step::Job(&line));
+    }
+
+    pub fn left_due(&mut self, job: &CronJob) {
+        self.left_due += 1;
+        self.line(
+            job,
+            Action::Queued,
+            None,
+            "Hermes will start it within a minute",
+        );
     }
 
     pub fn skipped(&mut self, job: &CronJob, why: &WhySkipped) {
@@ -148,13 +183,24 @@ impl<'a> Narrator<'a> {
     }
 
     fn line(&mut self, job: &CronJob, action: Action, reason: Option<Reason>, summary: &str) {
-        let line = JobLine {
+        let line = self.line_of(job, action, reason, summary);
+        self.tell(Step::Job(&line));
+    }
+
+    fn line_of<'j>(
+        &self,
+        job: &'j CronJob,
+        action: Action,
+        reason: Option<Reason>,
+        summary: &str,
+    ) -> JobLine<'j> {
+        JobLine {
             job: &job.name,
             job_id: &job.id,
             action,
             reason,
             summary: self.redactor.line(summary),
-        };
-        self.tell(Step::Job(&line));
+            called_tools: None,
+        }
     }
 }

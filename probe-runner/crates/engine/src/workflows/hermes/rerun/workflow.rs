@@ -1,12 +1,9 @@
 //! The jobs are chosen and told first. Only a confirmed request goes on to probe and queue.
 
-use std::collections::BTreeMap;
+use hermes::{Snapshot, TickerHealth};
 
-use hermes::jobs::{self, CronJob};
-use hermes::rerun::{eligibility, has_had_trouble};
-use hermes::{ProviderRoute, Snapshot, TickerHealth};
-
-use super::batches::{BatchRunner, Group};
+use super::backlog::{self, Backlog};
+use super::batches::{BatchRunner, Probes};
 use super::home_reader::HomeReader;
 use super::request::Request;
 use super::steps::{Conclusion, Narrator, Outcome, Step};
@@ -14,9 +11,6 @@ use crate::context::Context;
 use crate::session::{Setup, supervise};
 use crate::workflows::hermes::error::Error;
 use crate::workflows::hermes::probing;
-
-/// Script jobs have no route.
-type JobsByRoute<'a> = BTreeMap<Option<ProviderRoute>, Vec<&'a CronJob>>;
 
 pub fn rerun(
     context: &Context,
@@ -29,8 +23,8 @@ pub fn rerun(
     let snapshot = reader.read()?;
     let mut narrator = Narrator::new(request, planner.resolver.redactor.clone(), &mut on_step);
 
-    let chosen = choose_jobs(&snapshot, request, &mut narrator)?;
-    let job_count = chosen.values().map(Vec::len).sum();
+    let mut backlog = Backlog::choose(&snapshot, request, &mut narrator)?;
+    let job_count = backlog.jobs_taken();
     if job_count == 0 {
         return Ok(narrator.conclude(Conclusion::NothingToRerun));
     }
@@ -39,52 +33,41 @@ pub fn rerun(
     }
     check_scheduler(&snapshot, &mut narrator)?;
 
-    let mut groups = Vec::new();
-    for (route, jobs) in chosen {
-        let probe = route.filter(|_| request.probes_providers).map(|route| {
-            probing::plan_for_route(context, &mut planner, &snapshot.settings, &route)
-        });
-        groups.push(Group { jobs, probe });
+    // Any job may yet fail, and no plan can be made once the probes have begun.
+    let mut probes = Probes::new();
+    for route in snapshot
+        .jobs
+        .iter()
+        .filter_map(|job| backlog::route_of(&snapshot, job))
+    {
+        if request.probes_providers && !probes.contains_key(&route) {
+            let probe = probing::plan_for_route(context, &mut planner, &snapshot.settings, &route);
+            probes.insert(route, probe);
+        }
     }
     supervise(
         context,
         &mut planner,
         Setup::recording(1),
         async |session| {
-            let mut runner = BatchRunner::new(session, request, reader);
-            for group in &groups {
-                runner.run_group(group, &mut narrator).await?;
-            }
-            Ok(narrator.conclude(Conclusion::Ran {
-                planned: job_count,
-                completed: narrator.completed,
-            }))
+            BatchRunner::new(session, request, reader)
+                .run_all(&mut backlog, &probes, &mut narrator)
+                .await?;
+            let planned = backlog.jobs_taken();
+            let conclusion = if request.follows_runs {
+                Conclusion::Ran {
+                    planned,
+                    completed: narrator.completed,
+                }
+            } else {
+                Conclusion::LeftDue {
+                    planned,
+                    due: narrator.left_due,
+                }
+            };
+            Ok(narrator.conclude(conclusion))
         },
     )?
-}
-
-fn choose_jobs<'a>(
-    snapshot: &'a Snapshot,
-    request: &Request,
-    narrator: &mut Narrator,
-) -> Result<JobsByRoute<'a>, hermes::Error> {
-    let mut chosen = JobsByRoute::new();
-    for job in jobs::select(&snapshot.jobs, &request.jobs)? {
-        match eligibility(snapshot, job, request.scope) {
-            Ok(failure) => {
-                narrator.planned(job, &failure);
-                let route = (!job.is_script()).then(|| snapshot.settings.route_of(job));
-                chosen.entry(route).or_default().push(job);
-            }
-            Err(why) => {
-                // A job that has never been in trouble is not worth a line, unless it was asked for.
-                if request.names_jobs() || has_had_trouble(snapshot, job) {
-                    narrator.skipped(job, &why);
-                }
-            }
-        }
-    }
-    Ok(chosen)
 }
 
 fn check_scheduler(snapshot: &Snapshot, narrator: &mut Narrator) -> Result<(), Error> {
