@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::home::Execution::Failed;
 use super::home::{HUNG, Hermes, JOBS};
+use crate::support::text;
 
 const MIGRATE: &str = "hermes migrate --from ark --to deepseek --model d --yes";
 const UNDO: &str = "hermes migrate --undo --yes";
@@ -103,4 +104,72 @@ fn a_wave_stays_with_the_provider_that_had_it() {
     let hermes = after_a_wave_on_ark();
     hermes.sandbox.run(MIGRATE).exits(0);
     hermes.sandbox.run("hermes triage").says("Wave on ark");
+}
+
+#[test]
+fn the_command_that_it_prints_names_only_what_failed() {
+    let hermes = after_a_wave_on_ark();
+    hermes
+        .job_with("well", &json!({"provider": "ark"}))
+        .answered(5, "", "done");
+    let report = hermes
+        .sandbox
+        .run(&format!("{MIGRATE} --format json"))
+        .exits(0)
+        .json();
+    let line = text(&report["rerun"]).replace("probe-runner ", "") + " --no-follow";
+    hermes.sandbox.run(&line).exits(0).never_says("well");
+    assert_eq!(hermes.due_jobs(), ["a", "b", "c"]);
+}
+
+#[test]
+fn the_probe_goes_with_the_jobs_and_comes_back_with_them() {
+    for configuration in [
+        "",
+        "[probes.large-context] # mine\nkind = 'llm'\nprovider = \"ark\" # for now\n",
+        "probes.large-context = { kind = 'llm', model = \"main-model\", retries = 0 }\n",
+    ] {
+        let hermes = after_a_wave_on_ark();
+        let sandbox = &hermes.sandbox;
+        sandbox.configure(configuration);
+        let probed = || sandbox.expect("run large-context", "ok")["attempts"][0]["model"].take();
+        sandbox.run(MIGRATE).exits(0);
+        assert_eq!(probed(), "d", "{configuration}");
+        sandbox.run(UNDO).exits(0);
+        assert_eq!(probed(), "main-model");
+        assert_eq!(
+            sandbox
+                .read(".config/probe-runner/config.toml")
+                .replace(" ,", ","),
+            configuration
+        );
+    }
+}
+
+#[test]
+fn an_undo_waits_until_the_old_provider_passes() {
+    let hermes = Hermes::new();
+    hermes.job_with("a", &json!({"provider": "ark", "model": "http-503"}));
+    hermes.sandbox.run(MIGRATE).exits(0);
+    hermes
+        .sandbox
+        .run(UNDO)
+        .exits(2)
+        .says("nothing was changed");
+    assert_eq!(hermes.jobs()[0]["provider"], "deepseek");
+    hermes.sandbox.run(&format!("{UNDO} --skip-probe")).exits(0);
+}
+
+#[test]
+fn it_says_when_a_pin_costs_the_fallback() {
+    for (version, expected) in [("0.19.0", json!([])), ("0.21.3", json!(["loose"]))] {
+        let hermes = with_four_jobs();
+        hermes.install(version);
+        hermes.add_settings("fallback_providers: [{provider: my-spare, model: s}]");
+        let plan = hermes
+            .sandbox
+            .run("hermes migrate --from ark --to deepseek --model d --pin --format json")
+            .json();
+        assert_eq!(plan["losing_fallback"], expected);
+    }
 }

@@ -83,6 +83,11 @@ impl Settings {
         }
     }
 
+    /// Says whether these are names of one provider.
+    pub fn is_same_provider(&self, one: &str, other: &str) -> bool {
+        names::is_same(&self.profile, Some(one), other)
+    }
+
     pub fn has_key(&self, provider: &Provider) -> bool {
         keys::has_key(&self.profile, provider)
     }

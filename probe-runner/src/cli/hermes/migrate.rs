@@ -6,6 +6,8 @@ use engine::workflows::hermes::migrate::{Conclusion, PlannedMigration, Request};
 use hermes::migrate::{MoveRequest, UnpinnedJobs};
 
 use model::record::Record;
+use model::text::escape::plain;
+use serde_json::json;
 
 use super::probe_flags::ProbeFlags;
 use crate::cli::invocation::Invocation;
@@ -53,7 +55,7 @@ impl Args {
         let overrides = self.flags.overrides();
         let mut planned = PlannedMigration::new(&context, &config, &self.request(), overrides)?;
         let conclusion = if invocation.is_json() {
-            self.run_for_json(&mut planned)?
+            self.run_for_json(&mut planned, invocation)?
         } else {
             self.run_for_text(&mut planned, invocation)?
         };
@@ -78,14 +80,21 @@ impl Args {
                 unpinned,
             },
             jobs: &self.jobs,
-            probes_target: !self.skip_probe,
         }
     }
 
-    fn run_for_json(&self, planned: &mut PlannedMigration) -> Result<Conclusion> {
-        let conclusion = planned.carry_out(Consent::given_if(self.yes), |_| {})?;
-        let json = render::json(&planned.migration, planned.probe.as_ref(), &conclusion);
-        output::print(planned.redactor().text(&json))?;
+    fn run_for_json(
+        &self,
+        planned: &mut PlannedMigration,
+        invocation: &Invocation,
+    ) -> Result<Conclusion> {
+        let conclusion =
+            planned.carry_out(Consent::given_if(self.yes), !self.skip_probe, |_| {})?;
+        let mut object = render::json(&planned.migration, planned.probe.as_ref(), &conclusion);
+        object["probe_move"] = json!(planned.probe_move);
+        object["losing_fallback"] = json!(planned.jobs_losing_fallback);
+        object["rerun"] = json!(self.rerun_command(planned, &conclusion, invocation)?);
+        output::print(planned.redactor().text(&format!("{object}\n")))?;
         Ok(conclusion)
     }
 
@@ -94,17 +103,41 @@ impl Args {
         planned: &mut PlannedMigration,
         invocation: &Invocation,
     ) -> Result<Conclusion> {
-        let plan = render::plan(&planned.migration, Palette::for_stdout());
+        let palette = Palette::for_stdout();
+        let plan =
+            render::plan(&planned.migration, palette) + &render::side_effects(planned, palette);
         output::print(planned.redactor().text(&plan))?;
-        let conclusion = planned.carry_out(Consent::given_if(self.yes), show_probe)?;
+        let conclusion =
+            planned.carry_out(Consent::given_if(self.yes), !self.skip_probe, show_probe)?;
         output::print(render::conclusion(&planned.migration, &conclusion))?;
-        if conclusion.backup().is_some() && !self.undo {
-            output::print(render::rerun_advice(
-                &planned.migration,
-                &invocation.context.hermes,
+        if let Some(command) = self.rerun_command(planned, &conclusion, invocation)? {
+            output::print(format!(
+                "To re-run those that failed:\n  {}\n",
+                plain(&command)
             ))?;
         }
         Ok(conclusion)
+    }
+
+    /// It names only the jobs that it would take, since skipping one that is named is exit code 1.
+    fn rerun_command(
+        &self,
+        planned: &PlannedMigration,
+        conclusion: &Conclusion,
+        invocation: &Invocation,
+    ) -> Result<Option<String>> {
+        if conclusion.backup().is_none() || self.undo {
+            return Ok(None);
+        }
+        let ids = planned.jobs_to_rerun()?;
+        let mut words = vec!["hermes", "rerun", "--any-failure"];
+        words.extend(
+            ids.iter()
+                .chain(&invocation.context.own_flags)
+                .map(String::as_str),
+        );
+        words.push("--yes");
+        Ok((!ids.is_empty()).then(|| invocation.context.hermes.command(&words)))
     }
 }
 

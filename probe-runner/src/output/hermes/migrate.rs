@@ -1,16 +1,17 @@
 //! `hermes migrate` shows each job's pin before and after, and then what became of the plan.
 
-use engine::workflows::hermes::migrate::Conclusion;
-use hermes::Home;
+use engine::workflows::hermes::migrate::{Conclusion, PlannedMigration, ProbeKeys};
+
 use hermes::migrate::{Migration, NotMoved};
 
 use model::record::Record;
 use model::text::escape::plain;
 use model::text::human;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::difference::difference;
 use crate::output::palette::Palette;
+use crate::output::phrases::{names, or_no_value};
 
 pub fn plan(migration: &Migration, palette: Palette) -> String {
     let changes = migration.changes.iter();
@@ -25,6 +26,36 @@ pub fn plan(migration: &Migration, palette: Palette) -> String {
     });
     let not_moved = migration.not_moved.iter().map(not_moved_line);
     changes.chain(not_moved).collect()
+}
+
+pub fn side_effects(planned: &PlannedMigration, palette: Palette) -> String {
+    let mut text = String::new();
+    if let Some(probe) = &planned.probe_move {
+        let place = probe.config.display().to_string();
+        text += &difference(
+            "The probe large-context",
+            &place,
+            keys(&probe.before),
+            keys(&probe.after),
+            palette,
+        );
+    }
+    if !planned.jobs_losing_fallback.is_empty() {
+        text += &plain(&format!(
+            "Note: Hermes from September 2026 gives a pinned job no fallback, so pinning costs {} theirs. `hermes guard` gives them one.",
+            names(&planned.jobs_losing_fallback)
+        ));
+        text.push('\n');
+    }
+    text
+}
+
+fn keys(ProbeKeys { provider, model }: &ProbeKeys) -> String {
+    format!(
+        "provider={} model={}",
+        or_no_value(provider.as_ref()),
+        or_no_value(model.as_ref())
+    )
 }
 
 fn not_moved_line(NotMoved { job, why }: &NotMoved) -> String {
@@ -47,22 +78,13 @@ pub fn conclusion(migration: &Migration, conclusion: &Conclusion) -> String {
     format!("\n{}\n", plain(&sentence))
 }
 
-pub fn rerun_advice(migration: &Migration, home: &Home) -> String {
-    let mut words = vec!["hermes", "rerun", "--any-failure", "--since", "24h"];
-    words.extend(migration.changes.iter().map(|change| change.id.as_str()));
-    words.push("--yes");
-    let command = plain(&home.command(&words));
-    format!("To re-run those that failed:\n  {command}\n")
-}
-
-pub fn json(migration: &Migration, probe: Option<&Record>, conclusion: &Conclusion) -> String {
+pub fn json(migration: &Migration, probe: Option<&Record>, conclusion: &Conclusion) -> Value {
     let backup = conclusion.backup();
-    let object = json!({
+    json!({
         "applied": backup.is_some(),
         "changes": migration.changes,
         "not_moved": migration.not_moved,
         "probe": probe,
         "backup": backup,
-    });
-    format!("{object}\n")
+    })
 }

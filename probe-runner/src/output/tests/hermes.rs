@@ -114,11 +114,9 @@ fn each_end_of_a_migration_has_its_sentence() {
 
 #[test]
 fn a_migration_in_json_says_whether_it_was_applied() {
-    assert_snapshot!(render::migrate::json(
-        &migration(),
-        None,
-        &Conclusion::NotConfirmed
-    ));
+    assert_snapshot!(
+        render::migrate::json(&migration(), None, &Conclusion::NotConfirmed).to_string()
+    );
 }
 
 #[test]

@@ -7,12 +7,15 @@ use std::{fs, io};
 use jiff::Timestamp;
 use model::time::Millis;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use warden::files;
 
 use super::pin::Pin;
 use crate::error::Error;
+use crate::loose_json;
 
 const FOLDER: &str = "cron/probe-runner-backups";
+const ATTACHMENT: &str = "attachment";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PinChange {
@@ -80,6 +83,13 @@ impl Backup {
             })
     }
 
+    /// Saves what the caller needs to undo its own part.
+    pub fn attach(&self, attachment: &Value) -> Result<(), Error> {
+        let path = self.copy.with_extension(ATTACHMENT);
+        files::write_atomically(&path, attachment.to_string().as_bytes(), 0o600)
+            .map_err(|source| Error::CannotBackUp { path, source })
+    }
+
     /// A list of changes that were never made would hide the migration before it from an undo.
     pub fn discard_list(&self) {
         // The failure may have come before the list was written.
@@ -112,6 +122,10 @@ pub fn latest_undoable(profile_folder: &Path) -> Option<PathBuf> {
     lists_oldest_first(profile_folder)
         .into_iter()
         .rfind(|list| ListKind::of(list) == Some(ListKind::Undoable))
+}
+
+pub fn attachment_of(list: &Path) -> Value {
+    loose_json::read(&list.with_extension(ATTACHMENT))
 }
 
 pub fn mark_undone(list: &Path) -> Result<(), Error> {

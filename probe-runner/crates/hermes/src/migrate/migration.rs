@@ -1,8 +1,10 @@
 //! A migration is planned first, so that it can be shown, and is applied only if it still fits.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::Serialize;
+use serde_json::Value;
 
 use super::request::{MoveRequest, WhyNotMoved};
 use crate::cron::backups::{self, Backup, ListKind, PinChange};
@@ -11,12 +13,17 @@ use crate::cron::jobs_file::JobsFile;
 
 use crate::error::Error;
 use crate::guard;
+use crate::providers::{names, routes};
+use crate::route::ProviderRoute;
 use crate::settings::Settings;
 
 #[derive(Default, Serialize)]
 pub struct Migration {
     pub changes: Vec<PinChange>,
     pub not_moved: Vec<NotMoved>,
+    /// The caller may leave anything here, and the undo of this migration gives it back.
+    #[serde(skip)]
+    pub attachment: Value,
     /// An undo reverses the changes that this file lists.
     #[serde(skip)]
     undoes: Option<PathBuf>,
@@ -50,6 +57,7 @@ impl Migration {
         let list = backups::latest_undoable(settings.folder()).ok_or(Error::NothingToUndo)?;
         let changes = backups::read_changes(&list)?;
         let mut migration = Self {
+            attachment: backups::attachment_of(&list),
             undoes: Some(list),
             ..Self::default()
         };
@@ -84,6 +92,58 @@ impl Migration {
         Ok(backup.copy)
     }
 
+    /// Gives the routes that the jobs will take, each once.
+    pub fn new_routes(&self, settings: &Settings) -> BTreeSet<ProviderRoute> {
+        self.changes
+            .iter()
+            .map(|change| routes::of_pin(&settings.profile, &change.after))
+            .collect()
+    }
+
+    /// Names the jobs that have Hermes's fallback now, and may have none once they are pinned.
+    pub fn jobs_losing_fallback(&self, settings: &Settings, jobs: &[CronJob]) -> Vec<String> {
+        let mut names = Vec::new();
+        for (before, after) in jobs.iter().zip(self.applied_to(jobs)) {
+            let has_another = !settings
+                .fallbacks_beside(&settings.route_of(&after))
+                .is_empty();
+            let had_one = !before.pin.is_set();
+            if had_one
+                && has_another
+                && settings.fallbacks_of(&after).is_empty()
+                && guard::guard_of(settings, &after).is_none()
+            {
+                names.push(after.name);
+            }
+        }
+        names
+    }
+
+    /// Says whether more active jobs move than stay on their provider.
+    pub fn moves_most_of(&self, provider: &str, settings: &Settings, jobs: &[CronJob]) -> bool {
+        let profile = &settings.profile;
+        let name = Some(names::canonical(profile, provider));
+        let count_on = |jobs: &[CronJob]| {
+            let active = jobs
+                .iter()
+                .filter(|job| !job.is_script() && !job.is_paused());
+            active
+                .filter(|job| routes::provider_name(profile, &routes::of_job(profile, job)) == name)
+                .count()
+        };
+        count_on(&self.applied_to(jobs)) * 2 < count_on(jobs)
+    }
+
+    fn applied_to(&self, jobs: &[CronJob]) -> Vec<CronJob> {
+        let mut jobs = jobs.to_vec();
+        for job in &mut jobs {
+            if let Some(change) = self.changes.iter().find(|change| change.id == job.id) {
+                job.pin = change.after.clone();
+            }
+        }
+        jobs
+    }
+
     fn leave(&mut self, job_name: &str, why: WhyNotMoved) {
         self.not_moved.push(NotMoved {
             job: job_name.to_owned(),
@@ -98,6 +158,9 @@ impl Migration {
             }
         }
         backup.save(file.text_as_read(), &self.changes)?;
+        if !self.attachment.is_null() {
+            backup.attach(&self.attachment)?;
+        }
         for change in &self.changes {
             file.set_pin(&change.id, &change.after);
         }

@@ -1,5 +1,7 @@
 //! These errors keep a workflow on a Hermes home from its result.
 
+use std::io;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use model::finding::Failure;
@@ -30,6 +32,8 @@ pub enum Error {
     NoSuchTarget(String),
     #[error("{0}; --skip-probe moves the jobs untested")]
     UnprobeableTarget(Unprobeable),
+    #[error("the jobs were moved, but the probe large-context was not: cannot change {}", config.display())]
+    ProbeNotMoved { config: PathBuf, source: io::Error },
     #[error("the guard could not serve {provider}: {failure}")]
     Unguardable { provider: String, failure: Failure },
     #[error(

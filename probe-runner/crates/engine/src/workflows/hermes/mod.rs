@@ -5,6 +5,7 @@ pub mod check;
 mod consent;
 mod error;
 pub mod guard;
+mod home_reader;
 pub mod migrate;
 mod probing;
 pub mod rerun;

@@ -10,12 +10,13 @@ use model::reason::Reason;
 
 use super::backlog::{Backlog, Route};
 use super::following::follow;
-use super::home_reader::HomeReader;
+
 use super::provider_gate::ProviderGate;
 use super::request::Request;
 use super::steps::{Narrator, Step};
 use crate::plan::Plan;
 use crate::session::Session;
+use crate::workflows::hermes::home_reader::HomeReader;
 use crate::workflows::hermes::probing::Unprobeable;
 
 /// The probe of a route must pass before each batch on it.

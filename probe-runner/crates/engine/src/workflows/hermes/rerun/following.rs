@@ -9,9 +9,9 @@ use model::finding::Finding;
 use model::reason::Reason;
 use model::text::errors::with_causes;
 
-use super::home_reader::HomeReader;
 use super::steps::{Narrator, Step};
 use crate::session::Session;
+use crate::workflows::hermes::home_reader::HomeReader;
 
 /// Hermes's scheduler looks once a minute, so this gives it three chances.
 const LONGEST_PICKUP: Duration = Duration::from_mins(3);

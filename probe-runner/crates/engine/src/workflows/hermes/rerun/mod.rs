@@ -3,7 +3,7 @@
 mod backlog;
 mod batches;
 mod following;
-mod home_reader;
+
 mod provider_gate;
 mod request;
 mod steps;

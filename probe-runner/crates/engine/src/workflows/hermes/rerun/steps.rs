@@ -132,7 +132,7 @@ impl<'a> Narrator<'a> {
                 );
             }
             Reach::ModelAnswered => {
-                line.summary += " (a model had answered, so a tool may have begun)"
+                line.summary += " (a model had answered, so a tool may have begun)";
             }
             Reach::NoAnswer | Reach::Unknown => {}
         }

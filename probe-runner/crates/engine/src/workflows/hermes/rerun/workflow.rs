@@ -4,12 +4,13 @@ use hermes::{Snapshot, TickerHealth};
 
 use super::backlog::{self, Backlog};
 use super::batches::{BatchRunner, Probes};
-use super::home_reader::HomeReader;
+
 use super::request::Request;
 use super::steps::{Conclusion, Narrator, Outcome, Step};
 use crate::context::Context;
 use crate::session::{Setup, supervise};
 use crate::workflows::hermes::error::Error;
+use crate::workflows::hermes::home_reader::HomeReader;
 use crate::workflows::hermes::probing;
 
 pub fn rerun(
@@ -41,8 +42,8 @@ pub fn rerun(
         .filter_map(|job| backlog::route_of(&snapshot, job))
     {
         if request.probes_providers && !probes.contains_key(&route) {
-            let probe = probing::plan_for_route(context, &mut planner, &snapshot.settings, &route);
-            probes.insert(route, probe);
+            let plan = probing::plan_for_route(context, &mut planner, &snapshot.settings, &route);
+            probes.insert(route, plan);
         }
     }
     supervise(

@@ -1,17 +1,25 @@
 //! `hermes migrate` moves jobs to another provider once that has passed a probe, or moves them back.
 
+mod probe_move;
+
 use std::path::{Path, PathBuf};
 
+use hermes::Settings;
 use hermes::jobs::{self, CronJob};
 use hermes::migrate::{Migration, MoveRequest, Pin};
-use hermes::{ProviderRoute, Settings};
+use hermes::rerun::{FailureScope, eligibility};
 use model::reason::Status;
 use model::record::Record;
 use model::redact::Redactor;
+use model::time::DAY;
 use probes::resolve::Overrides;
+use serde::Deserialize;
+use serde_json::json;
 
+pub use self::probe_move::{ProbeKeys, ProbeMove};
 use super::consent::Consent;
 use super::error::Error;
+use super::home_reader::HomeReader;
 use super::probing;
 use crate::config::Config;
 use crate::context::Context;
@@ -23,7 +31,6 @@ pub enum Request<'a> {
         movement: MoveRequest<'a>,
         /// Only the jobs with these names or ids move, or all of them if there are none.
         jobs: &'a [String],
-        probes_target: bool,
     },
     Undo,
 }
@@ -60,12 +67,14 @@ impl Conclusion {
 
 pub struct PlannedMigration<'a> {
     pub migration: Migration,
-    /// This is the target's result, once it has been probed.
+    pub probe_move: Option<ProbeMove>,
+    /// These have Hermes's fallback now, and this version may give them none once they are pinned.
+    pub jobs_losing_fallback: Vec<String>,
+    /// This is the last result of a target, once one has been probed.
     pub probe: Option<Record>,
     context: &'a Context,
     planner: Planner<'a>,
     settings: Settings,
-    route_to_probe: Option<ProviderRoute>,
     is_undo: bool,
 }
 
@@ -80,21 +89,31 @@ impl<'a> PlannedMigration<'a> {
         let mut planner = probing::planner(context, config, overrides)?;
         let settings = Settings::load(&context.hermes)?;
         let all_jobs = jobs::read(&context.hermes)?;
-        let migration = match request {
-            Request::Move { movement, jobs, .. } => {
-                plan_move(&settings, &all_jobs, jobs, movement)?
+        let (migration, probe_move) = match request {
+            Request::Move { movement, jobs } => {
+                let mut migration = plan_move(&settings, &all_jobs, jobs, movement)?;
+                let moves_most = migration.moves_most_of(movement.from, &settings, &all_jobs);
+                let probe_move =
+                    ProbeMove::plan(&mut planner, &settings, movement).filter(|_| moves_most);
+                migration.attachment = json!(probe_move);
+                (migration, probe_move)
             }
-            Request::Undo => Migration::undo(&settings, &all_jobs)?,
+            Request::Undo => {
+                let mut migration = Migration::undo(&settings, &all_jobs)?;
+                let made = ProbeMove::deserialize(migration.attachment.take()).ok();
+                (migration, made.and_then(|made| made.reversed(&planner)))
+            }
         };
         note_secrets_in_addresses(&mut planner, &migration);
         Ok(Self {
-            migration,
+            jobs_losing_fallback: migration.jobs_losing_fallback(&settings, &all_jobs),
             probe: None,
+            is_undo: matches!(request, Request::Undo),
+            migration,
+            probe_move,
             context,
             planner,
-            route_to_probe: request.route_to_probe(&settings),
             settings,
-            is_undo: matches!(request, Request::Undo),
         })
     }
 
@@ -106,7 +125,8 @@ impl<'a> PlannedMigration<'a> {
     pub fn carry_out(
         &mut self,
         consent: Consent,
-        on_probed: impl FnOnce(&Record),
+        probes_target: bool,
+        on_probed: impl FnMut(&Record),
     ) -> Result<Conclusion, Error> {
         let is_confirmed = consent == Consent::Given;
         // An undo with nothing to move is still applied, so that the next one reaches the migration before.
@@ -116,49 +136,68 @@ impl<'a> PlannedMigration<'a> {
         if !is_confirmed {
             return Ok(Conclusion::NotConfirmed);
         }
-        self.probe = self.probe_target()?;
-        if let Some(record) = &self.probe {
-            on_probed(record);
-            if !record.reason.opens_gates() {
-                return Ok(Conclusion::TargetDidNotPass(record.status));
-            }
+        if probes_target {
+            self.probe = self.probe_targets(on_probed)?;
+        }
+        if let Some(record) = self
+            .probe
+            .as_ref()
+            .filter(|record| !record.reason.opens_gates())
+        {
+            return Ok(Conclusion::TargetDidNotPass(record.status));
         }
         let backup = self.migration.apply(&self.settings)?;
+        if let Some(probe_move) = &self.probe_move {
+            probe_move.apply().map_err(|source| Error::ProbeNotMoved {
+                config: probe_move.config.clone(),
+                source,
+            })?;
+        }
         Ok(Conclusion::Moved { backup })
     }
 
-    fn probe_target(&mut self) -> Result<Option<Record>, Error> {
-        let Some(route) = &self.route_to_probe else {
-            return Ok(None);
+    /// Gives the ids of the moved jobs that `hermes rerun --any-failure` would take now.
+    pub fn jobs_to_rerun(&self) -> Result<Vec<String>, Error> {
+        let snapshot = HomeReader::new(self.context, self.planner.config, DAY).read()?;
+        let is_moved = |job: &&CronJob| {
+            self.migration
+                .changes
+                .iter()
+                .any(|change| change.id == job.id)
         };
-        let planner = &mut self.planner;
-        let plan = probing::plan_for_route(self.context, planner, &self.settings, route)
-            .map_err(Error::UnprobeableTarget)?;
-        let record = supervise(
-            self.context,
-            planner,
-            Setup::recording(1),
-            async |session| session.run(&plan).await,
-        )?;
-        Ok(Some(record))
+        let moved = snapshot.jobs.iter().filter(is_moved);
+        let failed = moved.filter(|job| eligibility(&snapshot, job, FailureScope::Any).is_ok());
+        Ok(failed.map(|job| job.id.clone()).collect())
     }
-}
 
-impl Request<'_> {
-    fn route_to_probe(&self, settings: &Settings) -> Option<ProviderRoute> {
-        let Self::Move {
-            movement,
-            probes_target: true,
-            ..
-        } = self
-        else {
-            return None;
-        };
-        Some(ProviderRoute {
-            provider: Some(settings.name_for_pin(movement.to)),
-            model: Some(movement.model.to_owned()),
-            base_url: None,
-        })
+    /// Stops at the first that does not pass, and gives the last result.
+    fn probe_targets(
+        &mut self,
+        mut on_probed: impl FnMut(&Record),
+    ) -> Result<Option<Record>, Error> {
+        let mut plans = Vec::new();
+        for route in self.migration.new_routes(&self.settings) {
+            let plan =
+                probing::plan_for_route(self.context, &mut self.planner, &self.settings, &route);
+            plans.push(plan.map_err(Error::UnprobeableTarget)?);
+        }
+        let last = supervise(
+            self.context,
+            &mut self.planner,
+            Setup::recording(1),
+            async |session| {
+                let mut last = None;
+                for plan in &plans {
+                    let record = last.insert(session.run(plan).await);
+                    on_probed(record);
+                    if !record.reason.opens_gates() {
+                        break;
+                    }
+                }
+                last
+            },
+        )?;
+        Ok(last)
     }
 }
 
