@@ -10,7 +10,7 @@ use super::local_clock::LocalClock;
 use super::palette::Palette;
 use super::phrases::{join_lines, join_sections, names, percent, spread};
 use super::table::{self, Cell};
-use super::{guard_use, hour_chart};
+use super::{guard_use, hour_chart, job_use};
 
 const MOST_WAVES: usize = 10;
 const WAVES_TITLE: &str = "Waves (3 or more failing within 30 minutes)";
@@ -51,6 +51,7 @@ pub fn summary(summary: &Summary, palette: Palette, clock: &LocalClock) -> Strin
         sections.push(probe_table(&summary.probes, palette));
     }
     sections.push(guard_use::table("GUARD", &summary.guard, palette));
+    sections.push(job_use::table("HERMES JOB", &summary.hermes_jobs, palette));
     if !summary.causes.is_empty() {
         sections.push(cause_table(&summary.causes, palette));
         sections.push(hour_chart::render(&summary.failures_by_hour, palette));

@@ -10,6 +10,7 @@ mod guard_use;
 pub mod hermes;
 pub mod history;
 mod hour_chart;
+mod job_use;
 mod junit;
 mod local_clock;
 pub mod nagios;

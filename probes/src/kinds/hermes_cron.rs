@@ -1,8 +1,9 @@
-//! The `hermes-cron` kind judges the cron jobs of a Hermes home. `triage` and `preflight` read the home with the same task.
+//! The `hermes-cron` kind judges the cron jobs of a Hermes home. `triage`, `heal` and `preflight` use the same task.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use hermes::heal::{self, Repeat, Survey};
 use hermes::triage::{self, Triage};
 use hermes::{Home, JobRules, Snapshot};
 use model::finding::{Failure, Finding};
@@ -41,7 +42,7 @@ pub struct HermesCron {
 }
 
 impl ProbeKind for HermesCron {
-    const RULES: KindRules = KindRules::of(Kind::named("hermes-cron")).settled();
+    const RULES: KindRules = KindRules::of(Kind::HERMES_CRON).settled();
     const TASK: Option<TaskRunner> = Some(TaskRunner::of::<Inquiry>());
     const BUILT_IN_PROBE: Option<&'static str> = Some("hermes-cron");
 
@@ -64,31 +65,52 @@ pub enum Question {
     Triage { period: Duration },
     /// The answer is a job's checklist, or null if Hermes has no such job.
     Preflight { job: String },
+    /// The answer is a [`Survey`].
+    Survey { period: Duration },
+    /// This one writes, and the answer lists the jobs that it has made due.
+    Queue { repeats: Vec<Repeat> },
+}
+
+/// This puts questions to one home. A file or a lock there may block, so each goes to a supervised task.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Inquirer {
+    home: Home,
+    rules: BTreeMap<String, JobRules>,
+}
+
+impl Inquirer {
+    pub fn new(resolver: &mut Resolver) -> Self {
+        resolver.note_hermes_secrets();
+        Self {
+            home: resolver.hermes.clone(),
+            rules: resolver.job_rules().clone(),
+        }
+    }
+
+    pub fn work_for(&self, question: Question) -> Work {
+        Work::built_in(Inquiry {
+            inquirer: self.clone(),
+            question,
+        })
+    }
 }
 
 impl Question {
-    /// A file or a lock in the home may block, so it is read by a supervised task.
     pub fn work(self, resolver: &mut Resolver) -> Work {
-        resolver.note_hermes_secrets();
-        Work::built_in(Inquiry {
-            home: resolver.hermes.clone(),
-            rules: resolver.job_rules().clone(),
-            question: self,
-        })
+        Inquirer::new(resolver).work_for(self)
     }
 
     fn period(&self) -> Duration {
         match self {
-            Self::Verdict { period } | Self::Triage { period } => *period,
-            Self::Preflight { .. } => DAY,
+            Self::Verdict { period } | Self::Triage { period } | Self::Survey { period } => *period,
+            Self::Preflight { .. } | Self::Queue { .. } => DAY,
         }
     }
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 struct Inquiry {
-    home: Home,
-    rules: BTreeMap<String, JobRules>,
+    inquirer: Inquirer,
     question: Question,
 }
 
@@ -102,18 +124,30 @@ impl Task for Inquiry {
 
     async fn run(self, briefing: &Briefing, reporter: &Reporter) -> Result<Finding, Failure> {
         reporter.phase(Phase::ReadingHermesHome);
-        let snapshot = Snapshot::take(
-            &self.home,
-            self.question.period(),
-            self.rules,
-            briefing.sleep_log.clone(),
-        )
-        .map_err(hermes::Error::into_failure)?;
-        let triage = || triage::report(&snapshot).redacted(&briefing.redactor);
+        let Inquirer { home, rules } = &self.inquirer;
+        let take_snapshot = || {
+            Snapshot::take(
+                home,
+                self.question.period(),
+                rules.clone(),
+                briefing.sleep_log.clone(),
+            )
+        };
+        let snapshot = || take_snapshot().map_err(hermes::Error::into_failure);
+        let redactor = &briefing.redactor;
         let answer = match &self.question {
-            Question::Verdict { .. } => return Ok(verdict(&triage(), reporter)),
-            Question::Triage { .. } => json!(triage()),
-            Question::Preflight { job } => checklist(&snapshot, job, &briefing.redactor)?,
+            Question::Verdict { .. } => {
+                return Ok(verdict(
+                    &triage::report(&snapshot()?).redacted(redactor),
+                    reporter,
+                ));
+            }
+            Question::Triage { .. } => json!(triage::report(&snapshot()?).redacted(redactor)),
+            Question::Preflight { job } => checklist(&snapshot()?, job, redactor)?,
+            Question::Survey { .. } => json!(Survey::of(&snapshot()?, redactor)),
+            Question::Queue { repeats } => json!(
+                heal::queue(home, take_snapshot, repeats).map_err(hermes::Error::into_failure)?
+            ),
         };
         reporter.queue(Update::Answer(answer));
         Ok(Finding::new(Reason::Ok, "read"))
@@ -121,6 +155,7 @@ impl Task for Inquiry {
 
     fn facts(&self) -> Result<Vec<Fact>, Failure> {
         let folder = self
+            .inquirer
             .home
             .folder()
             .map_err(|error| Failure::config(error.to_string()))?;

@@ -101,7 +101,7 @@ impl Resolver<'_> {
         let mut names: BTreeSet<_> = texts().flat_map(variables_named_in).collect();
         let filled_in = match source {
             Source::Caller => variables_filled_into(&words),
-            Source::File | Source::Override | Source::Client => Vec::new(),
+            Source::File | Source::Override | Source::Client | Source::Hermes => Vec::new(),
         };
         names.extend(filled_in.iter().map(String::as_str));
         let aim_at_origin = |url: Url| aim_at_place(&address::origin(&url), source);

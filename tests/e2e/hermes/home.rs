@@ -50,9 +50,13 @@ pub struct Hermes {
 impl Hermes {
     /// Makes a home with a living scheduler and no jobs.
     pub fn new() -> Self {
+        Self::served_by(serve_by_model())
+    }
+
+    pub fn served_by(server: Simulator) -> Self {
         let hermes = Self {
             sandbox: Sandbox::new(),
-            server: serve_by_model(),
+            server,
         };
         write_hermes_home(&hermes.sandbox, &hermes.server);
         hermes.ledger().execute_batch(CREATE_LEDGER).unwrap();
@@ -203,6 +207,15 @@ pub struct Job<'a> {
 impl Job<'_> {
     /// Adds a run that ended then, after a minute, or that started then if it has not ended.
     pub fn ran(&self, minutes: i64, execution: Execution) -> &Self {
+        self.add_row(minutes, 1, execution)
+    }
+
+    /// Adds a run that took no time, and in which no model answered.
+    pub fn ran_just_now(&self, execution: Execution) -> &Self {
+        self.add_row(0, 0, execution).log_at(0, &[])
+    }
+
+    fn add_row(&self, minutes: i64, length: i64, execution: Execution) -> &Self {
         let (status, error) = match execution {
             Execution::Completed => ("completed", ""),
             Execution::Failed(error) => ("failed", error),
@@ -210,7 +223,7 @@ impl Job<'_> {
         };
         let (started_at, finished_at) = match execution {
             Execution::Completed | Execution::Failed(_) => {
-                (stamp(minutes + 1), Some(stamp(minutes)))
+                (stamp(minutes + length), Some(stamp(minutes)))
             }
             Execution::Running | Execution::Orphaned => (stamp(minutes), None),
         };
@@ -262,7 +275,10 @@ impl Job<'_> {
     pub fn ran_logging(&self, minutes: i64, execution: Execution, messages: &[&str]) -> &Self {
         self.ran(minutes, execution);
         let has_ended = matches!(execution, Execution::Completed | Execution::Failed(_));
-        let started = minutes + i64::from(has_ended);
+        self.log_at(minutes + i64::from(has_ended), messages)
+    }
+
+    fn log_at(&self, started: i64, messages: &[&str]) -> &Self {
         let time = minutes_ago(started).strftime("%F %T,%3f").to_string();
         for message in [TURN].iter().chain(messages) {
             self.log_line(&time, &in_shanghai(started, "%Y%m%d_%H%M%S"), message);

@@ -3,6 +3,7 @@
 mod check;
 mod damage;
 mod guard;
+mod heal;
 mod hidden_failures;
 mod home;
 mod migrate;

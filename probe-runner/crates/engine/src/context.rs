@@ -28,7 +28,7 @@ pub struct Context {
 /// The configuration has a mistake that keeps anything from being planned.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct GeneralMistake(String);
+pub struct GeneralMistake(pub(crate) String);
 
 impl Context {
     pub fn observed_by(&self, observer: Arc<dyn Observer>) -> Self {

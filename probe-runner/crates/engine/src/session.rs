@@ -18,6 +18,7 @@ use warden::{Demand, Interrupts, TooFewOpenFiles, Wardens};
 use crate::attempts::{Executor, Runner, Surroundings};
 use crate::context::Context;
 use crate::dispatcher::Dispatcher;
+use crate::events::Event;
 use crate::notify::{Channel, Notifier, Undelivered};
 use crate::plan::Plan;
 use crate::planner::Planner;
@@ -89,6 +90,7 @@ impl Setup {
 pub struct Session<'a> {
     pub(crate) runner: Runner<'a>,
     pub(crate) probes: ProbeExecutor<'a>,
+    notifier: Option<&'a Notifier>,
 }
 
 /// Forks the wardens and does `work`. Then it stores the results, and tells of those that `planner` planned to be
@@ -127,6 +129,7 @@ pub fn supervise<T>(
                 wardens: &wardens,
                 surroundings,
             },
+            notifier: notifier.as_ref(),
         };
         let work_and_tell = async {
             if let Some(notifier) = notifier.as_ref().filter(|_| recorder.is_recording()) {
@@ -135,11 +138,7 @@ pub fn supervise<T>(
             }
             let result = work(&session).await;
             session.commit().await;
-            if let Some(notifier) = &notifier {
-                notifier
-                    .tell(&session.probes, &dispatcher.take_results_to_tell())
-                    .await;
-            }
+            session.tell_what_is_due().await;
             result
         };
         let result = tokio::select! {
@@ -184,6 +183,22 @@ impl<'a> Session<'a> {
             ..self.runner.surroundings
         };
         Box::pin(Runner { surroundings }.run(plan, executor)).await
+    }
+
+    /// Tells of what has been stored so far. The end of the session does this too.
+    pub(crate) async fn tell_what_is_due(&self) {
+        if let Some(notifier) = self.notifier {
+            let results = self.runner.surroundings.dispatcher.take_results_to_tell();
+            notifier.tell(&self.probes, &results).await;
+        }
+    }
+
+    /// Journals the record of a run that something else has made.
+    pub(crate) fn record(&self, run: &Record) {
+        self.runner
+            .surroundings
+            .dispatcher
+            .dispatch(Event::Finished { run });
     }
 
     /// Tells of these results now, for a session that lasts too long to leave that to its end.

@@ -19,6 +19,7 @@ mod error;
 mod fixture;
 mod gateway;
 pub mod guard;
+pub mod heal;
 mod home;
 pub mod jobs;
 mod ledger;

@@ -19,17 +19,20 @@ use crate::cron::pin::Pin;
 use crate::cron::ticker::{self, Heartbeat, TickerHealth};
 use crate::error::Error;
 use crate::gateway::Gateway;
+use crate::heal::RerunRule;
 use crate::home::Home;
 use crate::ledger::{self, Execution, RunSource};
 use crate::settings::Settings;
 use crate::{jobs, outputs};
 
 /// The caller says this about a job, beyond what Hermes knows.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct JobRules {
     pub expect: Expect,
     pub superseded_by: Option<String>,
-    /// If there is a mistake, the other two are not known.
+    pub is_disabled: bool,
+    pub rerun: RerunRule,
+    /// If there is a mistake, the rest is not known.
     pub mistake: Option<String>,
 }
 

@@ -33,10 +33,21 @@ pub struct Details {
     pub interrupted_by: Option<String>,
     /// A job was blocked, or failed, because the run with this id did.
     pub caused_by: Option<String>,
+    pub healing: Healing,
     /// Somebody has taken this failure out of the summaries.
     pub cancelled: bool,
     /// Of a record that was read back, this is all that it had, so that it is written again whole and in its order.
     evidence: Object,
+}
+
+/// This is what `hermes heal` has to do with one of Hermes's runs.
+#[derive(Clone, Debug, Default)]
+pub struct Healing {
+    /// It had this run made, to repeat one that failed.
+    pub is_rerun: bool,
+    pub awaits_rerun: bool,
+    /// It leaves this failure alone, for this reason.
+    pub needs_person: Option<String>,
 }
 
 impl Details {
@@ -77,6 +88,11 @@ impl From<Object> for Details {
             model: field(&object, "model"),
             interrupted_by: field(&object, "interrupted_by"),
             caused_by: field(&object, "caused_by"),
+            healing: Healing {
+                is_rerun: field(&object, "rerun").unwrap_or(false),
+                awaits_rerun: field(&object, "awaits_rerun").unwrap_or(false),
+                needs_person: field(&object, "needs_person"),
+            },
             local_fault: field(&object, "local_fault").unwrap_or(false),
             wait_expired: field(&object, "wait_expired").unwrap_or(false),
             cancelled: field(&object, "cancelled").unwrap_or(false),
@@ -108,6 +124,12 @@ impl From<Details> for Object {
             ("model", details.model.map(Value::from)),
             ("interrupted_by", details.interrupted_by.map(Value::from)),
             ("caused_by", details.caused_by.map(Value::from)),
+            (
+                "needs_person",
+                details.healing.needs_person.map(Value::from),
+            ),
+            ("rerun", flag(details.healing.is_rerun)),
+            ("awaits_rerun", flag(details.healing.awaits_rerun)),
             ("local_fault", flag(details.local_fault)),
             ("wait_expired", flag(details.wait_expired)),
             ("cancelled", flag(details.cancelled)),

@@ -14,6 +14,9 @@ impl Kind {
     pub const JOB: Self = Self::named("job");
     pub const GUARD: Self = Self::named("guard");
     pub const CALL: Self = Self::named("call");
+    pub const HERMES_JOB: Self = Self::named("hermes-job");
+    pub const HERMES_HEAL: Self = Self::named("hermes-heal");
+    pub const HERMES_CRON: Self = Self::named("hermes-cron");
     /// Only this kind's tokens count towards a provider's spending ceiling.
     pub const LLM: Self = Self::named("llm");
     /// A probe has this kind when its table does not say which it is.

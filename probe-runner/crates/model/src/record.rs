@@ -33,7 +33,7 @@ pub struct Record {
     pub schema: u32,
     pub id: String,
     pub probe: String,
-    /// A probe kind, `job`, `call` or `guard`.
+    /// A probe kind, `job`, `call`, `guard`, `hermes-job` or `hermes-heal`.
     #[schemars(with = "String")]
     pub kind: Kind,
     /// Follows from `reason`.

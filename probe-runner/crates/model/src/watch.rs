@@ -64,6 +64,8 @@ pub enum Source {
     Override,
     /// A client of the guard asked for it.
     Client,
+    /// It is a job of Hermes, whose own list says whether it is still scheduled.
+    Hermes,
 }
 
 /// One provider at one address.

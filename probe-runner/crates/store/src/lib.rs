@@ -23,7 +23,7 @@ mod wait_budget;
 mod warning;
 
 pub use crate::database::{
-    BreakerEvent, Database, Filter, JobRun, RetentionSource, Scope, StoredLedger,
+    ActiveJobs, BreakerEvent, Database, Filter, JobRun, RetentionSource, Scope, StoredLedger,
 };
 pub use crate::error::Error;
 pub use crate::locks::{Claim, LockName};

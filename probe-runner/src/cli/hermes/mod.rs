@@ -2,6 +2,7 @@
 
 mod check;
 mod guard;
+mod heal;
 mod migrate;
 mod probe_flags;
 mod rerun;
@@ -26,6 +27,8 @@ pub struct Args {
 enum Action {
     /// Put the jobs' providers behind the guard, so that a stall fails no job
     Guard(guard::Args),
+    /// Take one unattended step: record the runs, tell of failures, and re-run what is safe
+    Heal(heal::Args),
     /// Say which jobs are in trouble, why, and what to type next
     Triage(triage::Args),
     /// List providers, and flag settings that do not do what they seem to
@@ -39,6 +42,7 @@ enum Action {
 impl Args {
     pub fn run(self, invocation: &Invocation) -> Result<u8> {
         match self.action {
+            Action::Heal(args) => args.run(invocation),
             Action::Guard(args) => args.run(invocation),
             Action::Triage(args) => args.run(invocation),
             Action::Check(args) => args.run(invocation),

@@ -46,6 +46,9 @@ pub struct Args {
     /// Keep `probe-runner guard` running instead; for launchd and systemd
     #[arg(long, conflicts_with_all = ["names", "every", "on_change"])]
     guard: bool,
+    /// Run `probe-runner hermes heal --yes` every five minutes instead
+    #[arg(long, conflicts_with_all = ["names", "on_change", "guard"])]
+    heal: bool,
     /// Write the files to this folder instead of printing them
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -57,6 +60,8 @@ impl Args {
         let config = context.load_config()?;
         let files = if self.guard {
             vec![self.file_for_guard(context, &config)?]
+        } else if self.heal {
+            self.files_for_heal(context, &config)?
         } else {
             self.files_for_probes(context, &config)?
         };
@@ -85,6 +90,12 @@ impl Args {
             files.extend(self.scheduler.files_for(&command.for_entry(entry))?);
         }
         Ok(files)
+    }
+
+    fn files_for_heal(&self, context: &Context, config: &Config) -> Result<Vec<SchedulerFile>> {
+        let entry = schedule::entry_for_heal(self.every)?;
+        let command = OwnCommand::new(context, config, &["hermes", "heal", "--yes", "--quiet"])?;
+        self.scheduler.files_for(&command.for_entry(&entry))
     }
 
     fn file_for_guard(&self, context: &Context, config: &Config) -> Result<SchedulerFile> {

@@ -44,7 +44,7 @@ impl OwnCommand {
     pub fn for_entry<'a>(&self, entry: &'a Entry) -> ScheduledCommand<'a> {
         let names = match &entry.probes {
             EntryProbes::Named(names) | EntryProbes::NamedWhenDue(names) => names.as_slice(),
-            EntryProbes::All | EntryProbes::Due { .. } => &[],
+            EntryProbes::All | EntryProbes::Due { .. } | EntryProbes::OfHeal => &[],
         };
         ScheduledCommand {
             entry,
@@ -63,7 +63,7 @@ impl OwnCommand {
 fn selection_options(entry: &Entry) -> Vec<String> {
     let mut when_due = vec!["--every".to_owned(), one_word(entry.every)];
     match &entry.probes {
-        EntryProbes::Named(_) => Vec::new(),
+        EntryProbes::Named(_) | EntryProbes::OfHeal => Vec::new(),
         EntryProbes::All => vec!["--all".to_owned()],
         EntryProbes::Due { among } if among.len() > 1 => {
             let intervals: Vec<_> = among.iter().copied().map(one_word).collect();

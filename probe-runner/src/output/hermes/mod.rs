@@ -3,6 +3,7 @@
 pub mod check;
 mod difference;
 pub mod guard;
+pub mod heal;
 pub mod migrate;
 pub mod rerun;
 mod triage;

@@ -2,10 +2,10 @@
 
 use maud::{Markup, html};
 use model::policy::summary::GuardUse;
-use model::reason::Status;
+
 use model::text::human;
 
-use super::parts::{badge, bold_name, left_out, one_line};
+use super::parts::{bold_name, left_out, one_line, tally_badge};
 use crate::output::phrases::spread;
 
 const MOST_MODELS: usize = 50;
@@ -27,11 +27,7 @@ pub fn section(uses: &[GuardUse]) -> Markup {
 }
 
 fn row(used: &GuardUse) -> Markup {
-    let state = match (used.failed, used.saved) {
-        (0, 0) => badge(Status::Ok, "ok"),
-        (0, saved) => badge(Status::Degraded, &format!("{saved} saved")),
-        (failed, _) => badge(Status::Failing, &format!("{failed} failed")),
-    };
+    let state = tally_badge(used.failed, used.saved);
     html! {
         li {
             (state)

@@ -6,6 +6,7 @@ mod first_tokens;
 mod guard;
 mod hour_map;
 mod incidents;
+mod job_costs;
 mod page;
 mod parts;
 mod present;

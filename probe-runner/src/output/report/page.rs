@@ -10,7 +10,9 @@ use model::policy::breaker::State;
 use model::reason::Status;
 use model::time::Time;
 
-use super::{breakers, evidence, first_tokens, guard, hour_map, incidents, present, timelines};
+use super::{
+    breakers, evidence, first_tokens, guard, hour_map, incidents, job_costs, present, timelines,
+};
 use crate::output::local_clock::LocalClock;
 
 const CONTENT_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
@@ -34,6 +36,7 @@ pub fn render(overview: &Overview, digest: &Digest, clock: &LocalClock) -> Strin
                 main {
                     (present::section(&probes, &overview.spending, clock))
                     (guard::section(&digest.summary.guard))
+                    (job_costs::section(&digest.summary.hermes_jobs))
                     (timelines::section(&charted, digest, clock))
                     (first_tokens::section(&charted, digest, clock))
                     (hour_map::section(digest, clock))

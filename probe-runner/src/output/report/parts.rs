@@ -74,3 +74,11 @@ pub fn moment(digest: &Digest, share: f64, clock: &LocalClock) -> String {
     let time = Time(digest.from + elapsed as i64);
     clock.local(time).strftime(format).to_string()
 }
+
+pub fn tally_badge(failed: usize, saved: usize) -> Markup {
+    match (failed, saved) {
+        (0, 0) => badge(Status::Ok, "ok"),
+        (0, saved) => badge(Status::Degraded, &format!("{saved} saved")),
+        (failed, _) => badge(Status::Failing, &format!("{failed} failed")),
+    }
+}

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use engine::workflows::schedule::Entry;
+use engine::workflows::schedule::{Entry, EntryProbes};
 use model::policy::calendar::Calendar;
 use model::text::human;
 use model::time::HOUR;
@@ -18,7 +18,11 @@ pub struct ScheduledCommand<'a> {
 impl ScheduledCommand<'_> {
     /// Its files and its launchd job have this name.
     pub fn label(&self) -> String {
-        format!("probe-runner-{}", one_word(self.entry.every))
+        // The files of the probes are named by their intervals, and are replaced as a set.
+        match self.entry.probes {
+            EntryProbes::OfHeal => "probe-runner-heal".to_owned(),
+            _ => format!("probe-runner-{}", one_word(self.entry.every)),
+        }
     }
 
     pub(super) fn words(&self) -> impl Iterator<Item = &String> {
@@ -27,6 +31,11 @@ impl ScheduledCommand<'_> {
 
     pub(super) fn cost(&self) -> String {
         let every = human::duration(self.entry.every);
+        if self.entry.probes == EntryProbes::OfHeal {
+            return format!(
+                "Every {every}: heals Hermes's jobs, and sends no token while all is well"
+            );
+        }
         let runs = self.entry.monthly_runs();
         let tokens = match self.entry.monthly_tokens {
             0 => "no tokens".to_owned(),

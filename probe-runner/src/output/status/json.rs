@@ -40,6 +40,13 @@ fn object(probe: &ProbeState, overview: &Overview, clock: &LocalClock) -> Value 
             .filter(|used| used.probe == probe.name);
         object["guard"] = json!(own_use.collect::<Vec<_>>());
     }
+    if let Some(used) = overview
+        .hermes_jobs
+        .iter()
+        .find(|used| used.job == probe.name)
+    {
+        object["last_24h"] = json!(used);
+    }
     object
 }
 

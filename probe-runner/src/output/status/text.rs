@@ -9,11 +9,11 @@ use model::text::escape::plain;
 use model::text::human;
 use model::time::Time;
 
-use crate::output::guard_use;
 use crate::output::local_clock::LocalClock;
 use crate::output::palette::Palette;
 use crate::output::phrases::{NO_VALUE, join_lines, join_sections, or_no_value};
 use crate::output::table::{self, Cell};
+use crate::output::{guard_use, job_use};
 
 const LEGEND: &str = "recent, oldest first: · ok  ~ degraded  X failing  ? unknown";
 
@@ -48,7 +48,8 @@ pub fn text(overview: &Overview, palette: Palette, clock: &LocalClock) -> String
         ));
     }
     let guard = guard_use::table("GUARD, LAST 24H", &overview.guard, palette);
-    join_sections([table + &join_lines(notes), guard])
+    let jobs = job_use::table("HERMES JOB, LAST 24H", &overview.hermes_jobs, palette);
+    join_sections([table + &join_lines(notes), guard, jobs])
 }
 
 fn row(probe: &ProbeState, clock: &LocalClock) -> [Cell; 6] {

@@ -29,7 +29,7 @@ impl Runner<'_> {
                 Reason::Overlap,
                 "an earlier run is still going, so this one did not start",
             );
-            return self.refuse(plan, overlap).await;
+            return self.record_as(plan, overlap).await;
         };
         self.run_claimed(plan, executor, &exclusive).await
     }
@@ -73,8 +73,10 @@ impl Runner<'_> {
         record
     }
 
-    /// Records a run that was not allowed to start.
-    pub async fn refuse<W>(&self, plan: &Plan<W>, why: impl Into<Observation>) -> Record {
-        Run::begin(self.surroundings, plan).finish(why.into()).await
+    /// Records a run that makes no attempt, such as one that was not allowed to start.
+    pub async fn record_as<W>(&self, plan: &Plan<W>, seen: impl Into<Observation>) -> Record {
+        Run::begin(self.surroundings, plan)
+            .finish(seen.into())
+            .await
     }
 }

@@ -190,6 +190,8 @@ pub fn job_rules(config: &Config) -> BTreeMap<String, JobRules> {
         let rules = JobRules {
             expect: job.expect.clone(),
             superseded_by: job.superseded_by.clone(),
+            is_disabled: job.enabled == Some(false),
+            rerun: job.rerun,
             mistake: job.mistake.clone(),
         };
         by_name.insert(name.clone(), rules);

@@ -5,6 +5,7 @@ use std::num::{NonZeroU16, NonZeroU32, NonZeroUsize};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use hermes::heal::RerunRule;
 use model::expect::Expect;
 use model::policy::breaker;
 use model::text::suggest::did_you_mean;
@@ -57,6 +58,8 @@ pub struct JobSettings {
     pub after: Option<NonZeroU16>,
     /// Keep the redacted end of the output of a run that fails (default true).
     keep_output: Option<bool>,
+    /// Which failed runs of a Hermes job `hermes heal` repeats (default "safe").
+    pub rerun: RerunRule,
     /// This disables the table.
     #[serde(skip)]
     pub mistake: Option<String>,

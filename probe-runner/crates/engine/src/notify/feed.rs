@@ -1,12 +1,19 @@
 //! The feed gives a ledger the results that it has not seen.
 
+use std::time::Duration;
+
+use model::kind::Kind;
 use model::policy::incidents::{Ledger, Rules, Sighting};
 use model::reason::Reason;
 use model::record::Record;
 use model::sleep_log::SleepLog;
+use model::time;
+use model::watch::Watch;
 use store::{Database, Store};
 
 use super::news::find_record;
+
+const HEAL_IS_ACTIVE: Duration = Duration::from_mins(30);
 
 pub struct Feed<'a> {
     pub database: &'a Database,
@@ -41,6 +48,9 @@ impl Feed<'_> {
     }
 
     fn fold_one(&self, ledger: &mut Ledger, record: &Record) -> Result<bool, store::Error> {
+        if self.is_told_by_heal(record)? {
+            return Ok(false);
+        }
         let root = match &record.details.caused_by {
             Some(id) => find_record(id, self.unstored, Some(self.database))?,
             None => None,
@@ -50,6 +60,21 @@ impl Feed<'_> {
         };
         ledger.fold(self.rules, &sighting, self.sleep_log);
         Ok(matches!(record.reason, Reason::Lost | Reason::Interrupted))
+    }
+
+    /// While `hermes heal` runs, each job's failure has its own incident, and `hermes-cron` would only repeat them.
+    fn is_told_by_heal(&self, record: &Record) -> Result<bool, store::Error> {
+        let aim = record.watch.as_ref().and_then(Watch::aim_id);
+        if record.kind != Kind::HERMES_CRON || !record.reason.failed() || aim.is_none() {
+            return Ok(false);
+        }
+        let steps = self
+            .database
+            .watches_of(self.config, Kind::HERMES_HEAL.name())?;
+        Ok(steps.iter().any(|step| {
+            step.aim.as_deref() == aim
+                && time::between(step.last_run, record.ended_at()) < HEAL_IS_ACTIVE
+        }))
     }
 }
 

@@ -14,6 +14,7 @@ mod ping;
 mod request;
 mod review;
 mod subscription;
+mod wave_wording;
 mod wording;
 
 pub use self::channel::{Channel, PAUSE_AFTER_FAILURE, Transport, Undelivered};

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use model::policy::guard::GuardCall;
-use model::policy::incidents::{Condition, Incident, Member, Notice, Resolution};
+use model::policy::incidents::{Condition, Incident, Member, Notice, Resolution, Topic};
 use model::record::Record;
 use model::time::Millis;
 use serde::Serialize;
@@ -15,6 +15,8 @@ pub struct News {
     pub notice: Notice,
     pub condition: Condition,
     pub was_told: bool,
+    /// There is one if the incident is a provider's outage.
+    pub provider: Option<String>,
     /// The principals come first, and there is always one.
     pub items: Vec<Item>,
 }
@@ -28,6 +30,7 @@ pub struct Item {
     pub since: Millis,
     /// The incident is about it, and not merely something that it suffers from.
     pub is_principal: bool,
+    pub is_hermes_job: bool,
     /// This is its last bad result. There is none if it is overdue, or the record has been deleted.
     pub failure: Option<Record>,
     pub pass: Option<Record>,
@@ -77,6 +80,7 @@ impl News {
                 condition: member.condition,
                 since: member.since,
                 is_principal: principals.contains(&member.key),
+                is_hermes_job: member.is_hermes_job,
                 pass: find(member.pass_id())?,
                 fallback_tokens: match database {
                     Some(database) if is_guard_call => {
@@ -93,6 +97,10 @@ impl News {
             notice,
             condition: incident.condition(),
             was_told: incident.was_told(),
+            provider: match &incident.topic {
+                Topic::Provider(site) => Some(site.name.clone()),
+                _ => None,
+            },
             items,
         })
     }

@@ -10,15 +10,21 @@ use model::watch::{Aim, Source};
 use warden::clock;
 
 use super::news::{Development, Item, News};
+use super::wave_wording;
 
 /// Gives a line for each principal of an incident, and one for all that only suffer from it.
 pub fn lines(news: &News) -> Vec<String> {
     if news.condition == Condition::Offline {
         return vec![offline_line(news)];
     }
+    let (wave, others): (Vec<_>, Vec<_>) = news
+        .items
+        .iter()
+        .partition(|item| item.is_hermes_job && news.provider.is_some());
     let (principals, followers): (Vec<_>, Vec<_>) =
-        news.items.iter().partition(|item| item.is_principal);
-    let mut lines: Vec<_> = principals.iter().map(|item| line(news, item)).collect();
+        others.into_iter().partition(|item| item.is_principal);
+    let mut lines = wave_wording::lines(news, &wave);
+    lines.extend(principals.iter().map(|item| line(news, item)));
     for (events, opening) in [
         (
             &[Development::Alert, Development::Reminder][..],
@@ -43,10 +49,20 @@ pub fn lines(news: &News) -> Vec<String> {
 }
 
 pub fn next_step(news: &News) -> Option<String> {
-    if news.notice == Notice::End {
-        return None;
-    }
-    let advice = news.items[0].failure.as_ref()?.advice.as_deref()?;
+    let failures = || {
+        news.items
+            .iter()
+            .filter(|item| item.pass.is_none())
+            .filter_map(|item| item.failure.as_ref())
+    };
+    let for_a_person = failures().find(|record| record.details.healing.needs_person.is_some());
+    let failure = match news.notice {
+        Notice::End => for_a_person.filter(|_| news.provider.is_some()),
+        Notice::Alert | Notice::Change | Notice::Reminder => {
+            for_a_person.or(news.items[0].failure.as_ref())
+        }
+    };
+    let advice = failure?.advice.as_deref()?;
     Some(format!("Next: {}", plain(advice.lines().next()?)))
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use model::kind::Kind;
 use model::policy::breaker::{Admission, BreakerKey, Effect, State};
 use model::policy::incidents::Silence;
-use model::policy::summary::{GuardUse, Tally};
+use model::policy::summary::{GuardUse, JobUse, Tally};
 use model::reason::Reason;
 use model::record::Record;
 use model::time::{self, DAY, Time};
@@ -40,6 +40,8 @@ pub struct Overview {
     pub breakers: Vec<BreakerState>,
     /// This is what the guard has seen in the last 24 hours.
     pub guard: Vec<GuardUse>,
+    /// This is what Hermes's jobs have cost in the same time.
+    pub hermes_jobs: Vec<JobUse>,
     /// One with no name is of everything.
     pub silences: Vec<(Option<String>, Silence)>,
     /// These share the state folder, and their results are left out.
@@ -124,9 +126,11 @@ impl Overview {
             // Whatever is asked for by name counts.
             probe.counts |= !only.is_empty();
         }
+        let (guard, hermes_jobs) = tally_of_last_day(&database, &probes)?.into_uses();
         Ok(Self {
             spending: spending(config, store, &database, &probes)?,
-            guard: guard_use(&database, &probes)?,
+            guard,
+            hermes_jobs,
             breakers: breaker_states(config, store)?,
             silences: reader.silences_that_are_on(),
             other_configurations: reader.other_configurations(),
@@ -136,18 +140,20 @@ impl Overview {
     }
 }
 
-fn guard_use(database: &Database, probes: &[ProbeState]) -> Result<Vec<GuardUse>, store::Error> {
+fn tally_of_last_day(database: &Database, probes: &[ProbeState]) -> Result<Tally, store::Error> {
     let records = probes.iter().filter_map(|probe| probe.latest.as_ref());
+    let with_cost = records.filter(|record| [Kind::GUARD, Kind::HERMES_JOB].contains(&record.kind));
+    let names: BTreeSet<_> = with_cost.map(|record| &record.probe).collect();
     let mut tally = Tally::default();
-    for record in records.filter(|record| record.kind == Kind::GUARD) {
+    for name in names {
         let filter = Filter {
-            probe: Some(&record.probe),
+            probe: Some(name),
             since: Some(clock::now() - time::millis(DAY)),
             ..Filter::default()
         };
-        database.each_brief(&filter, |call| tally.add(&call))?;
+        database.each_brief(&filter, |run| tally.add(&run))?;
     }
-    Ok(tally.into_guard_use())
+    Ok(tally)
 }
 
 fn spending(

@@ -18,6 +18,7 @@ use crate::plan::{Plan, Purpose};
 
 const MONTH: Duration = DAY.saturating_mul(30);
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
+const HEAL_INTERVAL: Duration = Duration::from_mins(5);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -56,6 +57,8 @@ pub enum EntryProbes {
     Named(Vec<String>),
     /// Some of these run less often than the entry does.
     NamedWhenDue(Vec<String>),
+    /// It runs `hermes heal`, which chooses its own.
+    OfHeal,
 }
 
 #[derive(Default)]
@@ -90,6 +93,19 @@ pub fn entries(context: &Context, config: &Config, request: &Request) -> Result<
         probes: request.probes_of(group, config, &intervals),
     };
     Ok(groups.into_iter().map(entry).collect())
+}
+
+pub fn entry_for_heal(every: Option<Duration>) -> Result<Entry, Error> {
+    let every = every.unwrap_or(HEAL_INTERVAL);
+    if every < SHORTEST_INTERVAL {
+        return Err(Error::IntervalTooShort);
+    }
+    Ok(Entry {
+        every,
+        minute: 0,
+        probes: EntryProbes::OfHeal,
+        monthly_tokens: 0,
+    })
 }
 
 impl Request<'_> {

@@ -170,14 +170,14 @@ async fn admit_and_run(
         None => {
             session
                 .runner
-                .refuse(
+                .record_as(
                     plan,
                     Failure::new(Reason::Overlap, "an earlier run is still going"),
                 )
                 .await
         }
         Some(exclusive) => match refusal(session, conditions).await {
-            Some(refusal) => session.runner.refuse(plan, refusal).await,
+            Some(refusal) => session.runner.record_as(plan, refusal).await,
             None => session.runner.run_claimed(plan, &executor, exclusive).await,
         },
     };

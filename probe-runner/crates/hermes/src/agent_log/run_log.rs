@@ -176,9 +176,3 @@ impl RunLog {
         }
     }
 }
-
-impl ModelUse {
-    pub fn tokens(self) -> u64 {
-        self.prompt_tokens.saturating_add(self.output_tokens)
-    }
-}

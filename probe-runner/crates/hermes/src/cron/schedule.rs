@@ -1,5 +1,6 @@
 //! A recurring job has an interval, or a cron expression.
 
+use std::fmt;
 use std::time::Duration;
 
 use croner::Cron;
@@ -61,6 +62,17 @@ impl Schedule {
             .windows(2)
             .map(|pair| time::between(pair[0], pair[1]))
             .max()
+    }
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Interval(interval) => {
+                write!(formatter, "every {}", humantime::format_duration(*interval))
+            }
+            Self::Cron(expression) => formatter.write_str(expression),
+        }
     }
 }
 

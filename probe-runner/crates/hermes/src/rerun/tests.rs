@@ -1,4 +1,3 @@
-use model::expect::Expect;
 use model::reason::Reason;
 use serde_json::json;
 
@@ -84,9 +83,8 @@ fn a_paused_or_limited_job_is_skipped_in_any_scope() {
 fn a_superseded_job_is_skipped() {
     let mut home = home_with_a_failed_job();
     let rules = JobRules {
-        expect: Expect::default(),
         superseded_by: Some("b".into()),
-        mistake: None,
+        ..JobRules::default()
     };
     home.rules.insert("a".into(), rules);
     let why = WhySkipped::SupersededBy("b".into());

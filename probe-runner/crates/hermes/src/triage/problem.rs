@@ -33,6 +33,7 @@ pub enum FoundIn {
     Ticker,
     Guard,
     JobSchedule,
+    SkippedSlot,
     LiveRun,
     /// A scheduler that had started since would have given this run up.
     RunOfDeadScheduler,

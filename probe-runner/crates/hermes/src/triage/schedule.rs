@@ -18,6 +18,7 @@ use crate::snapshot::Snapshot;
 
 /// The scheduler looks once a minute.
 const SLOT_GRACE: Duration = Duration::from_mins(5);
+const MOST_SKIPPED_SLOTS: usize = 2000;
 
 #[derive(Default)]
 pub struct ScheduleReview {
@@ -99,12 +100,11 @@ impl ScheduleReview {
     }
 
     fn add_job(&mut self, snapshot: &Snapshot, job: &CronJob) {
-        if let Some(problem) = schedule_problem(snapshot, job) {
-            self.problems.push(FoundProblem {
-                problem,
-                found_in: FoundIn::JobSchedule,
-            });
-        }
+        let found = |found_in| move |problem| FoundProblem { problem, found_in };
+        let missed = schedule_problem(snapshot, job).map(found(FoundIn::JobSchedule));
+        self.problems.extend(
+            missed.or_else(|| skipped_slot(snapshot, job).map(found(FoundIn::SkippedSlot))),
+        );
     }
 }
 
@@ -116,40 +116,48 @@ fn schedule_problem(snapshot: &Snapshot, job: &CronJob) -> Option<Problem> {
     if snapshot.is_running(job) {
         return None;
     }
-    let is_past = |slot: &Millis| snapshot.awake_since(*slot) > SLOT_GRACE;
-    let stale = |summary: String, at| {
-        Some(Problem::of_job(
+    match job.next_run_at {
+        Some(due) if snapshot.awake_since(due) > SLOT_GRACE => Some(stale(
             job,
-            Finding::new(Reason::Stale, summary),
-            at,
-        ))
-    };
-    if let Some(due) = job.next_run_at.filter(is_past) {
-        return stale(format!("missed its slot, {}", clock::ago(due)), due);
+            format!("missed its slot, {}", clock::ago(due)),
+            due,
+        )),
+        None if job.schedule.is_some() && job.state == JobState::Scheduled => Some(stale(
+            job,
+            "it has no next run, so Hermes may never start it".to_owned(),
+            snapshot.now,
+        )),
+        Some(_) | None => None,
     }
-    let schedule = job
-        .schedule
-        .as_ref()
-        .filter(|_| job.state == JobState::Scheduled)?;
+}
+
+/// Hermes can move a job on to its next slot with no run, and leaves no trace of that.
+fn skipped_slot(snapshot: &Snapshot, job: &CronJob) -> Option<Problem> {
+    // A job that is due now is about to make up for its slot.
+    if job.state != JobState::Scheduled || snapshot.is_running(job) || snapshot.is_due(job) {
+        return None;
+    }
     let last_run = snapshot
         .runs_of(job)
         .last()
-        .map(Execution::finished_or_started)
-        .or(job.created_at);
-    let Some(next_run) = job.next_run_at else {
-        return stale(
-            "it has no next run, so Hermes may never start it".to_owned(),
-            last_run.unwrap_or(snapshot.now),
-        );
-    };
-    // A job that is due now is about to make up for its slot.
-    let slot = schedule
-        .slots_after(last_run?, &snapshot.settings.profile.zone())
-        .next()
-        .filter(is_past)?;
+        .map(Execution::last_known_at)
+        .or(job.created_at)?;
+    let zone = snapshot.settings.profile.zone();
+    let slots = job
+        .schedule
+        .as_ref()?
+        .slots_after(last_run, &zone)
+        .take(MOST_SKIPPED_SLOTS);
+    let slot = slots
+        .take_while(|slot| snapshot.awake_since(*slot) > SLOT_GRACE)
+        .last()?;
     let summary = format!(
         "Hermes skipped its slot of {}, unless it was paused or rescheduled then",
         clock::ago(slot)
     );
-    stale(summary, slot).filter(|_| next_run > snapshot.now)
+    Some(stale(job, summary, slot))
+}
+
+fn stale(job: &CronJob, summary: String, at: Millis) -> Problem {
+    Problem::of_job(job, Finding::new(Reason::Stale, summary), at)
 }

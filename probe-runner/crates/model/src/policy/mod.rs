@@ -5,6 +5,7 @@ pub mod advice;
 pub mod breaker;
 pub mod calendar;
 pub mod guard;
+pub mod healing;
 pub mod incidents;
 pub mod retention;
 pub mod retry;

@@ -19,7 +19,7 @@ pub struct Entry {
     pub aim: Option<String>,
     pub definition: Option<String>,
     pub source: Source,
-    /// Its name had a table when it last ran.
+    /// Its name had a table when it last ran. For a job of Hermes, it was active when that was last read.
     pub was_configured: bool,
     pub first_run: Millis,
     /// Its last run ended at this time.
@@ -58,7 +58,7 @@ impl Entry {
     }
 
     fn is_own_aim(&self) -> bool {
-        self.aim.is_some() && self.source != Source::Override
+        self.aim.is_some() && !matches!(self.source, Source::Override | Source::Hermes)
     }
 
     /// Words on a command line do not show whether they were typed or filled in.
@@ -109,9 +109,8 @@ pub struct Roster<'a> {
 impl<'a> Roster<'a> {
     pub fn new(entries: &'a [Entry], listing: Listing) -> Self {
         // A built-in probe that has nothing to aim at without flags is defined by them.
-        let is_own = |entry: &Entry| {
-            entry.source != Source::Override && (entry.aim.is_some() || entry.was_configured)
-        };
+        let is_own =
+            |entry: &Entry| entry.is_own_aim() || (entry.aim.is_none() && entry.was_configured);
         let rank = |entry: &&Entry| (is_own(entry), entry.position);
         Self {
             entries,
@@ -121,6 +120,16 @@ impl<'a> Roster<'a> {
     }
 
     pub fn presence(&self, entry: &Entry, sleep_log: &SleepLog, now: Millis) -> Presence {
+        let quiet = sleep_log.awake_between(entry.last_run, now);
+        if entry.source == Source::Hermes {
+            let is_scheduled =
+                entry.was_configured && quiet < LAPSES_AFTER && self.listing != Listing::Disabled;
+            return if is_scheduled {
+                Presence::Checked
+            } else {
+                Presence::Unchecked
+            };
+        }
         let was_removed = self.listing == Listing::Absent && entry.was_configured;
         if was_removed || self.listing == Listing::Disabled {
             return Presence::Unchecked;
@@ -128,7 +137,6 @@ impl<'a> Roster<'a> {
         if entry.aim.is_none() && !self.is_main(entry) {
             return Presence::Clarified;
         }
-        let quiet = sleep_log.awake_between(entry.last_run, now);
         if entry.source == Source::Client && quiet >= CLIENT_LAPSES_AFTER {
             return Presence::Unchecked;
         }

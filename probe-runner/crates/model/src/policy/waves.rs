@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::time::{self, Millis, Time};
 
-const FEWEST_NAMES: usize = 3;
+pub const FEWEST_NAMES: usize = 3;
 const WITHIN: Duration = Duration::from_mins(30);
 
 #[derive(Debug, PartialEq, Serialize)]

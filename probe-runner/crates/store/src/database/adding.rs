@@ -2,6 +2,7 @@
 
 use model::metrics::Metric;
 use model::policy::guard::GuardCall;
+use model::policy::summary::JobTokens;
 use model::reason::Reason;
 use model::record::{Attempt, Record};
 use model::watch::Watch;
@@ -92,6 +93,7 @@ impl Database {
     fn insert_record(&self, record: &Record, origin: Origin) -> Result<bool> {
         let process = record.process.as_ref();
         let call = GuardCall::of(record);
+        let job = JobTokens::of(record);
         // An import may come from another machine, where the same things have other paths.
         let watch = record.watch.as_ref().filter(|_| origin == Origin::RanHere);
         let mut insert = self.connection.prepare_cached(INSERT_RECORD)?;
@@ -109,8 +111,12 @@ impl Database {
             record.to_json(),
             call.map(GuardCall::model),
             call.and_then(GuardCall::provider_reason).map(Reason::name),
-            call.map(GuardCall::own_tokens).map(integer),
-            call.map(GuardCall::fallback_tokens).map(integer),
+            call.map(GuardCall::own_tokens)
+                .or(job.map(|job| job.own))
+                .map(integer),
+            call.map(GuardCall::fallback_tokens)
+                .or(job.map(|job| job.on_fallback))
+                .map(integer),
             watch.and_then(|watch| watch.config.as_ref()),
             watch.and_then(Watch::aim_id),
         ])?;

@@ -1,6 +1,6 @@
 //! These queries read records back.
 
-use model::policy::summary::{Brief, GuardBrief};
+use model::policy::summary::{Brief, GuardBrief, JobTokens};
 use model::reason::Status;
 use model::record::Record;
 use model::time::Millis;
@@ -224,6 +224,7 @@ fn brief<'a>(row: &'a Row) -> Result<Brief<'a>> {
         duration_ms: duration_ms.cast_unsigned(),
         first_token_ms: first_token_ms.map(i64::cast_unsigned),
         guard: guard_brief(row)?,
+        hermes_job: job_tokens(row)?,
     })
 }
 
@@ -235,5 +236,17 @@ fn guard_brief<'a>(row: &'a Row) -> Result<Option<GuardBrief<'a>>> {
         model,
         own_tokens: row.get::<_, i64>(7)?.cast_unsigned(),
         fallback_tokens: row.get::<_, i64>(8)?.cast_unsigned(),
+    }))
+}
+
+/// Besides a guard call, only a Hermes job's run has tokens of its own.
+fn job_tokens(row: &Row) -> Result<Option<JobTokens>> {
+    let is_guard_call = row.get_ref(6)?.as_str_or_null()?.is_some();
+    let Some(own) = row.get::<_, Option<i64>>(7)?.filter(|_| !is_guard_call) else {
+        return Ok(None);
+    };
+    Ok(Some(JobTokens {
+        own: own.cast_unsigned(),
+        on_fallback: row.get::<_, i64>(8)?.cast_unsigned(),
     }))
 }

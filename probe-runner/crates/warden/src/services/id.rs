@@ -2,6 +2,8 @@
 
 use std::hash::{BuildHasher, RandomState};
 
+use model::time::Millis;
+
 /// It leaves out the letters that are mistaken for digits.
 const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 const BITS_PER_LETTER: u32 = 5;
@@ -13,9 +15,18 @@ const FNV_OFFSET_BASIS: u64 = 0xcbf2_9ce4_8422_2325;
 const FNV_PRIME: u64 = 0x100_0000_01b3;
 
 pub fn new() -> String {
-    let time = u128::from(jiff::Timestamp::now().as_millisecond().cast_unsigned());
-    let random = u128::from(entropy() >> (u64::BITS - RANDOM_BITS));
-    let value = (time << RANDOM_BITS) | random;
+    from_parts(jiff::Timestamp::now().as_millisecond(), entropy())
+}
+
+/// Gives the same id whenever it is given the same time and text.
+pub fn of(at: Millis, text: &str) -> String {
+    // The hash's low bits are the ones that depend on the end of the text.
+    from_parts(at, stable_hash(text).reverse_bits())
+}
+
+fn from_parts(at: Millis, bits: u64) -> String {
+    let time = u128::from(at.cast_unsigned());
+    let value = (time << RANDOM_BITS) | u128::from(bits >> (u64::BITS - RANDOM_BITS));
     (0..LETTERS)
         .rev()
         .map(|place| letter_at(value, place))

@@ -20,6 +20,8 @@ pub enum Error {
     #[error(transparent)]
     Home(#[from] hermes::Error),
     #[error(transparent)]
+    Store(#[from] store::Error),
+    #[error(transparent)]
     Unanswered(#[from] Unanswered),
     #[error(
         "Hermes's scheduler last ticked {} ago, so nothing would run; start its gateway first",

@@ -5,6 +5,7 @@ pub mod check;
 mod consent;
 mod error;
 pub mod guard;
+pub mod heal;
 mod home_reader;
 pub mod migrate;
 mod probing;

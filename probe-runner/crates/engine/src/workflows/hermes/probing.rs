@@ -47,10 +47,7 @@ pub fn plan_for_route(
     settings: &Settings,
     route: &ProviderRoute,
 ) -> Result<Plan, Unprobeable> {
-    let Some(provider) = settings.resolve(route)? else {
-        let name = route.provider.as_deref().unwrap_or("auto");
-        return Err(Unprobeable::NoSuchProvider(name.to_owned()));
-    };
+    let provider = provider_on(settings, route)?;
     if settings.has_key_only_in_environment(&provider) {
         let variable = &provider.key.source();
         context.warn(&Warning::KeyOnlyInShell { variable });
@@ -58,7 +55,23 @@ pub fn plan_for_route(
     Ok(plan_for_provider(planner, &provider))
 }
 
+pub fn provider_on(settings: &Settings, route: &ProviderRoute) -> Result<Provider, Unprobeable> {
+    let name = route.provider.as_deref().unwrap_or("auto");
+    settings
+        .resolve(route)?
+        .ok_or_else(|| Unprobeable::NoSuchProvider(name.to_owned()))
+}
+
 pub fn plan_for_provider(planner: &mut Planner, provider: &Provider) -> Plan {
+    let mut provider = provider.clone();
+    // Hermes knows nothing of our ceiling.
+    let ceiling = planner
+        .config
+        .providers
+        .get(&provider.name)
+        .and_then(|table| table.tokens_per_day);
+    provider.settings.tokens_per_day = ceiling.or(provider.settings.tokens_per_day);
+    let provider = &provider;
     let settings = Llm {
         size: Some(Size::Auto),
 
@@ -80,7 +93,7 @@ fn code_words_of_main_probe(config: &Config) -> Option<usize> {
 }
 
 /// A model's name may have a slash, which a probe's may not.
-fn probe_name(provider: &Provider) -> String {
+pub fn probe_name(provider: &Provider) -> String {
     let model = provider.settings.model.as_deref().unwrap_or_default();
     format!("hermes:{}:{model}", provider.name).replace('/', ":")
 }

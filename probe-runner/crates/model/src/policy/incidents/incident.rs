@@ -1,5 +1,6 @@
 //! An incident is one thing that has gone wrong, with every watch that it touches and all that was told of it.
 
+use std::ops::Not;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -8,6 +9,7 @@ use super::census::Late;
 use super::sighting::{Cause, Part, Request, Sighting, Topic};
 use super::silence::Silences;
 use super::track::{Condition, Trouble};
+use super::wave::Wave;
 use crate::time::{self, DAY, HOUR, Millis};
 use crate::watch::WatchKey;
 
@@ -22,6 +24,8 @@ pub struct Incident {
     pub ended: Option<Millis>,
     told: Option<Told>,
     has_spread: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    wave: Option<Wave>,
     /// It comes from a store that had no watches, and knew neither its aim nor its cause.
     pub(super) is_inherited: bool,
 }
@@ -40,6 +44,8 @@ pub struct Member {
     cause: Option<Cause>,
     request: Option<Request>,
     is_traffic: bool,
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_hermes_job: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -84,6 +90,7 @@ impl Member {
             cause: sighting.cause.clone(),
             request: sighting.request.clone(),
             is_traffic: sighting.is_traffic(),
+            is_hermes_job: sighting.is_hermes_job(),
         }
     }
 
@@ -103,6 +110,7 @@ impl Member {
             cause: None,
             request: None,
             is_traffic: false,
+            is_hermes_job: false,
         }
     }
 
@@ -171,15 +179,18 @@ impl Member {
 
 impl Incident {
     pub(super) fn new(id: String, topic: Topic, first: Member) -> Self {
-        Self {
+        let mut incident = Self {
             id,
             topic,
-            members: vec![first],
+            members: Vec::new(),
             ended: None,
             told: None,
             has_spread: false,
+            wave: None,
             is_inherited: false,
-        }
+        };
+        incident.enrol(first);
+        incident
     }
 
     pub fn is_open(&self) -> bool {
@@ -233,7 +244,11 @@ impl Incident {
     }
 
     pub(super) fn enrol(&mut self, mut member: Member) {
-        self.has_spread |= self.is_spread_by(&member);
+        self.has_spread |= if member.is_hermes_job && matches!(self.topic, Topic::Provider(_)) {
+            self.is_news_of_job(&member)
+        } else {
+            self.is_spread_by(&member)
+        };
         let Some(known) = self
             .members
             .iter_mut()
@@ -264,7 +279,32 @@ impl Incident {
                 || (earlier.part == Part::Lead && earlier.model() == member.model())
                 || is_of_its_wave(earlier)
         });
-        matches!(self.topic, Topic::Provider(_)) && member.part == Part::Lead && !is_covered
+        matches!(self.topic, Topic::Provider(_))
+            && member.part == Part::Lead
+            && !is_covered
+            && !self.members.is_empty()
+    }
+
+    /// A job that fails every time joins no new wave, and so cannot use up the news of one.
+    fn is_news_of_job(&mut self, job: &Member) -> bool {
+        if self
+            .members
+            .iter()
+            .any(|member| member.is_in_trouble_as(&job.key))
+        {
+            return self.is_last_rerun_given_up(job);
+        }
+        self.wave.get_or_insert_default().join(job.last_seen)
+    }
+
+    /// Whoever was promised re-runs must hear how they ended, even if the incident goes on.
+    fn is_last_rerun_given_up(&self, job: &Member) -> bool {
+        let mut awaited = self.members.iter().filter(|member| {
+            member.is_hermes_job && member.part == Part::Lead && member.is_in_trouble()
+        });
+        let is_the_only_one =
+            awaited.next().is_some_and(|member| member.key == job.key) && awaited.next().is_none();
+        job.part == Part::Follower && is_the_only_one
     }
 
     /// Gives what is due, if anything is. `remind` is zero for never.

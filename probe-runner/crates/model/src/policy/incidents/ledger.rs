@@ -155,8 +155,9 @@ impl Ledger {
 
     fn fold_pass(&mut self, sighting: &Sighting, threshold: usize, may_alert: bool) {
         let track = self.track(sighting);
-        if sighting.reason == Reason::Fallback && track.is_in_trouble() {
-            // Only another provider has passed.
+        if sighting.reason == Reason::Fallback && track.is_in_trouble() && !sighting.is_hermes_job()
+        {
+            // Only another provider has passed. A job has done its work all the same.
             return;
         }
         track.note_pass(sighting);
@@ -261,7 +262,7 @@ impl Ledger {
     /// A mistake may keep a run from having an aim. For that watch, each later run that has one is a pass.
     fn note_mended_set_up(&mut self, sighting: &Sighting) {
         let unaimed = sighting.key.without_aim();
-        if sighting.key == unaimed || !sighting.is_own_run() {
+        if sighting.key == unaimed || !sighting.is_own_run() || sighting.is_hermes_job() {
             return;
         }
         if let Some(track) = self.tracks.get_mut(&unaimed) {
@@ -346,7 +347,10 @@ impl Ledger {
 
     /// A warning is over only after several clean runs, which its track must count.
     fn forget_if_blank(&mut self, key: &WatchKey) {
-        let is_warned_of = self.incidents.open(&Topic::Warning(key.clone())).is_some();
+        let is_warned_of = self
+            .incidents
+            .places_of(key)
+            .any(|(_, member)| member.condition == Condition::Warning);
         if !is_warned_of && self.tracks.get(key).is_some_and(Track::is_blank) {
             self.tracks.remove(key);
         }

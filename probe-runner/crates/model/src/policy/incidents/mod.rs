@@ -23,6 +23,7 @@ mod silence;
 #[cfg(test)]
 mod tests;
 mod track;
+mod wave;
 
 pub use self::blame::FailedJob;
 pub use self::census::{Census, Listed, Listings};

@@ -52,6 +52,8 @@ pub enum Topic {
     Failure(WatchKey),
     Provider(ProviderSite),
     Warning(WatchKey),
+    /// Hermes's jobs complete, but only on a fallback of this provider.
+    Fallback(ProviderSite),
     Overdue(WatchKey),
     Offline,
 }
@@ -115,9 +117,11 @@ impl Sighting {
         let key = watch.key(&record.probe);
         let grade = grade_of(reason, record);
         let provider = watch.aim.as_ref().and_then(|aim| aim.provider.clone());
+        let is_hermes_job = watch.source() == Source::Hermes;
         let is_providers_doing =
             reason.failed() || (record.kind == Kind::GUARD && reason == Reason::Blocked);
         let topic = match (grade, provider) {
+            (Grade::Warning, Some(provider)) if is_hermes_job => Topic::Fallback(provider),
             (Grade::Warning, _) => Topic::Warning(key.clone()),
             (Grade::Offline, _) => Topic::Offline,
             (_, Some(provider)) if is_providers_doing => Topic::Provider(provider),
@@ -131,7 +135,14 @@ impl Sighting {
             is_conclusive: watch.settled || is_conclusive(reason, record),
             part: match watch.source() {
                 Source::Override => Part::Follower,
-                Source::File | Source::Caller | Source::Client => Part::Lead,
+                // A provider's incident waits for the re-runs, but not for what only a person can mend.
+                Source::Hermes
+                    if matches!(topic, Topic::Provider(_))
+                        && !record.details.healing.awaits_rerun =>
+                {
+                    Part::Follower
+                }
+                Source::File | Source::Caller | Source::Client | Source::Hermes => Part::Lead,
             },
             cause: own_cause.clone(),
             own_cause,
@@ -197,6 +208,10 @@ impl Sighting {
         }
     }
 
+    pub(super) fn is_hermes_job(&self) -> bool {
+        self.watch.source() == Source::Hermes
+    }
+
     /// The guard sees many calls a minute, so a count of them is no measure of time.
     pub(super) fn is_traffic(&self) -> bool {
         self.watch.source() == Source::Client
@@ -233,8 +248,11 @@ fn is_conclusive(reason: Reason, record: &Record) -> bool {
 }
 
 fn cause_of(reason: Reason, topic: &Topic) -> Option<Cause> {
-    let is_transient =
-        reason.size_explains() || matches!(reason, Reason::Connect | Reason::RateLimit);
+    let is_transient = reason.size_explains()
+        || matches!(
+            reason,
+            Reason::Connect | Reason::RateLimit | Reason::Stuck | Reason::Protocol
+        );
     match topic {
         // A breaker only follows from the failures that opened it.
         _ if reason == Reason::Blocked => None,
@@ -242,7 +260,7 @@ fn cause_of(reason: Reason, topic: &Topic) -> Option<Cause> {
             Some(Cause::Unavailable)
         }
         Topic::Provider(_) | Topic::Failure(_) => Some(Cause::Reason(reason)),
-        Topic::Warning(_) | Topic::Overdue(_) | Topic::Offline => None,
+        Topic::Warning(_) | Topic::Fallback(_) | Topic::Overdue(_) | Topic::Offline => None,
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::sighting::{Grade, Sighting};
+use super::sighting::{Grade, Sighting, Topic};
 use crate::reason::Reason;
 use crate::sleep_log::SleepLog;
 use crate::time::{self, HOUR, Millis};
@@ -15,6 +15,8 @@ const FAILURES_IN_WINDOW: usize = 4;
 const INCIDENTS_IN_WINDOW: usize = 3;
 /// The guard's incidents are also remembered for this long, however many calls there are.
 const TRAFFIC_WINDOW: Duration = HOUR;
+/// A daily job that a provider fails every evening is not flapping, and each evening is news.
+const WAVES_APART: Duration = HOUR.saturating_mul(6);
 /// What comes and goes has settled after this many like results in a row.
 const SETTLES_AFTER: usize = 5;
 const TRAFFIC_SETTLES_AFTER: Duration = Duration::from_mins(15);
@@ -126,6 +128,10 @@ impl Track {
         };
         if let Some(condition) = self.trouble {
             return Trouble { condition, since };
+        }
+        if sighting.is_hermes_job() && matches!(sighting.topic, Topic::Provider(_)) {
+            self.incident_starts
+                .retain(|start| time::distance(start.at, sighting.started) < WAVES_APART);
         }
         self.incident_starts.push(self.moment(sighting));
         if self.incident_starts.len() >= INCIDENTS_IN_WINDOW {

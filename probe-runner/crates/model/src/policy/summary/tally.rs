@@ -7,6 +7,7 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 
 use super::guard_use::{GuardBrief, GuardTally, GuardUse};
+use super::job_use::{JobTally, JobTokens, JobUse};
 use super::percentiles::{Percentiles, percentiles};
 use crate::policy::waves::{self, Wave};
 use crate::reason::{Reason, Status};
@@ -21,6 +22,7 @@ pub struct Brief<'a> {
     pub duration_ms: u64,
     pub first_token_ms: Option<u64>,
     pub guard: Option<GuardBrief<'a>>,
+    pub hermes_job: Option<JobTokens>,
 }
 
 #[derive(Serialize)]
@@ -34,6 +36,9 @@ pub struct Summary {
     /// Guard calls are counted here, and nowhere above.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub guard: Vec<GuardUse>,
+    /// Their runs are counted above too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub hermes_jobs: Vec<JobUse>,
 }
 
 #[derive(Serialize)]
@@ -62,6 +67,7 @@ pub struct Cause {
 pub struct Tally {
     probes: BTreeMap<String, Results>,
     guard: GuardTally,
+    hermes_jobs: JobTally,
 }
 
 impl Tally {
@@ -70,6 +76,9 @@ impl Tally {
             let calls = self.guard.calls_of(run.probe, call.model);
             calls.add(run.reason, run.first_token_ms, call);
             return;
+        }
+        if let Some(tokens) = run.hermes_job {
+            self.hermes_jobs.add(run.probe, run.reason, tokens);
         }
         // The name is copied only the first time, since there may be millions of runs.
         let results = match self.probes.get_mut(run.probe) {
@@ -85,6 +94,7 @@ impl Tally {
             failures_by_hour: self.failures_by_hour(zone),
             waves: self.waves(),
             guard: self.guard.summarise(),
+            hermes_jobs: self.hermes_jobs.summarise(),
             probes: self
                 .probes
                 .into_iter()
@@ -93,8 +103,8 @@ impl Tally {
         }
     }
 
-    pub fn into_guard_use(self) -> Vec<GuardUse> {
-        self.guard.summarise()
+    pub fn into_uses(self) -> (Vec<GuardUse>, Vec<JobUse>) {
+        (self.guard.summarise(), self.hermes_jobs.summarise())
     }
 
     /// Gives the failures probe by probe, each with its probe's name.

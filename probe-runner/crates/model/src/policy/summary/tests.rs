@@ -9,6 +9,7 @@ const HOUR: Millis = 3_600_000;
 
 fn run(probe: &str, reason: Reason) -> Brief<'_> {
     Brief {
+        hermes_job: None,
         guard: None,
         position: 0,
         probe,

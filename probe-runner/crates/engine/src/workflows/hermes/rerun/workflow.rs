@@ -42,8 +42,8 @@ pub fn rerun(
         .filter_map(|job| backlog::route_of(&snapshot, job))
     {
         if request.probes_providers && !probes.contains_key(&route) {
-            let plan = probing::plan_for_route(context, &mut planner, &snapshot.settings, &route);
-            probes.insert(route, plan);
+            let probe = probing::plan_for_route(context, &mut planner, &snapshot.settings, &route);
+            probes.insert(route, probe);
         }
     }
     supervise(
@@ -54,15 +54,15 @@ pub fn rerun(
             BatchRunner::new(session, request, reader)
                 .run_all(&mut backlog, &probes, &mut narrator)
                 .await?;
-            let planned = backlog.jobs_taken();
+            let taken = backlog.jobs_taken();
             let conclusion = if request.follows_runs {
                 Conclusion::Ran {
-                    planned,
+                    planned: taken,
                     completed: narrator.completed,
                 }
             } else {
                 Conclusion::LeftDue {
-                    planned,
+                    planned: taken,
                     due: narrator.left_due,
                 }
             };

@@ -1,0 +1,11 @@
+//! An unattended step reads what has happened since the last, and has the scheduler repeat what is safe to.
+
+mod decision;
+mod queueing;
+mod run_report;
+mod survey;
+
+pub use self::decision::{Decision, RerunRule};
+pub use self::queueing::{Repeat, queue};
+pub use self::run_report::{Occurrence, RunReport, Usage};
+pub use self::survey::{JobReport, Survey};

@@ -1,0 +1,47 @@
+//! A provider's probe may take minutes, so each decision is made again under Hermes's lock.
+
+use serde::{Deserialize, Serialize};
+
+use super::decision::Decision;
+use super::run_report::RunReport;
+use crate::cron::jobs_file::JobsFile;
+use crate::error::Error;
+use crate::home::Home;
+use crate::rerun::make_due;
+use crate::settings::Settings;
+use crate::snapshot::Snapshot;
+
+/// This job is to run again, if this is still its last run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Repeat {
+    pub job_id: String,
+    pub run_key: String,
+}
+
+/// Gives those that are now due.
+pub fn queue(
+    home: &Home,
+    take_snapshot: impl FnOnce() -> Result<Snapshot, Error>,
+    repeats: &[Repeat],
+) -> Result<Vec<Repeat>, Error> {
+    JobsFile::edit(&Settings::load(home)?.profile, |file| {
+        let snapshot = take_snapshot()?;
+        let mut queued = Vec::new();
+        for repeat in repeats {
+            if let Some(job) = snapshot.job(&repeat.job_id)
+                && let runs = snapshot.runs_of(job)
+                && let Some(last) = runs
+                    .len()
+                    .checked_sub(1)
+                    .and_then(|index| RunReport::of_run(&snapshot, runs, index))
+                && last.key == repeat.run_key
+                && last.decision == Some(Decision::Rerun)
+                && !snapshot.is_running(job)
+            {
+                make_due(file, &snapshot, job);
+                queued.push(repeat.clone());
+            }
+        }
+        Ok(queued)
+    })
+}

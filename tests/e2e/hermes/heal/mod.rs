@@ -1,0 +1,6 @@
+//! `hermes heal` records, tells and re-runs with nobody at the keyboard.
+
+mod evening;
+mod incidents;
+mod recording;
+mod repeating;
