@@ -164,11 +164,14 @@ impl Task for Inquiry {
 }
 
 fn checklist(snapshot: &Snapshot, job: &str, redactor: &Redactor) -> Result<Value, Failure> {
-    let mut lines = triage::checklist(snapshot, job).map_err(hermes::Error::into_failure)?;
-    for line in lines.iter_mut().flatten() {
+    let mut checklist = triage::checklist(snapshot, job).map_err(hermes::Error::into_failure)?;
+    for line in checklist
+        .iter_mut()
+        .flat_map(|checklist| &mut checklist.lines)
+    {
         line.detail = redactor.line(&line.detail);
     }
-    Ok(json!(lines))
+    Ok(json!(checklist))
 }
 
 fn verdict(triage: &Triage, reporter: &Reporter) -> Finding {

@@ -8,6 +8,7 @@ mod hidden_failures;
 mod home;
 mod migrate;
 mod owners;
+mod preflight;
 mod providers;
 mod rerun;
 mod triage;

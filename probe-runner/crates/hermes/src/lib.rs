@@ -20,6 +20,7 @@ mod fixture;
 mod gateway;
 pub mod guard;
 pub mod heal;
+pub mod hints;
 mod home;
 pub mod jobs;
 mod ledger;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use model::finding::Failure;
 use model::provider::Provider;
+use warden::{clock, files};
 
 use crate::cron::job::CronJob;
 use crate::error::Error;
@@ -86,6 +87,29 @@ impl Settings {
     /// Says whether these are names of one provider.
     pub fn is_same_provider(&self, one: &str, other: &str) -> bool {
         names::is_same(&self.profile, Some(one), other)
+    }
+
+    /// Gives the longest time between two of a job's slots, if it has a schedule that we can read.
+    pub fn longest_gap(&self, job: &CronJob) -> Option<Duration> {
+        job.schedule
+            .as_ref()?
+            .longest_gap(clock::now(), &self.profile.zone())
+    }
+
+    /// Says whether the job's prompt or script names this file.
+    pub fn mentions(&self, job: &CronJob, file_name: &str) -> bool {
+        job.prompt.contains(file_name)
+            || self
+                .script_of(job)
+                .is_some_and(|script| script.contains(file_name))
+    }
+
+    pub(crate) fn script_of(&self, job: &CronJob) -> Option<String> {
+        files::read_regular_text(
+            &self.folder().join("scripts").join(job.script.as_ref()?),
+            files::MIB,
+        )
+        .ok()
     }
 
     pub fn has_key(&self, provider: &Provider) -> bool {

@@ -10,6 +10,7 @@ mod description;
 pub mod hermes;
 pub mod history;
 pub mod init;
+mod job_table;
 pub mod preflight;
 mod provider_check;
 pub mod report;

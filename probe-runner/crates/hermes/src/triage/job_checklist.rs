@@ -2,19 +2,44 @@
 
 use model::checklist::CheckLine;
 use model::finding::Finding;
+use serde::{Deserialize, Serialize};
 use warden::clock;
 
 use crate::assessment::{self, Assessment};
+use crate::cause::Blame;
 use crate::cron::job::{CronJob, JobState};
 use crate::error::Error;
+use crate::hints::Hints;
 use crate::jobs;
+use crate::ledger::Execution;
 use crate::snapshot::Snapshot;
 
 /// Failures are listed from this many of the latest runs that have ended.
 const RECENT_RUNS: usize = 5;
 
+#[derive(Serialize, Deserialize)]
+pub struct JobChecklist {
+    /// This is its name, even if it was asked for by its id.
+    pub job: String,
+    pub lines: Vec<CheckLine>,
+    pub past: Past,
+    pub is_paused: bool,
+    pub has_expectation: bool,
+    pub hints: Hints,
+}
+
+/// This is what a job's last few runs show.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Past {
+    NeverRan,
+    NoFailureSeen,
+    PassedSinceFailing,
+    FailedOnProvider,
+    FailedByItself,
+}
+
 /// Gives `None` if Hermes has no such job.
-pub fn checklist(snapshot: &Snapshot, name: &str) -> Result<Option<Vec<CheckLine>>, Error> {
+pub fn checklist(snapshot: &Snapshot, name: &str) -> Result<Option<JobChecklist>, Error> {
     let Some(job) = jobs::matching(&snapshot.jobs, name)? else {
         return Ok(None);
     };
@@ -23,8 +48,42 @@ pub fn checklist(snapshot: &Snapshot, name: &str) -> Result<Option<Vec<CheckLine
         lines.push(script_line(snapshot, script));
     }
     lines.push(stuck_line(snapshot, job));
-    lines.extend(recent_run_notes(snapshot, job));
-    Ok(Some(lines))
+    let ended = snapshot
+        .runs_of(job)
+        .iter()
+        .rev()
+        .filter(|run| !run.is_unfinished());
+    let recent: Vec<_> = ended
+        .take(RECENT_RUNS)
+        .map(|run| (run, assessment::with_output(snapshot, run)))
+        .collect();
+    lines.extend(recent_run_notes(&recent));
+    Ok(Some(JobChecklist {
+        job: job.name.clone(),
+        lines,
+        past: past_of(&recent),
+        is_paused: job.is_paused(),
+        has_expectation: snapshot
+            .rules_of(job)
+            .is_some_and(|rules| rules.expect.reads_output()),
+        hints: Hints::about(&snapshot.settings, job),
+    }))
+}
+
+/// The newest run comes first.
+fn past_of(recent: &[(&Execution, Assessment)]) -> Past {
+    let has_failed = recent
+        .iter()
+        .any(|(_, assessment)| matches!(assessment, Assessment::Failed(_)));
+    match recent.first().map(|(_, assessment)| assessment) {
+        Some(Assessment::Failed(failure)) if failure.blame == Blame::Provider => {
+            Past::FailedOnProvider
+        }
+        Some(Assessment::Failed(_)) => Past::FailedByItself,
+        Some(Assessment::Completed) if has_failed => Past::PassedSinceFailing,
+        Some(Assessment::Completed) => Past::NoFailureSeen,
+        Some(Assessment::Running { .. } | Assessment::UnknownStatus) | None => Past::NeverRan,
+    }
 }
 
 fn state_line(job: &CronJob) -> CheckLine {
@@ -62,13 +121,11 @@ fn stuck_run(snapshot: &Snapshot, job: &CronJob) -> Option<Finding> {
 }
 
 /// The last result is why the job was paused, so it informs and does not forbid.
-fn recent_run_notes(snapshot: &Snapshot, job: &CronJob) -> Vec<CheckLine> {
-    let newest_first = snapshot.runs_of(job).iter().rev();
-    let ended = newest_first.filter(|run| !run.is_unfinished());
+fn recent_run_notes(recent: &[(&Execution, Assessment)]) -> Vec<CheckLine> {
     let mut notes = Vec::new();
-    for (index, run) in ended.take(RECENT_RUNS).enumerate() {
+    for (index, (run, assessment)) in recent.iter().enumerate() {
         let when = clock::ago(run.finished_or_started());
-        match assessment::with_output(snapshot, run) {
+        match assessment {
             Assessment::Completed if index == 0 => {
                 notes.push(CheckLine::note(
                     "last Hermes run",

@@ -10,7 +10,7 @@ mod summary;
 mod tests;
 mod waves;
 
-pub use self::job_checklist::checklist;
+pub use self::job_checklist::{JobChecklist, Past, checklist};
 pub use self::next_step::NextStep;
 pub use self::problem::Problem;
 pub(crate) use self::problem::{FoundIn, FoundProblem};

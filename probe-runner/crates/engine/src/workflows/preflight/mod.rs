@@ -1,7 +1,9 @@
 //! `preflight` says whether it is safe to enable a job, or everything, and why not.
 
+mod evidence;
 mod stored;
 
+use hermes::triage::JobChecklist;
 use model::checklist::CheckLine;
 use model::reason::Status;
 use probes::kinds::hermes_cron::{Question, READ_LIMIT};
@@ -45,7 +47,7 @@ pub fn of_job(context: &Context, name: &str) -> Result<Vec<CheckLine>, Error> {
         if let Some(bar) = &admission.bar {
             return Ok(vec![bar_line(bar)]);
         }
-        let in_hermes = hermes_lines(session, question.as_ref()).await;
+        let in_hermes = hermes_lines(session, question.as_ref(), &admission.needs, &config).await;
         if conditions.is_empty() && in_hermes.is_none() {
             return Ok(vec![nothing_to_check_for(name, &config)]);
         }
@@ -117,9 +119,21 @@ fn question_for_hermes(planner: &mut Planner, job: &str) -> Option<Work> {
 }
 
 /// Gives `None` if there is no Hermes, or it has no such job.
-async fn hermes_lines(session: &Session<'_>, question: Option<&Work>) -> Option<Vec<CheckLine>> {
-    match session.ask(question?, READ_LIMIT).await {
-        Ok(lines) => lines,
+async fn hermes_lines(
+    session: &Session<'_>,
+    question: Option<&Work>,
+    needs: &[Checked],
+    config: &Config,
+) -> Option<Vec<CheckLine>> {
+    match session
+        .ask::<Option<JobChecklist>>(question?, READ_LIMIT)
+        .await
+    {
+        Ok(job) => {
+            let job = job?;
+            let missing = evidence::missing_evidence(&job, needs, config);
+            Some(job.lines.into_iter().chain(missing).collect())
+        }
         Err(why) => Some(vec![CheckLine::new(
             Status::Unknown,
             "Hermes job",

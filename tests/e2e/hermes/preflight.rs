@@ -1,0 +1,71 @@
+//! `preflight` calls a Hermes job safe only if it has checked something that could show the old failure.
+
+use serde_json::json;
+
+use super::home::Execution::{Completed, Failed};
+use super::home::{HUNG, Hermes};
+use crate::support::{items, text};
+
+/// Gives the table that the advice says to add.
+fn advised_table(hermes: &Hermes, job: &str) -> String {
+    let report = hermes
+        .sandbox
+        .run(&format!("preflight '{job}' --format json"))
+        .exits(3)
+        .json();
+    let advice = text(&items(&report["checks"]).last().unwrap()["advice"]);
+    advice.split_once('\n').unwrap().1.to_owned()
+}
+
+#[test]
+fn a_job_that_wechat_has_just_refused_is_not_safe() {
+    let mut hermes = Hermes::new();
+    hermes
+        .job("wechat discover")
+        .answered(0, "", "RET=200013\n30/30 ok, new=0");
+    let table = advised_table(&hermes, "wechat discover");
+    assert!(table.contains(r#"needs = ["wechat-ban"]"#), "{table}");
+
+    hermes.sandbox.configure(&table);
+    hermes.sandbox.set("DOCKER_HOST", "unix:///no/such/socket");
+    hermes
+        .sandbox
+        .run("preflight 'wechat discover'")
+        .exits(3)
+        .says("NO   needs wechat-ban")
+        .never_says("Put this in");
+    assert_eq!(hermes.problems(), ["wechat discover expectation"]);
+}
+
+#[test]
+fn a_need_that_says_nothing_of_the_provider_is_not_enough() {
+    let hermes = Hermes::new();
+    hermes.job("digest").ran(5, Failed(HUNG));
+    let disk = "probes.disk = { kind = 'command', command = 'true' }\n";
+    hermes
+        .sandbox
+        .configure(&format!("{disk}jobs.digest.needs = ['disk']"));
+    hermes.sandbox.configure(
+        &format!("{disk}{}", advised_table(&hermes, "digest")).replace("expect.matches", "#"),
+    );
+    hermes
+        .sandbox
+        .run("preflight digest")
+        .exits(0)
+        .says("needs disk")
+        .says("needs large-context");
+}
+
+#[test]
+fn a_completed_run_counts_only_if_it_met_an_expectation() {
+    let hermes = Hermes::new();
+    hermes
+        .job_with("feed", &json!({"enabled": false}))
+        .ran(90, Completed)
+        .answered(5, "", "new=4");
+    assert!(advised_table(&hermes, "feed").contains(r"expect.min = { 'new=(\d+)' = 1 }"));
+    hermes
+        .sandbox
+        .configure(r"jobs.feed.expect.min.'new=(\d+)' = 1");
+    hermes.sandbox.run("preflight feed").exits(0);
+}
