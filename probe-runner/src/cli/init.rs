@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use engine::workflows::init::{self, Survey};
 use model::text::escape::plain;
+use warden::sys::IS_MACOS;
 
 use super::invocation::Invocation;
 use crate::output;
@@ -30,7 +31,7 @@ impl Args {
         init::require_vacant(path)?;
         let survey = Survey::take(context)?;
         init::save(path, &init::draft(&survey))?;
-        output::print(what_was_written(path, &survey.finds()))?;
+        output::print(what_was_written(path, &survey.finds()) + &next_steps(&survey))?;
         Ok(0)
     }
 }
@@ -42,7 +43,31 @@ fn what_was_written(path: &Path, finds: &[&str]) -> String {
         plain(&finds.join(", "))
     };
     let path = path.display();
-    format!(
-        "Wrote {path}\nFound: {found}\nNext: probe-runner run --all, then probe-runner schedule\n"
-    )
+    format!("Wrote {path}\nFound: {found}\n")
+}
+
+fn next_steps(survey: &Survey) -> String {
+    let scheduler = if IS_MACOS {
+        "launchd --out ~/Library/LaunchAgents"
+    } else {
+        "systemd --out ~/.config/systemd/user"
+    };
+    let mut steps = vec![
+        "Try it: probe-runner run --all".to_owned(),
+        "To be told of failures, fill in [[notify]] there, and test it: probe-runner check --notify".to_owned(),
+        "Put the probes in your crontab: probe-runner schedule".to_owned(),
+    ];
+    if survey.has_hermes_jobs() {
+        steps.extend([
+            "Have Hermes's failed jobs told and re-run, by one more line: probe-runner schedule --heal".to_owned(),
+            format!("Keep the guard running: probe-runner schedule --guard --for {scheduler}"),
+            "Put the jobs behind it, so that a stalled provider fails none: probe-runner hermes guard".to_owned(),
+        ]);
+    }
+    let numbered: Vec<_> = steps
+        .iter()
+        .zip(1..)
+        .map(|(step, number)| format!("  {number}. {step}"))
+        .collect();
+    format!("Next:\n{}\n", numbered.join("\n"))
 }

@@ -12,6 +12,7 @@ mod hermes;
 mod history;
 mod init;
 mod invocation;
+mod own_command;
 mod preflight;
 mod report;
 mod run;
@@ -114,7 +115,11 @@ pub fn main() -> u8 {
         diagnostics::start_logging();
     }
     let invocation = Invocation::new(shared);
+    let is_for_agents = matches!(command, Command::Hermes(_) | Command::Preflight(_));
     command.run(&invocation).unwrap_or_else(|error| {
+        if is_for_agents && invocation.is_json() {
+            print_json_error(&format!("{error:#}"));
+        }
         show_error(&error, invocation.format);
         error_code
     })
@@ -168,13 +173,26 @@ fn reject(error: &clap::Error) -> u8 {
     if !error.use_stderr() {
         return 0;
     }
-    let lenient = Cli::command().ignore_errors(true).try_get_matches();
-    let is_timeout = lenient.is_ok_and(|matches| matches.subcommand_name() == Some("timeout"));
-    if is_timeout {
+    let lenient = Cli::command()
+        .ignore_errors(true)
+        .try_get_matches()
+        .unwrap_or_default();
+    let wants_json = lenient
+        .try_get_one("format")
+        .is_ok_and(|format| format == Some(&Format::Json));
+    if wants_json && matches!(lenient.subcommand_name(), Some("hermes" | "preflight")) {
+        print_json_error(error.to_string().trim());
+    }
+    if lenient.subcommand_name() == Some("timeout") {
         timeout::OWN_FAILURE
     } else {
         Status::Unknown.exit_code()
     }
+}
+
+/// An agent that has asked for JSON must get it also when the command fails.
+fn print_json_error(message: &str) {
+    output::print_or_warn(format!("{}\n", serde_json::json!({ "error": message })));
 }
 
 fn show_error(error: &anyhow::Error, format: Format) {

@@ -32,7 +32,7 @@ fn a_job_that_wechat_has_just_refused_is_not_safe() {
         .sandbox
         .run("preflight 'wechat discover'")
         .exits(3)
-        .says("NO   needs wechat-ban")
+        .says("needs wechat-ban: docker-unavailable")
         .never_says("Put this in");
     assert_eq!(hermes.problems(), ["wechat discover expectation"]);
 }

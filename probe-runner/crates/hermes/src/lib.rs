@@ -35,6 +35,7 @@ mod request_dumps;
 pub mod rerun;
 mod route;
 mod settings;
+pub mod skill;
 mod snapshot;
 pub mod triage;
 mod version;

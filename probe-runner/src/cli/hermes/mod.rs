@@ -6,6 +6,7 @@ mod heal;
 mod migrate;
 mod probe_flags;
 mod rerun;
+mod skill;
 mod triage;
 
 use anyhow::Result;
@@ -14,10 +15,11 @@ use super::invocation::Invocation;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  probe-runner hermes guard --yes
+  probe-runner hermes heal --yes
   probe-runner hermes triage
-  probe-runner hermes rerun --wait 2h --yes
 
-Only `rerun` and `migrate` write to the Hermes home, and only with --yes.")]
+Nothing is written to the Hermes home without --yes.")]
 pub struct Args {
     #[command(subcommand)]
     action: Action,
@@ -37,6 +39,8 @@ enum Action {
     Rerun(rerun::Args),
     /// Move jobs to another provider
     Migrate(migrate::Args),
+    /// Print, or install, a skill that teaches Hermes to use these commands
+    Skill(skill::Args),
 }
 
 impl Args {
@@ -48,6 +52,7 @@ impl Args {
             Action::Check(args) => args.run(invocation),
             Action::Rerun(args) => args.run(invocation),
             Action::Migrate(args) => args.run(invocation),
+            Action::Skill(args) => args.run(invocation),
         }
     }
 }

@@ -9,8 +9,9 @@ use warden::environment::home;
 use warden::files;
 
 use crate::output::say;
+
 use crate::output::schedule::guard::{self, GuardService};
-use crate::output::schedule::{ScheduledCommand, cron, launchd, systemd};
+use crate::output::schedule::{HEAL_LABEL, ScheduledCommand, cron, launchd, systemd};
 
 const READABLE_BY_ALL: u32 = 0o644;
 
@@ -131,16 +132,16 @@ fn next_step(file: &SchedulerFile, path: &Path) -> String {
 }
 
 fn warn_of_earlier_files(written: &[SchedulerFile], folder: &Path) -> Result<()> {
-    // The guard and the probes are scheduled apart, and neither replaces the other.
-    let is_for_guard = |name: &str| name.starts_with(guard::LABEL);
-    if written.iter().any(|file| is_for_guard(&file.name)) {
+    // The guard and `heal` are each scheduled apart from the probes, and replace none.
+    let is_apart = |name: &str| name.starts_with(guard::LABEL) || name.starts_with(HEAL_LABEL);
+    if written.iter().any(|file| is_apart(&file.name)) {
         return Ok(());
     }
     for entry in fs::read_dir(folder)?.flatten() {
         let name = entry.file_name();
         let name = name.to_string_lossy();
         let is_current = written.iter().any(|file| file.name == name);
-        if name.starts_with("probe-runner-") && !is_for_guard(&name) && !is_current {
+        if name.starts_with("probe-runner-") && !is_apart(&name) && !is_current {
             say(format_args!(
                 "warning: {name} is from an earlier schedule; if it runs the same probes, unload and remove it"
             ));

@@ -1,7 +1,6 @@
 //! `schedule` prints or writes crontab, launchd or systemd entries.
 
 mod files;
-mod own_command;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -14,8 +13,9 @@ use model::values::parse_limit;
 use warden::environment::absolute;
 
 use self::files::{Scheduler, SchedulerFile};
-use self::own_command::OwnCommand;
+
 use super::invocation::Invocation;
+use super::own_command::OwnCommand;
 use crate::output;
 use crate::output::schedule::guard::GuardService;
 

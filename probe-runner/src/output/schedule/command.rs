@@ -8,6 +8,8 @@ use model::policy::calendar::Calendar;
 use model::text::human;
 use model::time::HOUR;
 
+pub const HEAL_LABEL: &str = "probe-runner-heal";
+
 pub struct ScheduledCommand<'a> {
     pub entry: &'a Entry,
     pub program_and_options: Vec<String>,
@@ -18,9 +20,8 @@ pub struct ScheduledCommand<'a> {
 impl ScheduledCommand<'_> {
     /// Its files and its launchd job have this name.
     pub fn label(&self) -> String {
-        // The files of the probes are named by their intervals, and are replaced as a set.
         match self.entry.probes {
-            EntryProbes::OfHeal => "probe-runner-heal".to_owned(),
+            EntryProbes::OfHeal => HEAL_LABEL.to_owned(),
             _ => format!("probe-runner-{}", one_word(self.entry.every)),
         }
     }

@@ -6,4 +6,4 @@ pub mod guard;
 pub mod launchd;
 pub mod systemd;
 
-pub use self::command::{ScheduledCommand, one_word};
+pub use self::command::{HEAL_LABEL, ScheduledCommand, one_word};

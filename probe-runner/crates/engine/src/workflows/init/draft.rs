@@ -1,11 +1,15 @@
 //! A draft has a table for each thing that was found, and commented examples for what was not.
 
 use std::path::Path;
+use std::time::Duration;
 
+use probes::kinds;
 use probes::net::proxy;
 use warden::environment::home;
 
-use super::survey::{FoundKey, FoundProxy, Survey};
+use super::hermes_cron::FoundJob;
+use super::survey::{FoundHeartbeat, FoundKey, FoundProxy, Survey};
+use crate::workflows::job_table;
 
 const TITLE: &str = "# probe-runner. After a change, run `probe-runner check --cron`.\n";
 
@@ -35,11 +39,14 @@ const EXAMPLE_PROVIDER: &str = r#"
 "#;
 
 const HERMES_CRON: &str = r#"
-# Failed, stuck, dead and falsely successful Hermes jobs.
+# Failed, stuck, dead and falsely successful Hermes jobs. It leaves the alerts to `hermes heal` while that runs.
 [probes.hermes-cron]
 kind = "hermes-cron"
 every = "1h"
 "#;
+
+const HERMES_JOBS: &str = "
+# `preflight JOB` runs a Hermes job's needs, and triage holds its output to its expect.";
 
 const WECHAT_BAN: &str = r#"
 # Each run is one request to WeChat, so run it by hand or as a job's `needs` rather than often.
@@ -56,7 +63,7 @@ kind = "command"
 command = "df -Pk . | awk 'NR == 2 { print \"free_mb=\" int($4 / 1024) }'"
 expect = { min = { 'free_mb=(\d+)' = 200 } }
 
-# One message for each outage. Slack, Feishu, WeCom, Telegram and ntfy are known by their addresses.
+# Nobody is told of anything until there is a channel. Slack, Feishu, Telegram and others are known by their addresses.
 # [[notify]]
 # webhook = "${ALERT_URL}"
 "#;
@@ -68,14 +75,23 @@ pub fn draft(survey: &Survey) -> String {
         text += &proxy_setting(found);
     }
     text += &provider(survey);
-    if survey.hermes.as_ref().is_some_and(|hermes| hermes.has_jobs) {
+    if survey.has_hermes_jobs() {
         text += HERMES_CRON;
     }
     if survey.has_wechat_container {
         text += WECHAT_BAN;
     }
-    for (name, file) in &survey.heartbeats {
-        text += &heartbeat(name, file);
+    for (name, found) in &survey.heartbeats {
+        text += &heartbeat(name, found);
+    }
+    let jobs = survey.hermes.iter().flat_map(|hermes| &hermes.jobs);
+    let tables: String = jobs
+        .filter(|job| !is_name_of_probe(&job.key, survey))
+        .filter_map(table_of)
+        .collect();
+    if !tables.is_empty() {
+        text += HERMES_JOBS;
+        text += &tables;
     }
     text + FOR_ANY_MACHINE
 }
@@ -151,17 +167,62 @@ fn provider_table(FoundKey { provider, variable }: &FoundKey) -> String {
     )
 }
 
-fn heartbeat(name: &str, file: &Path) -> String {
-    let name = quoted(name);
-    let file = quoted_path(file);
-    format!(
-        r#"
-[probes.{name}]
-kind = "heartbeat"
-file = {file}
-max_age = "2h"    # a little over the job's interval
-"#
-    )
+fn heartbeat(name: &str, FoundHeartbeat { file, job }: &FoundHeartbeat) -> String {
+    let mut lines = vec![
+        format!("[probes.{}]", quoted(name)),
+        "kind = \"heartbeat\"".to_owned(),
+        format!("file = {}", quoted_path(file)),
+    ];
+    lines.push(match job.as_ref().and_then(|job| job.longest_gap) {
+        Some(gap) => format!(
+            "max_age = \"{}\" # its job's slots are up to {} apart",
+            in_words(gap + time_to_run(gap)),
+            in_words(gap)
+        ),
+        None => "max_age = \"2h\" # a guess: make it a little over the job's interval".to_owned(),
+    });
+    if let Some(job) = job {
+        lines.push(format!("hermes_job = {}", quoted(&job.key)));
+        lines.extend(
+            job.is_paused
+                .then(|| "enabled = false # while its job is paused".to_owned()),
+        );
+    }
+    format!("\n{}\n", lines.join("\n"))
+}
+
+/// A run ends some time after its slot.
+fn time_to_run(gap: Duration) -> Duration {
+    Duration::from_mins(gap.as_secs() / 60 / 4)
+        .clamp(Duration::from_mins(15), Duration::from_hours(2))
+}
+
+fn in_words(duration: Duration) -> String {
+    match (duration.as_secs() / 3600, duration.as_secs() / 60 % 60) {
+        (0, minutes) => format!("{minutes}m"),
+        (hours, 0) => format!("{hours}h"),
+        (hours, minutes) => format!("{hours}h {minutes}m"),
+    }
+}
+
+/// Probes and jobs share one set of names.
+fn is_name_of_probe(name: &str, survey: &Survey) -> bool {
+    name == "disk"
+        || kinds::of_built_in_probe(name).is_some()
+        || survey.heartbeats.contains_key(name)
+}
+
+fn table_of(job: &FoundJob) -> Option<String> {
+    let needs = job_table::probes_needed(&job.hints);
+    let mut lines = Vec::new();
+    lines.extend((!needs.is_empty()).then(|| job_table::needs(needs)));
+    lines.extend(job_table::refusal_check(&job.hints));
+    lines.extend(
+        job_table::count_check(&job.hints)
+            .map(|check| format!("# {check} # if a count of 0 is a failure")),
+    );
+    (!lines.is_empty())
+        .then(|| format!("\n{}\n{}\n", job_table::heading(&job.key), lines.join("\n")))
 }
 
 fn quoted(text: &str) -> String {

@@ -1,6 +1,7 @@
 //! `init` looks at what is on this machine, and drafts a first configuration for it.
 
 mod draft;
+mod hermes_cron;
 mod saving;
 mod survey;
 

@@ -19,6 +19,7 @@ use probes::work::Work;
 use url::Url;
 use warden::environment::home;
 
+use super::hermes_cron::{FoundJob, HermesCron};
 use crate::config::Config;
 use crate::context::{Context, GeneralMistake};
 use crate::planner::Planner;
@@ -41,7 +42,13 @@ pub struct Survey {
     pub(super) keys: Vec<FoundKey>,
     pub(super) has_wechat_container: bool,
     /// Each file is under the name that its probe is to have.
-    pub(super) heartbeats: BTreeMap<String, PathBuf>,
+    pub(super) heartbeats: BTreeMap<String, FoundHeartbeat>,
+}
+
+pub(super) struct FoundHeartbeat {
+    pub file: PathBuf,
+    /// This is the Hermes job that writes it, if one is known to.
+    pub job: Option<FoundJob>,
 }
 
 pub(super) struct FoundProxy {
@@ -53,7 +60,8 @@ pub(super) struct FoundProxy {
 pub(super) struct FoundHermes {
     pub env_file: Option<PathBuf>,
     pub has_provider: bool,
-    pub has_jobs: bool,
+    pub has_cron: bool,
+    pub jobs: Vec<FoundJob>,
 }
 
 pub(super) struct FoundKey {
@@ -66,13 +74,18 @@ impl Survey {
         let empty = Config::default();
         let mut planner = context.planner(&empty, Overrides::default())?;
         let variables = planner.resolver.variables();
+        let cron = HermesCron::read(&context.hermes);
         Ok(Self {
             proxy: find_proxy(variables),
-            hermes: find_hermes(&context.hermes),
+            hermes: find_hermes(&context.hermes, cron.as_ref()),
             keys: find_keys(variables),
             has_wechat_container: has_wechat_container(context, &mut planner)?,
-            heartbeats: find_heartbeats(),
+            heartbeats: find_heartbeats(cron.as_ref()),
         })
+    }
+
+    pub fn has_hermes_jobs(&self) -> bool {
+        self.hermes.as_ref().is_some_and(|hermes| hermes.has_cron)
     }
 
     /// Names each thing that was found.
@@ -106,13 +119,14 @@ fn find_proxy(variables: &Variables) -> Option<FoundProxy> {
     })
 }
 
-fn find_hermes(home: &Home) -> Option<FoundHermes> {
+fn find_hermes(home: &Home, cron: Option<&HermesCron>) -> Option<FoundHermes> {
     let folder = home.folder().ok()?;
     let env_file = folder.join(".env");
     Some(FoundHermes {
         env_file: env_file.is_file().then_some(env_file),
         has_provider: matches!(home.provider(None), Ok(Some(_))),
-        has_jobs: folder.join("cron/jobs.json").is_file(),
+        has_cron: folder.join("cron/jobs.json").is_file(),
+        jobs: cron.map(HermesCron::jobs).unwrap_or_default(),
     })
 }
 
@@ -150,7 +164,7 @@ fn has_wechat_container(context: &Context, planner: &mut Planner) -> Result<bool
     Ok(finding.reason.succeeded() || is_stopped)
 }
 
-fn find_heartbeats() -> BTreeMap<String, PathBuf> {
+fn find_heartbeats(cron: Option<&HermesCron>) -> BTreeMap<String, FoundHeartbeat> {
     let mut heartbeats = BTreeMap::new();
     for folder in HEARTBEAT_FOLDERS {
         let Ok(entries) = fs::read_dir(home().join(folder)) else {
@@ -158,7 +172,9 @@ fn find_heartbeats() -> BTreeMap<String, PathBuf> {
         };
         for entry in entries.flatten() {
             if let Some(name) = heartbeat_name(&entry) {
-                heartbeats.insert(name, entry.path());
+                let file = entry.path();
+                let job = cron.and_then(|cron| cron.writer_of(&file));
+                heartbeats.insert(name, FoundHeartbeat { file, job });
             }
         }
     }

@@ -70,7 +70,7 @@ pub struct PlannedMigration<'a> {
     pub probe_move: Option<ProbeMove>,
     /// These have Hermes's fallback now, and this version may give them none once they are pinned.
     pub jobs_losing_fallback: Vec<String>,
-    /// This is the last result of a target, once one has been probed.
+    /// This is the worst result among the targets, once they have been probed.
     pub probe: Option<Record>,
     context: &'a Context,
     planner: Planner<'a>,
@@ -170,34 +170,22 @@ impl<'a> PlannedMigration<'a> {
         Ok(failed.map(|job| job.id.clone()).collect())
     }
 
-    /// Stops at the first that does not pass, and gives the last result.
-    fn probe_targets(
-        &mut self,
-        mut on_probed: impl FnMut(&Record),
-    ) -> Result<Option<Record>, Error> {
+    /// Gives the worst result.
+    fn probe_targets(&mut self, on_probed: impl FnMut(&Record)) -> Result<Option<Record>, Error> {
         let mut plans = Vec::new();
         for route in self.migration.new_routes(&self.settings) {
             let plan =
                 probing::plan_for_route(self.context, &mut self.planner, &self.settings, &route);
             plans.push(plan.map_err(Error::UnprobeableTarget)?);
         }
-        let last = supervise(
-            self.context,
-            &mut self.planner,
-            Setup::recording(1),
-            async |session| {
-                let mut last = None;
-                for plan in &plans {
-                    let record = last.insert(session.run(plan).await);
-                    on_probed(record);
-                    if !record.reason.opens_gates() {
-                        break;
-                    }
-                }
-                last
-            },
-        )?;
-        Ok(last)
+        let setup = Setup::recording(plans.len());
+        let records = supervise(self.context, &mut self.planner, setup, async |session| {
+            session.run_all(&plans).await
+        })?;
+        records.iter().for_each(on_probed);
+        Ok(records
+            .into_iter()
+            .max_by_key(|record| (!record.reason.opens_gates(), record.status)))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The scheduler runs our own program, with every path that its bare environment would not find by itself.
+//! A scheduler or an agent runs our own program, with every path that its bare environment would not find by itself.
 
 use std::env;
 use std::path::Path;
