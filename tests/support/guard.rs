@@ -26,17 +26,7 @@ impl Guard {
 
     /// The shell command `preparation` runs first, in the process that becomes the guard, and may `set` its options.
     pub fn start_after(preparation: &str, sandbox: Sandbox) -> Self {
-        let mut command = sandbox.shell(&format!(
-            r#"set -- --listen 0; {preparation}; exec "$PR" guard "$@""#
-        ));
-        command.stdout(File::create(sandbox.path(ADDRESS_FILE)).unwrap());
-        command.stderr(File::create(sandbox.path(LOG_FILE)).unwrap());
-        let mut process = sandbox.spawn(&mut command);
-        wait_until("the guard's address", || {
-            assert!(!process.has_exited(), "{}", sandbox.read(LOG_FILE));
-            sandbox.read(ADDRESS_FILE).ends_with('\n')
-        });
-        let address = sandbox.read(ADDRESS_FILE).trim().replace("http://", "");
+        let LoneGuard { process, address } = LoneGuard::start_after(preparation, &sandbox);
         Self {
             process,
             address,
@@ -91,5 +81,32 @@ impl Guard {
         self.process.signal(SIGTERM);
         self.process.finish().exits(0);
         self.sandbox
+    }
+}
+
+/// This guard leaves its sandbox with the test, and is killed when it is dropped.
+pub struct LoneGuard {
+    pub process: Running,
+    pub address: String,
+}
+
+impl LoneGuard {
+    pub fn start(sandbox: &Sandbox) -> Self {
+        Self::start_after("true", sandbox)
+    }
+
+    pub fn start_after(preparation: &str, sandbox: &Sandbox) -> Self {
+        let mut command = sandbox.shell(&format!(
+            r#"set -- --listen 0; {preparation}; exec "$PR" guard "$@""#
+        ));
+        command.stdout(File::create(sandbox.path(ADDRESS_FILE)).unwrap());
+        command.stderr(File::create(sandbox.path(LOG_FILE)).unwrap());
+        let mut process = sandbox.spawn(&mut command);
+        wait_until("the guard's address", || {
+            assert!(!process.has_exited(), "{}", sandbox.read(LOG_FILE));
+            sandbox.read(ADDRESS_FILE).ends_with('\n')
+        });
+        let address = sandbox.read(ADDRESS_FILE).trim().replace("http://", "");
+        Self { process, address }
     }
 }

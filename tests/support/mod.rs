@@ -18,7 +18,7 @@ mod servers;
 mod survivors;
 mod waiting;
 
-pub use self::guard::Guard;
+pub use self::guard::{Guard, LoneGuard};
 pub use c_programs::ACTOR;
 pub use cases::name_case;
 pub use cron::cron_command;

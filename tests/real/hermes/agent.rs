@@ -32,10 +32,22 @@ pub struct Hermes {
 
 impl Hermes {
     pub fn new(more_settings: &str) -> Self {
-        assert_isolated();
         let healed = Switch::default();
-        let ark = serve_until(healed.clone());
-        let spare = serve(answer_any_model);
+        Self::with_providers(
+            serve_until(healed.clone()),
+            healed,
+            serve(answer_any_model),
+            more_settings,
+        )
+    }
+
+    pub fn with_providers(
+        ark: Simulator,
+        healed: Switch,
+        spare: Simulator,
+        more_settings: &str,
+    ) -> Self {
+        assert_isolated();
         let mut sandbox = Sandbox::new();
         sandbox.limit = HERMES_LIMIT;
         let path = format!("{}:/usr/bin:/bin", tool("hermes/bin").display());
@@ -59,7 +71,7 @@ impl Hermes {
         for (name, arguments) in jobs {
             let keywords = format!("name='{name}', deliver='local', {arguments}");
             lines.push(format!(
-                "create_job('Say hello.', 'every 600m', {keywords})"
+                "create_job('Say hello. You are <{name}>.', '0 9 1 1 *', {keywords})"
             ));
         }
         self.python(&lines.join("\n")).finish().exits(0);
@@ -91,7 +103,7 @@ impl Hermes {
         self.read_statuses(name).unwrap_or_default()
     }
 
-    fn has_ended(&self, name: &str, run: usize) -> bool {
+    pub fn has_ended(&self, name: &str, run: usize) -> bool {
         let statuses = self.statuses(name);
         let status = statuses.get(run).map(String::as_str);
         matches!(status, Some("completed" | "failed"))

@@ -116,3 +116,21 @@ fn a_migrated_job_runs_on_its_new_provider(hermes: &Hermes) {
             .any(|request| request.json["model"] == "moved")
     );
 }
+
+#[test]
+fn a_run_in_another_pid_namespace_is_no_zombie() {
+    let hermes = Hermes::new("");
+    hermes.create(&[("hung", "provider='ark', model='hang'")]);
+    let _container = hermes
+        .sandbox
+        .start_sh("exec unshare --pid --fork --kill-child --mount-proc hermes cron run hung");
+    wait_for(HERMES_LIMIT, "its request", || {
+        hermes
+            .ark
+            .requests()
+            .iter()
+            .any(|request| request.json["model"] == "hang")
+    });
+    let report = hermes.sandbox.run("hermes triage --format json").json();
+    assert_eq!(column(&report["running"], "job"), ["hung"], "{report:#}");
+}

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::evening::{Evening, HEAL};
 use crate::hermes::home::Execution::{Completed, Failed, Orphaned};
-use crate::hermes::home::{ANSWERED, HUNG, Hermes, TOOL_RAN};
-use crate::support::{Guard, items, text};
+use crate::hermes::home::{ANSWERED, HUNG, TOOL_RAN};
+use crate::support::{LoneGuard, items, text};
 
 #[test]
 fn it_repeats_only_a_run_in_which_nothing_can_have_happened() {
@@ -169,35 +169,26 @@ fn a_fallback_of_hermes_counts_only_if_the_job_would_reach_it() {
 
 #[test]
 fn the_guards_fallback_serves_a_pinned_job_and_a_guard_that_is_down_is_told() {
-    let mut evening = Evening::after_a_wave(&["a"]);
+    let evening = Evening::after_a_wave(&["a"]);
     evening.change_job("a", "model", json!("main-model"));
     evening.hermes.install("0.21.3");
     evening
         .hermes
         .add_settings("fallback_providers: [{provider: deepseek, model: d}]");
-    let Hermes { sandbox, server } = evening.hermes;
-    let guard = Guard::start(sandbox);
-    let listen = format!("set -- --listen {}", guard.address);
-    guard
-        .sandbox
-        .run(&format!("hermes guard --listen {} --yes", guard.address))
+    let sandbox = &evening.hermes.sandbox;
+    let guard = LoneGuard::start(sandbox);
+    let listen = format!("--listen {}", guard.address);
+    evening
+        .run(&format!("hermes guard {listen} --yes"))
         .exits(0);
-    evening.hermes = Hermes {
-        sandbox: guard.stop(),
-        server,
-    };
+    drop(guard);
     evening.skip_messages();
 
     evening.heal().exits(2).says("the guard is down");
     evening.told(&["FAILING hermes-heal", "does not answer", "To be re-run: a"]);
 
-    let Hermes { sandbox, server } = evening.hermes;
-    let guard = Guard::start_after(&listen, sandbox);
-    guard.sandbox.run(HEAL).exits(1);
-    evening.hermes = Hermes {
-        sandbox: guard.stop(),
-        server,
-    };
+    let _guard = LoneGuard::start_after(&format!("set -- {listen}"), sandbox);
+    evening.heal().exits(1);
     assert_eq!(evening.hermes.due_jobs(), ["a"]);
     evening.told(&["RECOVERED hermes-heal"]);
 }
