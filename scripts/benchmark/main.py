@@ -130,6 +130,13 @@ def hermes_rows(bench: Bench, _: ExitStack) -> Iterator[Row]:
         "0.1×",
         11,
     )
+    yield Row(
+        "`hermes heal` on 1,000 runs, with nothing new",
+        "probe-runner hermes heal --yes",
+        f"{TOOLS}/hermes/bin/hermes cron list",
+        "0.1×",
+        11,
+    )
 
 
 def million_rows(bench: Bench, _: ExitStack) -> Iterator[Row]:
@@ -163,6 +170,10 @@ def scale_cases(bench: Bench, cleanup: ExitStack) -> list[ScaleCase]:
     def triage(runs: int) -> str:
         inputs.hermes_home(bench, runs)
         return "probe-runner hermes triage"
+
+    def first_heal(runs: int) -> str:
+        inputs.hermes_home(bench, runs)
+        return "sh -c 'exec probe-runner hermes heal --yes --state-dir heal-$$'"
 
     def restore(count: int) -> str:
         inputs.history(bench, count, 365)
@@ -204,6 +215,7 @@ def scale_cases(bench: Bench, cleanup: ExitStack) -> list[ScaleCase]:
         ("`history --limit 0 --format json`: records", 17_520, stored("history --limit 0 --format json")),
         ("`history --import`: records", 17_520, restore),
         ("`hermes triage`: runs", 1000, triage),
+        ("`hermes heal`, its first step: runs", 1000, first_heal),
     ]
 
 
