@@ -7,7 +7,8 @@
 //!    fields by name, so later versions of Hermes may add their own.
 //! 2. [`Home`] chooses that folder. A [`Snapshot`] joins its [`Settings`], [`jobs`] and `ledger`,
 //!    and `assessment` says what each run in it really came to.
-//! 3. [`triage`], [`check`] and [`liveness()`] report. [`rerun`] and [`migrate`] alone write.
+//! 3. [`triage`], [`check`], [`hints`] and [`liveness()`] report. [`guard`], [`heal`], [`rerun`], [`migrate`] and
+//!    [`skill`] alone write.
 
 mod agent_log;
 mod assessment;
