@@ -13,7 +13,8 @@ use tempfile::TempDir;
 
 use crate::error::Error;
 use crate::home::Home;
-use crate::snapshot::{JobRules, Snapshot};
+use crate::rules::JobRules;
+use crate::snapshot::Snapshot;
 
 /// No system gives out a pid this high.
 pub const DEAD_PID: i32 = 2_000_000_000;

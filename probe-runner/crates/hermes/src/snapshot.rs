@@ -4,12 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::time::Duration;
 
-use model::expect::Expect;
 use model::sleep_log::SleepLog;
 use model::time::{self, Millis};
 use nix::errno::Errno;
 use nix::unistd::{AccessFlags, access};
-use serde::{Deserialize, Serialize};
+
 use warden::clock;
 
 use crate::agent_log::{self, RunLog};
@@ -19,22 +18,12 @@ use crate::cron::pin::Pin;
 use crate::cron::ticker::{self, Heartbeat, TickerHealth};
 use crate::error::Error;
 use crate::gateway::Gateway;
-use crate::heal::RerunRule;
+
 use crate::home::Home;
 use crate::ledger::{self, Execution, RunSource};
+use crate::rules::JobRules;
 use crate::settings::Settings;
 use crate::{jobs, outputs};
-
-/// The caller says this about a job, beyond what Hermes knows.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct JobRules {
-    pub expect: Expect,
-    pub superseded_by: Option<String>,
-    pub is_disabled: bool,
-    pub rerun: RerunRule,
-    /// If there is a mistake, the rest is not known.
-    pub mistake: Option<String>,
-}
 
 pub struct Snapshot {
     pub settings: Settings,

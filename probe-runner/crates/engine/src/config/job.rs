@@ -5,7 +5,7 @@ use std::num::{NonZeroU16, NonZeroU32, NonZeroUsize};
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use hermes::heal::RerunRule;
+use hermes::RerunRule;
 use model::expect::Expect;
 use model::policy::breaker;
 use model::text::suggest::did_you_mean;

@@ -3,26 +3,20 @@
 mod drips;
 mod fallbacks;
 mod flaw;
+mod guard_cover;
 mod ignored_timeouts;
 mod inventory;
 mod quoted_lists;
 mod timeouts;
 
-use std::collections::{BTreeSet, HashSet};
-use std::net::SocketAddr;
+use std::collections::HashSet;
 
 pub use self::flaw::Flaw;
+pub use self::guard_cover::GuardCover;
 pub use self::inventory::providers;
 pub use self::timeouts::ends_a_hang;
 use crate::cron::job::CronJob;
 use crate::settings::Settings;
-
-/// The caller knows this about its guard, whether or not that runs.
-pub struct GuardCover {
-    pub address: SocketAddr,
-    /// It has a fallback for the chat calls to these.
-    pub providers_with_fallback: BTreeSet<String>,
-}
 
 /// Flags each setting once.
 pub fn flaws(settings: &Settings, jobs: &[CronJob], cover: &GuardCover) -> Vec<Flaw> {

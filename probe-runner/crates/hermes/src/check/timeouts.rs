@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use model::provider::Api;
 
-use super::GuardCover;
 use super::flaw::Flaw;
+use super::guard_cover::GuardCover;
 use crate::cron::job::CronJob;
 use crate::guard;
 use crate::profile::Profile;

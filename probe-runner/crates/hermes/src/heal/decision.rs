@@ -3,25 +3,15 @@
 use model::reason::Reason;
 use model::text::human;
 use model::time::{self, DAY};
-use schemars::JsonSchema;
+
 use serde::{Deserialize, Serialize};
 
 use crate::cause::{Blame, RunFailure};
 use crate::cron::job::{CronJob, Repetition};
 use crate::ledger::Execution;
 use crate::rerun::Reach;
+use crate::rules::RerunRule;
 use crate::snapshot::Snapshot;
-
-/// Which failed runs `hermes heal` repeats.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum RerunRule {
-    /// Only one in which no tool or script can have run.
-    #[default]
-    Safe,
-    Always,
-    Never,
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Decision {

@@ -5,7 +5,7 @@ mod queueing;
 mod run_report;
 mod survey;
 
-pub use self::decision::{Decision, RerunRule};
+pub use self::decision::Decision;
 pub use self::queueing::{Repeat, queue};
 pub use self::run_report::{Occurrence, RunReport, Usage};
 pub use self::survey::{JobReport, Survey};

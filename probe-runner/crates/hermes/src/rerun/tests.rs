@@ -6,7 +6,7 @@ use crate::fixture::{
     BAD_KEY, COMPLETED, OF_UNKNOWN_STATUS, RATE_LIMITED, RUNNING, SCRIPT_TIMED_OUT, STUCK,
     TestHome, ZOMBIE,
 };
-use crate::snapshot::JobRules;
+use crate::rules::JobRules;
 
 fn decide(home: &TestHome, scope: FailureScope) -> Result<Reason, WhySkipped> {
     let snapshot = home.snapshot();

@@ -7,9 +7,8 @@ mod outcome;
 mod providers;
 mod records;
 mod repairs;
+mod request;
 mod step;
-
-use std::num::NonZeroUsize;
 
 use model::kind::Kind;
 use model::limits::Limits;
@@ -17,11 +16,12 @@ use model::recipe::Recipe;
 use model::watch::Source;
 use probes::kind::KindRules;
 use probes::kinds::hermes_cron::{Inquirer, READ_LIMIT};
-use probes::resolve::{Overrides, aim_at_place};
+use probes::resolve::aim_at_place;
 
 pub use self::outcome::{Fate, JobOutcome, Outcome};
 use self::providers::Ways;
-use self::records::Scribe;
+use self::records::{STEP_NAME, Scribe};
+pub use self::request::Request;
 use self::step::Step;
 use super::consent::Consent;
 use super::error::Error;
@@ -30,16 +30,7 @@ use crate::plan::Purpose;
 use crate::planner::Planner;
 use crate::session::{History, Setup, USUAL_SLOTS, supervise};
 
-/// Each step is recorded under this name, with the state of the scheduler and of the guard.
-pub const NAME: &str = "hermes-heal";
 const RULES: KindRules = KindRules::of(Kind::HERMES_HEAL).settled();
-
-pub struct Request {
-    pub batch_size: NonZeroUsize,
-    pub overrides: Overrides,
-    /// Without it nothing is recorded, told, probed or re-run.
-    pub consent: Consent,
-}
 
 /// Gives `None` if an earlier step is still going.
 pub fn heal(context: &Context, request: &Request) -> Result<Option<Outcome>, Error> {
@@ -61,7 +52,7 @@ pub fn heal(context: &Context, request: &Request) -> Result<Option<Outcome>, Err
     recipe.aim = folder
         .as_ref()
         .map(|folder| aim_at_place(folder, Source::File));
-    let plan = planner.adopt(NAME, RULES, Purpose::Monitor, recipe);
+    let plan = planner.adopt(STEP_NAME, RULES, Purpose::Monitor, recipe);
     let ways = Ways::plan(context, &mut planner);
     let mistake = planner.general_mistake().cloned();
     let history = match request.consent {

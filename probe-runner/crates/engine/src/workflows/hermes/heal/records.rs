@@ -20,6 +20,9 @@ use warden::id;
 use crate::config::Config;
 use crate::context::Context;
 
+/// Each step is recorded under this name, with the state of the scheduler and of the guard.
+pub const STEP_NAME: &str = "hermes-heal";
+
 /// This writes the records of one home.
 pub struct Scribe<'a> {
     context: &'a Context,
@@ -123,7 +126,7 @@ impl<'a> Scribe<'a> {
         let name = name::nearest_to(job_name);
         let is_taken = self.config.has_probe(&name)
             || self.config.one_offs().contains(&name)
-            || name == super::NAME;
+            || name == STEP_NAME;
         if is_taken {
             name::nearest_to(&format!("Hermes job {name}"))
         } else {

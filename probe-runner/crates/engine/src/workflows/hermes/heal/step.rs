@@ -15,11 +15,11 @@ use serde::de::DeserializeOwned;
 use store::Store;
 use warden::clock;
 
-use super::Request;
 use super::outcome::{Fate, JobOutcome, Outcome};
 use super::providers::{Prober, Ways};
 use super::records::Scribe;
 use super::repairs::{self, Case, Prospect};
+use super::request::Request;
 use crate::context::GeneralMistake;
 use crate::plan::Plan;
 use crate::session::Session;
