@@ -12,6 +12,7 @@
 
 mod agent_log;
 mod assessment;
+mod attribution;
 mod cause;
 pub mod check;
 mod cron;

@@ -1,6 +1,5 @@
 //! A provider's address, wire and key are found as Hermes would find them.
 
-pub mod attribution;
 pub mod keys;
 mod models;
 pub mod names;

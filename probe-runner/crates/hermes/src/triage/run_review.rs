@@ -8,10 +8,11 @@ use warden::clock;
 use super::problem::{FoundIn, FoundProblem, Problem};
 use super::waves::WaveFinder;
 use crate::assessment::{self, Assessment};
+use crate::attribution;
 use crate::cause::{Blame, RunFailure};
 use crate::cron::job::CronJob;
 use crate::ledger::{Execution, RunSource};
-use crate::providers::attribution;
+
 use crate::rerun::{self, FailureScope};
 use crate::snapshot::Snapshot;
 

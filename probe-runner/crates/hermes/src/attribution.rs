@@ -1,9 +1,9 @@
 //! The ledger names no provider, so that of a past run comes from the log, or from its job's pin at the time.
 
-use super::{names, routes};
 use crate::agent_log::Callee;
 use crate::ledger::Execution;
 use crate::profile::Profile;
+use crate::providers::{names, routes};
 use crate::route::ProviderRoute;
 use crate::snapshot::Snapshot;
 
