@@ -226,11 +226,10 @@ fn read_logs(
         return HashMap::new();
     };
     let mut logs = HashMap::new();
-    for (job_id, lines) in agent_log::lines_since(folder, earliest) {
-        logs.extend(agent_log::by_run(
-            runs.get(&job_id).map_or(&[], Vec::as_slice),
-            lines,
-        ));
+    let lines = agent_log::lines_since(folder, earliest);
+    for (job_id, of_job) in lines.by_job {
+        let runs = runs.get(&job_id).map_or(&[][..], Vec::as_slice);
+        logs.extend(agent_log::by_run(runs, of_job, &lines.unowned_tools));
     }
     logs
 }

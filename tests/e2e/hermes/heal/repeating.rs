@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::evening::{Evening, HEAL};
 use crate::hermes::home::Execution::{Completed, Failed, Orphaned};
-use crate::hermes::home::{ANSWERED, HUNG, TOOL_RAN};
-use crate::support::{LoneGuard, items, text};
+use crate::hermes::home::{ANSWERED, HUNG, LOG, TOOL_RAN, stamp};
+use crate::support::{LoneGuard, items, minutes_ago, text};
 
 #[test]
 fn it_repeats_only_a_run_in_which_nothing_can_have_happened() {
@@ -74,6 +74,55 @@ fn it_repeats_only_a_run_in_which_nothing_can_have_happened() {
         }
     }
     assert_eq!(hermes.jobs(), expected);
+}
+
+#[test]
+fn an_answer_with_no_usage_is_seen_in_what_follows_it() {
+    let (asked, closed) = (
+        "OpenAI client created (request)",
+        "OpenAI client closed (request_complete)",
+    );
+    let evening = Evening::new();
+    evening.healed.turn_on();
+    let hermes = &evening.hermes;
+    hermes
+        .job("retried")
+        .ran_logging(40, Failed(HUNG), &[asked, closed, asked, closed]);
+    hermes
+        .job("died-asking")
+        .ran_logging(30, Orphaned, &[asked]);
+    hermes
+        .job("died-in-a-tool")
+        .ran_logging(30, Orphaned, &[asked, closed]);
+    let job = hermes.job("parallel-tools");
+    job.ran(5, Failed(HUNG)).logged(6, asked).logged(6, closed);
+    let tool = format!(
+        "{},500 INFO agent.tool_executor: {TOOL_RAN}\n",
+        minutes_ago(6).strftime("%F %T")
+    );
+    hermes.sandbox.write(LOG, hermes.sandbox.read(LOG) + &tool);
+    job.logged(5, asked);
+    hermes
+        .ledger()
+        .execute(
+            "UPDATE executions SET started_at = ? WHERE job_id = 'id-parallel-tools'",
+            [stamp(7)],
+        )
+        .unwrap();
+    hermes
+        .ledger()
+        .execute(
+            "UPDATE executions SET finished_at = ? WHERE job_id = 'id-parallel-tools'",
+            [stamp(4)],
+        )
+        .unwrap();
+    let finished = evening.heal();
+    assert_eq!(
+        finished.stdout.matches("a model had answered").count(),
+        2,
+        "{finished:?}"
+    );
+    assert_eq!(hermes.due_jobs(), ["retried", "died-asking"]);
 }
 
 #[test]

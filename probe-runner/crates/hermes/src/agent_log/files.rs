@@ -10,52 +10,66 @@ use jiff::tz::TimeZone;
 use model::policy::summary::nearest_rank;
 use model::time::{self, DAY, Millis};
 
-use super::line::{Event, Line};
+use super::line::{Event, Line, unowned_tool_in};
 
 pub const CURRENT_FILE: &str = "logs/agent.log";
-const OLDEST_FILE: &str = "logs/agent.log.3";
+
 const FILES_NEWEST_FIRST: [&str; 4] = [
     CURRENT_FILE,
     "logs/agent.log.1",
     "logs/agent.log.2",
-    OLDEST_FILE,
+    "logs/agent.log.3",
 ];
 /// Hermes rotates the log at 5 MB. Of a larger file, only this much of the end is read.
 const LARGEST_READ: u64 = 32 << 20;
 /// The usual size is taken from this many recent calls.
 const SIZE_SAMPLE: usize = 200;
 
-/// Gives each job's lines, oldest first, by the job's id. Some may be from before `since`.
-pub fn lines_since(folder: &Path, since: Millis) -> HashMap<String, Vec<Line>> {
+#[derive(Default)]
+pub struct Lines {
+    /// The key is a job's id, and the oldest line comes first.
+    pub by_job: HashMap<String, Vec<Line>>,
+    /// A tool ran at each of these times, in order, for a run or a chat that the line does not name.
+    pub unowned_tools: Vec<Millis>,
+}
+
+/// Some of the lines may be from before `since`.
+pub fn lines_since(folder: &Path, since: Millis) -> Lines {
     let zone = TimeZone::system();
     // Hermes may log in another zone than ours.
     let earliest = since - time::millis(DAY);
-    let mut by_job = HashMap::<String, Vec<Line>>::new();
-    for name in FILES_NEWEST_FIRST.into_iter().rev() {
-        let Some(text) = read_end(&folder.join(name), since) else {
-            continue;
-        };
-        for (job_id, line) in text.lines().filter_map(|line| Line::parse(line, &zone)) {
-            if line.at >= earliest {
-                by_job.entry(job_id.to_owned()).or_default().push(line);
+    let mut lines = Lines::default();
+    let texts = FILES_NEWEST_FIRST
+        .into_iter()
+        .rev()
+        .filter_map(|name| read_end(&folder.join(name), since));
+    for text in texts {
+        for written in text.lines() {
+            match Line::parse(written, &zone) {
+                Some((job_id, line)) if line.at >= earliest => lines
+                    .by_job
+                    .entry(job_id.to_owned())
+                    .or_default()
+                    .push(line),
+                Some(_) => {}
+                None => lines.unowned_tools.extend(unowned_tool_in(written, &zone)),
             }
         }
     }
-    for lines in by_job.values_mut() {
-        lines.sort_by_key(|line| line.at);
+    for of_job in lines.by_job.values_mut() {
+        of_job.sort_by_key(|line| line.at);
     }
-    by_job
+    lines.unowned_tools.sort_unstable();
+    lines
 }
 
-/// Says whether nothing has yet been rotated away, or left unread.
+/// Says whether the log has never been rotated, and is read whole.
 pub fn is_whole(folder: &Path) -> bool {
-    let is_too_large = |name: &str| {
-        folder
-            .join(name)
-            .metadata()
-            .is_ok_and(|file| file.len() > LARGEST_READ)
-    };
-    !folder.join(OLDEST_FILE).exists() && !FILES_NEWEST_FIRST.into_iter().any(is_too_large)
+    let is_too_large = folder
+        .join(CURRENT_FILE)
+        .metadata()
+        .is_ok_and(|file| file.len() > LARGEST_READ);
+    !is_too_large && !folder.join(FILES_NEWEST_FIRST[1]).exists()
 }
 
 /// Nine in ten of the recent calls stay within this size. Large requests fail first, so the mean would not do.

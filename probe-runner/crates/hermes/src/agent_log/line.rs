@@ -27,6 +27,7 @@ pub enum Event {
         prompt_tokens: u64,
         output_tokens: u64,
     },
+    CallEnded,
     CallFailed(Callee),
     FellBack(Callee),
     ToolRan,
@@ -46,8 +47,7 @@ impl Line {
     /// Gives the job's id too, from a line such as
     /// `2027-01-02 06:36:01,123 INFO [cron_<job>_<date>_<time>] logger: API call …`.
     pub fn parse<'a>(line: &'a str, zone: &TimeZone) -> Option<(&'a str, Self)> {
-        let (stamp, rest) = line.split_at_checked(STAMP_LENGTH)?;
-        let (_level, rest) = rest.trim_start().split_once(' ')?;
+        let (stamp, rest) = split_stamp(line)?;
         let (job_id, session, event) = match rest.strip_prefix("[cron_") {
             Some(rest) => {
                 let (session, rest) = rest.split_once("] ")?;
@@ -58,12 +58,35 @@ impl Line {
             }
             None => (job_begun_by(rest)?, None, Event::RunBegan),
         };
-        let at = zone
-            .to_timestamp(stamp.parse().ok()?)
-            .ok()?
-            .as_millisecond();
+        let at = time_of(stamp, zone)?;
         Some((job_id, Self { at, session, event }))
     }
+}
+
+/// Tools that run side by side log from threads that name no run. Gives the time of such a line.
+pub fn unowned_tool_in(line: &str, zone: &TimeZone) -> Option<Millis> {
+    let (stamp, rest) = split_stamp(line)?;
+    rest.strip_prefix("agent.tool_executor: ")
+        .filter(|message| is_about_tool(message))?;
+    time_of(stamp, zone)
+}
+
+/// Gives the stamp, and what follows the level.
+fn split_stamp(line: &str) -> Option<(&str, &str)> {
+    let (stamp, rest) = line.split_at_checked(STAMP_LENGTH)?;
+    Some((stamp, rest.trim_start().split_once(' ')?.1))
+}
+
+fn time_of(stamp: &str, zone: &TimeZone) -> Option<Millis> {
+    Some(
+        zone.to_timestamp(stamp.parse().ok()?)
+            .ok()?
+            .as_millisecond(),
+    )
+}
+
+fn is_about_tool(message: &str) -> bool {
+    message.starts_with("tool ") || message.starts_with("Tool ")
 }
 
 fn job_begun_by(text: &str) -> Option<&str> {
@@ -100,7 +123,10 @@ impl Event {
         if let Some(client) = message.strip_prefix("OpenAI client created") {
             return Self::Asked(Callee::in_fields(client));
         }
-        if message.starts_with("tool ") || message.starts_with("Tool ") {
+        if message.starts_with("OpenAI client closed") {
+            return Self::CallEnded;
+        }
+        if is_about_tool(message) {
             return Self::ToolRan;
         }
         Self::Other
@@ -184,7 +210,7 @@ mod tests {
             ("tool terminal completed (0.06s, 45 chars)", Event::ToolRan),
             ("Tool terminal returned error (0.06s): no", Event::ToolRan),
             ("OpenAI client created (chat_completion_request, shared=False) provider=p model=m", Event::Asked(callee("p", "m"))),
-            ("OpenAI client closed (request_complete, shared=False)", Event::Other),
+            ("OpenAI client closed (request_complete, shared=False)", Event::CallEnded),
         ];
         for (message, event) in cases {
             assert_eq!(Event::of_agent(message), event, "{message}");

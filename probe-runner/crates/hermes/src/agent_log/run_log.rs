@@ -7,10 +7,12 @@ use jiff::civil::DateTime;
 use model::time::Millis;
 
 use super::line::{Callee, Event, Line};
-use crate::ledger::Execution;
+use crate::ledger::{ClockFaceTimes, Execution};
 
 /// Time zones differ by multiples of this.
 const ZONE_STEP: Millis = 15 * 60_000;
+/// An agent logs its first line within this of the start of its session.
+const LONGEST_START: Millis = 2 * 60_000;
 /// A session's name gives only whole seconds.
 const SESSION_ROUNDING: SignedDuration = SignedDuration::from_secs(1);
 
@@ -31,6 +33,16 @@ pub struct RunLog {
     pub own_use: ModelUse,
     pub fallback_use: ModelUse,
     pub hit_iteration_limit: bool,
+    /// Hermes logs no answer that has no usage. Such an answer shows in a tool that ran between two calls.
+    pub unlogged_answers: usize,
+    pub last_call: Option<Call>,
+}
+
+/// Neither an answer nor a failure has been logged for this call.
+#[derive(Clone, Copy, Debug)]
+pub struct Call {
+    logged_at: Millis,
+    pub has_ended: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -41,72 +53,109 @@ pub struct ModelUse {
 }
 
 /// `runs` are those of one job, oldest first. The key is a run's id, and a run that logged nothing has no entry.
-pub fn by_run(runs: &[Execution], lines: Vec<Line>) -> HashMap<String, RunLog> {
+pub fn by_run(
+    runs: &[Execution],
+    lines: Vec<Line>,
+    unowned_tools: &[Millis],
+) -> HashMap<String, RunLog> {
     let mut logs = HashMap::<String, RunLog>::new();
     let mut sessions = HashMap::new();
     for line in lines {
         let place_of = |session| {
             *sessions
                 .entry(session)
-                .or_insert_with(|| place_of_session(runs, session, line.at))
+                .or_insert_with(|| Place::by_session(runs, session, line.at))
         };
         let place = line
             .session
             .and_then(place_of)
-            .or_else(|| Some((run_during(runs, line.at)?, 0)));
-        if let Some((run, zone_shift)) = place {
-            logs.entry(run.id.clone())
-                .or_default()
-                .add(line.event, line.at - zone_shift);
+            .or_else(|| Place::by_time(runs, line.at));
+        if let Some(Place { run, zone_shift }) = place {
+            let log = logs.entry(run.id.clone()).or_default();
+            log.follow_calls(&line, unowned_tools);
+            log.add(line.event, line.at - zone_shift);
         }
     }
     logs
 }
 
-/// A session is named by the same clock as the ledger's, so it finds its run even if the log is in another zone, as a
-/// container's is. Gives that run, and how far ahead the log's times seem.
-fn place_of_session(
-    runs: &[Execution],
-    session: DateTime,
-    first_logged: Millis,
-) -> Option<(&Execution, Millis)> {
-    let has_begun = |run: &&Execution| {
-        run.on_clock
-            .is_some_and(|times| times.started.duration_since(session) <= SESSION_ROUNDING)
-    };
-    let run = runs.iter().rfind(has_begun)?;
-    let times = run.on_clock?;
-    if times.finished.is_some_and(|finished| finished < session) {
-        return None;
-    }
-    let began =
-        run.started + i64::try_from(session.duration_since(times.started).as_millis()).ok()?;
-    let is_within_run =
-        (run.started..=run.finished.unwrap_or_else(warden::clock::now)).contains(&first_logged);
-    let steps = (first_logged - began + ZONE_STEP / 2).div_euclid(ZONE_STEP);
-    // A first line that is not near a whole step is a late one in our own zone.
-    let is_on_step = (first_logged - began - steps * ZONE_STEP).abs() < 60_000;
-    Some((
-        run,
-        if is_within_run && !is_on_step {
-            0
-        } else {
-            steps * ZONE_STEP
-        },
-    ))
+/// A line belongs to this run, and its time seems this far ahead.
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    run: &'a Execution,
+    zone_shift: Millis,
 }
 
-fn run_during(runs: &[Execution], moment: Millis) -> Option<&Execution> {
-    let begun = runs.partition_point(|run| run.started <= moment);
-    runs[..begun]
-        .iter()
-        .rfind(|run| run.finished.is_none_or(|finished| moment <= finished))
+impl<'a> Place<'a> {
+    /// A session is named by the same clock as the ledger's, so it finds its run even if the log is in another zone, as a
+    /// container's is.
+    fn by_session(runs: &'a [Execution], session: DateTime, first_logged: Millis) -> Option<Self> {
+        let has_begun =
+            |times: ClockFaceTimes| times.started.duration_since(session) <= SESSION_ROUNDING;
+        let run = runs
+            .iter()
+            .rfind(|run| run.on_clock.is_some_and(has_begun))?;
+        let times = run.on_clock?;
+        if times.finished.is_some_and(|finished| finished < session) {
+            return None;
+        }
+        let began =
+            run.started + i64::try_from(session.duration_since(times.started).as_millis()).ok()?;
+        Some(Self {
+            run,
+            zone_shift: zone_shift(first_logged - began),
+        })
+    }
+
+    fn by_time(runs: &'a [Execution], moment: Millis) -> Option<Self> {
+        let begun = runs.partition_point(|run| run.started <= moment);
+        let run = runs[..begun]
+            .iter()
+            .rfind(|run| run.finished.is_none_or(|finished| moment <= finished))?;
+        Some(Self { run, zone_shift: 0 })
+    }
+}
+
+/// `delay` is how long after its session began the first line seems to be. One that no zone explains is simply late.
+fn zone_shift(delay: Millis) -> Millis {
+    let nearest = (delay + ZONE_STEP / 2).div_euclid(ZONE_STEP) * ZONE_STEP;
+    if (delay - nearest).abs() <= LONGEST_START {
+        nearest
+    } else {
+        0
+    }
 }
 
 impl RunLog {
     /// Says whether the run has had to try again since its last progress.
     pub fn is_retrying(&self) -> bool {
         self.failed_calls_since_progress > 0 || self.attempts_since_progress > 1
+    }
+
+    fn follow_calls(&mut self, line: &Line, unowned_tools: &[Millis]) {
+        match line.event {
+            Event::Asked(_) => {
+                let next = Call {
+                    logged_at: line.at,
+                    has_ended: false,
+                };
+                if let Some(earlier) = self.last_call.replace(next) {
+                    let first_since = unowned_tools.partition_point(|at| *at < earlier.logged_at);
+                    let has_tool_between = unowned_tools
+                        .get(first_since)
+                        .is_some_and(|at| *at <= line.at);
+                    self.unlogged_answers += usize::from(has_tool_between);
+                }
+            }
+            Event::CallEnded => {
+                self.last_call = self.last_call.map(|call| Call {
+                    has_ended: true,
+                    ..call
+                })
+            }
+            Event::Answered { .. } | Event::CallFailed(_) => self.last_call = None,
+            _ => {}
+        }
     }
 
     fn add(&mut self, event: Event, at: Millis) {
@@ -143,7 +192,7 @@ impl RunLog {
             }
             Event::FellBack(callee) => self.fallbacks.push(callee),
             Event::HitIterationLimit => self.hit_iteration_limit = true,
-            Event::Other => {}
+            Event::CallEnded | Event::Other => {}
         }
     }
 

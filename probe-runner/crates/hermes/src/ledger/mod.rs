@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use model::time::{self, Millis};
 
 pub use self::execution::Execution;
-pub(crate) use self::execution::{ExecutionStatus, RunSource};
+pub(crate) use self::execution::{ClockFaceTimes, ExecutionStatus, RunSource};
 use crate::cron::job::{CronJob, NOTING_TAKES};
 use crate::error::Error;
 use crate::home::Home;

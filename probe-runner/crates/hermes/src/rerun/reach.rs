@@ -1,6 +1,8 @@
 //! A run that has called a tool may have sent or changed something, and a second run would do so again.
 
 use crate::agent_log;
+use crate::assessment::{self, Assessment};
+use crate::cause::{Blame, RunFailure};
 use crate::cron::job::CronJob;
 use crate::ledger::Execution;
 use crate::snapshot::Snapshot;
@@ -29,9 +31,19 @@ impl Reach {
             return Self::Unknown;
         };
         let profile = &snapshot.settings.profile;
+        // A call that ended with no failure was answered, unless the run then failed waiting for its provider.
+        let may_have_died_in_tool = !matches!(
+            assessment::without_output(snapshot, run),
+            Assessment::Failed(RunFailure {
+                blame: Blame::Provider,
+                ..
+            })
+        );
+        let has_unlogged_answer = log.unlogged_answers > 0
+            || (may_have_died_in_tool && log.last_call.is_some_and(|call| call.has_ended));
         if log.tool_calls > 0 {
             Self::CalledTools(log.tool_calls)
-        } else if log.answered_calls > 0 {
+        } else if log.answered_calls > 0 || has_unlogged_answer {
             Self::ModelAnswered
         } else if profile.logs_successes()
             && (log.has_beginning || agent_log::is_whole(&profile.folder))
