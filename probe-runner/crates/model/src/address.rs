@@ -50,6 +50,16 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
+/// Says whether it leads to this port of this machine.
+pub fn is_local_port(url: &Url, port: u16) -> bool {
+    is_loopback(url) && url.port_or_known_default() == Some(port)
+}
+
+/// Says whether two base URLs differ by no more than a last slash.
+pub fn is_same_base(one: &str, other: &str) -> bool {
+    one.trim().trim_end_matches('/') == other.trim().trim_end_matches('/')
+}
+
 /// Gives the scheme, host and port, which are never secret.
 pub fn origin(url: &Url) -> String {
     format!("{}://{}", url.scheme(), host_and_port(url))

@@ -1,6 +1,6 @@
 //! `hermes guard` shows each address before and after, and then what became of the plan.
 
-use engine::workflows::hermes::guard::{Conclusion, Direction, GuardedProvider, PlannedChange};
+use engine::workflows::hermes::guard::{Conclusion, Direction, PlannedChange, PlannedProvider};
 use hermes::guard::LeftDirect;
 use model::text::escape::{plain, plain_lines};
 use model::text::human;
@@ -43,8 +43,8 @@ pub fn plan(planned: &PlannedChange, palette: Palette) -> String {
     ])
 }
 
-fn provider_lines(provider: &GuardedProvider) -> Vec<String> {
-    let GuardedProvider {
+fn provider_lines(provider: &PlannedProvider) -> Vec<String> {
+    let PlannedProvider {
         name, real_address, ..
     } = provider;
     let jobs = human::plural(provider.jobs.len(), "job");

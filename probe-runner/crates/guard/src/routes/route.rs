@@ -98,8 +98,7 @@ impl RouteMaker<'_, '_> {
 
     fn upstream(&self, provider: &Provider, url: &Url) -> Result<Upstream, Failure> {
         let name = &provider.name;
-        if address::is_loopback(url) && url.port_or_known_default() == Some(self.own_address.port())
-        {
+        if address::is_local_port(url, self.own_address.port()) {
             return Err(Failure::config(format!(
                 "the address of {name} is this guard's own; put its real one in [providers.{name}]"
             )));

@@ -151,7 +151,7 @@ impl RunLog {
                 self.last_call = self.last_call.map(|call| Call {
                     has_ended: true,
                     ..call
-                })
+                });
             }
             Event::Answered { .. } | Event::CallFailed(_) => self.last_call = None,
             _ => {}

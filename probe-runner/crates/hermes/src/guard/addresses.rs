@@ -40,7 +40,7 @@ pub fn places_of(profile: &Profile, provider: &Provider) -> Vec<String> {
                 .settings
                 .base_url
                 .as_deref()
-                .is_some_and(|own| is_same(own, &url))
+                .is_some_and(|own| address::is_same_base(own, &url))
         {
             places.push(MODEL_ADDRESS.to_owned());
         }
@@ -55,10 +55,6 @@ pub fn variable_of(profile: &Profile, provider: &Provider) -> Option<&'static st
         None => Some(resolution::CUSTOM_URL_VARIABLE)
             .filter(|name| provider.name == names::CUSTOM && profile.variables.get(name).is_some()),
     }
-}
-
-pub fn is_same(one: &str, other: &str) -> bool {
-    one.trim().trim_end_matches('/') == other.trim().trim_end_matches('/')
 }
 
 /// Finds the guard in front of a provider, as long as its address still leads there.
@@ -80,7 +76,7 @@ pub fn guard_of_provider<'a>(
         .settings
         .base_url
         .as_deref()
-        .is_some_and(|url| is_same(url, &real_url))
+        .is_some_and(|url| address::is_same_base(url, &real_url))
         .then_some(guarded)
 }
 
@@ -103,7 +99,7 @@ pub fn is_guarded(settings: &Settings, job: &CronJob, guard: SocketAddr) -> bool
     let url =
         provider.and_then(|provider| address::parse(provider.settings.base_url.as_deref()?).ok());
     guard_of(settings, job).is_some()
-        || url.is_some_and(|url| address::is_loopback(&url) && url.port() == Some(guard.port()))
+        || url.is_some_and(|url| address::is_local_port(&url, guard.port()))
 }
 
 /// Hermes blocks a job that pins another address than its provider has, and lets none pin loopback on a built-in one.

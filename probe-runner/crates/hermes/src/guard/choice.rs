@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use model::address;
 use model::provider::{Api, KeySource, Provider};
 use serde::{Serialize, Serializer};
 
@@ -177,5 +178,5 @@ fn is_at(profile: &Profile, job: &CronJob, provider: &Provider) -> bool {
     let own = provider.settings.base_url.as_deref().unwrap_or_default();
     routes::of_job(profile, job)
         .base_url
-        .is_none_or(|pinned| addresses::is_same(&pinned, own))
+        .is_none_or(|pinned| address::is_same_base(&pinned, own))
 }

@@ -3,8 +3,10 @@
 mod addresses;
 mod change;
 mod choice;
+mod guarding;
 mod liveness;
 mod text_edit;
+mod undoing;
 
 pub(crate) use self::addresses::{as_hermes_needs, guard_of_provider};
 pub use self::addresses::{guard_of, guarded_url, is_guarded};

@@ -58,8 +58,13 @@ impl TextFile {
 
     /// Says whether the value was written out, so that it could be replaced.
     pub fn replace_variable(&mut self, name: &str, before: &str, after: &str) -> bool {
+        // The value may be written out in another variable, which this one and others refer to.
+        let has_own_line = |text: &str| {
+            text.lines()
+                .any(|line| variable_in(line, name).as_deref() == Some(after))
+        };
         self.replace_one(before, after, |text| {
-            variable_in(text, name).as_deref() == Some(after)
+            variable_in(text, name).as_deref() == Some(after) && has_own_line(text)
         })
     }
 
@@ -170,6 +175,12 @@ mod tests {
                 .is_err()
         );
         assert!(!file.is_changed());
+    }
+
+    #[test]
+    fn a_variable_that_only_refers_to_its_value_is_not_replaced() {
+        let mut file = file("RELAY=http://x\nURL=${RELAY}\nOTHER=${RELAY}\n");
+        assert!(!file.replace_variable("URL", "http://x", "http://guard"));
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use model::address;
 use model::finding::Failure;
 use model::provider::Api;
 use serde_json::{Map, Value};
@@ -150,7 +151,7 @@ impl CustomProvider {
     pub fn is_at(&self, base_url: &str) -> bool {
         self.base_url
             .as_deref()
-            .is_some_and(|own| own.trim_end_matches('/') == base_url.trim_end_matches('/'))
+            .is_some_and(|own| address::is_same_base(own, base_url))
     }
 }
 

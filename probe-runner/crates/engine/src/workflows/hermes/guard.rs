@@ -37,7 +37,7 @@ pub enum Direction {
 
 pub struct PlannedChange<'a> {
     pub change: Change,
-    pub providers: Vec<GuardedProvider>,
+    pub providers: Vec<PlannedProvider>,
     pub left_direct: Vec<LeftDirect>,
     /// Hermes has a fallback for each of the jobs that would still work if the guard were down.
     pub has_direct_fallback: bool,
@@ -50,7 +50,7 @@ pub struct PlannedChange<'a> {
 }
 
 #[derive(Serialize)]
-pub struct GuardedProvider {
+pub struct PlannedProvider {
     pub name: String,
     pub real_address: String,
     pub jobs: Vec<String>,
@@ -137,16 +137,14 @@ impl<'a> PlannedChange<'a> {
             failure,
         };
         let real = resolver.resolve_base(&provider).map_err(unusable)?;
-        if address::is_loopback(&real.destination.url)
-            && real.destination.url.port() == Some(guard.port())
-        {
+        if address::is_local_port(&real.destination.url, guard.port()) {
             return Err(Error::GuardedByHand(name));
         }
         let served = resolver.provider_behind_guard(&name).map_err(unusable)?;
         let ours = resolver.resolve_base(&served).map_err(unusable)?;
         let real_address = address::display(&real.destination.url);
-        let is_same_address = address::display(&ours.destination.url).trim_end_matches('/')
-            == real_address.trim_end_matches('/');
+        let is_same_address =
+            address::is_same_base(&address::display(&ours.destination.url), &real_address);
         if !is_same_address || ours.key.map_err(unusable)? != real.key.map_err(unusable)? {
             return Err(Error::OtherProviderOfName { name, real_address });
         }
@@ -155,7 +153,7 @@ impl<'a> PlannedChange<'a> {
             .resolve(&ProviderRoute::default())
             .ok()
             .flatten();
-        self.providers.push(GuardedProvider {
+        self.providers.push(PlannedProvider {
             real_address,
             jobs: jobs.into_iter().map(|job| job.name).collect(),
             fallbacks: probing::fallbacks_of_guard(&mut self.planner, &name)
