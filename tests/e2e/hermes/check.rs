@@ -118,11 +118,7 @@ fn its_advice_is_for_the_installed_version_and_covers_the_fallbacks() {
         ("0.20.1", &["providers.deepseek.stale_timeout_seconds"]),
         (
             "0.21.3",
-            &[
-                "providers.custom.stale_timeout_seconds",
-                "providers.deepseek.stale_timeout_seconds",
-                "pins on ark",
-            ],
+            &["providers.deepseek.stale_timeout_seconds", "pins on ark"],
         ),
     ] {
         let hermes = with_a_pinned_job(version);

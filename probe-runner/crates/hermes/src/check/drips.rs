@@ -11,6 +11,9 @@ use crate::cron::job::CronJob;
 use crate::guard::{self, Choice};
 use crate::settings::Settings;
 
+const ADD_FALLBACK: &str =
+    "in config.yaml, on the chat wire: fallback_providers: [{provider: NAME, model: MODEL}]";
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Gap {
     NeverCutOff,
@@ -22,7 +25,7 @@ pub fn flaws(settings: &Settings, jobs: &[CronJob], cover: &GuardCover) -> Vec<F
     let mut exposed = BTreeMap::<(String, Gap), Vec<&str>>::new();
     for job in jobs
         .iter()
-        .filter(|job| !job.is_script() && !job.is_paused())
+        .filter(|job| !job.is_script() && job.is_active())
     {
         let Ok(Some(provider)) = settings.resolve(&settings.route_of(job)) else {
             continue;
@@ -58,28 +61,28 @@ pub fn flaws(settings: &Settings, jobs: &[CronJob], cover: &GuardCover) -> Vec<F
 }
 
 fn flaw(settings: &Settings, choice: &Choice, provider: &str, gap: Gap, jobs: &str) -> Flaw {
-    let guard_it = match choice
+    let (setting, why) = match gap {
+        Gap::NeverCutOff => ("address of", "Hermes up to 0.19 never cuts such a call off"),
+        Gap::PinnedAlone => (
+            "pins on",
+            "Hermes from September 2026 gives a pinned job no fallback",
+        ),
+        Gap::NoFallback => ("fallback of", "they have no fallback"),
+    };
+    let left_direct = choice
         .left_direct
         .iter()
-        .find(|direct| direct.provider == provider)
-    {
-        Some(direct) => format!(
-            "move these jobs with `hermes migrate`; the guard cannot take them, since {}",
+        .find(|direct| direct.provider == provider);
+    let fix = match (gap, left_direct) {
+        (Gap::NoFallback, _) => ADD_FALLBACK.to_owned(),
+        (_, Some(direct)) => format!(
+            "use `hermes migrate`; the guard cannot take them, since {}",
             direct.why
         ),
-        None => settings.home.command(&["hermes", "guard", "--yes"]),
-    };
-    let (setting, why, fix) = match gap {
-        Gap::NeverCutOff => (format!("address of {provider}"), "Hermes up to 0.19 never cuts such a call off; the guard does", guard_it),
-        Gap::PinnedAlone => (format!("pins on {provider}"), "Hermes from September 2026 gives a pinned job no fallback; the guard does", guard_it),
-        Gap::NoFallback => (
-            format!("fallback of {provider}"),
-            "they have no fallback",
-            "in config.yaml, with another provider on the chat wire: fallback_providers: [{provider: NAME, model: MODEL}]".to_owned(),
-        ),
+        (_, None) => settings.home.command(&["hermes", "guard", "--yes"]),
     };
     Flaw {
-        setting,
+        setting: format!("{setting} {provider}"),
         problem: format!("if {provider} drips keep-alives, {jobs} would fail: {why}"),
         fix,
     }

@@ -36,6 +36,8 @@ struct Caller {
     model: String,
     is_guarded: bool,
     is_fallback: bool,
+    /// Hermes gives it no fallback, so only the guard can help it.
+    is_alone: bool,
 }
 
 impl Limit {
@@ -57,20 +59,22 @@ impl Limit {
 
 pub fn flaws(settings: &Settings, jobs: &[CronJob], cover: &GuardCover) -> Vec<Flaw> {
     let callers = callers(settings, jobs, cover);
-    let is_shared_with = |caller: &Caller, is_guarded| {
+    // One setting serves all the callers of an id, and is flagged only if they all want the same of it.
+    let all_of_id = |caller: &Caller, is_so: fn(&Caller) -> bool| {
         callers
             .iter()
-            .any(|other| other.id == caller.id && other.is_guarded == is_guarded)
+            .filter(|other| other.id == caller.id)
+            .all(is_so)
     };
-    let flaw_of = |caller: &Caller| match (Limit::of(settings), caller.is_guarded) {
-        (Limit::Request, false) => outlasting_watchdog(settings, caller),
-        (Limit::Stale, false) if !is_shared_with(caller, true) => {
-            slow_to_fall_back(settings, caller)
-        }
-        (Limit::Stale, true) if !is_shared_with(caller, false) => {
+    let flaw_of = |caller: &Caller| match Limit::of(settings) {
+        Limit::Request if !caller.is_guarded => outlasting_watchdog(settings, caller),
+        Limit::Stale if all_of_id(caller, |other| other.is_guarded) => {
             cutting_guard_short(settings, caller)
         }
-        (Limit::Request | Limit::Stale, _) => None,
+        Limit::Stale if all_of_id(caller, |other| !other.is_guarded && !other.is_alone) => {
+            slow_to_fall_back(settings, caller)
+        }
+        Limit::Request | Limit::Stale => None,
     };
     callers.iter().filter_map(flaw_of).collect()
 }
@@ -100,11 +104,15 @@ fn callers(settings: &Settings, jobs: &[CronJob], cover: &GuardCover) -> Vec<Cal
     let profile = &settings.profile;
     let mut callers = Vec::new();
     for job in jobs.iter().filter(|job| !job.is_script()) {
-        callers.extend(Caller::on(
+        let caller = Caller::on(
             profile,
             &routes::of_job(profile, job),
             guard::is_guarded(settings, job, cover.address),
-        ));
+        );
+        callers.extend(caller.map(|caller| Caller {
+            is_alone: settings.fallbacks_of(job).is_empty(),
+            ..caller
+        }));
     }
     if callers.is_empty() {
         callers.extend(Caller::on(profile, &routes::default(profile), false));
@@ -125,6 +133,7 @@ impl Caller {
             model: route.model.clone().unwrap_or_default(),
             is_guarded,
             is_fallback: false,
+            is_alone: false,
         })
     }
 
@@ -140,6 +149,7 @@ impl Caller {
             model: entry.route.model.clone()?,
             is_guarded,
             is_fallback: true,
+            is_alone: false,
         })
     }
 }
@@ -194,7 +204,7 @@ fn slow_to_fall_back(settings: &Settings, caller: &Caller) -> Option<Flaw> {
         ),
         _ => (
             ADVISED_STALE_STREAMED,
-            "a stalled call may take 18 minutes or more to reach a fallback, and request_timeout_seconds does not shorten that",
+            "a stalled call may take 18 minutes or more to reach a fallback",
         ),
     };
     Some(to_set(
