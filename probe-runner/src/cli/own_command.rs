@@ -37,6 +37,14 @@ impl OwnCommand {
         Ok(command)
     }
 
+    /// The user may switch Hermes to another profile, and this one's jobs would then be left alone.
+    pub fn keeping_to_profile(mut self, context: &Context) -> Self {
+        if let Some(profile) = context.hermes.active_profile() {
+            self.0.extend(["--profile".to_owned(), profile]);
+        }
+        self
+    }
+
     pub fn into_words(self) -> Vec<String> {
         self.0
     }

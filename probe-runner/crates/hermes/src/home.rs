@@ -73,6 +73,16 @@ impl Home {
         profile_folder(&self.given, active.as_deref().unwrap_or("default"))
     }
 
+    /// Names the profile that is used only because it is the active one now.
+    pub fn active_profile(&self) -> Option<String> {
+        if self.profile.is_some() || root_above(&self.given).is_some() {
+            return None;
+        }
+        let folder = self.folder().ok()?;
+        let name = folder.file_name().filter(|_| folder != self.given);
+        Some(name.map_or("default".into(), |name| name.to_string_lossy().into_owned()))
+    }
+
     pub fn file(&self, name: &str) -> Result<PathBuf, Error> {
         Ok(self.folder()?.join(name))
     }

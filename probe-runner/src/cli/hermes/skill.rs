@@ -25,8 +25,9 @@ impl Args {
     pub fn run(self, invocation: &Invocation) -> Result<u8> {
         let context = &invocation.context;
         // The agent's terminal may have neither our folder on its path nor the user's variables.
-        let words =
-            OwnCommand::new(context, &context.read_config(), &["--format", "json"])?.into_words();
+        let words = OwnCommand::new(context, &context.read_config(), &["--format", "json"])?
+            .keeping_to_profile(context)
+            .into_words();
         let text = TEMPLATE.replace(
             "{probe-runner}",
             &shell_line(words.iter().map(String::as_str)),

@@ -94,13 +94,16 @@ impl Args {
 
     fn files_for_heal(&self, context: &Context, config: &Config) -> Result<Vec<SchedulerFile>> {
         let entry = schedule::entry_for_heal(self.every)?;
-        let command = OwnCommand::new(context, config, &["hermes", "heal", "--yes", "--quiet"])?;
+        let command = OwnCommand::new(context, config, &["hermes", "heal", "--yes", "--quiet"])?
+            .keeping_to_profile(context);
         self.scheduler.files_for(&command.for_entry(&entry))
     }
 
     fn file_for_guard(&self, context: &Context, config: &Config) -> Result<SchedulerFile> {
         let service = GuardService {
-            words: OwnCommand::new(context, config, &["guard"])?.into_words(),
+            words: OwnCommand::new(context, config, &["guard"])?
+                .keeping_to_profile(context)
+                .into_words(),
             longest_call: guard::longest_call(config),
         };
         self.scheduler.file_for_guard(&service)
