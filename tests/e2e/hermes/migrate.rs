@@ -126,10 +126,12 @@ fn the_command_that_it_prints_names_only_what_failed() {
 fn the_probe_goes_with_the_jobs_and_comes_back_with_them() {
     for configuration in [
         "",
+        "[providers.ark]\nbase_url = '${URL}'\nmodel = 'main-model'\n",
         "[probes.large-context] # mine\nkind = 'llm'\nprovider = \"ark\" # for now\n",
         "probes.large-context = { kind = 'llm', model = \"main-model\", retries = 0 }\n",
     ] {
-        let hermes = after_a_wave_on_ark();
+        let mut hermes = after_a_wave_on_ark();
+        hermes.sandbox.set("URL", hermes.server.base_url());
         let sandbox = &hermes.sandbox;
         sandbox.configure(configuration);
         let probed = || sandbox.expect("run large-context", "ok")["attempts"][0]["model"].take();

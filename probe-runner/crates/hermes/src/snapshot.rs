@@ -55,7 +55,7 @@ impl Snapshot {
         let jobs = jobs::read(home)?;
         require_sound_rules(&rules, &jobs)?;
         require_readable(settings.folder(), &jobs)?;
-        let ledger = ledger::read(home, &jobs)?;
+        let ledger = ledger::read(settings.folder(), &jobs)?;
         let now = clock::now();
         let since = now - time::millis(period);
         let folder = settings.folder();

@@ -12,7 +12,6 @@ use super::job::CronJob;
 use super::pin::Pin;
 use crate::error::Error;
 use crate::loose_json::items;
-use crate::profile::Profile;
 
 /// Hermes holds its lock for milliseconds.
 const LOCK_LIMIT: Duration = Duration::from_secs(5);
@@ -51,15 +50,16 @@ impl JobsFile {
     /// Reads, changes and atomically replaces the file while holding the lock. Nothing is written
     /// if nothing changed.
     pub fn edit<T>(
-        profile: &Profile,
+        folder: &Path,
+        stamp_now: impl FnOnce() -> String,
         change: impl FnOnce(&mut Self) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let _lock = lock(&profile.folder)?;
-        let mut file = Self::read(&profile.folder)?;
+        let _lock = lock(folder)?;
+        let mut file = Self::read(folder)?;
         let before = file.document.clone();
         let result = change(&mut file)?;
         if file.document != before {
-            file.write(profile)?;
+            file.write(stamp_now())?;
         }
         Ok(result)
     }
@@ -110,9 +110,9 @@ impl JobsFile {
     }
 
     /// The file keeps its owner. Under sudo it would otherwise be root's, and closed to Hermes.
-    fn write(mut self, profile: &Profile) -> Result<(), Error> {
+    fn write(mut self, now: String) -> Result<(), Error> {
         if let Some(stamp) = self.document.get_mut("updated_at") {
-            *stamp = profile.stamp_now().into();
+            *stamp = now.into();
         }
         let text = format!("{:#}", self.document);
         files::write_atomically(&self.path, text.as_bytes(), 0o600).map_err(|source| {

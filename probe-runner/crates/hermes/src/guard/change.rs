@@ -49,7 +49,7 @@ impl Change {
         let profile = &settings.profile;
         let real_addresses = Guarded::path_in(&profile.folder);
         let guards_any = !self.remembered.providers.is_empty();
-        let backup = JobsFile::edit(profile, |file| {
+        let backup = profile.edit_jobs(|file| {
             self.require_unchanged(&profile.folder, file)?;
             let backup = self.back_up(&profile.folder, file)?;
             if guards_any {

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::decision::Decision;
 use super::run_report::RunReport;
-use crate::cron::jobs_file::JobsFile;
 use crate::error::Error;
 use crate::home::Home;
 use crate::rerun::make_due;
@@ -24,7 +23,7 @@ pub fn queue(
     take_snapshot: impl FnOnce() -> Result<Snapshot, Error>,
     repeats: &[Repeat],
 ) -> Result<Vec<Repeat>, Error> {
-    JobsFile::edit(&Settings::load(home)?.profile, |file| {
+    Settings::load(home)?.profile.edit_jobs(|file| {
         let snapshot = take_snapshot()?;
         let mut queued = Vec::new();
         for repeat in repeats {

@@ -4,6 +4,7 @@ mod database;
 mod execution;
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use model::time::{self, Millis};
 
@@ -11,7 +12,6 @@ pub use self::execution::Execution;
 pub(crate) use self::execution::{ClockFaceTimes, ExecutionStatus, RunSource};
 use crate::cron::job::{CronJob, NOTING_TAKES};
 use crate::error::Error;
-use crate::home::Home;
 
 const KNOWN_FORMAT_VERSION: i64 = 0;
 
@@ -22,8 +22,8 @@ pub struct Ledger {
     pub(crate) notes: Vec<String>,
 }
 
-pub fn read(home: &Home, jobs: &[CronJob]) -> Result<Ledger, Error> {
-    let path = home.file("cron/executions.db")?;
+pub fn read(folder: &Path, jobs: &[CronJob]) -> Result<Ledger, Error> {
+    let path = folder.join("cron/executions.db");
     if !path.exists() && !jobs.iter().any(|job| job.has_run) {
         let note = format!("there is no {} yet: no job has run", path.display());
         return Ok(Ledger {

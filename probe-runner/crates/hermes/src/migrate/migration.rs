@@ -80,7 +80,9 @@ impl Migration {
             None => ListKind::Undoable,
         };
         let backup = Backup::new(settings.folder(), kind);
-        let edited = JobsFile::edit(&settings.profile, |file| self.change_pins(file, &backup));
+        let edited = settings
+            .profile
+            .edit_jobs(|file| self.change_pins(settings, file, &backup));
         if let Err(error) = edited {
             backup.discard_list();
             return Err(error);
@@ -126,7 +128,7 @@ impl Migration {
         let count_on = |jobs: &[CronJob]| {
             let active = jobs
                 .iter()
-                .filter(|job| !job.is_script() && !job.is_paused());
+                .filter(|job| !job.is_script() && job.is_active());
             active
                 .filter(|job| routes::provider_name(profile, &routes::of_job(profile, job)) == name)
                 .count()
@@ -151,13 +153,30 @@ impl Migration {
         });
     }
 
-    fn change_pins(&self, file: &mut JobsFile, backup: &Backup) -> Result<(), Error> {
+    fn change_pins(
+        &self,
+        settings: &Settings,
+        file: &mut JobsFile,
+        backup: &Backup,
+    ) -> Result<(), Error> {
         for change in &self.changes {
             if !file.has_pin(&change.id, &change.before) {
                 return Err(Error::ChangedSincePlan);
             }
         }
-        backup.save(file.text_as_read(), &self.changes)?;
+        // The guard may be gone by the time of an undo.
+        let with_real_address = |change: &PinChange| PinChange {
+            before: guard::with_real_address(&settings.profile, &change.before),
+            ..change.clone()
+        };
+        backup.save(
+            file.text_as_read(),
+            &self
+                .changes
+                .iter()
+                .map(with_real_address)
+                .collect::<Vec<_>>(),
+        )?;
         if !self.attachment.is_null() {
             backup.attach(&self.attachment)?;
         }

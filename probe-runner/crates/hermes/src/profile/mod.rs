@@ -20,6 +20,7 @@ use warden::{environment, files};
 use self::entries::{CustomProvider, Defaults, FallbackEntry};
 use self::guarded::Guarded;
 use self::key_pool::KeyPool;
+use crate::cron::jobs_file::JobsFile;
 use crate::error::Error;
 use crate::loose_json::{seconds, text};
 use crate::version::Version;
@@ -86,6 +87,14 @@ impl Profile {
         secrets.extend(find::in_json("", &self.config_yaml));
         secrets.extend(self.key_pool.secrets());
         secrets
+    }
+
+    /// Changes `jobs.json` under Hermes's own lock.
+    pub fn edit_jobs<T>(
+        &self,
+        change: impl FnOnce(&mut JobsFile) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        JobsFile::edit(&self.folder, || self.stamp_now(), change)
     }
 
     /// Writes the present time in Hermes's own zone. Hermes takes a due time with another offset

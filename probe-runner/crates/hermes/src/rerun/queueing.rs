@@ -54,7 +54,7 @@ pub fn queue(
     scope: FailureScope,
 ) -> Result<QueuedBatch, Error> {
     let settings = Settings::load(home)?;
-    JobsFile::edit(&settings.profile, |file| {
+    settings.profile.edit_jobs(|file| {
         let snapshot = take_snapshot()?;
         Ok(queue_all(file, &snapshot, jobs, scope))
     })

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use hermes::Settings;
 use hermes::jobs::{self, CronJob};
 use hermes::migrate::{Migration, MoveRequest, Pin};
-use hermes::rerun::{FailureScope, eligibility};
+use hermes::rerun::{FailureScope, eligibility_unnamed};
 use model::reason::Status;
 use model::record::Record;
 use model::redact::Redactor;
@@ -166,7 +166,8 @@ impl<'a> PlannedMigration<'a> {
                 .any(|change| change.id == job.id)
         };
         let moved = snapshot.jobs.iter().filter(is_moved);
-        let failed = moved.filter(|job| eligibility(&snapshot, job, FailureScope::Any).is_ok());
+        let failed =
+            moved.filter(|job| eligibility_unnamed(&snapshot, job, FailureScope::Any).is_ok());
         Ok(failed.map(|job| job.id.clone()).collect())
     }
 

@@ -15,6 +15,8 @@ use crate::planner::Planner;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ProbeMove {
     pub config: PathBuf,
+    /// The probe had no table before the migration.
+    pub is_table_ours: bool,
     pub before: ProbeKeys,
     pub after: ProbeKeys,
 }
@@ -44,6 +46,7 @@ impl ProbeMove {
             .ok()?;
         (!follows_jobs && settings.is_same_provider(&probed.name, movement.from)).then(|| Self {
             config: config.path.clone(),
+            is_table_ours: !config.defines(llm::PROBE),
             before: ProbeKeys { provider, model },
             after: ProbeKeys {
                 provider: Some(movement.to.to_owned()),
@@ -70,9 +73,13 @@ impl ProbeMove {
     pub fn apply(&self) -> io::Result<()> {
         let text = files::read_regular_text(&self.config, 16 * files::MIB)?;
         let mut document: DocumentMut = text.parse().map_err(io::Error::other)?;
-        let table = table_in(table_in(document.as_table_mut(), "probes")?, llm::PROBE)?;
+        let probes = table_in(document.as_table_mut(), "probes")?;
+        let table = table_in(probes, llm::PROBE)?;
         set(table, "provider", self.after.provider.as_deref());
         set(table, "model", self.after.model.as_deref());
+        if self.is_table_ours && table.is_empty() {
+            probes.remove(llm::PROBE);
+        }
         files::write_atomically(&self.config, document.to_string().as_bytes(), 0o600)
     }
 }
