@@ -29,7 +29,7 @@ fn a_run_whose_unseen_gateway_still_ticks_is_judged_by_its_progress() {
     hermes.job("new").ran(1, Orphaned);
     hermes.job("old").ran(50, Orphaned);
     assert_eq!(hermes.problems(), ["old stuck"]);
-    last_tick(&hermes, 2);
+    last_tick(&hermes, 4);
     assert_eq!(
         hermes.problems(),
         ["(scheduler) stale", "old zombie", "new zombie"]
@@ -50,7 +50,7 @@ fn a_dead_gateway_is_not_told_to_run_anything_again() {
         &name_the_gateway,
         &|hermes| {
             name_the_gateway(hermes);
-            last_tick(hermes, 2);
+            last_tick(hermes, 4);
         },
         &|hermes| drop(hermes.sandbox.write(".hermes/gateway_state.json", &stopped)),
     ];

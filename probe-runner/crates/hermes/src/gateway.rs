@@ -7,21 +7,19 @@ use model::time::Millis;
 use serde_json::Value;
 use warden::clock;
 
-use crate::cron::ticker::Heartbeat;
+use crate::cron::ticker::{Heartbeat, STALE_AFTER};
 use crate::loose_json;
 use crate::process::RecordedProcess;
 
 pub const PID_FILE: &str = "gateway.pid";
 pub const STATE_FILE: &str = "gateway_state.json";
-/// The scheduler ticks once a minute, so one that is alive has done so within this.
-const LONGEST_TICK: Duration = Duration::from_secs(90);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Gateway {
     Running,
     /// It ticks, on another system whose processes we cannot see.
     Foreign,
-    /// It ticked a moment ago, but is not to be seen. It has just died, or is in a container beside ours.
+    /// It has ticked lately, but is not to be seen. It has just died, or is in a container beside ours.
     Unseen {
         pid: i32,
     },
@@ -39,7 +37,7 @@ impl Gateway {
         age_of: impl Fn(Millis) -> Duration,
     ) -> Self {
         let last_tick = heartbeat.map(|heartbeat| heartbeat.at);
-        let is_ticking = last_tick.is_some_and(|at| age_of(at) <= LONGEST_TICK);
+        let is_ticking = last_tick.is_some_and(|at| age_of(at) <= STALE_AFTER);
         let Some(process) = named_process(folder) else {
             let has_stopped =
                 stopped_at(folder).is_some_and(|at| last_tick.is_some_and(|tick| at >= tick));

@@ -47,6 +47,7 @@ pub enum JobMode {
 pub enum JobState {
     Scheduled,
     Paused,
+    Finished,
     /// Hermes cannot work out the next run. This does not mean that a run failed.
     Unschedulable,
     Other(String),
@@ -109,8 +110,17 @@ impl CronJob {
         self.is_script() || self.script.is_some()
     }
 
+    pub fn is_active(&self) -> bool {
+        !self.is_paused() && !self.is_finished()
+    }
+
     pub fn is_paused(&self) -> bool {
-        !self.is_enabled || self.state == JobState::Paused
+        (!self.is_enabled || self.state == JobState::Paused) && !self.is_finished()
+    }
+
+    /// It has had all its runs.
+    pub(crate) fn is_finished(&self) -> bool {
+        self.state == JobState::Finished
     }
 }
 
@@ -129,6 +139,7 @@ impl JobState {
         match state.as_str() {
             None | Some("scheduled") => Self::Scheduled,
             Some("paused") => Self::Paused,
+            Some("completed") => Self::Finished,
             Some("error") => Self::Unschedulable,
             Some(other) => Self::Other(other.to_owned()),
         }
@@ -141,6 +152,7 @@ impl fmt::Display for JobState {
         formatter.write_str(match self {
             Self::Scheduled => "scheduled",
             Self::Paused => "paused",
+            Self::Finished => "completed",
             Self::Unschedulable => "error",
             Self::Other(word) => word,
         })

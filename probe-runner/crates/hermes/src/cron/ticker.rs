@@ -10,7 +10,7 @@ pub const HEARTBEAT_FILE: &str = "cron/ticker_heartbeat";
 pub const LAST_SUCCESS_FILE: &str = "cron/ticker_last_success";
 
 /// This is Hermes's own limit.
-const STALE_AFTER: Duration = Duration::from_secs(200);
+pub const STALE_AFTER: Duration = Duration::from_secs(200);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TickerHealth {

@@ -49,7 +49,7 @@ pub fn busiest(profile: &Profile) -> ProviderRoute {
         .unwrap_or_default();
     let active = jobs
         .iter()
-        .filter(|job| !job.is_script() && !job.is_paused());
+        .filter(|job| !job.is_script() && job.is_active());
     let routes: Vec<_> = active.map(|job| of_job(profile, job)).collect();
     let providers: Vec<_> = routes
         .iter()

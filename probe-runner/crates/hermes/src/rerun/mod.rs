@@ -10,4 +10,6 @@ mod tests;
 pub(crate) use self::queueing::make_due;
 pub use self::queueing::{Queued, QueuedBatch, RerunProgress, SkippedJob, queue};
 pub use self::reach::Reach;
-pub use self::selection::{FailureScope, WhySkipped, eligibility, has_had_trouble};
+pub use self::selection::{
+    FailureScope, WhySkipped, eligibility, eligibility_unnamed, has_had_trouble,
+};

@@ -7,6 +7,7 @@ use crate::assessment::{self, Assessment};
 use crate::cause::{Blame, RunFailure};
 use crate::cron::job::{CronJob, Repetition};
 use crate::ledger::Execution;
+use crate::rules::RerunRule;
 use crate::snapshot::Snapshot;
 
 /// This says which failures are run again.
@@ -35,6 +36,8 @@ pub enum WhySkipped {
     SupersededBy(String),
     #[error("its failure is older than --since")]
     TooOld,
+    #[error("its table says rerun = \"never\", so it is taken only if you name it")]
+    Forbidden,
     #[error("paused")]
     Paused,
     #[error("repeat-limited: a re-run would use up one of its runs")]
@@ -59,19 +62,35 @@ pub fn eligibility(
     if let Some(successor) = rules.and_then(|rules| rules.superseded_by.clone()) {
         return Err(WhySkipped::SupersededBy(successor));
     }
-    if latest.finished.is_some_and(|at| at < snapshot.since) {
-        return Err(WhySkipped::TooOld);
-    }
     if job.is_paused() {
         return Err(WhySkipped::Paused);
     }
-    if job.repetition == Repetition::Limited {
+    if job.repetition == Repetition::Limited || job.is_finished() {
         return Err(WhySkipped::RepeatLimited);
     }
     if scope == FailureScope::Passing && !is_passing(&failure) {
         return Err(WhySkipped::OutOfScope(failure.finding.reason));
     }
+    if latest.finished.is_some_and(|at| at < snapshot.since) {
+        return Err(WhySkipped::TooOld);
+    }
     Ok(failure.finding)
+}
+
+/// Works like `eligibility`, for a job that nobody has named.
+pub fn eligibility_unnamed(
+    snapshot: &Snapshot,
+    job: &CronJob,
+    scope: FailureScope,
+) -> Result<Finding, WhySkipped> {
+    let failure = eligibility(snapshot, job, scope)?;
+    if snapshot
+        .rules_of(job)
+        .is_some_and(|rules| rules.rerun == RerunRule::Never)
+    {
+        return Err(WhySkipped::Forbidden);
+    }
+    Ok(failure)
 }
 
 /// Says whether the job's latest run, or any in the period, did anything but complete.

@@ -53,7 +53,7 @@ impl Ways {
         else {
             return ways;
         };
-        for job in jobs.iter().filter(|job| !job.is_paused()) {
+        for job in jobs.iter().filter(|job| job.is_active()) {
             let way = ways.way_of(planner, &settings, job);
             ways.by_job.insert(job.id.clone(), way);
         }

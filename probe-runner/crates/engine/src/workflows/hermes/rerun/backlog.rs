@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use hermes::jobs::{self, CronJob};
-use hermes::rerun::{Reach, WhySkipped, eligibility, has_had_trouble};
+use hermes::rerun::{Reach, WhySkipped, eligibility, eligibility_unnamed, has_had_trouble};
 use hermes::{ProviderRoute, Snapshot};
 
 use super::request::Request;
@@ -70,7 +70,12 @@ impl<'a> Backlog<'a> {
         job: &CronJob,
         narrator: &mut Narrator,
     ) -> Result<(), WhySkipped> {
-        let failure = eligibility(snapshot, job, self.request.scope)?;
+        let judge = if self.request.names_jobs() {
+            eligibility
+        } else {
+            eligibility_unnamed
+        };
+        let failure = judge(snapshot, job, self.request.scope)?;
         narrator.planned(job, &failure, Reach::of_last_run(snapshot, job));
         self.taken.insert(job.id.clone());
         self.waiting.push((route_of(snapshot, job), job.clone()));
