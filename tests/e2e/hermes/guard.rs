@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::home::{ENV, Hermes, JOBS, SETTINGS};
-use crate::support::{Finished, Guard, Sandbox, assert_mentions, column, text};
+use crate::support::{Finished, Guard, LoneGuard, Sandbox, assert_mentions, column, text};
 
 /// It has jobs on a custom provider, on a built-in one, and on one with another wire.
 fn with_jobs() -> Hermes {
@@ -214,4 +214,75 @@ fn a_table_of_ours_that_leads_elsewhere_is_refused() {
         .run("hermes guard --yes")
         .exits(3)
         .says("make [providers.ark] agree");
+}
+
+#[test]
+fn a_guard_on_another_profile_is_refused_before_any_key_goes_to_it() {
+    let hermes = with_jobs();
+    let sandbox = &hermes.sandbox;
+    let guard = LoneGuard::start(sandbox);
+    sandbox
+        .sh("cp -R .hermes work && mkdir .hermes/profiles && mv work .hermes/profiles")
+        .exits(0);
+    sandbox
+        .run(&format!(
+            "hermes guard --profile work --listen {} --yes",
+            guard.address
+        ))
+        .exits(2)
+        .says("another home or profile");
+    assert!(hermes.server.requests().is_empty());
+}
+
+#[test]
+fn a_fallback_that_is_added_later_reaches_the_guard_at_the_next_look() {
+    let hermes = Hermes::new();
+    hermes.job("a");
+    hermes.sandbox.configure("guard.backoff = ['1ms']");
+    let guard = Guard::start(hermes.sandbox);
+    guard_hermes(&guard, "--yes").exits(0);
+    let sandbox = &guard.sandbox;
+    sandbox.write(
+        SETTINGS,
+        sandbox.read(SETTINGS) + "fallback_providers: [{provider: deepseek, model: rescue}]",
+    );
+    sandbox.run("hermes heal --yes").exits(0);
+    let key = ["Authorization: Bearer sk-ark-secret-key"];
+    assert_eq!(
+        guard
+            .post("/ark/chat/completions", &key, &json!({"model": "http-503"}))
+            .status,
+        200
+    );
+}
+
+#[test]
+fn a_migration_is_undone_to_the_real_address_once_the_guard_is_gone() {
+    let hermes = with_jobs();
+    let sandbox = &hermes.sandbox;
+    let guard = LoneGuard::start(sandbox);
+    sandbox
+        .run(&format!("hermes guard --listen {} --yes", guard.address))
+        .exits(0);
+    for line in [
+        "migrate pinned --from ark --to deepseek --model d",
+        "guard --undo",
+        "migrate --undo",
+    ] {
+        sandbox.run(&format!("hermes {line} --yes")).exits(0);
+    }
+    assert_eq!(hermes.jobs()[1]["base_url"], hermes.server.base_url());
+}
+
+#[test]
+fn its_entries_keep_to_the_profile_that_was_active() {
+    let sandbox = with_jobs().sandbox;
+    for line in [
+        "schedule --heal",
+        "schedule --guard --for systemd",
+        "hermes skill",
+    ] {
+        let printed = sandbox.run(line).exits(0).stdout.replace('"', "");
+        assert!(printed.contains("--profile default"), "{printed}");
+    }
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::home::Execution::{Completed, Failed, Running};
 use super::home::{ANSWERED, FELL_BACK, HUNG, Hermes, stamp};
-use crate::support::{assert_mentions, column, minutes_ago};
+use crate::support::{assert_mentions, column, minutes_ago, text};
 
 const ASKED: &str = "OpenAI client created (chat_completion_request, shared=False)";
 
@@ -166,4 +166,28 @@ fn a_log_in_another_zone_still_shows_a_runs_progress() {
     let report = hermes.triage();
     assert_eq!(column(&report["running"], "job"), ["long"]);
     assert_eq!(report["running"][0]["progressing"], true);
+}
+
+#[test]
+fn neither_a_skipped_slot_nor_age_hides_the_command_that_re_runs_a_job() {
+    let hermes = Hermes::new();
+    hermes
+        .job_with(
+            "skipped",
+            &json!({"schedule": {"kind": "interval", "minutes": 60}}),
+        )
+        .ran(130, Completed);
+    hermes.job("old").ran(50 * 60, Failed(HUNG));
+    hermes.job("never").ran(5, Failed(HUNG));
+    hermes.sandbox.configure("jobs.never.rerun = 'never'");
+    let report = hermes.triage();
+    let line = text(&report["next"]["command"])
+        .replace("probe-runner ", "")
+        .replace("--wait 2h", "--no-follow");
+    hermes
+        .sandbox
+        .run(&line)
+        .exits(0)
+        .says("only if you name it");
+    assert_eq!(hermes.due_jobs(), ["old"]);
 }

@@ -137,7 +137,10 @@ impl Reloader<'_> {
         on_note: impl Fn(Note),
     ) -> Infallible {
         loop {
-            hang_up.recv().await;
+            tokio::select! {
+                _ = hang_up.recv() => {}
+                () = server.reload_wanted.notified() => {}
+            }
             match self.read_again(&server.routes()).await {
                 Ok(routes) => {
                     let providers = routes.names().collect();

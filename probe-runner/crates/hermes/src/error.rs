@@ -55,7 +55,9 @@ pub enum Error {
     CannotEdit { path: PathBuf, setting: String },
     #[error("Hermes is behind the guard at {0}; `hermes guard --undo` takes it out of that one")]
     BehindAnotherGuard(SocketAddr),
-    #[error("`hermes guard` has put nothing behind the guard, so there is nothing to undo")]
+    #[error(
+        "the profile has no probe-runner-guard.json, so there is nothing to undo; if that was lost, cron/probe-runner-backups has the old files"
+    )]
     NotGuarded,
     #[error("there is no migration to undo")]
     NothingToUndo,

@@ -80,7 +80,7 @@ pub fn conclusion(planned: &PlannedChange, conclusion: &Conclusion) -> String {
         (Conclusion::NotConfirmed, _) => "Nothing was changed. Add --yes to do this.".to_owned(),
         (Conclusion::CallFailed { provider, finding }, _) => format!(
             "A call to {provider} through the guard failed, so nothing was changed: {}: {}\n\
-             Start `probe-runner guard`, or send it HUP if it has run since before Hermes had this provider or key.",
+             `probe-runner guard` must be running on this home, and the provider or a fallback must answer.",
             finding.reason, finding.summary
         ),
         (Conclusion::Changed { backup }, Direction::Behind(guard)) => format!(

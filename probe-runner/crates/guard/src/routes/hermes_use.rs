@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use hermes::{Home, Settings, check, jobs};
+use hermes::{Home, Settings, check, guard, jobs};
 
 #[derive(Default)]
 pub struct HermesUse {
     pub providers: Vec<String>,
+    pub digest: String,
     watchdog: Duration,
 }
 
@@ -16,12 +17,14 @@ impl HermesUse {
             return Ok(Self::default());
         }
         let settings = Settings::load(home)?;
-        let providers = check::providers(&settings, &jobs::read_if_any(home)?);
+        let jobs = jobs::read_if_any(home)?;
+        let providers = check::providers(&settings, &jobs);
         Ok(Self {
             providers: providers
                 .into_iter()
                 .map(|provider| provider.name)
                 .collect(),
+            digest: guard::digest(&settings, &jobs),
             watchdog: settings.watchdog(),
         })
     }

@@ -47,6 +47,8 @@ pub struct Routes {
     /// This is the identity of the configuration.
     pub config: Option<String>,
     pub notifier: Notifier,
+    /// This stands for what was read of the Hermes home.
+    pub hermes_digest: String,
     /// These are redacted.
     pub shortcomings: Vec<Shortcoming>,
 }
@@ -110,6 +112,7 @@ impl Routes {
             redactor,
             config: config.identity(),
             notifier,
+            hermes_digest: hermes.digest,
             shortcomings,
         };
         routes.require_usable(config, served)?;

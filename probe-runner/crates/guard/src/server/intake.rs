@@ -10,6 +10,7 @@ use model::reason::Reason;
 use tokio::sync::oneshot;
 use warden::Interrupts;
 
+use super::inquiry;
 use super::pass_through;
 use super::request_reading::{self, discard};
 use super::state::Server;
@@ -31,7 +32,7 @@ struct Screened<'a> {
 
 pub async fn handle(server: &Server<'_>, exchange: Exchange, client_left: &Interrupts) {
     let routes = server.routes();
-    let screened = match screen(&routes, &exchange.request) {
+    let screened = match screen(server, &routes, &exchange.request) {
         Ok(screened) => screened,
         Err(error) => return exchange.refuse(&error).await,
     };
@@ -83,7 +84,11 @@ impl Exchange {
     }
 }
 
-fn screen<'a>(routes: &'a Routes, request: &Request<Incoming>) -> Result<Screened<'a>, OwnError> {
+fn screen<'a>(
+    server: &Server,
+    routes: &'a Routes,
+    request: &Request<Incoming>,
+) -> Result<Screened<'a>, OwnError> {
     if !wire::is_from_this_machine(request.headers()) {
         let summary = "it serves no browser, and answers only to a loopback address or localhost";
         return Err(OwnError::new(
@@ -92,6 +97,7 @@ fn screen<'a>(routes: &'a Routes, request: &Request<Incoming>) -> Result<Screene
             summary,
         ));
     }
+    inquiry::require_as_asked(server, request)?;
     let not_found = |summary| OwnError::new(StatusCode::NOT_FOUND, Reason::Config, summary);
     let Some(addressed) = Addressed::parse(request.method(), request.uri()) else {
         return Err(not_found(

@@ -3,6 +3,7 @@
 mod accepting;
 mod backlog;
 mod connection;
+mod inquiry;
 mod intake;
 mod pass_through;
 mod request_reading;

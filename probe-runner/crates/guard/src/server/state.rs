@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use engine::session::Session;
 use model::secret::Secret;
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::backlog::Backlog;
@@ -13,6 +14,7 @@ use crate::call::ProviderCache;
 use crate::routes::Routes;
 
 pub struct Server<'a> {
+    pub reload_wanted: Notify,
     pub(super) session: &'a Session<'a>,
     pub(super) token: Option<Secret>,
     pub(super) cache: ProviderCache,
@@ -28,6 +30,7 @@ impl<'a> Server<'a> {
     pub fn new(session: &'a Session<'a>, routes: Routes, token: Option<Secret>) -> Self {
         Self {
             session,
+            reload_wanted: Notify::new(),
             token,
             cache: ProviderCache::default(),
             backlog: Backlog::default(),

@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 
 use model::address;
 use model::provider::Provider;
+use model::values::ListenAddress;
 use url::Url;
 
 use crate::cron::job::CronJob;
@@ -80,20 +81,32 @@ pub fn guard_of_provider<'a>(
         .then_some(guarded)
 }
 
-/// Gives the guard through which `hermes guard` has sent a job's calls.
+/// Gives the guard that a job's calls meet.
 pub fn guard_of(settings: &Settings, job: &CronJob) -> Option<SocketAddr> {
     let profile = &settings.profile;
     if job.is_script() {
         return None;
     }
-    if let Some(url) = job.pin.route().base_url {
-        return Some(profile.guarded.behind(&url)?.guard);
-    }
     let provider = resolution::resolve(profile, &routes::of_job(profile, job)).ok()??;
-    Some(guard_of_provider(profile, &provider)?.guard)
+    let guarded = match job.pin.route().base_url {
+        Some(url) => profile.guarded.behind(&url),
+        None => guard_of_provider(profile, &provider),
+    };
+    // The user may have done this by hand, or have lost our file.
+    let usual = ListenAddress::USUAL.socket();
+    let is_at_usual = || {
+        provider
+            .settings
+            .base_url
+            .as_deref()
+            .is_some_and(|url| address::is_same_base(url, &guarded_url(usual, &provider.name)))
+    };
+    guarded
+        .map(|guarded| guarded.guard)
+        .or_else(|| is_at_usual().then_some(usual))
 }
 
-/// This also sees a provider that the user has pointed at the guard by hand.
+/// This also sees a provider that the user has pointed by hand at a guard on another port than the usual.
 pub fn is_guarded(settings: &Settings, job: &CronJob, guard: SocketAddr) -> bool {
     let provider = settings.resolve(&settings.route_of(job)).ok().flatten();
     let url =
@@ -116,5 +129,15 @@ pub fn as_hermes_needs(profile: &Profile, pin: Pin) -> Pin {
     match provider.and_then(|provider| Some((guard_of_provider(profile, &provider)?, provider))) {
         Some((guarded, provider)) => pin_behind(&pin, &provider, &guarded.guarded_url),
         None => pin,
+    }
+}
+
+pub fn with_real_address(profile: &Profile, pin: &Pin) -> Pin {
+    match pin
+        .base_url()
+        .filter(|url| profile.guarded.behind(url).is_some())
+    {
+        Some(url) => pin.with_base_url(Some(&profile.real_url(url))),
+        None => pin.clone(),
     }
 }

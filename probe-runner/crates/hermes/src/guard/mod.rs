@@ -4,13 +4,13 @@ mod addresses;
 mod change;
 mod choice;
 mod guarding;
-mod liveness;
+mod inquiry;
 mod text_edit;
 mod undoing;
 
-pub(crate) use self::addresses::{as_hermes_needs, guard_of_provider};
+pub(crate) use self::addresses::{as_hermes_needs, guard_of_provider, with_real_address};
 pub use self::addresses::{guard_of, guarded_url, is_guarded};
 pub use self::change::{Change, ShownVariable};
 pub use self::choice::{Candidate, Choice, LeftDirect, WhyDirect};
-pub use self::liveness::stopped_guards;
+pub use self::inquiry::{DIGEST_HEADER, GuardTrouble, digest, require_fit, trouble_of_guards};
 pub use crate::profile::guarded::SettingChange;

@@ -1,5 +1,6 @@
 //! An undo looks for the guard's addresses wherever they are now, since Hermes or the user may have rewritten the files.
 
+use super::addresses;
 use super::change::{Change, ShownVariable};
 use crate::cron::job::CronJob;
 use crate::cron::pin::Pin;
@@ -85,12 +86,5 @@ fn restored_pin(profile: &Profile, job: &CronJob) -> Pin {
     if let Some(made) = made.find(|made| made.id == job.id && made.after == job.pin) {
         return made.before.clone();
     }
-    match job
-        .pin
-        .base_url()
-        .filter(|url| profile.guarded.behind(url).is_some())
-    {
-        Some(url) => job.pin.with_base_url(Some(&profile.real_url(url))),
-        None => job.pin.clone(),
-    }
+    addresses::with_real_address(profile, &job.pin)
 }

@@ -41,8 +41,12 @@ impl Survey {
             .problems
             .into_iter()
             .partition(|found| found.problem.job_id.is_some());
-        let is_found_in = |place| of_home.iter().any(|found| found.found_in == place);
-        let is_scheduler_down = is_found_in(FoundIn::Ticker);
+        let is_scheduler_down = of_home
+            .iter()
+            .any(|found| found.found_in == FoundIn::Ticker);
+        let is_guard_down = of_home
+            .iter()
+            .any(|found| found.found_in != FoundIn::Ticker);
         let mut runs = run_reports(snapshot);
         // While the scheduler is down, every job misses its slot for that one cause.
         for found in of_jobs.into_iter().filter(|_| !is_scheduler_down) {
@@ -62,8 +66,14 @@ impl Survey {
                 .map(|job| JobReport::of(snapshot, job))
                 .collect(),
             next: next_step::choose(snapshot, &of_home),
-            is_guard_down: is_found_in(FoundIn::Guard),
-            problems: of_home.into_iter().map(|found| found.problem).collect(),
+            is_guard_down,
+            problems: of_home
+                .into_iter()
+                .map(|found| Problem {
+                    summary: redactor.line(&found.problem.summary),
+                    ..found.problem
+                })
+                .collect(),
             runs,
             is_scheduler_down,
         }

@@ -11,6 +11,7 @@ use jiff::civil::DateTime;
 use model::expect::Expect;
 
 use model::reason::Reason;
+use model::text::escape::shell_line;
 use warden::files;
 
 use crate::cause::{self, RunFailure};
@@ -71,6 +72,15 @@ pub fn latest_files(folder: &Path, job_id: &str, count: usize) -> Vec<PathBuf> {
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "md"));
     paths.sort_unstable();
     paths.into_iter().rev().take(count).collect()
+}
+
+/// Gives the command that lists a job's outputs, newest first.
+pub fn listing_command(folder: &Path, job_id: &str) -> String {
+    shell_line([
+        "ls",
+        "-t",
+        &folder.join(FOLDER).join(job_id).to_string_lossy(),
+    ])
 }
 
 pub fn read(path: &Path) -> io::Result<String> {

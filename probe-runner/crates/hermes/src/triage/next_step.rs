@@ -1,13 +1,16 @@
 //! The report ends with one command: the remedy for its most pressing problem.
 
+use std::net::SocketAddr;
+use std::time::Duration;
+
 use model::reason::Reason;
-use model::text::escape::shell_line;
-use model::time;
+use model::time::{self, DAY};
 use serde::{Deserialize, Serialize};
 
 use super::problem::{FoundIn, FoundProblem};
 use crate::gateway::Gateway;
 use crate::outputs;
+use crate::rerun::{self, FailureScope, WhySkipped};
 use crate::snapshot::Snapshot;
 
 #[derive(Serialize, Deserialize)]
@@ -19,19 +22,22 @@ pub struct NextStep {
 #[derive(Clone, Copy)]
 enum Remedy<'a> {
     CheckGateway,
-    CheckGatewayFirst,
-    StartGuard,
+    CheckGatewayBeforeRerun,
+    StartGuard(SocketAddr),
+    LeaveGuard,
     Rerun,
     RestartGateway,
+    RerunOlder { age: Duration },
     ChangeProvider,
     ReadOutput { job_id: &'a str },
+    ReadSchedule,
 }
 
 pub fn choose(snapshot: &Snapshot, problems: &[FoundProblem]) -> Option<NextStep> {
-    let remedy = problems
+    let remedies = problems
         .iter()
-        .filter_map(|found| Remedy::of(found, snapshot))
-        .min_by_key(|remedy| remedy.rank())?;
+        .filter_map(|found| Remedy::of(found, snapshot));
+    let remedy = remedies.min_by_key(|remedy| remedy.rank())?;
     Some(NextStep {
         why: remedy.why().to_owned(),
         command: remedy.command(snapshot),
@@ -41,61 +47,87 @@ pub fn choose(snapshot: &Snapshot, problems: &[FoundProblem]) -> Option<NextStep
 impl<'a> Remedy<'a> {
     fn of(found: &'a FoundProblem, snapshot: &Snapshot) -> Option<Self> {
         let problem = &found.problem;
+        match found.found_in {
+            FoundIn::Ticker | FoundIn::MissedSlot => Some(Self::CheckGateway),
+            FoundIn::StoppedGuard(guard) => Some(Self::StartGuard(guard)),
+            FoundIn::UnfitGuard => Some(Self::LeaveGuard),
+            FoundIn::JobSchedule | FoundIn::SkippedSlot => Some(Self::ReadSchedule),
+            FoundIn::LiveRun if problem.reason == Reason::Stuck => Some(Self::RestartGateway),
+            FoundIn::LiveRun | FoundIn::RunOfDeadScheduler | FoundIn::EndedRun => {
+                Self::of_run(found, snapshot)
+            }
+        }
+    }
+
+    fn of_run(found: &'a FoundProblem, snapshot: &Snapshot) -> Option<Self> {
+        let problem = &found.problem;
         let may_have_died = match snapshot.gateway {
             Gateway::Unseen { .. } => true,
             Gateway::Unnamed { .. } => found.found_in == FoundIn::RunOfDeadScheduler,
             Gateway::Running | Gateway::Foreign | Gateway::Stopped => false,
         };
-        if found.found_in == FoundIn::Ticker || problem.reason == Reason::Stale {
-            return Some(Self::CheckGateway);
-        }
-        if found.found_in == FoundIn::Guard {
-            return Some(Self::StartGuard);
-        }
         if problem.rerunnable {
             return Some(if may_have_died {
-                Self::CheckGatewayFirst
+                Self::CheckGatewayBeforeRerun
             } else {
                 Self::Rerun
             });
         }
-        if found.found_in == FoundIn::LiveRun && problem.reason == Reason::Stuck {
-            return Some(Self::RestartGateway);
-        }
         if problem.provider.is_some() && !problem.reason.may_clear() {
             return Some(Self::ChangeProvider);
         }
-        let job_id = problem.job_id.as_deref()?;
-        Some(Self::ReadOutput { job_id })
+        let job = snapshot.job(problem.job_id.as_deref()?)?;
+        if rerun::eligibility(snapshot, job, FailureScope::Passing) == Err(WhySkipped::TooOld) {
+            return Some(Self::RerunOlder {
+                age: time::between(problem.at.0, snapshot.now),
+            });
+        }
+        Some(Self::ReadOutput {
+            job_id: problem.job_id.as_deref()?,
+        })
     }
 
     /// The lowest rank is the most pressing. Among equals, the first problem wins.
     fn rank(self) -> u8 {
         match self {
-            Self::CheckGateway | Self::CheckGatewayFirst | Self::StartGuard => 0,
+            Self::CheckGateway
+            | Self::CheckGatewayBeforeRerun
+            | Self::StartGuard(_)
+            | Self::LeaveGuard => 0,
             Self::Rerun => 1,
             Self::RestartGateway => 2,
-            Self::ChangeProvider => 3,
-            Self::ReadOutput { .. } => 4,
+            Self::RerunOlder { .. } => 3,
+            Self::ChangeProvider => 4,
+            Self::ReadOutput { .. } => 5,
+            Self::ReadSchedule => 6,
         }
     }
 
     fn why(self) -> &'static str {
         match self {
             Self::CheckGateway => "Jobs are not being started. See whether the gateway is running",
-            Self::CheckGatewayFirst => {
-                "The gateway may have died, and `hermes rerun` needs it. See whether it is running"
+            Self::CheckGatewayBeforeRerun => {
+                "The gateway may have died, and a re-run needs it. See whether it is running"
             }
-            Self::StartGuard => {
-                "The jobs call a guard that is down. Start it, or take them out from behind it"
+            Self::StartGuard(_) => {
+                "The jobs' guard is down. Load its launchd or systemd entry, or start it here"
+            }
+            Self::LeaveGuard => {
+                "Restart the guard on this home, or else take the jobs out from behind it"
             }
             Self::Rerun => "Re-run the failed jobs once their provider is well",
             Self::RestartGateway => "Only a restart frees a stuck run; then re-run it",
+            Self::RerunOlder { .. } => {
+                "These failed before this period. If their work is still wanted, re-run them"
+            }
             Self::ChangeProvider => {
                 "Running these again will not help. Find a provider that works, then `hermes migrate`"
             }
             Self::ReadOutput { .. } => {
                 "None of these is to be re-run as it is. Read the latest output"
+            }
+            Self::ReadSchedule => {
+                "The scheduler runs, but has passed a job over. See when that is next due"
             }
         }
     }
@@ -103,31 +135,31 @@ impl<'a> Remedy<'a> {
     fn command(self, snapshot: &Snapshot) -> String {
         let home = &snapshot.settings.home;
         match self {
-            Self::CheckGateway | Self::CheckGatewayFirst => {
+            Self::CheckGateway | Self::CheckGatewayBeforeRerun => {
                 home.hermes_command(&["gateway", "status"])
             }
-            Self::StartGuard => home.command(&["hermes", "guard", "--undo", "--yes"]),
-            Self::Rerun => rerun_command(snapshot),
+            Self::StartGuard(guard) => home.command(&["guard", "--listen", &guard.to_string()]),
+            Self::LeaveGuard => home.command(&["hermes", "guard", "--undo", "--yes"]),
+            Self::Rerun => rerun_command(snapshot, time::between(snapshot.since, snapshot.now)),
             Self::RestartGateway => home.hermes_command(&["gateway", "restart"]),
+            Self::RerunOlder { age } => rerun_command(
+                snapshot,
+                Duration::from_hours((age.as_secs() / DAY.as_secs() + 2) * 24),
+            ),
             Self::ChangeProvider => home.command(&["hermes", "check", "--probe"]),
             Self::ReadOutput { job_id } => {
-                let folder = snapshot
-                    .settings
-                    .folder()
-                    .join(outputs::FOLDER)
-                    .join(job_id);
-                shell_line(["ls", "-t", &folder.to_string_lossy()])
+                outputs::listing_command(snapshot.settings.folder(), job_id)
             }
+            Self::ReadSchedule => home.hermes_command(&["cron", "list"]),
         }
     }
 }
 
-/// The command covers the same period as the report. A day is its default.
-fn rerun_command(snapshot: &Snapshot) -> String {
-    let period = time::between(snapshot.since, snapshot.now);
+/// A day is the command's own period.
+fn rerun_command(snapshot: &Snapshot, period: Duration) -> String {
     let since = format!("--since={}", humantime::format_duration(period)).replace(' ', "");
     let mut words = vec!["hermes", "rerun"];
-    if period != time::DAY {
+    if period != DAY {
         words.push(&since);
     }
     words.extend(["--wait", "2h", "--yes"]);

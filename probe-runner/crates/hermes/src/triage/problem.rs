@@ -1,5 +1,7 @@
 //! A problem is something that is wrong now.
 
+use std::net::SocketAddr;
+
 use model::finding::Finding;
 use model::reason::{Class, Reason};
 use model::time::{Millis, Time};
@@ -31,8 +33,11 @@ pub struct FoundProblem {
 #[derive(Clone, Copy, PartialEq)]
 pub enum FoundIn {
     Ticker,
-    Guard,
+    StoppedGuard(SocketAddr),
+    UnfitGuard,
+    /// The job has no next run.
     JobSchedule,
+    MissedSlot,
     SkippedSlot,
     LiveRun,
     /// A scheduler that had started since would have given this run up.

@@ -187,7 +187,8 @@ impl RunInHistory<'_> {
 
     /// A job's last run counts however old it is, since time mends nothing.
     fn counts_since(&self, since: Millis) -> bool {
-        self.is_in_period(since) || (self.standing == Standing::Latest && self.job.is_some())
+        self.is_in_period(since)
+            || (self.standing == Standing::Latest && self.job.is_some_and(|job| !job.is_finished()))
     }
 
     fn problem(&self, snapshot: &Snapshot, finding: Finding) -> Problem {
@@ -195,7 +196,7 @@ impl RunInHistory<'_> {
             return Problem::without_job(self.job_name, finding, self.at());
         };
         Problem {
-            rerunnable: rerun::eligibility(snapshot, job, FailureScope::Passing).is_ok(),
+            rerunnable: rerun::eligibility_unnamed(snapshot, job, FailureScope::Passing).is_ok(),
             ..Problem::of_job(job, finding, self.at())
         }
     }

@@ -12,13 +12,14 @@ use super::problem::{FoundIn, FoundProblem, Problem};
 use crate::cron::job::{CronJob, JobState};
 use crate::cron::ticker::TickerHealth;
 use crate::gateway::Gateway;
-use crate::guard;
+use crate::guard::{self, GuardTrouble};
 use crate::ledger::Execution;
 use crate::snapshot::Snapshot;
 
 /// The scheduler looks once a minute.
 const SLOT_GRACE: Duration = Duration::from_mins(5);
 const MOST_SKIPPED_SLOTS: usize = 2000;
+const UNSEEN: &str = "is not to be seen: it has just died, or runs in another container";
 
 #[derive(Default)]
 pub struct ScheduleReview {
@@ -29,11 +30,7 @@ pub struct ScheduleReview {
 impl ScheduleReview {
     pub fn of(snapshot: &Snapshot) -> Self {
         let mut review = Self::default();
-        let active: Vec<_> = snapshot
-            .jobs
-            .iter()
-            .filter(|job| !job.is_paused())
-            .collect();
+        let active: Vec<_> = snapshot.jobs.iter().filter(|job| job.is_active()).collect();
         if !active.is_empty() {
             review.add_ticker(snapshot);
             review.add_guards(snapshot);
@@ -46,7 +43,8 @@ impl ScheduleReview {
 
     fn add_ticker(&mut self, snapshot: &Snapshot) {
         if let Gateway::Unseen { pid } = snapshot.gateway {
-            self.notes.push(format!("the gateway, process {pid}, is not to be seen: it has just died, or runs in another container"));
+            self.notes
+                .push(format!("the gateway, process {pid}, {UNSEEN}"));
         }
         match snapshot.ticker_health() {
             TickerHealth::Ticking => {}
@@ -87,21 +85,29 @@ impl ScheduleReview {
     }
 
     fn add_guards(&mut self, snapshot: &Snapshot) {
-        for (guard, why) in guard::stopped_guards(&snapshot.settings, &snapshot.jobs) {
-            let finding = Finding::new(
-                Reason::Connect,
-                format!("the guard at {guard} does not answer: {why}"),
-            );
-            self.problems.push(FoundProblem {
-                problem: Problem::without_job("(guard)", finding, snapshot.now),
-                found_in: FoundIn::Guard,
-            });
-        }
+        let Some(trouble) = guard::trouble_of_guards(&snapshot.settings, &snapshot.jobs) else {
+            return;
+        };
+        let (reason, found_in) = match trouble {
+            GuardTrouble::Down(guard, _) => (Reason::Connect, FoundIn::StoppedGuard(guard)),
+            GuardTrouble::Unfit(..) => (Reason::Protocol, FoundIn::UnfitGuard),
+        };
+        let problem = Problem::without_job(
+            "(guard)",
+            Finding::new(reason, trouble.to_string()),
+            snapshot.now,
+        );
+        self.problems.push(FoundProblem { problem, found_in });
     }
 
     fn add_job(&mut self, snapshot: &Snapshot, job: &CronJob) {
         let found = |found_in| move |problem| FoundProblem { problem, found_in };
-        let missed = schedule_problem(snapshot, job).map(found(FoundIn::JobSchedule));
+        let found_in = if snapshot.is_due(job) {
+            FoundIn::MissedSlot
+        } else {
+            FoundIn::JobSchedule
+        };
+        let missed = schedule_problem(snapshot, job).map(found(found_in));
         self.problems.extend(
             missed.or_else(|| skipped_slot(snapshot, job).map(found(FoundIn::SkippedSlot))),
         );

@@ -4,12 +4,13 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use hermes::guard::{Candidate, Change, Choice, LeftDirect, guarded_url};
+use hermes::guard::{Candidate, Change, Choice, LeftDirect, digest, guarded_url, require_fit};
 use hermes::{ProviderRoute, Settings, jobs};
 use model::address;
 use model::finding::Finding;
 
 use model::provider::Provider;
+use model::reason::Reason;
 use model::redact::Redactor;
 use probes::kinds::llm::probe::Spec;
 use probes::resolve::Overrides;
@@ -45,6 +46,7 @@ pub struct PlannedChange<'a> {
     context: &'a Context,
     planner: Planner<'a>,
     settings: Settings,
+    digest: String,
     /// Each is under the name of its provider.
     test_calls: Vec<(String, Work)>,
 }
@@ -89,6 +91,7 @@ impl<'a> PlannedChange<'a> {
             planner: probing::planner(context, config, Overrides::default())?,
             has_direct_fallback: has_direct_fallback(&settings, &choice.candidates),
             left_direct: choice.left_direct,
+            digest: digest(&settings, &jobs),
             providers: Vec::new(),
             test_calls: Vec::new(),
             change,
@@ -116,6 +119,9 @@ impl<'a> PlannedChange<'a> {
         }
         if consent == Consent::Withheld {
             return Ok(Conclusion::NotConfirmed);
+        }
+        if let Some(failed) = self.ask_guard() {
+            return Ok(failed);
         }
         if let Some(failed) = self.call_through_guard()? {
             return Ok(failed);
@@ -179,6 +185,21 @@ impl<'a> PlannedChange<'a> {
         };
         self.test_calls.push((name, Work::built_in(call)));
         Ok(())
+    }
+
+    /// A guard on another profile would take this one's key to the wrong provider, so this comes before any call.
+    fn ask_guard(&self) -> Option<Conclusion> {
+        let Direction::Behind(guard) = self.direction else {
+            return None;
+        };
+        self.providers.iter().find_map(|provider| {
+            let trouble = require_fit(guard, &provider.name, &self.digest).err()?;
+            let finding = Finding::new(Reason::Connect, trouble.to_string());
+            Some(Conclusion::CallFailed {
+                provider: provider.name.clone(),
+                finding,
+            })
+        })
     }
 
     fn call_through_guard(&mut self) -> Result<Option<Conclusion>, Error> {
