@@ -45,7 +45,7 @@ pub enum Development {
     Alert,
     Reminder,
     Recovery,
-    /// It has not passed, but is no longer overdue, offline or kept from running by a mistake.
+    /// It has not passed, but is no longer overdue, offline, kept from running by a mistake, or failed by this provider.
     Lifted,
     Unchecked,
     /// What stopped it is over, and it has not passed since.

@@ -1,20 +1,21 @@
 //! An incident is one thing that has gone wrong, with every watch that it touches and all that was told of it.
 
-use std::ops::Not;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::census::Late;
-use super::sighting::{Cause, Part, Request, Sighting, Topic};
+use super::member::{Member, Resolution};
+use super::sighting::{Cause, Part, Topic};
 use super::silence::Silences;
-use super::track::{Condition, Trouble};
-use super::wave::Wave;
+use super::track::Condition;
+use super::wave::JobArrivals;
 use crate::time::{self, DAY, HOUR, Millis};
 use crate::watch::WatchKey;
 
 /// Another model that fails this long after those in a provider's incident is news, whatever its cause.
 const SAME_WAVE: Duration = HOUR;
+/// A job that is left to a person waits this long for others to be named with.
+const GATHERING_TAKES: Duration = Duration::from_mins(15);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Incident {
@@ -25,39 +26,9 @@ pub struct Incident {
     told: Option<Told>,
     has_spread: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    wave: Option<Wave>,
+    wave: Option<JobArrivals>,
     /// It comes from a store that had no watches, and knew neither its aim nor its cause.
     pub(super) is_inherited: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Member {
-    pub key: WatchKey,
-    pub part: Part,
-    pub condition: Condition,
-    pub since: Millis,
-    /// This is its latest bad result. One that is overdue has none.
-    pub record_id: Option<String>,
-    /// There is none while it is in trouble.
-    pub resolution: Option<Resolution>,
-    pub(super) last_seen: Millis,
-    cause: Option<Cause>,
-    request: Option<Request>,
-    is_traffic: bool,
-    #[serde(default, skip_serializing_if = "Not::not")]
-    pub is_hermes_job: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Resolution {
-    Passed {
-        record_id: String,
-        at: Millis,
-    },
-    /// It has not passed, but is no longer overdue, offline or kept from running by a mistake.
-    Lifted,
-    Unchecked,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,106 +46,6 @@ pub enum Notice {
     Change,
     Reminder,
     End,
-}
-
-impl Member {
-    pub(super) fn seen_in(sighting: &Sighting, trouble: Trouble) -> Self {
-        Self {
-            key: sighting.key.clone(),
-            part: sighting.part,
-            condition: trouble.condition,
-            since: trouble.since,
-            record_id: Some(sighting.record_id.clone()),
-            resolution: None,
-            last_seen: sighting.ended,
-            cause: sighting.cause.clone(),
-            request: sighting.request.clone(),
-            is_traffic: sighting.is_traffic(),
-            is_hermes_job: sighting.is_hermes_job(),
-        }
-    }
-
-    pub(super) fn overdue(key: WatchKey, late: Late, now: Millis) -> Self {
-        Self {
-            key,
-            part: if late.is_main {
-                Part::Lead
-            } else {
-                Part::Follower
-            },
-            condition: Condition::Overdue,
-            since: late.since,
-            record_id: None,
-            resolution: None,
-            last_seen: now,
-            cause: None,
-            request: None,
-            is_traffic: false,
-            is_hermes_job: false,
-        }
-    }
-
-    pub fn is_in_trouble(&self) -> bool {
-        self.resolution.is_none()
-    }
-
-    pub(super) fn is_in_trouble_as(&self, key: &WatchKey) -> bool {
-        self.is_in_trouble() && self.key == *key
-    }
-
-    /// Notes a failure that changes nothing, so that a reminder can quote it.
-    pub(super) fn note_repeat(&mut self, sighting: &Sighting) {
-        if self.condition >= Condition::Intermittent {
-            self.record_id = Some(sighting.record_id.clone());
-            self.last_seen = sighting.ended;
-        }
-    }
-
-    pub(super) fn pass_with(&mut self, sighting: &Sighting) {
-        self.resolution = Some(Resolution::Passed {
-            record_id: sighting.record_id.clone(),
-            at: sighting.ended,
-        });
-    }
-
-    pub(super) fn passed_at(&self) -> Option<Millis> {
-        match self.resolution {
-            Some(Resolution::Passed { at, .. }) => Some(at),
-            _ => None,
-        }
-    }
-
-    pub fn pass_id(&self) -> Option<&String> {
-        match &self.resolution {
-            Some(Resolution::Passed { record_id, .. }) => Some(record_id),
-            _ => None,
-        }
-    }
-
-    /// A guard may get no call for hours, so a probe's later pass on the same model, at half the size or more, speaks for
-    /// its calls.
-    pub(super) fn is_answered_by(&self, pass: &Sighting) -> bool {
-        let (Some(failed), Some(passed)) = (&self.request, &pass.request) else {
-            return false;
-        };
-        let is_later_probe =
-            pass.part == Part::Lead && !pass.is_traffic() && pass.started >= self.last_seen;
-        let is_failing_traffic =
-            self.is_traffic && self.is_in_trouble() && self.condition == Condition::Failing;
-        is_failing_traffic
-            && is_later_probe
-            && pass.reason.opens_gates()
-            && passed.model == failed.model
-            && passed.chars.saturating_mul(2) >= failed.chars
-    }
-
-    pub(super) fn has_made(&self, request: Option<&Request>) -> bool {
-        request.is_some() && self.request.as_ref() == request
-    }
-
-    pub(super) fn model(&self) -> Option<&str> {
-        self.request.as_ref().map(|request| request.model.as_str())
-    }
 }
 
 impl Incident {
@@ -244,11 +115,12 @@ impl Incident {
     }
 
     pub(super) fn enrol(&mut self, mut member: Member) {
-        self.has_spread |= if member.is_hermes_job && matches!(self.topic, Topic::Provider(_)) {
-            self.is_news_of_job(&member)
+        if member.is_hermes_job && matches!(self.topic, Topic::Provider(_)) {
+            self.has_spread |= self.is_news_of_job(&member);
+            member.left_untold_at = self.when_left_untold(&member);
         } else {
-            self.is_spread_by(&member)
-        };
+            self.has_spread |= self.is_spread_by(&member);
+        }
         let Some(known) = self
             .members
             .iter_mut()
@@ -263,6 +135,14 @@ impl Incident {
             member.request = member.request.or(known.request.take());
         }
         *known = member;
+    }
+
+    pub(super) fn lift(&mut self, key: &WatchKey) {
+        for member in &mut self.members {
+            if member.is_in_trouble_as(key) {
+                member.resolution = Some(Resolution::Lifted);
+            }
+        }
     }
 
     /// Neither a model that stays broken nor an old experiment may hide what happens later.
@@ -299,12 +179,32 @@ impl Incident {
 
     /// Whoever was promised re-runs must hear how they ended, even if the incident goes on.
     fn is_last_rerun_given_up(&self, job: &Member) -> bool {
-        let mut awaited = self.members.iter().filter(|member| {
-            member.is_hermes_job && member.part == Part::Lead && member.is_in_trouble()
-        });
+        let mut awaited = self.members.iter().filter(|member| member.awaits_rerun());
         let is_the_only_one =
             awaited.next().is_some_and(|member| member.key == job.key) && awaited.next().is_none();
         job.part == Part::Follower && is_the_only_one
+    }
+
+    fn when_left_untold(&self, job: &Member) -> Option<Millis> {
+        if job.part == Part::Lead {
+            return None;
+        }
+        let known = self
+            .members
+            .iter()
+            .find(|known| known.is_in_trouble_as(&job.key));
+        match known {
+            Some(known) if known.part == Part::Follower => known.left_untold_at,
+            Some(_) | None => Some(job.last_seen),
+        }
+    }
+
+    /// While re-runs are awaited, the message that gives their outcome will name such a job.
+    fn has_job_to_name(&self, now: Millis) -> bool {
+        let in_trouble = self.members.iter().filter(|member| member.is_in_trouble());
+        let first_left = in_trouble.filter_map(|member| member.left_untold_at).min();
+        first_left.is_some_and(|at| time::distance(at, now) >= GATHERING_TAKES)
+            && !self.members.iter().any(Member::awaits_rerun)
     }
 
     /// Gives what is due, if anything is. `remind` is zero for never.
@@ -327,7 +227,7 @@ impl Incident {
         let has_worsened =
             self.condition() == Condition::Failing && told.condition != Condition::Failing;
         let has_new_cause = self.members.iter().any(|member| self.is_untold(member));
-        if has_worsened || self.has_spread || has_new_cause {
+        if has_worsened || self.has_spread || has_new_cause || self.has_job_to_name(now) {
             return Some(Notice::Change);
         }
         let has_silence_ended = silent_until.is_some_and(|until| told.at < until);
@@ -354,6 +254,9 @@ impl Incident {
             causes,
         });
         self.has_spread = false;
+        for member in &mut self.members {
+            member.left_untold_at = None;
+        }
     }
 
     /// Says whether it came and went while nobody wanted to hear of it.

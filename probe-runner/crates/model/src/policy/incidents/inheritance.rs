@@ -1,7 +1,7 @@
 //! A store from before there were watches knew an outage only by its name. That name's next run takes it over.
 
-use super::incident::Member;
 use super::ledger::Ledger;
+use super::member::Member;
 use super::sighting::{Grade, Sighting, Topic};
 use super::track::{Condition, Trouble};
 use crate::record::Record;

@@ -7,7 +7,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::census::{Census, Late};
-use super::incident::{Incident, Member, Notice, Resolution};
+use super::incident::{Incident, Notice};
+use super::member::{Member, Resolution};
 use super::register::Register;
 use super::sighting::{Grade, Sighting, Topic};
 use super::silence::Silences;
@@ -209,6 +210,9 @@ impl Ledger {
         if sighting.root.as_deref().is_some_and(has_recovered) {
             return self.fold_failure(&sighting.without_root(), threshold);
         }
+        if sighting.is_hermes_job() {
+            self.leave_other_providers(sighting);
+        }
         let trouble = self.track(sighting).note_failure(sighting, threshold);
         // A breaker that opens adds nothing to the failures that opened it.
         let is_aftermath = sighting.cause.is_none()
@@ -231,6 +235,20 @@ impl Ledger {
             self.enrol(root, trouble);
         }
         self.enrol(sighting, trouble);
+    }
+
+    /// A provider's incident must not wait for a job that something else is failing now.
+    fn leave_other_providers(&mut self, job: &Sighting) {
+        let places = self.incidents.places_of(&job.key);
+        let others: Vec<_> = places
+            .map(|(incident, _)| incident.topic.clone())
+            .filter(|topic| matches!(topic, Topic::Provider(_)) && *topic != job.topic)
+            .collect();
+        for topic in others {
+            if let Some(incident) = self.incidents.open(&topic) {
+                incident.lift(&job.key);
+            }
+        }
     }
 
     /// One watch that gets through shows that the machine is online for them all.

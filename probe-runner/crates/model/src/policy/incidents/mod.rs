@@ -16,6 +16,7 @@ mod census;
 mod incident;
 mod inheritance;
 mod ledger;
+mod member;
 mod pairs;
 mod register;
 mod sighting;
@@ -27,8 +28,9 @@ mod wave;
 
 pub use self::blame::FailedJob;
 pub use self::census::{Census, Listed, Listings};
-pub use self::incident::{Incident, Member, Notice, Resolution};
+pub use self::incident::{Incident, Notice};
 pub use self::ledger::{Ledger, Rules};
+pub use self::member::{Member, Resolution};
 pub use self::sighting::{Part, Sighting, Topic};
 pub use self::silence::{Silence, Silences};
 pub use self::track::Condition;

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::incident::{Incident, Member};
+use super::incident::Incident;
+use super::member::Member;
 use super::sighting::Topic;
 use super::track::Condition;
 use crate::time::Millis;

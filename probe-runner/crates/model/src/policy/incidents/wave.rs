@@ -11,12 +11,12 @@ use crate::time::{self, HOUR, Millis};
 const LULL: Duration = HOUR;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Wave {
+pub(super) struct JobArrivals {
     jobs: usize,
     last_joined: Millis,
 }
 
-impl Wave {
+impl JobArrivals {
     /// Counts a job that has started to fail. Says whether it is the first of a wave, or the one that shows it to be one.
     pub fn join(&mut self, at: Millis) -> bool {
         if time::distance(self.last_joined, at) > LULL {

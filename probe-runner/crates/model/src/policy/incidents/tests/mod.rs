@@ -2,3 +2,4 @@ mod bench;
 mod grouping;
 mod one_watch;
 mod simulation;
+mod waves;
