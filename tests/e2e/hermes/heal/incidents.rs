@@ -32,12 +32,33 @@ fn a_wave_is_told_while_the_provider_is_down_and_again_with_its_outcome() {
     evening.run_due_jobs(Completed);
     evening.heal().exits(2);
     evening.told(&[
-        "RECOVERED ark",
+        "RECOVERED 2 of 3 Hermes jobs on ark",
         "Re-run and completed: a, b",
         "Needs a person, since it had made 1 tool call: c",
         "hermes rerun",
     ]);
     evening.run("status").exits(2);
+}
+
+#[test]
+fn the_outcome_does_not_credit_the_provider_with_a_fallbacks_work() {
+    let evening = Evening::after_a_wave(&["a", "b"]);
+    evening.heal();
+    evening.skip_messages();
+    let hermes = &evening.hermes;
+    hermes
+        .job_named("a")
+        .ran_logging(2, Completed, &[FELL_BACK, ANSWERED]);
+    hermes
+        .job_named("b")
+        .ran_just_now(Failed("The feed is gone."));
+    evening.heal();
+    evening.told(&[
+        "FAILING b since",
+        "RECOVERED 1 of 2 Hermes jobs on ark",
+        "Completed on a later run, but on a fallback: a",
+        "Failed again for another cause: b",
+    ]);
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! The Hermes jobs that one provider has failed are told together, by what is to become of them.
 
 use model::policy::incidents::Notice;
+use model::reason::Reason;
 use model::record::Record;
 use model::text::escape::plain;
 use model::text::human;
-use model::time;
+use model::time::{self, Millis};
 use warden::clock;
 
 use super::news::{Development, Item, News};
@@ -12,38 +13,6 @@ use super::news::{Development, Item, News};
 pub fn lines(news: &News, jobs: &[&Item]) -> Vec<String> {
     let Some(since) = jobs.iter().map(|job| job.since).min() else {
         return Vec::new();
-    };
-    let provider = plain(news.provider.as_deref().unwrap_or_default());
-    let subject = format!("{} on {provider}", human::plural(jobs.len(), "Hermes job"));
-    let last_failure = jobs
-        .iter()
-        .filter_map(|job| job.failure.as_ref())
-        .max_by_key(|record| record.ended_at());
-    let cause = last_failure
-        .map(|record| format!(": {}: {}", record.reason, plain(&record.summary)))
-        .unwrap_or_default();
-    let since_text = clock::local_text(since);
-    let passed_at = jobs
-        .iter()
-        .filter_map(|job| job.pass.as_ref())
-        .map(Record::ended_at)
-        .max();
-    let lasted = human::duration(time::between(since, passed_at.unwrap_or_else(clock::now)));
-    let headline = match news.notice {
-        Notice::Alert => format!("FAILING {subject} since {since_text}{cause}"),
-        Notice::Change => format!("NOW FAILING {subject} since {since_text}{cause}"),
-        Notice::Reminder => format!("STILL FAILING {subject} since {since_text}{cause}"),
-        Notice::End if jobs.iter().all(|job| job.event == Development::Unchecked) => {
-            format!("NO LONGER CHECKED {subject}")
-        }
-        Notice::End if news.was_told => format!(
-            "RECOVERED {provider} after {lasted}, having failed {}",
-            human::plural(jobs.len(), "Hermes job")
-        ),
-        Notice::End => format!(
-            "RECOVERED {provider} after {lasted}, having failed {} from {since_text}{cause}",
-            human::plural(jobs.len(), "Hermes job")
-        ),
     };
     let mut groups: Vec<(String, Vec<String>)> = Vec::new();
     let mut by_name = jobs.to_vec();
@@ -58,22 +27,77 @@ pub fn lines(news: &News, jobs: &[&Item]) -> Vec<String> {
     let groups = groups
         .into_iter()
         .map(|(heading, names)| format!("{heading}: {}", names.join(", ")));
-    std::iter::once(headline).chain(groups).collect()
+    std::iter::once(headline(news, jobs, since))
+        .chain(groups)
+        .collect()
+}
+
+/// An end speaks of the jobs and not of their provider, since they may have completed on a fallback.
+fn headline(news: &News, jobs: &[&Item], since: Millis) -> String {
+    let provider = plain(news.provider.as_deref().unwrap_or_default());
+    let subject = format!("{} on {provider}", human::plural(jobs.len(), "Hermes job"));
+    let trouble = format!("since {}{}", clock::local_text(since), last_cause(jobs));
+    match news.notice {
+        Notice::Alert => return format!("FAILING {subject} {trouble}"),
+        Notice::Change => return format!("NOW FAILING {subject} {trouble}"),
+        Notice::Reminder => return format!("STILL FAILING {subject} {trouble}"),
+        Notice::End => {}
+    }
+    if jobs.iter().all(|job| job.event == Development::Unchecked) {
+        return format!("NO LONGER CHECKED {subject}");
+    }
+    let passes = jobs.iter().filter_map(|job| job.pass.as_ref());
+    let Some(last_passed) = passes.clone().map(Record::ended_at).max() else {
+        return format!("NOT PASSED {subject} {trouble}");
+    };
+    let lasted = human::duration(time::between(since, last_passed));
+    let recovery = format!("RECOVERED {} of {subject} after {lasted}", passes.count());
+    if news.was_told {
+        recovery
+    } else {
+        format!("{recovery} of trouble {trouble}")
+    }
+}
+
+fn last_cause(jobs: &[&Item]) -> String {
+    let failures = jobs.iter().filter_map(|job| job.failure.as_ref());
+    failures
+        .max_by_key(|record| record.ended_at())
+        .map(|record| format!(": {}: {}", record.reason, plain(&record.summary)))
+        .unwrap_or_default()
 }
 
 fn heading_for(job: &Item) -> String {
-    let details = job.latest().map(|record| &record.details);
-    let needs_person = details.and_then(|details| details.healing.needs_person.as_ref());
-    match (job.event, needs_person) {
-        (Development::Recovery, _) if details.is_some_and(|details| details.healing.is_rerun) => {
-            "Re-run and completed".to_owned()
+    match job.event {
+        Development::Recovery => heading_for_pass(job.pass.as_ref()),
+        Development::Unchecked => "Paused or deleted since".to_owned(),
+        Development::Lifted => "Failed again for another cause".to_owned(),
+        Development::Alert | Development::Reminder | Development::Pending => {
+            heading_for_failure(job.failure.as_ref())
         }
-        (Development::Recovery, _) => "Completed on a later run".to_owned(),
-        (Development::Unchecked, _) => "Paused or deleted since".to_owned(),
-        (_, Some(why)) => format!("Needs a person, since {}", plain(why)),
-        (_, None) if details.is_some_and(|details| details.healing.awaits_rerun) => {
-            "To be re-run".to_owned()
-        }
-        (_, None) => "Failed".to_owned(),
+    }
+}
+
+fn heading_for_pass(pass: Option<&Record>) -> String {
+    let heading = if pass.is_some_and(|pass| pass.details.healing.is_rerun) {
+        "Re-run and completed"
+    } else {
+        "Completed on a later run"
+    };
+    if pass.is_some_and(|pass| pass.reason == Reason::Fallback) {
+        format!("{heading}, but on a fallback")
+    } else {
+        heading.to_owned()
+    }
+}
+
+fn heading_for_failure(failure: Option<&Record>) -> String {
+    let healing = failure.map(|record| &record.details.healing);
+    if let Some(why) = healing.and_then(|healing| healing.needs_person.as_ref()) {
+        format!("Needs a person, since {}", plain(why))
+    } else if healing.is_some_and(|healing| healing.awaits_rerun) {
+        "To be re-run".to_owned()
+    } else {
+        "Failed".to_owned()
     }
 }
