@@ -2,7 +2,7 @@
 
 use model::text::suggest::did_you_mean;
 
-pub use crate::cron::job::CronJob;
+pub use crate::cron::job::{CronJob, NOTING_TAKES};
 use crate::cron::jobs_file::JobsFile;
 use crate::error::Error;
 use crate::home::Home;

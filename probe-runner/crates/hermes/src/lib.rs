@@ -47,6 +47,7 @@ pub use crate::cron::ticker::TickerHealth;
 pub use crate::error::{Error, LedgerError, ReadError};
 pub use crate::home::Home;
 pub use crate::liveness::{JobLiveness, RunOwner, liveness};
+pub use crate::outputs::listing_command;
 pub use crate::route::ProviderRoute;
 pub use crate::rules::{JobRules, RerunRule};
 pub use crate::settings::Settings;

@@ -48,6 +48,8 @@ pub struct Healing {
     pub awaits_rerun: bool,
     /// It leaves this failure alone, for this reason.
     pub needs_person: Option<String>,
+    /// The run has an earlier record, and this one only says that it will not be re-run after all.
+    pub is_restated: bool,
 }
 
 impl Details {
@@ -92,6 +94,7 @@ impl From<Object> for Details {
                 is_rerun: field(&object, "rerun").unwrap_or(false),
                 awaits_rerun: field(&object, "awaits_rerun").unwrap_or(false),
                 needs_person: field(&object, "needs_person"),
+                is_restated: field(&object, "restated").unwrap_or(false),
             },
             local_fault: field(&object, "local_fault").unwrap_or(false),
             wait_expired: field(&object, "wait_expired").unwrap_or(false),
@@ -130,6 +133,7 @@ impl From<Details> for Object {
             ),
             ("rerun", flag(details.healing.is_rerun)),
             ("awaits_rerun", flag(details.healing.awaits_rerun)),
+            ("restated", flag(details.healing.is_restated)),
             ("local_fault", flag(details.local_fault)),
             ("wait_expired", flag(details.wait_expired)),
             ("cancelled", flag(details.cancelled)),

@@ -2,5 +2,6 @@
 
 mod evening;
 mod incidents;
+mod leaving;
 mod recording;
 mod repeating;

@@ -131,6 +131,48 @@ fn a_zombie_is_not_recorded_again_when_hermes_gives_it_up() {
 }
 
 #[test]
+fn a_run_that_seemed_lost_is_recorded_again_if_it_ends() {
+    let evening = Evening::new();
+    evening.hermes.job("a").ran(50, Orphaned);
+    evening.heal().exits(2);
+    evening.skip_messages();
+    let complete = "UPDATE executions SET status = 'completed', finished_at = ?";
+    evening
+        .hermes
+        .ledger()
+        .execute(complete, [stamp(0)])
+        .unwrap();
+    evening.heal().exits(0);
+    evening.told(&["RECOVERED a"]);
+}
+
+#[test]
+fn two_profiles_do_not_replace_each_other() {
+    let evening = Evening::new();
+    let sandbox = &evening.hermes.sandbox;
+    sandbox.sh("cp -R .hermes other");
+    sandbox.write(JOBS, "{");
+    for _ in 0..2 {
+        evening.heal().exits(3);
+        evening.run(&format!("{HEAL} --hermes-home other")).exits(0);
+    }
+    evening.told(&["UNKNOWN hermes-heal"]);
+}
+
+#[test]
+fn status_tells_two_jobs_of_one_name_apart_by_their_ids() {
+    let evening = Evening::new();
+    for id in ["one", "two"] {
+        evening
+            .hermes
+            .job_with(id, &json!({"name": "twin"}))
+            .ran(5, Completed);
+    }
+    evening.heal();
+    evening.run("status").says("id-one").says("id-two");
+}
+
+#[test]
 fn steps_that_are_killed_or_run_together_record_and_queue_once() {
     let evening = Evening::after_a_wave(&["a", "b"]);
     evening.healed.turn_on();

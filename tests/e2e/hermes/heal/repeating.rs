@@ -1,11 +1,12 @@
 //! Only what is safe is re-run, only once a provider passes, and only so often.
 
 use serde_json::json;
+use simulator::{Reply, wire};
 
 use super::evening::{Evening, HEAL};
 use crate::hermes::home::Execution::{Completed, Failed, Orphaned};
 use crate::hermes::home::{ANSWERED, HUNG, LOG, TOOL_RAN, stamp};
-use crate::support::{LoneGuard, items, minutes_ago, text};
+use crate::support::{LoneGuard, items, minutes_ago, serve, text};
 
 #[test]
 fn it_repeats_only_a_run_in_which_nothing_can_have_happened() {
@@ -188,9 +189,36 @@ fn its_probes_have_the_jobs_size_and_back_off_after_three_failures() {
 fn its_probes_keep_to_the_ceiling() {
     let evening = Evening::after_a_wave(&["a"]);
     evening.healed.turn_on();
-    evening.configure("providers.ark.tokens_per_day = 100");
+    evening.configure("providers.ark.tokens_per_day = 700");
+    evening.heal().exits(1);
+    evening.run_due_jobs(Failed(HUNG));
     evening.heal().exits(1).says("tokens_per_day");
-    assert_eq!(evening.probes_sent(), 0);
+    assert_eq!(evening.probes_sent(), 1);
+}
+
+#[test]
+fn a_pass_at_one_address_does_not_speak_for_a_job_that_pins_another() {
+    let evening = Evening::after_a_wave(&["a", "b"]);
+    evening.healed.turn_on();
+    let broken = serve(|_| Reply::json(503, json!({})));
+    let healthy = serve(wire::healthy);
+    for (job, server) in [("a", &healthy), ("b", &broken)] {
+        evening.change_job(job, "provider", json!("custom"));
+        evening.change_job(job, "model", json!("m"));
+        evening.change_job(job, "base_url", json!(server.base_url()));
+    }
+    evening.heal().exits(1);
+    assert_eq!(evening.hermes.due_jobs(), ["a"]);
+    assert!(!broken.requests().is_empty());
+}
+
+#[test]
+fn a_step_whose_repair_fails_is_not_also_recorded_as_a_pass() {
+    let evening = Evening::after_a_wave(&["a"]);
+    evening.healed.turn_on();
+    evening.hermes.sandbox.sh("mkdir .hermes/cron/.jobs.lock");
+    evening.heal().exits(3);
+    assert_eq!(evening.hermes.sandbox.count_records_of("hermes-heal"), 1);
 }
 
 #[test]
@@ -233,8 +261,18 @@ fn the_guards_fallback_serves_a_pinned_job_and_a_guard_that_is_down_is_told() {
     drop(guard);
     evening.skip_messages();
 
-    evening.heal().exits(2).says("the guard is down");
-    evening.told(&["FAILING hermes-heal", "does not answer", "To be re-run: a"]);
+    evening
+        .hermes
+        .job_named("a")
+        .ran_just_now(Failed("RuntimeError: Connection error."));
+    evening.heal().exits(2);
+    evening.told(&[
+        "FAILING hermes-heal",
+        "does not answer",
+        "connect: the guard is down",
+        "To be re-run: a",
+        "Next: ",
+    ]);
 
     let _guard = LoneGuard::start_after(&format!("set -- {listen}"), sandbox);
     evening.heal().exits(1);

@@ -28,7 +28,8 @@ pub fn about(news: &[News], longest_text: usize) -> Content {
         .into_iter()
         .flat_map(wording::lines)
         .collect();
-    let text = text_of(&lines, wording::next_step(most_urgent), longest_text);
+    let next_step = news.iter().find_map(wording::next_step);
+    let text = text_of(&lines, next_step, longest_text);
     let items = news
         .iter()
         .flat_map(|news| news.items.iter().map(move |item| payload_of(news, item)));

@@ -175,8 +175,11 @@ fn names_of<'a>(items: impl Iterator<Item = &'a Item>) -> String {
 fn label(item: &Item) -> String {
     let record: Option<&Record> = item.failure.as_ref().or(item.pass.as_ref());
     let aim = record.and_then(|record| record.watch.as_ref()?.aim.as_ref());
-    let may_have_had_another =
-        |aim: &&Aim| aim.source != Source::File || item.event == Development::Unchecked;
+    let may_have_had_another = |aim: &&Aim| match aim.source {
+        Source::File => item.event == Development::Unchecked,
+        Source::Caller | Source::Override | Source::Client => true,
+        Source::Hermes => false,
+    };
     match aim
         .filter(|aim| aim.has_address())
         .filter(may_have_had_another)

@@ -1,14 +1,13 @@
 //! With nobody watching, a run is repeated only if that cannot do anything twice, or if its job says that it may.
 
+use model::policy::healing::WhyLeft;
 use model::reason::Reason;
-use model::text::human;
 use model::time::{self, DAY};
-
 use serde::{Deserialize, Serialize};
 
 use crate::cause::{Blame, RunFailure};
-use crate::cron::job::{CronJob, Repetition};
-use crate::ledger::Execution;
+use crate::cron::job::Repetition;
+use crate::ledger::{Execution, ExecutionStatus};
 use crate::rerun::Reach;
 use crate::rules::RerunRule;
 use crate::snapshot::Snapshot;
@@ -17,55 +16,27 @@ use crate::snapshot::Snapshot;
 pub enum Decision {
     Rerun,
     /// It is left to a person, for this reason.
-    Leave(String),
-}
-
-#[derive(Debug, thiserror::Error)]
-enum WhyLeft {
-    #[error("its table says rerun = \"never\"")]
-    Forbidden,
-    #[error("it is paused, disabled or superseded")]
-    TurnedOff,
-    #[error("it is still running, and only a restart of the gateway frees it")]
-    StillRunning,
-    #[error("its failure is over 24 hours old")]
-    TooOld,
-    #[error("a re-run would use up one of its runs")]
-    RepeatLimited,
-    #[error("running it again would not help")]
-    WouldNotHelp,
-    #[error("the fault is the job's own")]
-    OwnFault,
-    #[error("its script would run again")]
-    HasScript,
-    #[error("it had made {}", human::plural(*.0, "tool call"))]
-    CalledTools(usize),
-    #[error("a model had answered, so a tool may have run")]
-    ModelAnswered,
-    #[error("the log does not show how far it got")]
-    UnknownReach,
+    Leave(WhyLeft),
 }
 
 impl Decision {
-    pub(super) fn on(
-        snapshot: &Snapshot,
-        job: &CronJob,
-        run: &Execution,
-        failure: &RunFailure,
-    ) -> Self {
-        match require_repeatable(snapshot, job, run, failure) {
+    pub(super) fn on(snapshot: &Snapshot, run: &Execution, failure: &RunFailure) -> Self {
+        match require_repeatable(snapshot, run, failure) {
             Ok(()) => Self::Rerun,
-            Err(why) => Self::Leave(why.to_string()),
+            Err(why) => Self::Leave(why),
         }
     }
 }
 
 fn require_repeatable(
     snapshot: &Snapshot,
-    job: &CronJob,
     run: &Execution,
     failure: &RunFailure,
 ) -> Result<(), WhyLeft> {
+    let job = snapshot
+        .job(&run.job_id)
+        .filter(|job| !job.is_finished())
+        .ok_or(WhyLeft::Unscheduled)?;
     let rules = snapshot.rules_of(job);
     let rule = rules.map(|rules| rules.rerun).unwrap_or_default();
     let reason = failure.finding.reason;
@@ -77,7 +48,9 @@ fn require_repeatable(
     {
         return Err(WhyLeft::TurnedOff);
     }
-    if run.is_live() {
+    // Later versions give up a run whose thread is wedged, and that thread may yet wake.
+    let may_wake = run.status == ExecutionStatus::Abandoned && run.owner.is_visible();
+    if run.is_live() || may_wake {
         return Err(WhyLeft::StillRunning);
     }
     if time::between(run.last_known_at(), snapshot.now) > DAY {

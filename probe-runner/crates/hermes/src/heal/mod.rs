@@ -4,8 +4,10 @@ mod decision;
 mod queueing;
 mod run_report;
 mod survey;
+mod usage;
 
 pub use self::decision::Decision;
 pub use self::queueing::{Repeat, queue};
-pub use self::run_report::{Occurrence, RunReport, Usage};
-pub use self::survey::{JobReport, Survey};
+pub use self::run_report::{Occurrence, RunReport};
+pub use self::survey::{Activity, JobReport, Survey};
+pub use self::usage::Usage;

@@ -14,7 +14,7 @@ use crate::snapshot::Snapshot;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Repeat {
     pub job_id: String,
-    pub run_key: String,
+    pub run_id: String,
 }
 
 /// Gives those that are now due.
@@ -33,7 +33,7 @@ pub fn queue(
                     .len()
                     .checked_sub(1)
                     .and_then(|index| RunReport::of_run(&snapshot, runs, index))
-                && last.key == repeat.run_key
+                && last.run_id == repeat.run_id
                 && last.decision == Some(Decision::Rerun)
                 && !snapshot.is_running(job)
             {

@@ -1,22 +1,19 @@
 //! A report has all that is to be recorded of one run, or of one slot that had none.
 
-use model::address;
 use model::finding::Finding;
+use model::policy::healing::WhyLeft;
 use model::reason::Reason;
-use model::text::human;
-use model::time::{self, Millis};
+use model::time::Millis;
 use model::watch::ProviderSite;
 use serde::{Deserialize, Serialize};
 
 use super::decision::Decision;
-use crate::agent_log::{ModelUse, RunLog};
+use super::usage::Usage;
 use crate::assessment::{self, Assessment};
-use crate::attribution;
-use crate::cause::Blame;
+use crate::cause::{Blame, RunFailure};
 use crate::cron::job::CronJob;
 use crate::ledger::{Execution, RunSource};
-use crate::providers::names;
-use crate::route::ProviderRoute;
+use crate::rerun;
 use crate::snapshot::Snapshot;
 use crate::triage::{FoundIn, FoundProblem};
 
@@ -24,17 +21,21 @@ use crate::triage::{FoundIn, FoundProblem};
 pub struct RunReport {
     /// This is the same whenever the same thing is reported.
     pub key: String,
+    /// This is empty for a slot.
+    pub run_id: String,
     pub occurrence: Occurrence,
     /// Only its job remembers it, so it may have been reported under the key of a row that has gone.
     pub is_remembered: bool,
     pub job_id: String,
-    /// This is the key of the job's run before it.
+    /// This is the id of the job's run before it.
     pub previous: Option<String>,
     pub started: Millis,
     pub ended: Millis,
     pub finding: Finding,
     /// There is one if the fault, or the need for a fallback, is this provider's and not the job's own.
     pub blamed: Option<ProviderSite>,
+    /// It failed, for a cause that goes away by itself.
+    pub is_passing_fault: bool,
     /// A script job has none.
     pub own: Option<Usage>,
     pub fallback: Option<Usage>,
@@ -52,15 +53,6 @@ pub enum Occurrence {
     SkippedSlot,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Usage {
-    pub provider: String,
-    pub model: Option<String>,
-    pub origin: Option<String>,
-    pub prompt_tokens: u64,
-    pub output_tokens: u64,
-}
-
 impl Occurrence {
     pub fn is_slot(self) -> bool {
         matches!(self, Self::MissedSlot | Self::SkippedSlot)
@@ -75,46 +67,43 @@ impl RunReport {
         let log = snapshot.log_of(run);
         let own = (!job.is_some_and(CronJob::is_script)).then(|| Usage::own(snapshot, run, log));
         let fallback = log.and_then(|log| Usage::of_fallback(snapshot, log));
-        let is_last = runs[index + 1..].iter().all(Execution::is_live);
-        let (finding, blames_provider, decision) = match assessment::with_output(snapshot, run) {
+        let failure = match assessment::with_output(snapshot, run) {
             Assessment::Running { .. } | Assessment::UnknownStatus => return None,
-            Assessment::Completed => (completion(run, fallback.as_ref()), fallback.is_some(), None),
-            Assessment::Failed(failure) => {
-                let decision = job
-                    .filter(|_| is_last)
-                    .map(|job| Decision::on(snapshot, job, run, &failure));
-                // A request that is too large or is refused says nothing of the other jobs.
-                let is_about_request =
-                    matches!(failure.finding.reason, Reason::TooLarge | Reason::Refused);
-                (
-                    failure.finding,
-                    failure.blame == Blame::Provider && !is_about_request,
-                    decision,
-                )
-            }
+            Assessment::Completed => None,
+            Assessment::Failed(failure) => Some(failure),
         };
-        let (occurrence, key, ended) = if run.is_live() {
-            (
-                Occurrence::StuckRun,
-                format!("{} stuck", run.id),
-                snapshot.now,
-            )
-        } else {
-            (Occurrence::EndedRun, run.id.clone(), run.last_known_at())
+        let is_last = runs[index + 1..].iter().all(Execution::is_live);
+        let last_failure = failure.as_ref().filter(|_| is_last);
+        let blames_provider = failure
+            .as_ref()
+            .map_or(fallback.is_some(), speaks_of_provider);
+        let finding = match &failure {
+            Some(failure) => failure.finding.clone(),
+            None => completion(run, own.as_ref().zip(fallback.as_ref())),
         };
         Some(Self {
+            key: key_of(run, finding.reason),
+            run_id: run.id.clone(),
+            occurrence: if run.is_live() {
+                Occurrence::StuckRun
+            } else {
+                Occurrence::EndedRun
+            },
             is_remembered: run.source == RunSource::Remembered,
             job_id: run.job_id.clone(),
             previous: index.checked_sub(1).map(|before| runs[before].id.clone()),
             started: run.started,
+            ended: if run.is_live() {
+                snapshot.now
+            } else {
+                run.last_known_at()
+            },
             blamed: own.as_ref().filter(|_| blames_provider).map(Usage::site),
-            key,
-            occurrence,
-            ended,
+            is_passing_fault: failure.as_ref().is_some_and(rerun::is_passing),
+            decision: last_failure.map(|failure| Decision::on(snapshot, run, failure)),
             finding,
             own,
             fallback,
-            decision,
         })
     }
 
@@ -136,6 +125,7 @@ impl RunReport {
             } else {
                 Occurrence::MissedSlot
             },
+            run_id: String::new(),
             is_remembered: false,
             job_id: job_id.to_owned(),
             previous,
@@ -143,71 +133,40 @@ impl RunReport {
             ended: problem.at.0,
             finding: Finding::new(problem.reason, problem.summary),
             blamed: None,
+            is_passing_fault: false,
             own: None,
             fallback: None,
-            decision: Some(Decision::Leave(
-                "there is no failed run to repeat".to_owned(),
-            )),
+            decision: Some(Decision::Leave(WhyLeft::NoFailedRun)),
         }
     }
 }
 
-fn completion(run: &Execution, fallback: Option<&Usage>) -> Finding {
-    let took = human::duration(time::between(run.started, run.finished_or_started()));
-    match fallback {
-        Some(fallback) => Finding::new(
-            Reason::Fallback,
-            format!("completed in {took}, on the fallback {}", fallback.provider),
-        ),
-        None => Finding::new(Reason::Ok, format!("completed in {took}")),
+/// A run that seems stuck or lost may still end, and its end must then be recorded too.
+fn key_of(run: &Execution, reason: Reason) -> String {
+    if run.is_live() {
+        format!("{} stuck", run.id)
+    } else if reason == Reason::Zombie {
+        format!("{} lost", run.id)
+    } else {
+        run.id.clone()
     }
 }
 
-impl Usage {
-    fn own(snapshot: &Snapshot, run: &Execution, log: Option<&RunLog>) -> Self {
-        let route = attribution::route_of_run(snapshot, run);
-        Self::on(
-            snapshot,
-            route,
-            log.map(|log| log.own_use).unwrap_or_default(),
-        )
-    }
+/// A request that is too large or is refused says nothing of the other jobs.
+fn speaks_of_provider(failure: &RunFailure) -> bool {
+    let is_about_request = matches!(failure.finding.reason, Reason::TooLarge | Reason::Refused);
+    failure.blame == Blame::Provider && !is_about_request
+}
 
-    fn of_fallback(snapshot: &Snapshot, log: &RunLog) -> Option<Self> {
-        let callee = log.fallbacks.last()?;
-        let provider = callee
-            .provider
-            .as_ref()
-            .map(|name| names::canonical(&snapshot.settings.profile, name));
-        let route = ProviderRoute {
-            provider,
-            model: callee.model.clone(),
-            base_url: None,
-        };
-        Some(Self::on(snapshot, route, log.fallback_use))
-    }
-
-    fn on(snapshot: &Snapshot, route: ProviderRoute, used: ModelUse) -> Self {
-        let provider = snapshot.settings.resolve(&route).ok().flatten();
-        let url = provider
-            .and_then(|provider| address::parse(provider.settings.base_url.as_deref()?).ok());
-        Self {
-            provider: route.provider.unwrap_or_default(),
-            model: route.model,
-            origin: url.as_ref().map(address::origin),
-            prompt_tokens: used.prompt_tokens,
-            output_tokens: used.output_tokens,
-        }
-    }
-
-    pub fn tokens(&self) -> u64 {
-        self.prompt_tokens.saturating_add(self.output_tokens)
-    }
-
-    fn site(&self) -> ProviderSite {
-        ProviderSite {
-            name: self.provider.clone(),
-            origin: self.origin.clone().unwrap_or_default(),
-        }
-    }
+/// `change` is the job's own provider and the fallback that it turned to, if it did.
+fn completion(run: &Execution, change: Option<(&Usage, &Usage)>) -> Finding {
+    let completed = run.describe_completion();
+    let Some((own, fallback)) = change else {
+        return Finding::new(Reason::Ok, completed);
+    };
+    let summary = format!(
+        "{completed}, on the fallback {} instead of {}",
+        fallback.provider, own.provider
+    );
+    Finding::new(Reason::Fallback, summary)
 }

@@ -1,5 +1,6 @@
 //! A survey is what one step needs to know of a home.
 
+use model::reason::Reason;
 use model::redact::Redactor;
 use model::time::Millis;
 use serde::{Deserialize, Serialize};
@@ -27,12 +28,20 @@ pub struct Survey {
 pub struct JobReport {
     pub id: String,
     pub name: String,
-    pub is_paused: bool,
+    pub activity: Activity,
     /// It is running, or is due to.
     pub is_busy: bool,
     pub is_guarded: bool,
     /// This changes when its schedule does.
     pub schedule: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Activity {
+    Active,
+    Paused,
+    /// It has had all its runs, or has been deleted.
+    Over,
 }
 
 impl Survey {
@@ -57,6 +66,9 @@ impl Survey {
         runs.sort_by_key(|run| run.ended);
         for run in &mut runs {
             run.finding.summary = redactor.line(&run.finding.summary);
+            if is_guard_down && may_have_missed_guard(snapshot, run) {
+                run.finding.summary.insert_str(0, "the guard is down: ");
+            }
         }
         Self {
             taken_at: snapshot.now,
@@ -85,7 +97,13 @@ impl JobReport {
         Self {
             id: job.id.clone(),
             name: job.name.clone(),
-            is_paused: job.is_paused(),
+            activity: if job.is_finished() {
+                Activity::Over
+            } else if job.is_paused() {
+                Activity::Paused
+            } else {
+                Activity::Active
+            },
             is_busy: snapshot.is_running(job) || snapshot.is_due(job),
             is_guarded: guard::guard_of(&snapshot.settings, job).is_some(),
             schedule: job
@@ -95,6 +113,14 @@ impl JobReport {
                 .unwrap_or_default(),
         }
     }
+}
+
+/// Hermes says only that it could not connect, which would be taken for the provider's fault.
+fn may_have_missed_guard(snapshot: &Snapshot, run: &RunReport) -> bool {
+    let is_guarded = |job| guard::guard_of(&snapshot.settings, job).is_some();
+    run.finding.reason == Reason::Connect
+        && run.blamed.is_some()
+        && snapshot.job(&run.job_id).is_some_and(is_guarded)
 }
 
 fn run_reports(snapshot: &Snapshot) -> Vec<RunReport> {

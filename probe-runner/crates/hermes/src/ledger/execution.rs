@@ -4,7 +4,8 @@ use std::fmt;
 
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
-use model::time::Millis;
+use model::text::human;
+use model::time::{self, Millis};
 
 use crate::cron::job::{CronJob, LastStatus};
 use crate::process::RecordedProcess;
@@ -96,6 +97,11 @@ impl Execution {
             ExecutionStatus::Abandoned => self.started,
             _ => self.finished_or_started(),
         }
+    }
+
+    pub(crate) fn describe_completion(&self) -> String {
+        let took = time::between(self.started, self.finished_or_started());
+        format!("completed in {}", human::duration(took))
     }
 
     pub(crate) fn finished_or_started(&self) -> Millis {

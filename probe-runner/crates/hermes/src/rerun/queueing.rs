@@ -4,8 +4,6 @@ use std::collections::HashSet;
 
 use model::finding::Finding;
 use model::reason::Reason;
-use model::text::human;
-use model::time;
 
 use super::selection::{FailureScope, WhySkipped, eligibility};
 use crate::assessment::{self, Assessment};
@@ -129,6 +127,5 @@ fn completion(snapshot: &Snapshot, run: &Execution) -> Finding {
         let summary = "completed, but left no output file to check";
         return Finding::new(Reason::Unverified, summary);
     }
-    let took = human::duration(time::between(run.started, run.finished_or_started()));
-    Finding::new(Reason::Ok, format!("completed in {took}"))
+    Finding::new(Reason::Ok, run.describe_completion())
 }

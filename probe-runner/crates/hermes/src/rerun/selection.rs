@@ -127,7 +127,8 @@ fn failure_of(
     }
 }
 
-fn is_passing(failure: &RunFailure) -> bool {
+/// Says whether the fault goes away by itself.
+pub fn is_passing(failure: &RunFailure) -> bool {
     match failure.finding.reason {
         Reason::Zombie => true,
         Reason::Deadline

@@ -40,7 +40,8 @@ impl JobTokens {
                 .and_then(|attempt| attempt.tokens)
                 .unwrap_or(0)
         };
-        (record.kind == Kind::HERMES_JOB).then(|| Self {
+        let is_run = record.kind == Kind::HERMES_JOB && !record.details.healing.is_restated;
+        is_run.then(|| Self {
             own: tokens_of(0),
             on_fallback: tokens_of(1),
         })

@@ -3,11 +3,15 @@
 //! A step may be killed at any point. A record's id follows from its run, so recording it again changes nothing, and a
 //! try is remembered before its job is made due.
 
+mod advice;
+mod bookkeeper;
 mod outcome;
-mod providers;
+mod probe_plans;
+mod prober;
 mod records;
-mod repairs;
+mod repair;
 mod request;
+mod review;
 mod step;
 
 use model::kind::Kind;
@@ -18,9 +22,10 @@ use probes::kind::KindRules;
 use probes::kinds::hermes_cron::{Inquirer, READ_LIMIT};
 use probes::resolve::aim_at_place;
 
+use self::bookkeeper::Bookkeeper;
 pub use self::outcome::{Fate, JobOutcome, Outcome};
-use self::providers::Ways;
-use self::records::{STEP_NAME, Scribe};
+use self::probe_plans::ProbePlans;
+use self::records::{JobRecords, STEP_NAME};
 pub use self::request::Request;
 use self::step::Step;
 use super::consent::Consent;
@@ -49,29 +54,38 @@ pub fn heal(context: &Context, request: &Request) -> Result<Option<Outcome>, Err
         .map(|folder| folder.to_string_lossy().into_owned())
         .ok();
     let mut recipe = Recipe::new(Ok(()), Limits::once(READ_LIMIT));
+    // Each profile has a cron line of its own, so one home does not replace another.
     recipe.aim = folder
         .as_ref()
-        .map(|folder| aim_at_place(folder, Source::File));
-    let plan = planner.adopt(STEP_NAME, RULES, Purpose::Monitor, recipe);
-    let ways = Ways::plan(context, &mut planner);
+        .map(|folder| aim_at_place(folder, Source::Caller));
+    let own_plan = planner.adopt(STEP_NAME, RULES, Purpose::Monitor, recipe);
+    let plans = ProbePlans::plan(context, &mut planner);
     let mistake = planner.general_mistake().cloned();
     let history = match request.consent {
         Consent::Given => History::Recorded,
         Consent::Withheld => History::Untouched,
     };
-    let setup = Setup::with_slots(ways.count().clamp(1, USUAL_SLOTS), history);
+    let setup = Setup::with_slots(plans.count().clamp(1, USUAL_SLOTS), history);
     supervise(context, &mut planner, setup, async |session| {
-        let Some(_exclusive) = session.runner.claim(&plan) else {
+        let Some(_exclusive) = session.runner.claim(&own_plan) else {
             return Ok(None);
         };
-        let scribe = Scribe::new(context, &config, folder.unwrap_or_default());
+        let folder = folder.as_deref().unwrap_or_default();
         let step = Step {
             session,
             request,
-            plan: &plan,
+            own_plan: &own_plan,
             inquirer: &inquirer,
-            ways: &ways,
-            scribe: &scribe,
+            plans: &plans,
+            records: &JobRecords {
+                context,
+                config: &config,
+                folder,
+            },
+            bookkeeper: &Bookkeeper {
+                recorder: session.recorder(),
+                home: folder,
+            },
         };
         step.take(mistake).await.map(Some)
     })?

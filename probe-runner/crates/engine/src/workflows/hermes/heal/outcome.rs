@@ -1,9 +1,13 @@
 //! An outcome is what one step found and did.
 
+use hermes::heal::Activity;
 use hermes::triage::{NextStep, Problem};
+use model::policy::healing::Prospect;
 use model::reason::{Reason, Status};
 use model::record::Record;
 use serde::Serialize;
+
+use super::review::ReviewedRun;
 
 #[derive(Default, Serialize)]
 pub struct Outcome {
@@ -41,6 +45,22 @@ pub enum Fate {
     NeedsPerson,
 }
 
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum WhyWaiting {
+    #[error("Hermes's scheduler is down")]
+    SchedulerIsDown,
+    #[error("the guard is down")]
+    GuardIsDown,
+    #[error("the batch is full")]
+    BatchIsFull,
+    #[error("a probe would pass its provider's tokens_per_day")]
+    Ceiling,
+    #[error("its provider does not pass yet ({0})")]
+    ProviderFails(Reason),
+    #[error("its provider was not probed")]
+    NotProbed,
+}
+
 impl From<Fate> for &str {
     fn from(fate: Fate) -> Self {
         match fate {
@@ -62,6 +82,34 @@ impl Fate {
     }
 }
 
+impl JobOutcome {
+    /// Gives `None` for a run that is no trouble now. A job that will never run again is trouble only once.
+    pub(super) fn of(run: &ReviewedRun, is_news: bool) -> Option<Self> {
+        let finding = &run.report.finding;
+        let counts = match run.activity() {
+            Activity::Active => true,
+            Activity::Paused => false,
+            Activity::Over => is_news && !run.is_muted(),
+        };
+        let fate = match run.prospect.as_ref().filter(|_| counts) {
+            Some(Prospect::Waiting) => Fate::Waiting,
+            Some(Prospect::UnderWay { .. }) => Fate::Queued,
+            Some(Prospect::NeedsPerson(_)) => Fate::NeedsPerson,
+            None if is_news && run.is_rerun && finding.reason.succeeded() => Fate::Repaired,
+            None => return None,
+        };
+        Some(Self {
+            job: run.job_name.clone(),
+            job_id: run.report.job_id.clone(),
+            reason: finding.reason,
+            summary: finding.summary.clone(),
+            why: run.why_left().map(ToString::to_string),
+            fate,
+            is_news,
+        })
+    }
+}
+
 impl Outcome {
     pub fn status(&self) -> Status {
         let of_jobs = self.troubled.iter().map(|job| job.fate.status());
@@ -69,9 +117,9 @@ impl Outcome {
         of_jobs.chain(of_home).max().unwrap_or(Status::Ok)
     }
 
-    pub(super) fn keep_waiting(&mut self, job_id: &str, why: &str) {
+    pub(super) fn keep_waiting(&mut self, job_id: &str, why: WhyWaiting) {
         for job in self.waiting(job_id) {
-            job.why = Some(why.to_owned());
+            job.why = Some(why.to_string());
         }
     }
 

@@ -2,21 +2,23 @@
 
 use std::path::Path;
 
-use hermes::heal::{JobReport, Occurrence, RunReport, Usage};
+use hermes::heal::{Activity, RunReport, Survey, Usage};
 use model::details::Healing;
 use model::kind::Kind;
 use model::metrics::Metric;
 use model::name;
-use model::policy::advice;
+use model::policy::advice::complete as complete_advice;
+use model::policy::healing::WhyLeft;
 use model::reason::Reason;
 use model::record::{Attempt, Record, Role, Skips};
-use model::text::escape::shell_line;
-use model::time::{self, Millis, Time};
-use model::watch::{Aim, Source, WatchKey};
+use model::time::{self, Time};
+use model::watch::{Aim, Source, Watch, WatchKey};
 use probes::resolve::{aim_at_place, narrowed};
 use store::ActiveJobs;
 use warden::id;
 
+use super::advice;
+use super::review::ReviewedRun;
 use crate::config::Config;
 use crate::context::Context;
 
@@ -24,100 +26,111 @@ use crate::context::Context;
 pub const STEP_NAME: &str = "hermes-heal";
 
 /// This writes the records of one home.
-pub struct Scribe<'a> {
-    context: &'a Context,
-    config: &'a Config,
-    folder: String,
+pub struct JobRecords<'a> {
+    pub context: &'a Context,
+    pub config: &'a Config,
+    pub folder: &'a str,
 }
 
-/// The step knows this about a run, beyond what Hermes does.
-pub struct Circumstances<'a> {
-    pub job_name: &'a str,
-    pub is_job_active: bool,
-    /// Its failure is history, and pages nobody.
-    pub is_muted: bool,
-    pub healing: Healing,
+/// This is a record that is yet to be written, if its id is new.
+pub struct Entry<'a> {
+    pub id: String,
+    pub run: &'a ReviewedRun<'a>,
+    /// Its run is recorded already, as one that would be re-run.
+    pub is_restatement: bool,
 }
 
-impl<'a> Scribe<'a> {
-    pub fn new(context: &'a Context, config: &'a Config, folder: String) -> Self {
-        Self {
-            context,
-            config,
-            folder,
+impl JobRecords<'_> {
+    pub fn entry_for<'r>(&self, run: &'r ReviewedRun<'r>) -> Option<Entry<'r>> {
+        let report = run.report;
+        let is_restatement = run.is_given_up && run.activity() == Activity::Active;
+        if run.is_known_recorded && !is_restatement {
+            return None;
         }
-    }
-
-    /// Tries are counted for each home, whichever configuration makes them.
-    pub fn home(&self) -> &str {
-        &self.folder
-    }
-
-    pub fn id_of(&self, run: &RunReport) -> String {
         // A slot's time moves with the schedule, and would give it a new id.
-        let at = if run.occurrence.is_slot() {
+        let at = if report.occurrence.is_slot() {
             0
         } else {
-            run.started
+            report.started
         };
-        id::of(at, &format!("{} {}", self.folder, run.key))
+        let suffix = if is_restatement { " left" } else { "" };
+        Some(Entry {
+            id: id::of(at, &format!("{} {}{suffix}", self.folder, report.key)),
+            run,
+            is_restatement,
+        })
     }
 
-    pub fn record(&self, run: &RunReport, circumstances: Circumstances) -> Record {
-        let name = self.name_for(circumstances.job_name);
-        let mut record = Record::begin(self.id_of(run), &name, Kind::HERMES_JOB, run.started);
-        record.conclude(run.finding.clone());
+    pub fn record(&self, entry: &Entry) -> Record {
+        let run = entry.run;
+        let report = run.report;
+        let name = self.name_for(&run.job_name);
+        let mut record = Record::begin(entry.id.clone(), &name, Kind::HERMES_JOB, report.started);
+        record.conclude(report.finding.clone());
         record.process = None;
-        record.duration_ms = time::between(run.started, run.ended).as_millis() as u64;
-        record.attempts = attempts_of(run, record.duration_ms);
-        let usages = || run.own.iter().chain(&run.fallback);
-        if usages().any(|usage| usage.tokens() > 0) {
-            let sum = |count: fn(&Usage) -> u64| usages().map(count).fold(0, u64::saturating_add);
-            record
-                .metrics
-                .set(Metric::PromptTokens, sum(|usage| usage.prompt_tokens));
-            record
-                .metrics
-                .set(Metric::OutputTokens, sum(|usage| usage.output_tokens));
+        record.duration_ms = time::between(report.started, report.ended).as_millis() as u64;
+        if !entry.is_restatement {
+            record.attempts = attempts_of(report, record.duration_ms);
+            count_tokens(report, &mut record);
         }
-        record.advice = self.advice(run, &circumstances);
-        advice::complete(&mut record, false, &self.context.own_flags);
+        record.advice = advice::about(run, &self.context.hermes, Path::new(self.folder));
+        complete_advice(&mut record, false, &self.context.own_flags);
+        record.watch = Some(self.watch_of(run, &name));
 
         let details = &mut record.details;
-        details.add_evidence("job_id", run.job_id.as_str());
-        details.provider = run.own.as_ref().map(|own| own.provider.clone());
-        details.model = run.own.as_ref().and_then(|own| own.model.clone());
-        details.healing = circumstances.healing;
-
-        let table = [circumstances.job_name, &run.job_id]
-            .into_iter()
-            .find(|key| self.config.jobs.contains_key(*key));
-        let mut watch = self.config.watch(table.unwrap_or(&name));
-        watch.aim = Some(Aim {
-            provider: run.blamed.clone(),
-            ..self.aim_of(&run.job_id)
-        });
-        watch.configured = circumstances.is_job_active;
-        watch.settled = true;
-        watch.muted |= circumstances.is_muted;
-        record.watch = Some(watch);
+        details.add_evidence("job_id", report.job_id.as_str());
+        details.provider = report.own.as_ref().map(|own| own.provider.clone());
+        details.model = report.own.as_ref().and_then(|own| own.model.clone());
+        details.healing = Healing {
+            is_rerun: run.is_rerun,
+            awaits_rerun: run.awaits_rerun(),
+            needs_person: run.why_left().map(ToString::to_string),
+            is_restated: entry.is_restatement,
+        };
         record
     }
 
-    pub fn active_jobs(&self, jobs: &[JobReport], at: Millis) -> ActiveJobs {
-        let key_of = |job: &JobReport| WatchKey {
-            name: self.name_for(&job.name),
-            aim: Some(self.aim_of(&job.id).id),
-        };
+    /// A job that has just failed its last run counts for this one step, so that its failure is told as one.
+    pub fn active_jobs(&self, survey: &Survey, entries: &[Entry]) -> ActiveJobs {
+        let mut watches = Vec::new();
+        for job in &survey.jobs {
+            if job.activity == Activity::Active {
+                watches.push(self.key_of(&job.name, &job.id));
+            }
+        }
+        for Entry { run, .. } in entries {
+            if run.why_left() == Some(&WhyLeft::Unscheduled) && !run.is_muted() {
+                watches.push(self.key_of(&run.job_name, &run.report.job_id));
+            }
+        }
         ActiveJobs {
             config: self.config.identity(),
             definition: self.aim_of("").definition,
-            watches: jobs
-                .iter()
-                .filter(|job| !job.is_paused)
-                .map(key_of)
-                .collect(),
-            at,
+            watches,
+            at: survey.taken_at,
+        }
+    }
+
+    fn watch_of(&self, run: &ReviewedRun, name: &str) -> Watch {
+        let report = run.report;
+        let table = [&run.job_name, &report.job_id]
+            .into_iter()
+            .find(|key| self.config.jobs.contains_key(*key));
+        let mut watch = self.config.watch(table.map_or(name, String::as_str));
+        watch.aim = Some(Aim {
+            provider: report.blamed.clone(),
+            ..self.aim_of(&report.job_id)
+        });
+        watch.configured = run.activity() == Activity::Active;
+        watch.settled = true;
+        watch.muted |= run.is_muted();
+        watch
+    }
+
+    fn key_of(&self, job_name: &str, job_id: &str) -> WatchKey {
+        WatchKey {
+            name: self.name_for(job_name),
+            aim: Some(self.aim_of(job_id).id),
         }
     }
 
@@ -134,41 +147,26 @@ impl<'a> Scribe<'a> {
         }
     }
 
+    /// Its address is the job's id, which tells two jobs of one name apart.
     fn aim_of(&self, job_id: &str) -> Aim {
-        let of_home = narrowed(aim_at_place("", Source::Hermes), &self.folder);
+        let of_home = narrowed(aim_at_place("", Source::Hermes), self.folder);
         Aim {
             id: narrowed(of_home.clone(), job_id).id,
+            address: job_id.to_owned(),
             ..of_home
         }
     }
+}
 
-    fn advice(&self, run: &RunReport, circumstances: &Circumstances) -> Option<String> {
-        let command = |words: &[&str]| self.context.hermes.command(words);
-        if run.finding.reason.succeeded() {
-            return None;
-        }
-        Some(if circumstances.healing.awaits_rerun {
-            "Nothing to type: it will be re-run once its provider passes.".to_owned()
-        } else if run.occurrence != Occurrence::EndedRun {
-            format!(
-                "See what Hermes is doing: {}",
-                command(&["hermes", "triage"])
-            )
-        } else if run.blamed.is_some() || run.finding.reason == Reason::Zombie {
-            format!(
-                "To re-run what needs a person, once that is safe: {}",
-                command(&["hermes", "rerun", "--wait", "2h", "--yes"])
-            )
-        } else {
-            let outputs = Path::new(&self.folder)
-                .join("cron/output")
-                .join(&run.job_id);
-            format!(
-                "Read its output: {}",
-                shell_line(["ls", "-t", &outputs.to_string_lossy()])
-            )
-        })
+fn count_tokens(run: &RunReport, record: &mut Record) {
+    let usages = || run.own.iter().chain(&run.fallback);
+    if usages().all(|usage| usage.tokens() == 0) {
+        return;
     }
+    let sum = |count: fn(&Usage) -> u64| usages().map(count).fold(0, u64::saturating_add);
+    let metrics = &mut record.metrics;
+    metrics.set(Metric::PromptTokens, sum(|usage| usage.prompt_tokens));
+    metrics.set(Metric::OutputTokens, sum(|usage| usage.output_tokens));
 }
 
 /// Hermes's calls move no breaker, since the log does not give each one's result.

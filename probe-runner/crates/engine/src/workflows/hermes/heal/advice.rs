@@ -1,0 +1,64 @@
+//! A failure that is left to a person comes with a command that would work on it.
+
+use std::path::Path;
+
+use hermes::Home;
+use hermes::heal::RunReport;
+use model::policy::healing::WhyLeft;
+use model::reason::Reason;
+
+use super::review::ReviewedRun;
+
+/// A failure that awaits its re-run has none, so that it hides no other advice in a message.
+pub fn about(run: &ReviewedRun, home: &Home, folder: &Path) -> Option<String> {
+    let report = run.report;
+    if report.finding.reason.succeeded() || run.awaits_rerun() {
+        return None;
+    }
+    let read_output = || {
+        format!(
+            "Read its output: {}",
+            hermes::listing_command(folder, &report.job_id)
+        )
+    };
+    let is_jobs_own_fault = report.blamed.is_none() && report.finding.reason != Reason::Zombie;
+    Some(match run.why_left() {
+        Some(WhyLeft::StillRunning | WhyLeft::NoFailedRun | WhyLeft::NeverStarted(_)) => {
+            format!(
+                "See what Hermes is doing: {}",
+                home.command(&["hermes", "triage"])
+            )
+        }
+        None
+        | Some(
+            WhyLeft::Unscheduled
+            | WhyLeft::Forbidden
+            | WhyLeft::TurnedOff
+            | WhyLeft::RepeatLimited
+            | WhyLeft::WouldNotHelp,
+        ) => read_output(),
+        Some(_) if is_jobs_own_fault => read_output(),
+        Some(why) => format!(
+            "To re-run what needs a person, once that is safe: {}",
+            rerun_command(report, why, home)
+        ),
+    })
+}
+
+/// With no job named, `rerun` takes only the last day's passing faults.
+fn rerun_command(report: &RunReport, why: &WhyLeft, home: &Home) -> String {
+    let mut words = vec!["hermes", "rerun"];
+    if *why == WhyLeft::TooOld || !report.is_passing_fault {
+        words.push(&report.job_id);
+    }
+    if !report.is_passing_fault {
+        words.push("--any-failure");
+    }
+    if matches!(why, WhyLeft::Unprobeable(_)) {
+        words.push("--skip-probe");
+    } else {
+        words.extend(["--wait", "2h"]);
+    }
+    words.push("--yes");
+    home.command(&words)
+}
