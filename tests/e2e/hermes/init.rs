@@ -13,6 +13,9 @@ fn it_takes_ages_from_schedules_proposes_tables_and_leads_on() {
     hermes.job_with("discover 公众号", &json!({"schedule": {"kind": "interval", "minutes": 240}, "script": "d.py", "no_agent": true}))
         .answered(5, "", "30/30 ok, new=3");
     hermes.job("large-context");
+    for name in ["pinned", "also-pinned"] {
+        hermes.job_with(name, &json!({"model": "other"}));
+    }
     hermes.job_with("slashed", &json!({"name": "a/b"}));
     let sandbox = &hermes.sandbox;
     sandbox.write(
@@ -39,6 +42,11 @@ fn it_takes_ages_from_schedules_proposes_tables_and_leads_on() {
     }
     let jobs = json!(tables["jobs"]);
     assert_eq!(jobs["daily"], json!({"needs": ["large-context"]}));
+    assert_eq!(jobs["pinned"], json!({"needs": ["ark:other"]}));
+    sandbox
+        .run("preflight pinned")
+        .exits(0)
+        .says("needs ark:other");
     assert_eq!(jobs["discover 公众号"]["needs"], json!(["wechat-ban"]));
     assert!(
         written.contains(r"# expect.min = { 'new=(\d+)' = 1 }"),

@@ -57,6 +57,44 @@ fn a_need_that_says_nothing_of_the_provider_is_not_enough() {
 }
 
 #[test]
+fn a_probe_of_another_model_is_not_enough() {
+    let hermes = Hermes::new();
+    hermes
+        .job_with("pinned", &json!({"model": "other/model"}))
+        .ran(5, Failed(HUNG));
+    hermes
+        .sandbox
+        .configure("jobs.pinned.needs = ['large-context']");
+    let tables = advised_table(&hermes, "pinned").replace("expect.matches", "#");
+    hermes.sandbox.configure(&tables);
+    hermes
+        .sandbox
+        .run("preflight pinned")
+        .exits(0)
+        .says("needs ark:other:model");
+    let asked = hermes.server.requests();
+    assert!(
+        asked
+            .iter()
+            .any(|request| request.json["model"] == "other/model")
+    );
+}
+
+#[test]
+fn a_healthy_provider_says_nothing_of_a_job_that_failed_by_itself() {
+    let hermes = Hermes::new();
+    hermes.job("feed").ran(5, Failed("The feed is gone."));
+    hermes
+        .sandbox
+        .configure("jobs.feed.needs = ['large-context']");
+    let table = advised_table(&hermes, "feed").replace("expect.matches", "#");
+    hermes.sandbox.configure(&format!(
+        "probes.PROBE = {{ kind = 'command', command = 'true' }}\n{table}"
+    ));
+    hermes.sandbox.run("preflight feed").exits(0);
+}
+
+#[test]
 fn a_completed_run_counts_only_if_it_met_an_expectation() {
     let hermes = Hermes::new();
     hermes

@@ -3,11 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use model::address;
+use model::provider::Provider;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::cron::job::CronJob;
 use crate::outputs::{self, Output};
+use crate::providers::routes;
+use crate::route::ProviderRoute;
 use crate::settings::Settings;
 
 const OUTPUTS_READ: usize = 10;
@@ -31,10 +35,47 @@ static COUNTER: LazyLock<Regex> = LazyLock::new(|| {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Hints {
-    pub calls_model: bool,
+    /// There is none for a script job, or for a provider that we cannot call.
+    pub model: Option<CalledModel>,
     pub uses_wechat: bool,
     /// Most of its outputs have a count of what it did, which this pattern finds.
     pub counter: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CalledModel {
+    pub name: String,
+    pub origin: String,
+    /// This name leads a probe to it. There is none for an address that only the job has.
+    pub provider: Option<String>,
+    /// A probe that names no provider asks it.
+    pub is_default_of_probes: bool,
+}
+
+impl CalledModel {
+    fn of(settings: &Settings, job: &CronJob) -> Option<Self> {
+        if job.is_script() {
+            return None;
+        }
+        let resolve = |route: &ProviderRoute| settings.resolve(route).ok().flatten();
+        let called = resolve(&settings.route_of(job))?;
+        let is_at_its_address =
+            |other: &Provider| other.settings.base_url == called.settings.base_url;
+        let is_same = |other: &Provider| {
+            is_at_its_address(other) && other.settings.model == called.settings.model
+        };
+        let by_name = resolve(&ProviderRoute::to_provider(&called.name));
+        let default = resolve(&routes::busiest(&settings.profile));
+        let url = address::parse(called.settings.base_url.as_deref()?).ok()?;
+        Some(Self {
+            name: called.settings.model.clone()?,
+            origin: address::origin(&url),
+            provider: by_name
+                .filter(is_at_its_address)
+                .map(|provider| provider.name),
+            is_default_of_probes: default.as_ref().is_some_and(is_same),
+        })
+    }
 }
 
 impl Hints {
@@ -56,7 +97,7 @@ impl Hints {
             .chain(script.as_deref())
             .chain([job.prompt.as_str()]);
         Self {
-            calls_model: !job.is_script(),
+            model: CalledModel::of(settings, job),
             uses_wechat: sources.any(|text| SIGNS_OF_WECHAT.iter().any(|sign| text.contains(sign))),
             counter: usual_counter(&results),
         }

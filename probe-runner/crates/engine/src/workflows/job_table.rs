@@ -1,6 +1,7 @@
 //! `init` and `preflight` propose the same `[jobs.NAME]` table for a Hermes job.
 
-use hermes::hints::{Hints, WECHAT_REFUSAL};
+use hermes::hints::{CalledModel, Hints, WECHAT_REFUSAL};
+use model::name;
 use probes::kinds::{llm, wechat_ban};
 use toml_edit::{Array, Key, Value};
 
@@ -8,19 +9,53 @@ pub fn heading(job: &str) -> String {
     format!("[jobs.{}]", Key::new(job))
 }
 
-pub fn probes_needed(hints: &Hints) -> Vec<&'static str> {
-    let candidates = [
-        (llm::PROBE, hints.calls_model),
-        (wechat_ban::PROBE, hints.uses_wechat),
-    ];
-    candidates
-        .into_iter()
-        .filter(|(_, is_needed)| *is_needed)
-        .map(|(probe, _)| probe)
-        .collect()
+/// This is a probe that a job should need, and the table that it takes if it is not built in.
+pub struct Need {
+    pub probe: String,
+    pub table: Option<String>,
 }
 
-pub fn needs<'a>(probes: impl IntoIterator<Item = &'a str>) -> String {
+impl Need {
+    pub fn built_in(probe: &str) -> Self {
+        Self {
+            probe: probe.to_owned(),
+            table: None,
+        }
+    }
+
+    pub fn on_model(model: &CalledModel) -> Option<Self> {
+        if model.is_default_of_probes {
+            Some(Self::built_in(llm::PROBE))
+        } else {
+            Self::with_own_table(model)
+        }
+    }
+
+    pub fn with_own_table(model: &CalledModel) -> Option<Self> {
+        let provider = model.provider.as_ref()?;
+        let probe = name::nearest_to(&format!("{provider}:{}", model.name));
+        let lines = [
+            format!("[probes.{}]", Key::new(&probe)),
+            "kind = \"llm\"".to_owned(),
+            format!("provider = {}", Value::from(provider)),
+            format!("model = {}", Value::from(&model.name)),
+            "size = \"auto\"".to_owned(),
+            "enabled = false # it then runs only as a need".to_owned(),
+        ];
+        Some(Self {
+            probe,
+            table: Some(lines.join("\n")),
+        })
+    }
+}
+
+pub fn needs_of(hints: &Hints) -> Vec<Need> {
+    let on_model = hints.model.as_ref().and_then(Need::on_model);
+    let on_wechat = hints.uses_wechat.then(|| Need::built_in(wechat_ban::PROBE));
+    on_model.into_iter().chain(on_wechat).collect()
+}
+
+pub fn needs_line<'a>(probes: impl IntoIterator<Item = &'a str>) -> String {
     format!("needs = {}", Array::from_iter(probes))
 }
 

@@ -1,5 +1,6 @@
 //! A draft has a table for each thing that was found, and commented examples for what was not.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
@@ -84,15 +85,7 @@ pub fn draft(survey: &Survey) -> String {
     for (name, found) in &survey.heartbeats {
         text += &heartbeat(name, found);
     }
-    let jobs = survey.hermes.iter().flat_map(|hermes| &hermes.jobs);
-    let tables: String = jobs
-        .filter(|job| !is_name_of_probe(&job.key, survey))
-        .filter_map(table_of)
-        .collect();
-    if !tables.is_empty() {
-        text += HERMES_JOBS;
-        text += &tables;
-    }
+    text += &hermes_jobs(survey);
     text + FOR_ANY_MACHINE
 }
 
@@ -205,6 +198,24 @@ fn in_words(duration: Duration) -> String {
     }
 }
 
+fn hermes_jobs(survey: &Survey) -> String {
+    let found = survey.hermes.iter().flat_map(|hermes| &hermes.jobs);
+    let jobs = found.filter(|job| !is_name_of_probe(&job.key, survey));
+    let job_tables: String = jobs.clone().filter_map(table_of).collect();
+    if job_tables.is_empty() {
+        return String::new();
+    }
+    let needs = jobs.flat_map(|job| job_table::needs_of(&job.hints));
+    let probe_tables: BTreeMap<_, _> = needs
+        .filter_map(|need| Some((need.probe, need.table?)))
+        .collect();
+    let mut text = HERMES_JOBS.to_owned() + &job_tables;
+    for table in probe_tables.values() {
+        text.extend(["\n", table, "\n"]);
+    }
+    text
+}
+
 /// Probes and jobs share one set of names.
 fn is_name_of_probe(name: &str, survey: &Survey) -> bool {
     name == "disk"
@@ -213,9 +224,10 @@ fn is_name_of_probe(name: &str, survey: &Survey) -> bool {
 }
 
 fn table_of(job: &FoundJob) -> Option<String> {
-    let needs = job_table::probes_needed(&job.hints);
+    let needs = job_table::needs_of(&job.hints);
+    let probes = needs.iter().map(|need| need.probe.as_str());
     let mut lines = Vec::new();
-    lines.extend((!needs.is_empty()).then(|| job_table::needs(needs)));
+    lines.extend((!needs.is_empty()).then(|| job_table::needs_line(probes)));
     lines.extend(job_table::refusal_check(&job.hints));
     lines.extend(
         job_table::count_check(&job.hints)

@@ -1,14 +1,22 @@
 //! Hermes calls many a failure completed, so a job is safe only if something was checked that could have shown otherwise.
 
+use hermes::hints::CalledModel;
 use hermes::triage::{JobChecklist, Past};
 use model::checklist::CheckLine;
 use model::kind::Kind;
 use model::reason::Status;
+use model::record::Record;
 use probes::kinds::{llm, wechat_ban};
 
 use crate::config::Config;
 use crate::gates::Checked;
-use crate::workflows::job_table;
+use crate::workflows::job_table::{self, Need};
+
+/// This says what is missing, and which probes would show it. There are none if only the user can know.
+struct Gap {
+    why: &'static str,
+    wanted: Vec<Need>,
+}
 
 /// Gives a line that does not hold, unless the job's needs or its own last run would have shown its old failure.
 pub fn missing_evidence(
@@ -16,42 +24,84 @@ pub fn missing_evidence(
     needs: &[Checked],
     config: &Config,
 ) -> Option<CheckLine> {
-    let checks = |kind: &str| needs.iter().any(|need| need.record.kind.name() == kind);
+    let checked: Vec<_> = needs.iter().map(|need| &need.record).collect();
+    let gap = find_gap(job, &checked)?;
+    let advice = if job.past == Past::FailedOnProvider && job.hints.model.is_none() {
+        "Its provider cannot be probed, so run the job once by hand, and ask again.".to_owned()
+    } else {
+        tables_to_add(job, &checked, &gap.wanted, config)
+    };
+    Some(CheckLine::new(Status::Unknown, "something to check", gap.why).advise(Some(advice)))
+}
+
+fn find_gap(job: &JobChecklist, checked: &[&Record]) -> Option<Gap> {
     let has_passed = matches!(job.past, Past::NoFailureSeen | Past::PassedSinceFailing);
     let has_met_expectation = has_passed && job.has_expectation;
     let has_recovered = job.past == Past::PassedSinceFailing && !job.is_paused;
-    let (why, wanted) =
-        if job.hints.uses_wechat && !checks(wechat_ban::PROBE) && !has_met_expectation {
-            (
-                "it uses WeChat, and nothing here would show a ban",
-                vec![wechat_ban::PROBE],
-            )
-        } else if job.past == Past::FailedOnProvider && !checks(Kind::LLM.name()) {
-            (
-                "its provider failed it, and nothing here asks that provider",
-                vec![llm::PROBE],
-            )
-        } else if needs.is_empty() && !has_met_expectation && !has_recovered {
-            (
-                "it has no needs, and no run has shown that it does its work",
-                job_table::probes_needed(&job.hints),
-            )
-        } else {
-            return None;
-        };
-    let line = CheckLine::new(Status::Unknown, "something to check", why);
-    Some(line.advise(Some(table_to_add(job, needs, &wanted, config))))
+    let checks_wechat = checked
+        .iter()
+        .any(|record| record.kind.name() == wechat_ban::PROBE);
+    if job.hints.uses_wechat && !checks_wechat && !has_met_expectation {
+        return Some(Gap {
+            why: "it uses WeChat, and nothing here would show a ban",
+            wanted: vec![Need::built_in(wechat_ban::PROBE)],
+        });
+    }
+    let model = job.hints.model.as_ref();
+    let checks_model = model.is_some_and(|model| checked.iter().any(|record| asks(record, model)));
+    if job.past == Past::FailedOnProvider && !checks_model {
+        return Some(Gap {
+            why: "its provider failed it, and nothing here asks its model there",
+            wanted: Vec::from_iter(model.and_then(|model| need_on(model, checked))),
+        });
+    }
+    if job.past == Past::FailedByItself && checked.iter().all(|record| record.kind == Kind::LLM) {
+        return Some(Gap {
+            why: "it failed by itself, and nothing here would show that again",
+            wanted: Vec::new(),
+        });
+    }
+    (checked.is_empty() && !has_met_expectation && !has_recovered).then(|| Gap {
+        why: "it has no needs, and no run has shown that it does its work",
+        wanted: job_table::needs_of(&job.hints),
+    })
 }
 
-fn table_to_add(job: &JobChecklist, needs: &[Checked], wanted: &[&str], config: &Config) -> String {
-    let mut lines = vec![
-        format!("Put this in {}:", config.path.display()),
-        job_table::heading(&job.job),
-    ];
-    let present = needs.iter().map(|need| need.record.probe.as_str());
-    lines.push(match wanted {
-        [] => job_table::needs(["PROBE"]) + " # a probe of what the job depends on",
-        _ => job_table::needs(present.chain(wanted.iter().copied())),
+fn asks(record: &Record, model: &CalledModel) -> bool {
+    let Some(aim) = record.watch.as_ref().and_then(|watch| watch.aim.as_ref()) else {
+        return false;
+    };
+    let is_at_its_origin = aim
+        .provider
+        .as_ref()
+        .is_some_and(|site| site.origin == model.origin);
+    is_at_its_origin && aim.model.as_ref() == Some(&model.name)
+}
+
+/// The main probe is no use if it is a need already, since its table must then aim it elsewhere.
+fn need_on(model: &CalledModel, checked: &[&Record]) -> Option<Need> {
+    if checked.iter().any(|record| record.probe == llm::PROBE) {
+        Need::with_own_table(model)
+    } else {
+        Need::on_model(model)
+    }
+}
+
+fn tables_to_add(
+    job: &JobChecklist,
+    checked: &[&Record],
+    wanted: &[Need],
+    config: &Config,
+) -> String {
+    let mut lines = vec![format!("Put this in {}:", config.path.display())];
+    let undefined = wanted.iter().filter(|need| !config.has_probe(&need.probe));
+    lines.extend(undefined.filter_map(|need| need.table.clone()));
+    lines.push(job_table::heading(&job.job));
+    let present = checked.iter().map(|record| record.probe.as_str());
+    lines.push(if wanted.is_empty() {
+        job_table::needs_line(present.chain(["PROBE"])) + " # a probe of what the job depends on"
+    } else {
+        job_table::needs_line(present.chain(wanted.iter().map(|need| need.probe.as_str())))
     });
     if !job.has_expectation {
         let checks: Vec<_> = job_table::refusal_check(&job.hints)
