@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::evening::Evening;
-use crate::hermes::home::Execution::{Failed, Running};
+use crate::hermes::home::Execution::{Failed, Orphaned, Running};
 use crate::hermes::home::{ANSWERED, ENV, HEARTBEAT, HUNG, JOBS, stamp};
 use crate::support::{minutes_ago, text};
 
@@ -31,6 +31,28 @@ fn a_promised_re_run_that_will_not_come_is_told_once_and_costs_nothing() {
     evening.told(&["Needs a person, since its table says", "Read its output"]);
     let summary = evening.run("history --summary --format json").json();
     assert_eq!(summary["hermes_jobs"][0]["runs"], 1);
+}
+
+#[test]
+fn giving_up_on_a_job_whose_owner_keeps_dying_is_told() {
+    let evening = Evening::new();
+    evening.healed.turn_on();
+    evening.hermes.job("a").ran_logging(20, Orphaned, &[]);
+    for minutes in [18, 16] {
+        evening.heal().exits(1);
+        assert_eq!(evening.hermes.due_jobs(), ["a"]);
+        evening.change_job("a", "next_run_at", json!(stamp(-600)));
+        evening
+            .hermes
+            .job_named("a")
+            .ran_logging(minutes, Orphaned, &[]);
+    }
+    evening.told(&["FAILING a since", "To be re-run: zombie"]);
+    evening.heal().exits(2);
+    evening.told(&[
+        "NOW FAILING a",
+        "Needs a person, since it has been re-run 2 times",
+    ]);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The Hermes jobs that one provider has failed are told together, by what is to become of them.
 
-use model::policy::incidents::Notice;
+use model::policy::incidents::{Condition, Notice};
 use model::reason::Reason;
 use model::record::Record;
 use model::text::escape::plain;
@@ -38,6 +38,12 @@ fn headline(news: &News, jobs: &[&Item], since: Millis) -> String {
     let subject = format!("{} on {provider}", human::plural(jobs.len(), "Hermes job"));
     let trouble = format!("since {}{}", clock::local_text(since), last_cause(jobs));
     match news.notice {
+        Notice::Alert if news.condition == Condition::Flapping => {
+            return format!(
+                "FLAPPING {subject}, so it is told only once a day until it settles{}",
+                last_cause(jobs)
+            );
+        }
         Notice::Alert => return format!("FAILING {subject} {trouble}"),
         Notice::Change => return format!("NOW FAILING {subject} {trouble}"),
         Notice::Reminder => return format!("STILL FAILING {subject} {trouble}"),
@@ -72,6 +78,7 @@ fn heading_for(job: &Item) -> String {
         Development::Recovery => heading_for_pass(job.pass.as_ref()),
         Development::Unchecked => "Paused or deleted since".to_owned(),
         Development::Lifted => "Failed again for another cause".to_owned(),
+        _ if job.pass.is_some() => "Passing for now".to_owned(),
         Development::Alert | Development::Reminder | Development::Pending => {
             heading_for_failure(job.failure.as_ref())
         }
@@ -92,12 +99,16 @@ fn heading_for_pass(pass: Option<&Record>) -> String {
 }
 
 fn heading_for_failure(failure: Option<&Record>) -> String {
-    let healing = failure.map(|record| &record.details.healing);
-    if let Some(why) = healing.and_then(|healing| healing.needs_person.as_ref()) {
-        format!("Needs a person, since {}", plain(why))
-    } else if healing.is_some_and(|healing| healing.awaits_rerun) {
-        "To be re-run".to_owned()
-    } else {
-        "Failed".to_owned()
+    failure
+        .and_then(repair_of)
+        .unwrap_or_else(|| "Failed".to_owned())
+}
+
+/// Says what is to become of a Hermes job's failure, if `heal` has decided that.
+pub fn repair_of(failure: &Record) -> Option<String> {
+    let healing = &failure.details.healing;
+    match &healing.needs_person {
+        Some(why) => Some(format!("Needs a person, since {}", plain(why))),
+        None => healing.awaits_rerun.then(|| "To be re-run".to_owned()),
     }
 }

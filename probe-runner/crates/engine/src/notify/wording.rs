@@ -90,7 +90,11 @@ pub fn headline(news: &News, item: &Item) -> String {
 }
 
 fn line(news: &News, item: &Item) -> String {
-    let headline = headline(news, item);
+    let mut headline = headline(news, item);
+    let is_unrepaired = news.notice != Notice::End && item.pass.is_none();
+    if is_unrepaired && let Some(repair) = item.failure.as_ref().and_then(wave_wording::repair_of) {
+        headline = format!("{headline}. {repair}");
+    }
     let is_cause_news = news.notice != Notice::End || !news.was_told;
     let warned = item.pass.as_ref().filter(|pass| pass.reason != Reason::Ok);
     match item.failure.as_ref().filter(|_| is_cause_news).or(warned) {

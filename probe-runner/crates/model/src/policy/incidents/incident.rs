@@ -5,17 +5,15 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::member::{Member, Resolution};
-use super::sighting::{Cause, Part, Topic};
+use super::sighting::{Cause, Part, Repair, Topic};
 use super::silence::Silences;
 use super::track::Condition;
-use super::wave::JobArrivals;
+use super::wave::{self, JobArrivals};
 use crate::time::{self, DAY, HOUR, Millis};
 use crate::watch::WatchKey;
 
 /// Another model that fails this long after those in a provider's incident is news, whatever its cause.
 const SAME_WAVE: Duration = HOUR;
-/// A job that is left to a person waits this long for others to be named with.
-const GATHERING_TAKES: Duration = Duration::from_mins(15);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Incident {
@@ -24,7 +22,9 @@ pub struct Incident {
     pub members: Vec<Member>,
     pub ended: Option<Millis>,
     told: Option<Told>,
-    has_spread: bool,
+    /// Something has happened that is news, though it has no new cause.
+    #[serde(rename = "has_spread")]
+    has_news: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     wave: Option<JobArrivals>,
     /// It comes from a store that had no watches, and knew neither its aim nor its cause.
@@ -56,7 +56,7 @@ impl Incident {
             members: Vec::new(),
             ended: None,
             told: None,
-            has_spread: false,
+            has_news: false,
             wave: None,
             is_inherited: false,
         };
@@ -115,26 +115,61 @@ impl Incident {
     }
 
     pub(super) fn enrol(&mut self, mut member: Member) {
-        if member.is_hermes_job && matches!(self.topic, Topic::Provider(_)) {
-            self.has_spread |= self.is_news_of_job(&member);
-            member.left_untold_at = self.when_left_untold(&member);
-        } else {
-            self.has_spread |= self.is_spread_by(&member);
+        if self.is_of_provider() && member.condition == Condition::Failing {
+            wave::stop_waiting_for_unsettled(&mut self.members);
         }
-        let Some(known) = self
+        if member.is_hermes_job {
+            self.note_failed_job(&mut member);
+        } else {
+            self.has_news |= self.is_spread_by(&member);
+        }
+        match self
             .members
             .iter_mut()
             .find(|known| known.key == member.key)
-        else {
-            self.members.push(member);
-            return;
-        };
-        if known.is_in_trouble() {
-            member.since = known.since;
-            member.cause = member.cause.or(known.cause.take());
-            member.request = member.request.or(known.request.take());
+        {
+            Some(known) => {
+                let earlier = std::mem::replace(known, member);
+                if earlier.is_in_trouble() {
+                    known.follow_on_from(earlier);
+                }
+            }
+            None => self.members.push(member),
         }
-        *known = member;
+    }
+
+    /// Ends it if its principals are out of trouble, and says whether it has done so.
+    pub(super) fn end_if_over(&mut self, now: Millis) -> bool {
+        if self.is_of_provider() {
+            wave::accept_unsettled_passes(&mut self.members);
+        }
+        let is_over = self.is_open() && !self.principals().any(Member::is_in_trouble);
+        if is_over {
+            self.ended = Some(now);
+        }
+        is_over
+    }
+
+    fn is_of_provider(&self) -> bool {
+        matches!(self.topic, Topic::Provider(_))
+    }
+
+    /// A job that fails every time joins no new wave, and so cannot use up the news of one.
+    fn note_failed_job(&mut self, job: &mut Member) {
+        self.has_news |= wave::is_last_rerun_given_up(&self.members, job);
+        if !self.is_of_provider() {
+            return;
+        }
+        if job.progress.repair == Some(Repair::ByPerson) {
+            job.progress.left_untold_at = Some(job.last_seen);
+        }
+        if !self
+            .members
+            .iter()
+            .any(|member| member.is_in_trouble_as(&job.key))
+        {
+            self.has_news |= self.wave.get_or_insert_default().join(job.last_seen);
+        }
     }
 
     pub(super) fn lift(&mut self, key: &WatchKey) {
@@ -159,52 +194,10 @@ impl Incident {
                 || (earlier.part == Part::Lead && earlier.model() == member.model())
                 || is_of_its_wave(earlier)
         });
-        matches!(self.topic, Topic::Provider(_))
+        self.is_of_provider()
             && member.part == Part::Lead
             && !is_covered
             && !self.members.is_empty()
-    }
-
-    /// A job that fails every time joins no new wave, and so cannot use up the news of one.
-    fn is_news_of_job(&mut self, job: &Member) -> bool {
-        if self
-            .members
-            .iter()
-            .any(|member| member.is_in_trouble_as(&job.key))
-        {
-            return self.is_last_rerun_given_up(job);
-        }
-        self.wave.get_or_insert_default().join(job.last_seen)
-    }
-
-    /// Whoever was promised re-runs must hear how they ended, even if the incident goes on.
-    fn is_last_rerun_given_up(&self, job: &Member) -> bool {
-        let mut awaited = self.members.iter().filter(|member| member.awaits_rerun());
-        let is_the_only_one =
-            awaited.next().is_some_and(|member| member.key == job.key) && awaited.next().is_none();
-        job.part == Part::Follower && is_the_only_one
-    }
-
-    fn when_left_untold(&self, job: &Member) -> Option<Millis> {
-        if job.part == Part::Lead {
-            return None;
-        }
-        let known = self
-            .members
-            .iter()
-            .find(|known| known.is_in_trouble_as(&job.key));
-        match known {
-            Some(known) if known.part == Part::Follower => known.left_untold_at,
-            Some(_) | None => Some(job.last_seen),
-        }
-    }
-
-    /// While re-runs are awaited, the message that gives their outcome will name such a job.
-    fn has_job_to_name(&self, now: Millis) -> bool {
-        let in_trouble = self.members.iter().filter(|member| member.is_in_trouble());
-        let first_left = in_trouble.filter_map(|member| member.left_untold_at).min();
-        first_left.is_some_and(|at| time::distance(at, now) >= GATHERING_TAKES)
-            && !self.members.iter().any(Member::awaits_rerun)
     }
 
     /// Gives what is due, if anything is. `remind` is zero for never.
@@ -227,7 +220,11 @@ impl Incident {
         let has_worsened =
             self.condition() == Condition::Failing && told.condition != Condition::Failing;
         let has_new_cause = self.members.iter().any(|member| self.is_untold(member));
-        if has_worsened || self.has_spread || has_new_cause || self.has_job_to_name(now) {
+        if has_worsened
+            || self.has_news
+            || has_new_cause
+            || wave::has_job_to_name(&self.members, now)
+        {
             return Some(Notice::Change);
         }
         let has_silence_ended = silent_until.is_some_and(|until| told.at < until);
@@ -253,9 +250,9 @@ impl Incident {
             condition,
             causes,
         });
-        self.has_spread = false;
+        self.has_news = false;
         for member in &mut self.members {
-            member.left_untold_at = None;
+            member.progress.left_untold_at = None;
         }
     }
 

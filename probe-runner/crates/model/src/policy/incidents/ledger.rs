@@ -177,6 +177,8 @@ impl Ledger {
             };
             if has_passed {
                 member.pass_with(sighting);
+            } else if member.is_hermes_job && member.condition != Condition::Warning {
+                member.note_unsettled_pass(sighting);
             }
         });
         self.answer_for_traffic(sighting);
@@ -210,7 +212,8 @@ impl Ledger {
         if sighting.root.as_deref().is_some_and(has_recovered) {
             return self.fold_failure(&sighting.without_root(), threshold);
         }
-        if sighting.is_hermes_job() {
+        // A missed slot is no run, so the provider's failure is still the last word.
+        if sighting.is_hermes_job() && sighting.reason != Reason::Stale {
             self.leave_other_providers(sighting);
         }
         let trouble = self.track(sighting).note_failure(sighting, threshold);

@@ -5,7 +5,7 @@ use std::ops::Not;
 use serde::{Deserialize, Serialize};
 
 use super::census::Late;
-use super::sighting::{Cause, Part, Request, Sighting};
+use super::sighting::{Cause, Part, Repair, Request, Sighting};
 use super::track::{Condition, Trouble};
 use crate::time::Millis;
 use crate::watch::WatchKey;
@@ -26,9 +26,19 @@ pub struct Member {
     is_traffic: bool,
     #[serde(default, skip_serializing_if = "Not::not")]
     pub is_hermes_job: bool,
-    /// A provider's failure left this job to a person then, and no message has named it since.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) left_untold_at: Option<Millis>,
+    #[serde(default, skip_serializing_if = "JobProgress::is_blank")]
+    pub(super) progress: JobProgress,
+}
+
+/// This is how far the repair of a Hermes job has come.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct JobProgress {
+    pub repair: Option<Repair>,
+    /// It was left to a person then, and no message has named it since.
+    pub left_untold_at: Option<Millis>,
+    /// It has passed, but has been coming and going too often for that to end its trouble.
+    pub unsettled_pass: Option<Resolution>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +51,21 @@ pub enum Resolution {
     /// It has not passed, but is no longer overdue, offline, kept from running by a mistake, or failed by this provider.
     Lifted,
     Unchecked,
+}
+
+impl JobProgress {
+    fn is_blank(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl Resolution {
+    fn passed_with(sighting: &Sighting) -> Self {
+        Self::Passed {
+            record_id: sighting.record_id.clone(),
+            at: sighting.ended,
+        }
+    }
 }
 
 impl Member {
@@ -57,7 +82,10 @@ impl Member {
             request: sighting.request.clone(),
             is_traffic: sighting.is_traffic(),
             is_hermes_job: sighting.is_hermes_job(),
-            left_untold_at: None,
+            progress: JobProgress {
+                repair: sighting.repair,
+                ..JobProgress::default()
+            },
         }
     }
 
@@ -78,7 +106,7 @@ impl Member {
             request: None,
             is_traffic: false,
             is_hermes_job: false,
-            left_untold_at: None,
+            progress: JobProgress::default(),
         }
     }
 
@@ -91,7 +119,22 @@ impl Member {
     }
 
     pub(super) fn awaits_rerun(&self) -> bool {
-        self.is_hermes_job && self.part == Part::Lead && self.is_in_trouble()
+        self.is_in_trouble() && self.progress.repair == Some(Repair::ByRerun)
+    }
+
+    /// Carries over what still holds of the same watch's earlier trouble.
+    pub(super) fn follow_on_from(&mut self, earlier: Self) {
+        self.since = earlier.since;
+        self.cause = self.cause.take().or(earlier.cause);
+        self.request = self.request.take().or(earlier.request);
+        // A failure that a later run had followed when it was recorded says nothing of the repair.
+        if self.is_hermes_job && self.progress.repair.is_none() {
+            self.part = earlier.part;
+            self.progress.repair = earlier.progress.repair;
+        }
+        if self.progress.repair == earlier.progress.repair {
+            self.progress.left_untold_at = earlier.progress.left_untold_at;
+        }
     }
 
     /// Notes a failure that changes nothing, so that a reminder can quote it.
@@ -103,10 +146,14 @@ impl Member {
     }
 
     pub(super) fn pass_with(&mut self, sighting: &Sighting) {
-        self.resolution = Some(Resolution::Passed {
-            record_id: sighting.record_id.clone(),
-            at: sighting.ended,
-        });
+        self.resolution = Some(Resolution::passed_with(sighting));
+    }
+
+    pub(super) fn note_unsettled_pass(&mut self, sighting: &Sighting) {
+        self.progress = JobProgress {
+            unsettled_pass: Some(Resolution::passed_with(sighting)),
+            ..JobProgress::default()
+        };
     }
 
     pub(super) fn passed_at(&self) -> Option<Millis> {
@@ -117,7 +164,11 @@ impl Member {
     }
 
     pub fn pass_id(&self) -> Option<&String> {
-        match &self.resolution {
+        match self
+            .resolution
+            .as_ref()
+            .or(self.progress.unsettled_pass.as_ref())
+        {
             Some(Resolution::Passed { record_id, .. }) => Some(record_id),
             _ => None,
         }

@@ -50,6 +50,7 @@ impl Register {
             .or_default()
             .insert(number);
         self.incidents[number].enrol(member);
+        self.touched.insert(number);
     }
 
     /// Gives each place where a watch is in trouble, also in an incident that is over.
@@ -105,8 +106,7 @@ impl Register {
         let mut left_behind = Vec::new();
         for number in std::mem::take(&mut self.touched) {
             let incident = &mut self.incidents[number];
-            if incident.is_open() && !incident.principals().any(Member::is_in_trouble) {
-                incident.ended = Some(now);
+            if incident.end_if_over(now) {
                 self.open_by_topic.remove(&incident.topic);
                 let followers = incident
                     .members

@@ -28,6 +28,8 @@ pub struct Sighting {
     pub(super) is_conclusive: bool,
     pub(super) topic: Topic,
     pub(super) part: Part,
+    /// Only the last failure of a Hermes job has one.
+    pub(super) repair: Option<Repair>,
     pub(super) cause: Option<Cause>,
     /// This is its cause if its root turns out not to be to blame.
     own_cause: Option<Cause>,
@@ -66,6 +68,14 @@ pub enum Part {
     Lead,
     /// It may not run again for a day, or ever, so the incident does not wait for it if there is a lead.
     Follower,
+}
+
+/// This says who is to make a Hermes job's failure good.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Repair {
+    ByRerun,
+    ByPerson,
 }
 
 /// Each cause is told once in an incident.
@@ -127,6 +137,7 @@ impl Sighting {
             (_, Some(provider)) if is_providers_doing => Topic::Provider(provider),
             _ => Topic::Failure(key.clone()),
         };
+        let repair = repair_of(record);
         let own_cause = match record.named_cause() {
             Some(words) => Some(Cause::Named(reason, words.to_owned())),
             None => cause_of(reason, &topic),
@@ -137,8 +148,7 @@ impl Sighting {
                 Source::Override => Part::Follower,
                 // A provider's incident waits for the re-runs, but not for what only a person can mend.
                 Source::Hermes
-                    if matches!(topic, Topic::Provider(_))
-                        && !record.details.healing.awaits_rerun =>
+                    if matches!(topic, Topic::Provider(_)) && repair != Some(Repair::ByRerun) =>
                 {
                     Part::Follower
                 }
@@ -152,6 +162,7 @@ impl Sighting {
             ended: record.ended_at(),
             root: None,
             key,
+            repair,
             watch,
             reason,
             grade,
@@ -235,6 +246,15 @@ fn grade_of(reason: Reason, record: &Record) -> Grade {
             Grade::Unjudged
         }
         _ => Grade::Failure,
+    }
+}
+
+fn repair_of(record: &Record) -> Option<Repair> {
+    let healing = &record.details.healing;
+    if healing.awaits_rerun {
+        Some(Repair::ByRerun)
+    } else {
+        healing.needs_person.is_some().then_some(Repair::ByPerson)
     }
 }
 
