@@ -62,6 +62,23 @@ fn the_outcome_does_not_credit_the_provider_with_a_fallbacks_work() {
 }
 
 #[test]
+fn a_large_wave_names_every_job() {
+    let evening = Evening::new();
+    let names: Vec<_> = (0..40)
+        .map(|number| format!("wechat-article-job-{number:02}"))
+        .collect();
+    for (index, name) in names.iter().enumerate() {
+        let tools = vec![TOOL_RAN; index.saturating_sub(32)];
+        evening
+            .hermes
+            .job(name)
+            .ran_logging(20, Failed(HUNG), &tools);
+    }
+    evening.heal();
+    evening.told(&names.iter().map(String::as_str).collect::<Vec<_>>());
+}
+
+#[test]
 fn jobs_are_named_though_a_probe_has_told_of_the_outage_and_a_wave_is_told_as_it_grows() {
     let evening = Evening::new();
     evening.configure("probes.large-context.backoff = ['1ms']");

@@ -97,8 +97,8 @@ fn payload_of(news: &News, item: &Item) -> Value {
 }
 
 fn text_of(lines: &[String], next_step: Option<String>, longest: usize) -> String {
-    // Long lists share the room, so that every probe is named for as long as possible.
-    let room = (longest / (lines.len() + 1)).clamp(SHORTEST_LINE, LONGEST_LINE);
+    let other_bytes = title().len() + next_step.as_ref().map_or(0, String::len) + ROOM_FOR_COUNT;
+    let room = room_for_each(lines, longest.saturating_sub(other_bytes));
     let mut text = title();
     for (index, line) in lines.iter().enumerate() {
         let line = cut::bytes_with_ellipsis(line, room);
@@ -113,6 +113,20 @@ fn text_of(lines: &[String], next_step: Option<String>, longest: usize) -> Strin
         let _ = write!(text, "\n{step}");
     }
     text
+}
+
+/// The longest lines are cut first, so that every probe is named for as long as possible.
+fn room_for_each(lines: &[String], mut bytes: usize) -> usize {
+    let mut lengths: Vec<_> = lines.iter().map(|line| line.len() + 1).collect();
+    lengths.sort_unstable();
+    for (index, length) in lengths.iter().enumerate() {
+        let share = bytes / (lengths.len() - index);
+        if *length > share {
+            return share.saturating_sub(1).clamp(SHORTEST_LINE, LONGEST_LINE);
+        }
+        bytes -= length;
+    }
+    LONGEST_LINE
 }
 
 fn title() -> String {

@@ -10,6 +10,9 @@ use warden::clock;
 
 use super::news::{Development, Item, News};
 
+/// A longer line could be cut, and lose names.
+const MOST_NAMES_IN_LINE: usize = 12;
+
 pub fn lines(news: &News, jobs: &[&Item]) -> Vec<String> {
     let Some(since) = jobs.iter().map(|job| job.since).min() else {
         return Vec::new();
@@ -24,12 +27,13 @@ pub fn lines(news: &News, jobs: &[&Item]) -> Vec<String> {
             None => groups.push((heading, vec![plain(&job.name)])),
         }
     }
-    let groups = groups
-        .into_iter()
-        .map(|(heading, names)| format!("{heading}: {}", names.join(", ")));
-    std::iter::once(headline(news, jobs, since))
-        .chain(groups)
-        .collect()
+    let mut lines = vec![headline(news, jobs, since)];
+    for (heading, names) in groups {
+        for names in names.chunks(MOST_NAMES_IN_LINE) {
+            lines.push(format!("{heading}: {}", names.join(", ")));
+        }
+    }
+    lines
 }
 
 /// An end speaks of the jobs and not of their provider, since they may have completed on a fallback.
