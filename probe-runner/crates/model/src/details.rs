@@ -48,7 +48,7 @@ pub struct Healing {
     pub awaits_rerun: bool,
     /// It leaves this failure alone, for this reason.
     pub needs_person: Option<String>,
-    /// The run has an earlier record, and this one only says that it will not be re-run after all.
+    /// The run has an earlier record, and this one only says that it needs a person after all, or gives its job's new name.
     pub is_restated: bool,
 }
 

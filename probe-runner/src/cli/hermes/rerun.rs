@@ -68,7 +68,7 @@ impl Args {
         let scope = if self.any_failure {
             FailureScope::Any
         } else {
-            FailureScope::Passing
+            FailureScope::Transient
         };
         Request {
             jobs: self.jobs,

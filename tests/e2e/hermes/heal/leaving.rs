@@ -5,7 +5,7 @@ use serde_json::json;
 use super::evening::Evening;
 use crate::hermes::home::Execution::{Failed, Orphaned, Running};
 use crate::hermes::home::{ANSWERED, ENV, HEARTBEAT, HUNG, JOBS, stamp};
-use crate::support::{minutes_ago, text};
+use crate::support::{column, minutes_ago, text};
 
 /// Runs the command that a job's latest record advises, without waiting for the re-run.
 fn follow_advice(evening: &Evening, job: &str) {
@@ -66,6 +66,10 @@ fn a_provider_that_no_probe_could_pass_needs_a_person_at_once() {
         evening.heal().exits(2);
         evening.told(&["Needs a person, since its provider cannot be probed", why]);
         assert_eq!(evening.probes_sent(), 0);
+        evening
+            .hermes
+            .job("other")
+            .ran_logging(20, Failed(HUNG), &[ANSWERED]);
         follow_advice(&evening, "a");
         assert_eq!(evening.hermes.due_jobs(), ["a"]);
     }
@@ -132,4 +136,31 @@ fn a_run_that_hermes_gave_up_is_not_repeated_while_its_owner_lives() {
         .unwrap();
     evening.heal().exits(2).says("may still be running");
     assert_eq!(evening.hermes.due_jobs(), [""; 0]);
+}
+
+#[test]
+fn a_failure_is_told_once_its_job_is_resumed_and_again_under_a_new_name() {
+    let evening = Evening::new();
+    evening
+        .hermes
+        .job_with("a", &json!({"enabled": false}))
+        .ran(5, Failed("The feed is gone."));
+    evening.heal().exits(0);
+    evening.told_nothing();
+    evening.change_job("a", "enabled", json!(true));
+    evening.heal().exits(2);
+    evening.told(&["FAILING a since"]);
+    evening.change_job("a", "name", json!("b"));
+    for _ in 0..2 {
+        evening.heal().exits(2);
+    }
+    evening.told(&["FAILING b since", "NO LONGER CHECKED a"]);
+}
+
+#[test]
+fn a_job_that_awaits_its_re_run_and_has_missed_a_slot_is_listed_once() {
+    let evening = Evening::after_a_wave(&["a"]);
+    evening.change_job("a", "next_run_at", json!(stamp(10)));
+    let report = evening.run("hermes heal --format json").json();
+    assert_eq!(column(&report["troubled"], "fate"), ["queued"]);
 }

@@ -80,7 +80,7 @@ fn last_cause(jobs: &[&Item]) -> String {
 fn heading_for(job: &Item) -> String {
     match job.event {
         Development::Recovery => heading_for_pass(job.pass.as_ref()),
-        Development::Unchecked => "Paused or deleted since".to_owned(),
+        Development::Unchecked => "Paused, renamed or deleted since".to_owned(),
         Development::Lifted => "Failed again for another cause".to_owned(),
         _ if job.pass.is_some() => "Passing for now".to_owned(),
         Development::Alert | Development::Reminder | Development::Pending => {

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::decision::Decision;
 use super::run_report::RunReport;
+use crate::cron::job::CronJob;
 use crate::error::Error;
 use crate::home::Home;
 use crate::rerun::make_due;
@@ -28,14 +29,7 @@ pub fn queue(
         let mut queued = Vec::new();
         for repeat in repeats {
             if let Some(job) = snapshot.job(&repeat.job_id)
-                && let runs = snapshot.runs_of(job)
-                && let Some(last) = runs
-                    .len()
-                    .checked_sub(1)
-                    .and_then(|index| RunReport::of_run(&snapshot, runs, index))
-                && last.run_id == repeat.run_id
-                && last.decision == Some(Decision::Rerun)
-                && !snapshot.is_running(job)
+                && is_still_repeatable(&snapshot, job, &repeat.run_id)
             {
                 make_due(file, &snapshot, job);
                 queued.push(repeat.clone());
@@ -43,4 +37,13 @@ pub fn queue(
         }
         Ok(queued)
     })
+}
+
+fn is_still_repeatable(snapshot: &Snapshot, job: &CronJob, run_id: &str) -> bool {
+    let runs = snapshot.runs_of(job);
+    if snapshot.is_running(job) || runs.last().is_none_or(|last| last.id != run_id) {
+        return false;
+    }
+    let report = RunReport::of_run(snapshot, runs, runs.len() - 1);
+    report.and_then(|report| report.decision) == Some(Decision::Rerun)
 }

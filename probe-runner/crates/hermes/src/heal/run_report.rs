@@ -25,7 +25,7 @@ pub struct RunReport {
     pub run_id: String,
     pub occurrence: Occurrence,
     /// Only its job remembers it, so it may have been reported under the key of a row that has gone.
-    pub is_remembered: bool,
+    pub has_no_row: bool,
     pub job_id: String,
     /// This is the id of the job's run before it.
     pub previous: Option<String>,
@@ -35,7 +35,7 @@ pub struct RunReport {
     /// There is one if the fault, or the need for a fallback, is this provider's and not the job's own.
     pub blamed: Option<ProviderSite>,
     /// It failed, for a cause that goes away by itself.
-    pub is_passing_fault: bool,
+    pub is_transient: bool,
     /// A script job has none.
     pub own: Option<Usage>,
     pub fallback: Option<Usage>,
@@ -89,7 +89,7 @@ impl RunReport {
             } else {
                 Occurrence::EndedRun
             },
-            is_remembered: run.source == RunSource::Remembered,
+            has_no_row: run.source == RunSource::Remembered,
             job_id: run.job_id.clone(),
             previous: index.checked_sub(1).map(|before| runs[before].id.clone()),
             started: run.started,
@@ -99,7 +99,7 @@ impl RunReport {
                 run.last_known_at()
             },
             blamed: own.as_ref().filter(|_| blames_provider).map(Usage::site),
-            is_passing_fault: failure.as_ref().is_some_and(rerun::is_passing),
+            is_transient: failure.as_ref().is_some_and(rerun::is_transient),
             decision: last_failure.map(|failure| Decision::on(snapshot, run, failure)),
             finding,
             own,
@@ -126,14 +126,14 @@ impl RunReport {
                 Occurrence::MissedSlot
             },
             run_id: String::new(),
-            is_remembered: false,
+            has_no_row: false,
             job_id: job_id.to_owned(),
             previous,
             started: problem.at.0,
             ended: problem.at.0,
             finding: Finding::new(problem.reason, problem.summary),
             blamed: None,
-            is_passing_fault: false,
+            is_transient: false,
             own: None,
             fallback: None,
             decision: Some(Decision::Leave(WhyLeft::NoFailedRun)),

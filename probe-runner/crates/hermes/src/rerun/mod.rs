@@ -10,7 +10,7 @@ mod tests;
 pub(crate) use self::queueing::make_due;
 pub use self::queueing::{Queued, QueuedBatch, RerunProgress, SkippedJob, queue};
 pub use self::reach::Reach;
-pub(crate) use self::selection::is_passing;
+pub(crate) use self::selection::is_transient;
 pub use self::selection::{
     FailureScope, WhySkipped, eligibility, eligibility_unnamed, has_had_trouble,
 };

@@ -14,7 +14,7 @@ use crate::snapshot::Snapshot;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum FailureScope {
     /// It takes a dead owner, and a provider's fault that goes away by itself.
-    Passing,
+    Transient,
     Any,
 }
 
@@ -68,7 +68,7 @@ pub fn eligibility(
     if job.repetition == Repetition::Limited || job.is_finished() {
         return Err(WhySkipped::RepeatLimited);
     }
-    if scope == FailureScope::Passing && !is_passing(&failure) {
+    if scope == FailureScope::Transient && !is_transient(&failure) {
         return Err(WhySkipped::OutOfScope(failure.finding.reason));
     }
     if latest.finished.is_some_and(|at| at < snapshot.since) {
@@ -128,7 +128,7 @@ fn failure_of(
 }
 
 /// Says whether the fault goes away by itself.
-pub fn is_passing(failure: &RunFailure) -> bool {
+pub fn is_transient(failure: &RunFailure) -> bool {
     match failure.finding.reason {
         Reason::Zombie => true,
         Reason::Deadline

@@ -23,7 +23,7 @@ fn queue_the_job(home: &TestHome) -> Queued {
         &home.home(),
         || home.try_snapshot(),
         &[job],
-        FailureScope::Passing,
+        FailureScope::Transient,
     );
     batch.unwrap().queued.remove(0)
 }
@@ -54,7 +54,7 @@ fn the_latest_run_decides_whether_a_job_is_run_again() {
     ];
     for (runs, expected) in cases {
         let home = TestHome::with_job(json!({}), &runs);
-        assert_eq!(decide(&home, FailureScope::Passing), expected, "{runs:?}");
+        assert_eq!(decide(&home, FailureScope::Transient), expected, "{runs:?}");
     }
 }
 

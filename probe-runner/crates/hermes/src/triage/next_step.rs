@@ -77,7 +77,7 @@ impl<'a> Remedy<'a> {
             return Some(Self::ChangeProvider);
         }
         let job = snapshot.job(problem.job_id.as_deref()?)?;
-        if rerun::eligibility(snapshot, job, FailureScope::Passing) == Err(WhySkipped::TooOld) {
+        if rerun::eligibility(snapshot, job, FailureScope::Transient) == Err(WhySkipped::TooOld) {
             return Some(Self::RerunOlder {
                 age: time::between(problem.at.0, snapshot.now),
             });

@@ -196,7 +196,7 @@ impl RunInHistory<'_> {
             return Problem::without_job(self.job_name, finding, self.at());
         };
         Problem {
-            rerunnable: rerun::eligibility_unnamed(snapshot, job, FailureScope::Passing).is_ok(),
+            rerunnable: rerun::eligibility_unnamed(snapshot, job, FailureScope::Transient).is_ok(),
             ..Problem::of_job(job, finding, self.at())
         }
     }

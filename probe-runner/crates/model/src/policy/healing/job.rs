@@ -29,8 +29,8 @@ pub struct JobMemory {
     pub on_schedule_since: Millis,
     /// This is when the last run that is recorded ended.
     pub last_recorded: Option<Millis>,
-    /// People were told that the failure with this key would be re-run.
-    pub promised: Option<String>,
+    /// The record of the failure with this key called no person, since it awaited a re-run or its job was paused.
+    pub withheld: Option<String>,
     /// These were made since it last passed, and the oldest comes first.
     tries: Vec<Try>,
 }
@@ -98,11 +98,11 @@ impl JobMemory {
 
     /// Gives the prospect of a failure that is safe to repeat. `is_busy` says that the job is due or running.
     pub fn prospect(&self, failed_run: &str, is_busy: bool, now: Millis) -> Prospect {
-        let (own, earlier): (Vec<_>, Vec<_>) = self
+        let (for_this_run, for_earlier_runs): (Vec<_>, Vec<_>) = self
             .tries
             .iter()
             .partition(|made| made.failed_run == failed_run);
-        if let Some(last) = own.last() {
+        if let Some(last) = for_this_run.last() {
             let age = time::distance(last.at, now);
             if is_busy || age < LONGEST_PICKUP {
                 return Prospect::UnderWay {
@@ -110,12 +110,16 @@ impl JobMemory {
                 };
             }
         }
-        let rerun_failures: HashSet<_> = earlier.iter().map(|made| &made.failed_run).collect();
-        if rerun_failures.len() >= MOST_RERUNS {
+        // A try led to a re-run if another run has followed the one that it was for.
+        let repeated_runs: HashSet<_> = for_earlier_runs
+            .iter()
+            .map(|made| &made.failed_run)
+            .collect();
+        if repeated_runs.len() >= MOST_RERUNS {
             Prospect::NeedsPerson(WhyLeft::OutOfTries(MOST_RERUNS))
         } else if is_busy {
             Prospect::UnderWay { holds_place: false }
-        } else if own.len() >= MOST_FRUITLESS_TRIES {
+        } else if for_this_run.len() >= MOST_FRUITLESS_TRIES {
             Prospect::NeedsPerson(WhyLeft::NeverStarted(MOST_FRUITLESS_TRIES))
         } else {
             Prospect::Waiting

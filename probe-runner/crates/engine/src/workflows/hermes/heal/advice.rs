@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use hermes::Home;
-use hermes::heal::RunReport;
 use model::policy::healing::WhyLeft;
 use model::reason::Reason;
 
@@ -38,27 +37,31 @@ pub fn about(run: &ReviewedRun, home: &Home, folder: &Path) -> Option<String> {
             | WhyLeft::WouldNotHelp,
         ) => read_output(),
         Some(_) if is_jobs_own_fault => read_output(),
-        Some(why) => format!(
-            "To re-run what needs a person, once that is safe: {}",
-            rerun_command(report, why, home)
-        ),
+        Some(why) => rerun_advice(run, why, home),
     })
 }
 
-/// With no job named, `rerun` takes only the last day's passing faults.
-fn rerun_command(report: &RunReport, why: &WhyLeft, home: &Home) -> String {
+/// With no job named, `rerun` takes the last day's transient faults, and so must probe for all of them.
+fn rerun_advice(run: &ReviewedRun, why: &WhyLeft, home: &Home) -> String {
+    let report = run.report;
+    let is_unprobeable = matches!(why, WhyLeft::Unprobeable(_));
     let mut words = vec!["hermes", "rerun"];
-    if *why == WhyLeft::TooOld || !report.is_passing_fault {
+    let mut subject = "what needs a person";
+    if is_unprobeable || *why == WhyLeft::TooOld || !report.is_transient {
         words.push(&report.job_id);
+        subject = &run.job_name;
     }
-    if !report.is_passing_fault {
+    if !report.is_transient {
         words.push("--any-failure");
     }
-    if matches!(why, WhyLeft::Unprobeable(_)) {
+    if is_unprobeable {
         words.push("--skip-probe");
     } else {
         words.extend(["--wait", "2h"]);
     }
     words.push("--yes");
-    home.command(&words)
+    format!(
+        "To re-run {subject}, once that is safe: {}",
+        home.command(&words)
+    )
 }

@@ -73,6 +73,10 @@ impl From<Fate> for &str {
 }
 
 impl Fate {
+    pub(super) fn is_awaited(self) -> bool {
+        matches!(self, Self::Queued | Self::Waiting)
+    }
+
     pub fn status(self) -> Status {
         match self {
             Self::Repaired => Status::Ok,

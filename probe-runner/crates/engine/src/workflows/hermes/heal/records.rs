@@ -36,29 +36,38 @@ pub struct JobRecords<'a> {
 pub struct Entry<'a> {
     pub id: String,
     pub run: &'a ReviewedRun<'a>,
-    /// Its run is recorded already, as one that would be re-run.
+    /// Its run has a record already, which is outdated.
     pub is_restatement: bool,
 }
 
 impl JobRecords<'_> {
-    pub fn entry_for<'r>(&self, run: &'r ReviewedRun<'r>) -> Option<Entry<'r>> {
+    /// Gives the records that a run may be owed. Only the first that is new is to be written.
+    pub fn entries_for<'r>(&self, run: &'r ReviewedRun<'r>) -> Vec<Entry<'r>> {
         let report = run.report;
-        let is_restatement = run.is_given_up && run.activity() == Activity::Active;
-        if run.is_known_recorded && !is_restatement {
-            return None;
-        }
         // A slot's time moves with the schedule, and would give it a new id.
         let at = if report.occurrence.is_slot() {
             0
         } else {
             report.started
         };
-        let suffix = if is_restatement { " left" } else { "" };
-        Some(Entry {
-            id: id::of(at, &format!("{} {}{suffix}", self.folder, report.key)),
-            run,
-            is_restatement,
-        })
+        let key = format!("{} {}", self.folder, report.key);
+        let mut entries = Vec::new();
+        if !run.is_known_recorded {
+            entries.push(Entry {
+                id: id::of(at, &key),
+                run,
+                is_restatement: false,
+            });
+        }
+        if run.is_outdated {
+            let key = format!("{key} as {}, awaited: {}", run.job_name, run.awaits_rerun());
+            entries.push(Entry {
+                id: id::of(at, &key),
+                run,
+                is_restatement: true,
+            });
+        }
+        entries
     }
 
     pub fn record(&self, entry: &Entry) -> Record {

@@ -22,8 +22,8 @@ pub struct ReviewedRun<'a> {
     pub is_rerun: bool,
     /// It was recorded from a row that the ledger has since dropped.
     pub is_known_recorded: bool,
-    /// Its record promised a re-run, and there will be none.
-    pub is_given_up: bool,
+    /// Its record, if it has one, says nothing of the person that it now needs, or has another name.
+    pub is_outdated: bool,
     /// It is too long past, or too well made good, to page anybody.
     is_history: bool,
 }
@@ -32,6 +32,8 @@ struct Reviewer<'a> {
     plans: &'a ProbePlans,
     is_first_step: bool,
     now: Millis,
+    /// These are the ids of the jobs whose names have changed since the last step.
+    renamed: HashSet<&'a str>,
 }
 
 /// Brings the memory of each job up to date, and gives the runs in the order in which they ended.
@@ -40,7 +42,8 @@ pub fn review<'a>(
     plans: &ProbePlans,
     memory: &mut Memory,
 ) -> Vec<ReviewedRun<'a>> {
-    let reviewer = Reviewer {
+    let mut reviewer = Reviewer {
+        renamed: HashSet::new(),
         plans,
         is_first_step: memory.recorded_through.is_none(),
         now: survey.taken_at,
@@ -49,7 +52,10 @@ pub fn review<'a>(
     for job in &survey.jobs {
         jobs.insert(job.id.as_str(), job);
         let remembered = memory.job(&job.id);
-        remembered.name.clone_from(&job.name);
+        if remembered.name != job.name {
+            reviewer.renamed.insert(&job.id);
+            remembered.name.clone_from(&job.name);
+        }
         let schedule = (job.activity == Activity::Active).then_some(job.schedule.as_str());
         remembered.note_schedule(schedule, survey.taken_at);
     }
@@ -70,7 +76,7 @@ pub fn review<'a>(
             jobs.get(report.job_id.as_str()).copied(),
             remembered,
         );
-        run.leave_in(remembered);
+        run.note_in(remembered);
         runs.push(run);
     }
     let with_runs: HashSet<_> = survey.runs.iter().map(|run| run.job_id.as_str()).collect();
@@ -94,7 +100,9 @@ impl Reviewer<'_> {
             .as_ref()
             .is_some_and(|failed| remembered.has_tried_after(failed));
         let is_same_end = |recorded: Millis| recorded + time::millis(NOTING_TAKES) >= report.ended;
-        let was_promised = remembered.promised.as_ref() == Some(&report.key);
+        let is_newly_left = why_left.is_some() && remembered.withheld.as_ref() == Some(&report.key);
+        let is_renamed = prospect.is_some() && self.renamed.contains(report.job_id.as_str());
+        let is_active = job.is_some_and(|job| job.activity == Activity::Active);
         let name = if remembered.name.is_empty() {
             &report.job_id
         } else {
@@ -103,9 +111,9 @@ impl Reviewer<'_> {
         ReviewedRun {
             job_name: name.clone(),
             is_rerun: follows_a_try && !report.occurrence.is_slot(),
-            is_known_recorded: report.is_remembered
+            is_known_recorded: report.has_no_row
                 && remembered.last_recorded.is_some_and(is_same_end),
-            is_given_up: was_promised && why_left.is_some(),
+            is_outdated: is_active && (is_newly_left || is_renamed),
             is_history: self.is_history(report, prospect.as_ref()),
             report,
             job,
@@ -160,7 +168,7 @@ impl ReviewedRun<'_> {
         self.prospect.is_some() && self.why_left().is_none()
     }
 
-    fn leave_in(&self, remembered: &mut JobMemory) {
+    fn note_in(&self, remembered: &mut JobMemory) {
         let report = self.report;
         if report.occurrence == Occurrence::EndedRun {
             remembered.last_recorded = remembered.last_recorded.max(Some(report.ended));
@@ -168,10 +176,11 @@ impl ReviewedRun<'_> {
         if report.finding.reason.succeeded() {
             remembered.note_pass(report.started);
         }
-        if self.awaits_rerun() {
-            remembered.promised = Some(report.key.clone());
-        } else if self.is_given_up {
-            remembered.promised = None;
+        let is_paused_failure = self.prospect.is_some() && self.activity() == Activity::Paused;
+        if self.awaits_rerun() || is_paused_failure {
+            remembered.withheld = Some(report.key.clone());
+        } else if self.is_outdated {
+            remembered.withheld = None;
         }
     }
 }

@@ -91,11 +91,12 @@ impl Step<'_> {
     async fn new_entries<'r>(&self, runs: &'r [ReviewedRun<'r>]) -> Result<Vec<Entry<'r>>, Error> {
         let mut entries: Vec<_> = runs
             .iter()
-            .filter_map(|run| self.records.entry_for(run))
+            .flat_map(|run| self.records.entries_for(run))
             .collect();
         let ids = entries.iter().map(|entry| entry.id.clone()).collect();
         let new_ids = self.bookkeeper.not_recorded(ids).await?;
         entries.retain(|entry| new_ids.contains(&entry.id));
+        entries.dedup_by_key(|entry| &entry.run.report.key);
         Ok(entries)
     }
 
@@ -136,13 +137,22 @@ impl Step<'_> {
 
 fn outcome_of(survey: &Survey, runs: &[ReviewedRun], entries: &[Entry]) -> Outcome {
     let new_keys: HashSet<_> = entries.iter().map(|entry| &entry.run.report.key).collect();
-    let troubled = runs
-        .iter()
-        .filter_map(|run| JobOutcome::of(run, new_keys.contains(&run.report.key)));
+    let mut troubled: Vec<JobOutcome> = Vec::new();
+    for run in runs {
+        let Some(job) = JobOutcome::of(run, new_keys.contains(&run.report.key)) else {
+            continue;
+        };
+        match troubled.iter_mut().find(|known| known.job_id == job.job_id) {
+            // A re-run makes a missed slot good too.
+            Some(known) if run.report.occurrence.is_slot() && known.fate.is_awaited() => {}
+            Some(known) => *known = job,
+            None => troubled.push(job),
+        }
+    }
     Outcome {
         jobs: survey.jobs.len(),
         recorded: entries.iter().filter(|entry| !entry.is_restatement).count(),
-        troubled: troubled.collect(),
+        troubled,
         ..Outcome::default()
     }
 }
