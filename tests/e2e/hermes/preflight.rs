@@ -53,7 +53,23 @@ fn a_need_that_says_nothing_of_the_provider_is_not_enough() {
         .run("preflight digest")
         .exits(0)
         .says("needs disk")
-        .says("needs large-context");
+        .says("needs ark:main-model");
+}
+
+#[test]
+fn a_probe_far_below_the_jobs_size_is_not_enough() {
+    let hermes = Hermes::new();
+    hermes
+        .job("a")
+        .ran(5, Failed(HUNG))
+        .logged_call(60, 130_000);
+    let needs = "jobs.a.needs = ['large-context']";
+    hermes.sandbox.configure(needs);
+    assert!(advised_table(&hermes, "a").contains(r#"size = "auto""#));
+    hermes
+        .sandbox
+        .configure(&format!("probes.large-context.size = 'auto'\n{needs}"));
+    hermes.sandbox.run("preflight a").exits(0);
 }
 
 #[test]

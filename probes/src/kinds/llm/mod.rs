@@ -241,6 +241,11 @@ impl ChosenSize {
     }
 }
 
+/// This is what `size = "auto"` sends.
+pub fn chars_like_jobs(jobs_tokens: Option<u64>) -> u64 {
+    ChosenSize::like_jobs(jobs_tokens).chars
+}
+
 /// Any request to a provider has these limits by default, whether it is a probe or real work.
 pub fn usual_limits() -> Limits {
     Limits {

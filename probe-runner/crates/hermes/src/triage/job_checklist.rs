@@ -2,6 +2,7 @@
 
 use model::checklist::CheckLine;
 use model::finding::Finding;
+use model::reason::Reason;
 use serde::{Deserialize, Serialize};
 use warden::clock;
 
@@ -26,6 +27,8 @@ pub struct JobChecklist {
     pub is_paused: bool,
     pub has_expectation: bool,
     pub hints: Hints,
+    /// Most of the calls of all the jobs stay within this size, if Hermes shows any.
+    pub usual_prompt_tokens: Option<u64>,
 }
 
 /// This is what a job's last few runs show.
@@ -35,6 +38,8 @@ pub enum Past {
     NoFailureSeen,
     PassedSinceFailing,
     FailedOnProvider,
+    /// Its owner died, which is no fault of the job or of its provider.
+    LostOwner,
     FailedByItself,
 }
 
@@ -67,6 +72,7 @@ pub fn checklist(snapshot: &Snapshot, name: &str) -> Result<Option<JobChecklist>
             .rules_of(job)
             .is_some_and(|rules| rules.expect.reads_output()),
         hints: Hints::about(&snapshot.settings, job),
+        usual_prompt_tokens: snapshot.settings.home.usual_prompt_tokens(),
     }))
 }
 
@@ -78,6 +84,9 @@ fn past_of(recent: &[(&Execution, Assessment)]) -> Past {
     match recent.first().map(|(_, assessment)| assessment) {
         Some(Assessment::Failed(failure)) if failure.blame == Blame::Provider => {
             Past::FailedOnProvider
+        }
+        Some(Assessment::Failed(failure)) if failure.finding.reason == Reason::Zombie => {
+            Past::LostOwner
         }
         Some(Assessment::Failed(_)) => Past::FailedByItself,
         Some(Assessment::Completed) if has_failed => Past::PassedSinceFailing,

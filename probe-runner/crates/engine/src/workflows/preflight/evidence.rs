@@ -4,9 +4,12 @@ use hermes::hints::CalledModel;
 use hermes::triage::{JobChecklist, Past};
 use model::checklist::CheckLine;
 use model::kind::Kind;
+use model::metrics::Metric;
+use model::provider::size::Size;
 use model::reason::Status;
 use model::record::Record;
-use probes::kinds::{llm, wechat_ban};
+use probes::kinds::llm::{self, Llm};
+use probes::kinds::wechat_ban;
 
 use crate::config::Config;
 use crate::gates::Checked;
@@ -25,7 +28,7 @@ pub fn missing_evidence(
     config: &Config,
 ) -> Option<CheckLine> {
     let checked: Vec<_> = needs.iter().map(|need| &need.record).collect();
-    let gap = find_gap(job, &checked)?;
+    let gap = find_gap(job, &checked, config)?;
     let advice = if job.past == Past::FailedOnProvider && job.hints.model.is_none() {
         "Its provider cannot be probed, so run the job once by hand, and ask again.".to_owned()
     } else {
@@ -34,7 +37,7 @@ pub fn missing_evidence(
     Some(CheckLine::new(Status::Unknown, "something to check", gap.why).advise(Some(advice)))
 }
 
-fn find_gap(job: &JobChecklist, checked: &[&Record]) -> Option<Gap> {
+fn find_gap(job: &JobChecklist, checked: &[&Record], config: &Config) -> Option<Gap> {
     let has_passed = matches!(job.past, Past::NoFailureSeen | Past::PassedSinceFailing);
     let has_met_expectation = has_passed && job.has_expectation;
     let has_recovered = job.past == Past::PassedSinceFailing && !job.is_paused;
@@ -48,11 +51,15 @@ fn find_gap(job: &JobChecklist, checked: &[&Record]) -> Option<Gap> {
         });
     }
     let model = job.hints.model.as_ref();
-    let checks_model = model.is_some_and(|model| checked.iter().any(|record| asks(record, model)));
+    let fewest_chars = llm::chars_like_jobs(job.usual_prompt_tokens) / 2;
+    let mut large = checked
+        .iter()
+        .filter(|record| prompt_chars_of(record) >= fewest_chars);
+    let checks_model = model.is_some_and(|model| large.any(|record| asks(record, model)));
     if job.past == Past::FailedOnProvider && !checks_model {
         return Some(Gap {
-            why: "its provider failed it, and nothing here asks its model there",
-            wanted: Vec::from_iter(model.and_then(|model| need_on(model, checked))),
+            why: "its provider failed it, and nothing here asks its model there at the jobs' size",
+            wanted: Vec::from_iter(model.and_then(|model| need_on(model, config))),
         });
     }
     if job.past == Past::FailedByItself && checked.iter().all(|record| record.kind == Kind::LLM) {
@@ -78,12 +85,30 @@ fn asks(record: &Record, model: &CalledModel) -> bool {
     is_at_its_origin && aim.model.as_ref() == Some(&model.name)
 }
 
-/// The main probe is no use if it is a need already, since its table must then aim it elsewhere.
-fn need_on(model: &CalledModel, checked: &[&Record]) -> Option<Need> {
-    if checked.iter().any(|record| record.probe == llm::PROBE) {
-        Need::with_own_table(model)
-    } else {
+fn prompt_chars_of(record: &Record) -> u64 {
+    let sent = record
+        .attempts
+        .first()
+        .and_then(|attempt| attempt.prompt_chars);
+    sent.or(record.metrics.count(Metric::PromptChars))
+        .unwrap_or(0)
+}
+
+/// The main probe will do only if its table leaves it to follow the jobs.
+fn need_on(model: &CalledModel, config: &Config) -> Option<Need> {
+    let main_probe = config.probe(llm::PROBE).ok();
+    let follows_jobs = main_probe
+        .as_ref()
+        .and_then(|probe| probe.settings_as::<Llm>())
+        .is_some_and(|settings| {
+            settings.size == Some(Size::Auto)
+                && settings.provider.is_none()
+                && settings.model.is_none()
+        });
+    if follows_jobs && config.providers.is_empty() {
         Need::on_model(model)
+    } else {
+        Need::with_own_table(model)
     }
 }
 
