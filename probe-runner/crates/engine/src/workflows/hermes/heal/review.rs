@@ -52,10 +52,10 @@ pub fn review<'a>(
     for job in &survey.jobs {
         jobs.insert(job.id.as_str(), job);
         let remembered = memory.job(&job.id);
-        if remembered.name != job.name {
+        if !remembered.name.is_empty() && remembered.name != job.name {
             reviewer.renamed.insert(&job.id);
-            remembered.name.clone_from(&job.name);
         }
+        remembered.name.clone_from(&job.name);
         let schedule = (job.activity == Activity::Active).then_some(job.schedule.as_str());
         remembered.note_schedule(schedule, survey.taken_at);
     }
