@@ -257,6 +257,25 @@ fn a_fallback_that_is_added_later_reaches_the_guard_at_the_next_look() {
 }
 
 #[test]
+fn a_mistake_that_the_guard_refuses_is_named_and_its_mending_is_taken_up() {
+    let hermes = Hermes::new();
+    hermes.job("a");
+    let guard = Guard::start(hermes.sandbox);
+    guard_hermes(&guard, "--yes").exits(0);
+    let sandbox = &guard.sandbox;
+    sandbox.configure("providers.ark.base_ulr = 'x'");
+    sandbox.write(ENV, sandbox.read(ENV) + "\nUNRELATED=1\n");
+    sandbox
+        .run("hermes triage")
+        .exits(2)
+        .says("keeps its earlier settings")
+        .says("base_ulr")
+        .says("do not restart");
+    sandbox.configure("");
+    sandbox.run("hermes triage").exits(0);
+}
+
+#[test]
 fn a_migration_is_undone_to_the_real_address_once_the_guard_is_gone() {
     let hermes = with_jobs();
     let sandbox = &hermes.sandbox;

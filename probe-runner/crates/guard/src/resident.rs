@@ -141,15 +141,21 @@ impl Reloader<'_> {
                 _ = hang_up.recv() => {}
                 () = server.reload_wanted.notified() => {}
             }
-            match self.read_again(&server.routes()).await {
+            let result = match self.read_again(&server.routes()).await {
                 Ok(routes) => {
                     let providers = routes.names().collect();
                     on_note(Note::Reloaded { providers });
                     tell_shortcomings(&routes, &on_note);
                     server.replace_routes(routes);
+                    Ok(())
                 }
-                Err(error) => on_note(Note::NotReloaded(&with_causes(&error))),
-            }
+                Err(error) => {
+                    let why = with_causes(&error);
+                    on_note(Note::NotReloaded(&why));
+                    Err(why)
+                }
+            };
+            server.reloaded.send_modify(|last| *last = result);
         }
     }
 

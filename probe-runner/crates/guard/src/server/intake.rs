@@ -31,8 +31,11 @@ struct Screened<'a> {
 }
 
 pub async fn handle(server: &Server<'_>, exchange: Exchange, client_left: &Interrupts) {
+    if let Err(error) = admit(server, &exchange.request).await {
+        return exchange.refuse(&error).await;
+    }
     let routes = server.routes();
-    let screened = match screen(server, &routes, &exchange.request) {
+    let screened = match screen(&routes, &exchange.request) {
         Ok(screened) => screened,
         Err(error) => return exchange.refuse(&error).await,
     };
@@ -84,11 +87,7 @@ impl Exchange {
     }
 }
 
-fn screen<'a>(
-    server: &Server,
-    routes: &'a Routes,
-    request: &Request<Incoming>,
-) -> Result<Screened<'a>, OwnError> {
+async fn admit(server: &Server<'_>, request: &Request<Incoming>) -> Result<(), OwnError> {
     if !wire::is_from_this_machine(request.headers()) {
         let summary = "it serves no browser, and answers only to a loopback address or localhost";
         return Err(OwnError::new(
@@ -97,7 +96,10 @@ fn screen<'a>(
             summary,
         ));
     }
-    inquiry::require_as_asked(server, request)?;
+    inquiry::require_as_asked(server, request).await
+}
+
+fn screen<'a>(routes: &'a Routes, request: &Request<Incoming>) -> Result<Screened<'a>, OwnError> {
     let not_found = |summary| OwnError::new(StatusCode::NOT_FOUND, Reason::Config, summary);
     let Some(addressed) = Addressed::parse(request.method(), request.uri()) else {
         return Err(not_found(

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use engine::session::Session;
 use model::secret::Secret;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::backlog::Backlog;
@@ -15,6 +15,8 @@ use crate::routes::Routes;
 
 pub struct Server<'a> {
     pub reload_wanted: Notify,
+    /// The error says why the last reload was refused.
+    pub reloaded: watch::Sender<Result<(), String>>,
     pub(super) session: &'a Session<'a>,
     pub(super) token: Option<Secret>,
     pub(super) cache: ProviderCache,
@@ -31,6 +33,7 @@ impl<'a> Server<'a> {
         Self {
             session,
             reload_wanted: Notify::new(),
+            reloaded: watch::Sender::new(Ok(())),
             token,
             cache: ProviderCache::default(),
             backlog: Backlog::default(),
@@ -48,6 +51,14 @@ impl<'a> Server<'a> {
 
     pub fn replace_routes(&self, routes: Routes) {
         self.routes.replace(Rc::new(routes));
+    }
+
+    /// Only a resident guard ever answers.
+    pub(super) async fn reload(&self) -> Result<(), String> {
+        let mut results = self.reloaded.subscribe();
+        self.reload_wanted.notify_one();
+        results.changed().await.expect("we hold the sender");
+        results.borrow().clone()
     }
 
     /// Takes no more requests, and lets those in flight finish.

@@ -4,23 +4,22 @@
 use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 use std::net::{SocketAddr, TcpStream};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use serde_json::{Value, json};
+use model::policy::guard::failure_text;
+use model::reason::Reason;
+use serde_json::Value;
 use url::{Position, Url};
-use warden::{files, id};
 
 use super::addresses::{guard_of, guarded_url};
+use super::digest::digest;
 use crate::cron::job::CronJob;
-use crate::profile::ENV_FILE;
 use crate::providers::routes;
 use crate::settings::Settings;
 
-/// A guard that gets another digest than its own in this header answers 409, and reads its files again.
+/// A guard that gets another digest than its own in this header reads its files again before it answers.
 pub const DIGEST_HEADER: &str = "x-probe-runner-hermes";
 const ANSWER_LIMIT: Duration = Duration::from_secs(5);
-const RELOADING_TAKES: Duration = Duration::from_secs(2);
-const PAUSE_BETWEEN_INQUIRIES: Duration = Duration::from_millis(100);
 const LONGEST_ANSWER: u64 = 8192;
 /// Each of the guard's own errors has this, such as that for a path that it does not serve.
 const SIGNATURE: &str = "probe-runner guard";
@@ -31,26 +30,9 @@ pub enum GuardTrouble {
     Down(SocketAddr, String),
     #[error("the guard at {0} cannot serve this Hermes home: {1}")]
     Unfit(SocketAddr, String),
-}
-
-/// This changes with anything in the home that decides where the guard sends a call. It rests only on files, since the guard
-/// has another environment than we do.
-pub fn digest(settings: &Settings, jobs: &[CronJob]) -> String {
-    let profile = &settings.profile;
-    let pins: BTreeSet<_> = jobs.iter().map(|job| job.pin.to_string()).collect();
-    let inputs = json!([
-        profile
-            .folder
-            .canonicalize()
-            .unwrap_or_default()
-            .to_string_lossy(),
-        profile.written_yaml,
-        files::read_regular_text(&profile.folder.join(ENV_FILE), files::MIB).ok(),
-        Vec::from_iter(profile.key_pool.secrets()),
-        profile.guarded,
-        pins,
-    ]);
-    format!("{:016x}", id::stable_hash(&inputs.to_string()))
+    /// A restart would only bring the mistake into force.
+    #[error("the guard at {0} has found a mistake: {1}")]
+    Misconfigured(SocketAddr, String),
 }
 
 /// Asks about each provider that an active job calls through a guard, and gives the first trouble.
@@ -73,18 +55,6 @@ pub fn trouble_of_guards(settings: &Settings, jobs: &[CronJob]) -> Option<GuardT
 }
 
 pub fn require_fit(guard: SocketAddr, provider: &str, digest: &str) -> Result<(), GuardTrouble> {
-    let give_up = Instant::now() + RELOADING_TAKES;
-    loop {
-        match ask(guard, provider, digest) {
-            Err(GuardTrouble::Unfit(..)) if Instant::now() < give_up => {
-                std::thread::sleep(PAUSE_BETWEEN_INQUIRIES);
-            }
-            result => return result,
-        }
-    }
-}
-
-fn ask(guard: SocketAddr, provider: &str, digest: &str) -> Result<(), GuardTrouble> {
     let answer = exchange(guard, provider, digest).map_err(|error| match error.kind() {
         io::ErrorKind::WouldBlock => GuardTrouble::Down(guard, "it is silent".to_owned()),
         kind => GuardTrouble::Down(guard, kind.to_string()),
@@ -95,21 +65,20 @@ fn ask(guard: SocketAddr, provider: &str, digest: &str) -> Result<(), GuardTroub
             "something else answers there".to_owned(),
         ));
     }
-    if !answer.starts_with("HTTP/1.1 409") {
-        return Ok(());
+    match answer.split(' ').nth(1) {
+        Some("409") => Err(GuardTrouble::Unfit(guard, cause_in(&answer))),
+        Some("422") => Err(GuardTrouble::Misconfigured(guard, cause_in(&answer))),
+        _ => Ok(()),
     }
-    let body = answer
-        .split_once("\r\n\r\n")
-        .and_then(|(_, body)| serde_json::from_str::<Value>(body).ok())
-        .unwrap_or_default();
+}
+
+fn cause_in(answer: &str) -> String {
+    let (_, body) = answer.split_once("\r\n\r\n").unwrap_or_default();
+    let body: Value = serde_json::from_str(body).unwrap_or_default();
     let message = body["error"]["message"].as_str().unwrap_or_default();
-    Err(GuardTrouble::Unfit(
-        guard,
-        message
-            .split_once("config: ")
-            .map_or(message, |(_, why)| why)
-            .to_owned(),
-    ))
+    message
+        .trim_start_matches(&failure_text(Reason::Config, ""))
+        .to_owned()
 }
 
 /// A stopped process still accepts connections, so only an answer will do.

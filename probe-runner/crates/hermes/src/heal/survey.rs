@@ -21,7 +21,7 @@ pub struct Survey {
     pub problems: Vec<Problem>,
     pub next: Option<NextStep>,
     pub is_scheduler_down: bool,
-    pub is_guard_down: bool,
+    pub is_guard_in_trouble: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,12 +50,11 @@ impl Survey {
             .problems
             .into_iter()
             .partition(|found| found.problem.job_id.is_some());
-        let is_scheduler_down = of_home
-            .iter()
-            .any(|found| found.found_in == FoundIn::Ticker);
-        let is_guard_down = of_home
-            .iter()
-            .any(|found| found.found_in != FoundIn::Ticker);
+        let has = |place: fn(FoundIn) -> bool| of_home.iter().any(|found| place(found.found_in));
+        let is_scheduler_down = has(|place| place == FoundIn::Ticker);
+        let is_guard_down = has(|place| matches!(place, FoundIn::StoppedGuard(_)));
+        let is_guard_unfit =
+            has(|place| matches!(place, FoundIn::UnfitGuard | FoundIn::MisconfiguredGuard));
         let mut runs = run_reports(snapshot);
         // While the scheduler is down, every job misses its slot for that one cause.
         for found in of_jobs.into_iter().filter(|_| !is_scheduler_down) {
@@ -78,7 +77,7 @@ impl Survey {
                 .map(|job| JobReport::of(snapshot, job))
                 .collect(),
             next: next_step::choose(snapshot, &of_home),
-            is_guard_down,
+            is_guard_in_trouble: is_guard_down || is_guard_unfit,
             problems: of_home
                 .into_iter()
                 .map(|found| Problem {

@@ -25,6 +25,7 @@ enum Remedy<'a> {
     CheckGatewayBeforeRerun,
     StartGuard(SocketAddr),
     LeaveGuard,
+    MendForGuard,
     Rerun,
     RestartGateway,
     RerunOlder { age: Duration },
@@ -51,6 +52,7 @@ impl<'a> Remedy<'a> {
             FoundIn::Ticker | FoundIn::MissedSlot => Some(Self::CheckGateway),
             FoundIn::StoppedGuard(guard) => Some(Self::StartGuard(guard)),
             FoundIn::UnfitGuard => Some(Self::LeaveGuard),
+            FoundIn::MisconfiguredGuard => Some(Self::MendForGuard),
             FoundIn::JobSchedule | FoundIn::SkippedSlot => Some(Self::ReadSchedule),
             FoundIn::LiveRun if problem.reason == Reason::Stuck => Some(Self::RestartGateway),
             FoundIn::LiveRun | FoundIn::RunOfDeadScheduler | FoundIn::EndedRun => {
@@ -93,7 +95,8 @@ impl<'a> Remedy<'a> {
             Self::CheckGateway
             | Self::CheckGatewayBeforeRerun
             | Self::StartGuard(_)
-            | Self::LeaveGuard => 0,
+            | Self::LeaveGuard
+            | Self::MendForGuard => 0,
             Self::Rerun => 1,
             Self::RestartGateway => 2,
             Self::RerunOlder { .. } => 3,
@@ -114,6 +117,9 @@ impl<'a> Remedy<'a> {
             }
             Self::LeaveGuard => {
                 "Restart the guard on this home, or else take the jobs out from behind it"
+            }
+            Self::MendForGuard => {
+                "Mend that mistake, and do not restart the guard before. Then have it look again"
             }
             Self::Rerun => "Re-run the failed jobs once their provider is well",
             Self::RestartGateway => "Only a restart frees a stuck run; then re-run it",
@@ -140,6 +146,7 @@ impl<'a> Remedy<'a> {
             }
             Self::StartGuard(guard) => home.command(&["guard", "--listen", &guard.to_string()]),
             Self::LeaveGuard => home.command(&["hermes", "guard", "--undo", "--yes"]),
+            Self::MendForGuard => home.command(&["hermes", "triage"]),
             Self::Rerun => rerun_command(snapshot, time::between(snapshot.since, snapshot.now)),
             Self::RestartGateway => home.hermes_command(&["gateway", "restart"]),
             Self::RerunOlder { age } => rerun_command(

@@ -35,6 +35,7 @@ pub enum FoundIn {
     Ticker,
     StoppedGuard(SocketAddr),
     UnfitGuard,
+    MisconfiguredGuard,
     /// The job has no next run.
     JobSchedule,
     MissedSlot,

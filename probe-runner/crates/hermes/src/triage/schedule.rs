@@ -91,6 +91,7 @@ impl ScheduleReview {
         let (reason, found_in) = match trouble {
             GuardTrouble::Down(guard, _) => (Reason::Connect, FoundIn::StoppedGuard(guard)),
             GuardTrouble::Unfit(..) => (Reason::Protocol, FoundIn::UnfitGuard),
+            GuardTrouble::Misconfigured(..) => (Reason::Config, FoundIn::MisconfiguredGuard),
         };
         let problem = Problem::without_job(
             "(guard)",

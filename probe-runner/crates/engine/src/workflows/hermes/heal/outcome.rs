@@ -49,8 +49,8 @@ pub enum Fate {
 pub enum WhyWaiting {
     #[error("Hermes's scheduler is down")]
     SchedulerIsDown,
-    #[error("the guard is down")]
-    GuardIsDown,
+    #[error("the guard cannot serve it")]
+    GuardIsInTrouble,
     #[error("the batch is full")]
     BatchIsFull,
     #[error("a probe would pass its provider's tokens_per_day")]

@@ -96,8 +96,8 @@ impl Repair<'_> {
 fn obstacle_at_home(survey: &Survey, run: &ReviewedRun, free_places: usize) -> Option<WhyWaiting> {
     if survey.is_scheduler_down {
         Some(WhyWaiting::SchedulerIsDown)
-    } else if survey.is_guard_down && run.job.is_some_and(|job| job.is_guarded) {
-        Some(WhyWaiting::GuardIsDown)
+    } else if survey.is_guard_in_trouble && run.job.is_some_and(|job| job.is_guarded) {
+        Some(WhyWaiting::GuardIsInTrouble)
     } else {
         (free_places == 0).then_some(WhyWaiting::BatchIsFull)
     }
