@@ -1,7 +1,7 @@
 //! This builds a Hermes home with jobs and a past, as Hermes itself would have written it.
 
-use jiff::Timestamp;
 use jiff::tz::{TimeZone, offset};
+use jiff::{SignedDuration, Timestamp};
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 use simulator::Simulator;
@@ -207,25 +207,27 @@ pub struct Job<'a> {
 impl Job<'_> {
     /// Adds a run that ended then, after a minute, or that started then if it has not ended.
     pub fn ran(&self, minutes: i64, execution: Execution) -> &Self {
-        self.add_row(minutes, 1, execution)
+        self.add_row(minutes_ago(minutes), 1, execution)
     }
 
     /// Adds a run that took no time, and in which no model answered.
     pub fn ran_just_now(&self, execution: Execution) -> &Self {
-        self.add_row(0, 0, execution).log_at(0, &[])
+        let now = Timestamp::now();
+        self.add_row(now, 0, execution).log_at(now, &[])
     }
 
-    fn add_row(&self, minutes: i64, length: i64, execution: Execution) -> &Self {
+    fn add_row(&self, at: Timestamp, minutes_long: i64, execution: Execution) -> &Self {
         let (status, error) = match execution {
             Execution::Completed => ("completed", ""),
             Execution::Failed(error) => ("failed", error),
             Execution::Running | Execution::Orphaned => ("running", ""),
         };
         let (started_at, finished_at) = match execution {
-            Execution::Completed | Execution::Failed(_) => {
-                (stamp(minutes + length), Some(stamp(minutes)))
-            }
-            Execution::Running | Execution::Orphaned => (stamp(minutes), None),
+            Execution::Completed | Execution::Failed(_) => (
+                stamp_of(at - SignedDuration::from_mins(minutes_long)),
+                Some(stamp_of(at)),
+            ),
+            Execution::Running | Execution::Orphaned => (stamp_of(at), None),
         };
         let process_started_at = match execution {
             Execution::Orphaned => own_start_time() - 999,
@@ -273,15 +275,16 @@ impl Job<'_> {
 
     /// Adds a run that ended so many minutes ago, and logged these messages.
     pub fn ran_logging(&self, minutes: i64, execution: Execution, messages: &[&str]) -> &Self {
-        self.ran(minutes, execution);
+        let at = minutes_ago(minutes);
+        self.add_row(at, 1, execution);
         let has_ended = matches!(execution, Execution::Completed | Execution::Failed(_));
-        self.log_at(minutes + i64::from(has_ended), messages)
+        self.log_at(at - SignedDuration::from_mins(has_ended.into()), messages)
     }
 
-    fn log_at(&self, started: i64, messages: &[&str]) -> &Self {
-        let time = minutes_ago(started).strftime("%F %T,%3f").to_string();
+    fn log_at(&self, started: Timestamp, messages: &[&str]) -> &Self {
+        let time = started.strftime("%F %T,%3f").to_string();
         for message in [TURN].iter().chain(messages) {
-            self.log_line(&time, &in_shanghai(started, "%Y%m%d_%H%M%S"), message);
+            self.log_line(&time, &on_hermes_clock(started, "%Y%m%d_%H%M%S"), message);
         }
         self
     }
@@ -299,11 +302,19 @@ impl Job<'_> {
 
 /// Writes the time so many minutes ago as Hermes does.
 pub fn stamp(minutes: i64) -> String {
-    in_shanghai(minutes, "%Y-%m-%dT%H:%M:%S%.6f%:z")
+    stamp_of(minutes_ago(minutes))
+}
+
+fn stamp_of(time: Timestamp) -> String {
+    on_hermes_clock(time, "%Y-%m-%dT%H:%M:%S%.6f%:z")
 }
 
 pub fn in_shanghai(minutes: i64, format: &str) -> String {
-    let time = minutes_ago(minutes).to_zoned_datetime(TimeZone::fixed(offset(8)));
+    on_hermes_clock(minutes_ago(minutes), format)
+}
+
+fn on_hermes_clock(time: Timestamp, format: &str) -> String {
+    let time = time.to_zoned_datetime(TimeZone::fixed(offset(8)));
     time.strftime(format).to_string()
 }
 
