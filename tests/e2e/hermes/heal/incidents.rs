@@ -62,6 +62,45 @@ fn the_outcome_does_not_credit_the_provider_with_a_fallbacks_work() {
 }
 
 #[test]
+fn the_outcome_does_not_wait_for_a_probe_that_has_not_run_again() {
+    let evening = Evening::after_a_wave(&["a"]);
+    evening.configure("probes.large-context.backoff = ['1ms']");
+    evening.run("run large-context").exits(2);
+    evening.healed.turn_on();
+    evening.heal();
+    evening.skip_messages();
+    evening.run_due_jobs(Completed);
+    for _ in 0..2 {
+        evening.heal().exits(0);
+    }
+    evening.told(&[
+        "RECOVERED 1 of 1 Hermes job on ark",
+        "Re-run and completed: a",
+        "STILL FAILING large-context",
+    ]);
+    evening.run("run large-context").exits(0);
+    evening.told(&["RECOVERED large-context"]);
+}
+
+#[test]
+fn a_bad_key_does_not_hide_in_a_wave_and_each_job_has_its_next_step() {
+    let evening = Evening::new();
+    let hermes = &evening.hermes;
+    hermes
+        .job("keyed")
+        .ran_logging(30, Failed("RuntimeError: HTTP 401: no"), &[ANSWERED]);
+    hermes
+        .job("hung")
+        .ran_logging(20, Failed(HUNG), &[ANSWERED]);
+    evening.heal();
+    evening.told(&[
+        "hung (deadline), keyed (auth)",
+        "rerun id-keyed --any-failure",
+        "rerun --wait 2h --yes",
+    ]);
+}
+
+#[test]
 fn a_large_wave_names_every_job() {
     let evening = Evening::new();
     let names: Vec<_> = (0..40)

@@ -28,7 +28,10 @@ fn a_promised_re_run_that_will_not_come_is_told_once_and_costs_nothing() {
     for _ in 0..2 {
         evening.heal().exits(2).says("Recorded 0 new runs");
     }
-    evening.told(&["Needs a person, since its table says", "Read its output"]);
+    evening.told(&[
+        "Needs a person, since its table says",
+        "Read the output of a",
+    ]);
     let summary = evening.run("history --summary --format json").json();
     assert_eq!(summary["hermes_jobs"][0]["runs"], 1);
 }

@@ -28,8 +28,12 @@ pub fn about(news: &[News], longest_text: usize) -> Content {
         .into_iter()
         .flat_map(wording::lines)
         .collect();
-    let next_step = news.iter().find_map(wording::next_step);
-    let text = text_of(&lines, next_step, longest_text);
+    let next_steps = news
+        .iter()
+        .map(wording::next_steps)
+        .find(|steps| !steps.is_empty())
+        .unwrap_or_default();
+    let text = text_of(&lines, &next_steps, longest_text);
     let items = news
         .iter()
         .flat_map(|news| news.items.iter().map(move |item| payload_of(news, item)));
@@ -96,8 +100,8 @@ fn payload_of(news: &News, item: &Item) -> Value {
     })
 }
 
-fn text_of(lines: &[String], next_step: Option<String>, longest: usize) -> String {
-    let other_bytes = title().len() + next_step.as_ref().map_or(0, String::len) + ROOM_FOR_COUNT;
+fn text_of(lines: &[String], next_steps: &[String], longest: usize) -> String {
+    let other_bytes = title().len() + next_steps.first().map_or(0, String::len) + ROOM_FOR_COUNT;
     let room = room_for_each(lines, longest.saturating_sub(other_bytes));
     let mut text = title();
     for (index, line) in lines.iter().enumerate() {
@@ -109,8 +113,10 @@ fn text_of(lines: &[String], next_step: Option<String>, longest: usize) -> Strin
         let _ = write!(text, "\n{line}");
     }
     // A command that was cut short would not work as typed.
-    if let Some(step) = next_step.filter(|step| text.len() + step.len() < longest) {
-        let _ = write!(text, "\n{step}");
+    for step in next_steps {
+        if text.len() + step.len() < longest {
+            let _ = write!(text, "\n{step}");
+        }
     }
     text
 }

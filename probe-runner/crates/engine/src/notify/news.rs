@@ -65,9 +65,11 @@ impl News {
             .into_iter()
             .map(|member| &member.key)
             .collect();
+        let has_outcome = incident.has_outcome();
         let mut items = Vec::new();
         for member in &incident.members {
-            if incident.is_open() && !member.is_in_trouble() {
+            let is_part_of_outcome = has_outcome && member.is_repaired();
+            if incident.is_open() && !member.is_in_trouble() && !is_part_of_outcome {
                 continue;
             }
             let find =

@@ -23,8 +23,8 @@ pub fn lines(news: &News, jobs: &[&Item]) -> Vec<String> {
     for job in by_name {
         let heading = heading_for(job);
         match groups.iter_mut().find(|(known, _)| *known == heading) {
-            Some((_, names)) => names.push(plain(&job.name)),
-            None => groups.push((heading, vec![plain(&job.name)])),
+            Some((_, names)) => names.push(label(job, jobs)),
+            None => groups.push((heading, vec![label(job, jobs)])),
         }
     }
     let mut lines = vec![headline(news, jobs, since)];
@@ -36,23 +36,35 @@ pub fn lines(news: &News, jobs: &[&Item]) -> Vec<String> {
     lines
 }
 
-/// An end speaks of the jobs and not of their provider, since they may have completed on a fallback.
 fn headline(news: &News, jobs: &[&Item], since: Millis) -> String {
-    let provider = plain(news.provider.as_deref().unwrap_or_default());
-    let subject = format!("{} on {provider}", human::plural(jobs.len(), "Hermes job"));
-    let trouble = format!("since {}{}", clock::local_text(since), last_cause(jobs));
+    let failing: Vec<_> = jobs
+        .iter()
+        .copied()
+        .filter(|job| job.event != Development::Recovery)
+        .collect();
+    let subject = subject_of(news, &failing);
+    let trouble = trouble_of(&failing, since);
     match news.notice {
+        _ if failing.is_empty() => outcome(news, jobs, since),
         Notice::Alert if news.condition == Condition::Flapping => {
-            return format!(
+            format!(
                 "FLAPPING {subject}, so it is told only once a day until it settles{}",
                 last_cause(jobs)
-            );
+            )
         }
-        Notice::Alert => return format!("FAILING {subject} {trouble}"),
-        Notice::Change => return format!("NOW FAILING {subject} {trouble}"),
-        Notice::Reminder => return format!("STILL FAILING {subject} {trouble}"),
-        Notice::End => {}
+        Notice::Alert => format!("FAILING {subject} {trouble}"),
+        Notice::Change => format!("NOW FAILING {subject} {trouble}"),
+        Notice::Reminder if failing.len() == jobs.len() => {
+            format!("STILL FAILING {subject} {trouble}")
+        }
+        Notice::Reminder | Notice::End => outcome(news, jobs, since),
     }
+}
+
+/// An outcome speaks of the jobs and not of their provider, since they may have completed on a fallback.
+fn outcome(news: &News, jobs: &[&Item], since: Millis) -> String {
+    let subject = subject_of(news, jobs);
+    let trouble = trouble_of(jobs, since);
     if jobs.iter().all(|job| job.event == Development::Unchecked) {
         return format!("NO LONGER CHECKED {subject}");
     }
@@ -69,6 +81,15 @@ fn headline(news: &News, jobs: &[&Item], since: Millis) -> String {
     }
 }
 
+fn subject_of(news: &News, jobs: &[&Item]) -> String {
+    let provider = plain(news.provider.as_deref().unwrap_or_default());
+    format!("{} on {provider}", human::plural(jobs.len(), "Hermes job"))
+}
+
+fn trouble_of(jobs: &[&Item], since: Millis) -> String {
+    format!("since {}{}", clock::local_text(since), last_cause(jobs))
+}
+
 fn last_cause(jobs: &[&Item]) -> String {
     let failures = jobs.iter().filter_map(|job| job.failure.as_ref());
     failures
@@ -77,10 +98,30 @@ fn last_cause(jobs: &[&Item]) -> String {
         .unwrap_or_default()
 }
 
+/// A headline has one cause, and a bad key must not hide behind it.
+fn label(job: &Item, jobs: &[&Item]) -> String {
+    let reason = job
+        .failure
+        .as_ref()
+        .filter(|_| job.pass.is_none())
+        .map(|record| record.reason);
+    let is_shared = |reason| {
+        jobs.iter()
+            .filter_map(|job| job.failure.as_ref())
+            .all(|record| record.reason == reason)
+    };
+    match reason {
+        Some(reason) if !is_shared(reason) => plain(&format!("{} ({reason})", job.name)),
+        Some(_) | None => plain(&job.name),
+    }
+}
+
 fn heading_for(job: &Item) -> String {
     match job.event {
         Development::Recovery => heading_for_pass(job.pass.as_ref()),
-        Development::Unchecked => "Paused, renamed or deleted since".to_owned(),
+        Development::Unchecked => {
+            "Never completed, and since paused, renamed or removed".to_owned()
+        }
         Development::Lifted => "Failed again for another cause".to_owned(),
         _ if job.pass.is_some() => "Passing for now".to_owned(),
         Development::Alert | Development::Reminder | Development::Pending => {

@@ -12,6 +12,8 @@ use warden::clock;
 use super::news::{Development, Item, News};
 use super::wave_wording;
 
+const MOST_STEPS: usize = 4;
+
 /// Gives a line for each principal of an incident, and one for all that only suffer from it.
 pub fn lines(news: &News) -> Vec<String> {
     if news.condition == Condition::Offline {
@@ -48,22 +50,27 @@ pub fn lines(news: &News) -> Vec<String> {
     lines
 }
 
-pub fn next_step(news: &News) -> Option<String> {
-    let failures = || {
-        news.items
-            .iter()
-            .filter(|item| item.pass.is_none())
-            .filter_map(|item| item.failure.as_ref())
-    };
-    let for_a_person = failures().find(|record| record.details.healing.needs_person.is_some());
-    let failure = match news.notice {
-        Notice::End => for_a_person.filter(|_| news.provider.is_some()),
-        Notice::Alert | Notice::Change | Notice::Reminder => {
-            for_a_person.or(news.items[0].failure.as_ref())
+/// The jobs of a wave that need a person may each need another command.
+pub fn next_steps(news: &News) -> Vec<String> {
+    let unrepaired = news.items.iter().filter(|item| item.pass.is_none());
+    let mut failures: Vec<_> = unrepaired
+        .filter_map(|item| item.failure.as_ref())
+        .filter(|record| news.provider.is_some() && record.details.healing.needs_person.is_some())
+        .collect();
+    if failures.is_empty() && news.notice != Notice::End {
+        failures.extend(&news.items[0].failure);
+    }
+    let mut steps = Vec::new();
+    for advice in failures
+        .iter()
+        .filter_map(|record| record.advice.as_deref()?.lines().next())
+    {
+        let step = format!("Next: {}", plain(advice));
+        if steps.len() < MOST_STEPS && !steps.contains(&step) {
+            steps.push(step);
         }
-    };
-    let advice = failure?.advice.as_deref()?;
-    Some(format!("Next: {}", plain(advice.lines().next()?)))
+    }
+    steps
 }
 
 pub fn headline(news: &News, item: &Item) -> String {

@@ -150,6 +150,11 @@ impl Incident {
         is_over
     }
 
+    /// Says whether the next message is to name the jobs that have been repaired.
+    pub fn has_outcome(&self) -> bool {
+        wave::has_outcome(&self.members)
+    }
+
     fn is_of_provider(&self) -> bool {
         matches!(self.topic, Topic::Provider(_))
     }
@@ -228,7 +233,9 @@ impl Incident {
             return Some(Notice::Change);
         }
         let has_silence_ended = silent_until.is_some_and(|until| told.at < until);
-        (has_silence_ended || self.is_time_to_remind(told, remind, now)).then_some(Notice::Reminder)
+        let is_due =
+            has_silence_ended || self.has_outcome() || self.is_time_to_remind(told, remind, now);
+        is_due.then_some(Notice::Reminder)
     }
 
     pub(super) fn mark_told(&mut self, now: Millis) {
@@ -251,6 +258,9 @@ impl Incident {
             causes,
         });
         self.has_news = false;
+        if self.has_outcome() {
+            self.members.retain(|member| !member.is_repaired());
+        }
         for member in &mut self.members {
             member.progress.left_untold_at = None;
         }

@@ -122,6 +122,11 @@ impl Member {
         self.is_in_trouble() && self.progress.repair == Some(Repair::ByRerun)
     }
 
+    /// It awaited a re-run, and has passed.
+    pub fn is_repaired(&self) -> bool {
+        self.passed_at().is_some() && self.progress.repair == Some(Repair::ByRerun)
+    }
+
     /// Carries over what still holds of the same watch's earlier trouble.
     pub(super) fn follow_on_from(&mut self, earlier: Self) {
         self.since = earlier.since;

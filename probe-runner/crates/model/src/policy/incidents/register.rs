@@ -118,7 +118,7 @@ impl Register {
         left_behind
     }
 
-    /// `keep` may change what was told of an incident, but not its topic or its members.
+    /// `keep` may change an incident, since the indexes are built again.
     pub fn retain(&mut self, keep: impl FnMut(&mut Incident) -> bool) {
         let mut incidents = std::mem::take(&mut self.incidents);
         incidents.retain_mut(keep);

@@ -71,3 +71,8 @@ pub(super) fn stop_waiting_for_unsettled(members: &mut [Member]) {
         }
     }
 }
+
+/// A guard or a probe may keep the incident open for hours after the re-runs have ended, and their outcome must not wait.
+pub(super) fn has_outcome(members: &[Member]) -> bool {
+    members.iter().any(Member::is_repaired) && !members.iter().any(Member::awaits_rerun)
+}

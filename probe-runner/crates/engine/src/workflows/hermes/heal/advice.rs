@@ -16,7 +16,8 @@ pub fn about(run: &ReviewedRun, home: &Home, folder: &Path) -> Option<String> {
     }
     let read_output = || {
         format!(
-            "Read its output: {}",
+            "Read the output of {}: {}",
+            run.job_name,
             hermes::listing_command(folder, &report.job_id)
         )
     };
