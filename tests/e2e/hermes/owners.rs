@@ -61,3 +61,11 @@ fn a_dead_gateway_is_not_told_to_run_anything_again() {
         assert_mentions(&hermes.triage()["next"]["command"], "hermes gateway status");
     }
 }
+
+#[test]
+fn a_job_that_died_in_its_only_run_has_missed_no_slot() {
+    let hermes = Hermes::new();
+    let once = json!({"schedule": {"kind": "once"}, "next_run_at": stamp(31)});
+    hermes.job_with("a", &once).ran(30, Orphaned);
+    assert_eq!(hermes.problems(), ["a zombie"]);
+}

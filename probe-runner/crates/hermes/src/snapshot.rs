@@ -35,6 +35,8 @@ pub struct Snapshot {
     pub(crate) runs: BTreeMap<String, Vec<Execution>>,
     pub(crate) notes: Vec<String>,
     pub(crate) gateway: Gateway,
+    /// The key is the id of a job that ran in the period, and has been deleted.
+    pub(crate) former_names: BTreeMap<String, String>,
     /// The key is a run's id.
     logs: HashMap<String, RunLog>,
     /// The key is a job's name or id.
@@ -64,6 +66,7 @@ impl Snapshot {
         let mut snapshot = Self {
             gateway: Gateway::find(folder, heartbeat, |time| sleep_log.awake_between(time, now)),
             logs: read_logs(folder, &runs, since),
+            former_names: former_names(folder, &jobs, &runs, since),
             pin_changes: backups::history(folder),
             notes: ledger.notes,
             runs,
@@ -232,6 +235,27 @@ fn read_logs(
         logs.extend(agent_log::by_run(runs, of_job, &lines.unowned_tools));
     }
     logs
+}
+
+fn former_names(
+    folder: &Path,
+    jobs: &[CronJob],
+    runs: &BTreeMap<String, Vec<Execution>>,
+    since: Millis,
+) -> BTreeMap<String, String> {
+    let mut names = BTreeMap::new();
+    for (id, of_job) in runs {
+        let has_run_lately = of_job
+            .last()
+            .is_some_and(|run| run.finished_or_started() >= since);
+        if has_run_lately
+            && jobs.iter().all(|job| job.id != *id)
+            && let Some(name) = outputs::name_in_title(folder, id)
+        {
+            names.insert(id.clone(), name);
+        }
+    }
+    names
 }
 
 fn group_by_job(runs: Vec<Execution>) -> BTreeMap<String, Vec<Execution>> {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::evening::Evening;
 use crate::hermes::home::Execution::{Failed, Orphaned, Running};
-use crate::hermes::home::{ANSWERED, ENV, HEARTBEAT, HUNG, JOBS, stamp};
+use crate::hermes::home::{ANSWERED, ENV, HEARTBEAT, HUNG, stamp};
 use crate::support::{column, minutes_ago, text};
 
 /// Runs the command that a job's latest record advises, without waiting for the re-run.
@@ -110,9 +110,11 @@ fn a_wave_does_not_hide_how_to_start_the_scheduler() {
 fn a_job_that_fails_its_last_run_is_told_as_failing_and_then_stops_counting() {
     let evening = Evening::new();
     let hermes = &evening.hermes;
-    hermes.job("deleted");
     evening.heal().exits(0);
-    hermes.sandbox.write(JOBS, r#"{"jobs": []}"#);
+    hermes.sandbox.write(
+        ".hermes/cron/output/id-deleted/2020-01-01_00-00-00.md",
+        "# Cron Job: a reminder (FAILED)\n",
+    );
     hermes.job_named("deleted").ran_just_now(Failed(HUNG));
     hermes
         .job_with("finished", &json!({"state": "completed", "enabled": false}))
@@ -120,10 +122,15 @@ fn a_job_that_fails_its_last_run_is_told_as_failing_and_then_stops_counting() {
     evening.heal().exits(2);
     evening.told(&[
         "FAILING 2 Hermes jobs",
-        "it is no longer scheduled: deleted, finished",
+        "must be created again: a reminder, finished",
     ]);
     evening.heal().exits(0);
+    evening.told(&["Never completed"]);
     evening.run("status").exits(0);
+    evening
+        .run("hermes triage")
+        .says("a reminder")
+        .says("ls -t");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! A survey is what one step needs to know of a home.
 
+use std::collections::BTreeMap;
+
 use model::reason::Reason;
 use model::redact::Redactor;
 use model::time::Millis;
@@ -15,6 +17,8 @@ use crate::triage::{FoundIn, NextStep, Problem, ScheduleReview, next_step};
 pub struct Survey {
     pub taken_at: Millis,
     pub jobs: Vec<JobReport>,
+    /// The key is the id of a job that has been deleted.
+    pub former_names: BTreeMap<String, String>,
     /// These are the runs of the period, each job's last, and the slots with none. The first to end comes first.
     pub runs: Vec<RunReport>,
     /// These are the scheduler's and the guard's, which no job's record would show.
@@ -71,6 +75,7 @@ impl Survey {
         }
         Self {
             taken_at: snapshot.now,
+            former_names: snapshot.former_names.clone(),
             jobs: snapshot
                 .jobs
                 .iter()

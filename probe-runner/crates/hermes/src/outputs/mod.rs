@@ -74,6 +74,13 @@ pub fn latest_files(folder: &Path, job_id: &str, count: usize) -> Vec<PathBuf> {
     paths.into_iter().rev().take(count).collect()
 }
 
+/// Hermes deletes a job after its last run, and then only the title of its output has its name.
+pub fn name_in_title(folder: &Path, job_id: &str) -> Option<String> {
+    let text = read(latest_files(folder, job_id, 1).first()?).ok()?;
+    let title = text.lines().next()?.strip_prefix("# Cron Job: ")?;
+    Some(title.trim_end_matches(" (FAILED)").to_owned())
+}
+
 /// Gives the command that lists a job's outputs, newest first.
 pub fn listing_command(folder: &Path, job_id: &str) -> String {
     shell_line([

@@ -78,15 +78,16 @@ impl<'a> Remedy<'a> {
         if problem.provider.is_some() && !problem.reason.may_clear() {
             return Some(Self::ChangeProvider);
         }
-        let job = snapshot.job(problem.job_id.as_deref()?)?;
-        if rerun::eligibility(snapshot, job, FailureScope::Transient) == Err(WhySkipped::TooOld) {
+        let job_id = problem.job_id.as_deref()?;
+        let is_too_old = |job| {
+            rerun::eligibility(snapshot, job, FailureScope::Transient) == Err(WhySkipped::TooOld)
+        };
+        if snapshot.job(job_id).is_some_and(is_too_old) {
             return Some(Self::RerunOlder {
                 age: time::between(problem.at.0, snapshot.now),
             });
         }
-        Some(Self::ReadOutput {
-            job_id: problem.job_id.as_deref()?,
-        })
+        Some(Self::ReadOutput { job_id })
     }
 
     /// The lowest rank is the most pressing. Among equals, the first problem wins.

@@ -208,6 +208,9 @@ fn history_of<'a>(
     executions: &'a [Execution],
 ) -> Vec<RunInHistory<'a>> {
     let job = snapshot.job(job_id);
+    let name = job
+        .map(|job| &job.name)
+        .or(snapshot.former_names.get(job_id));
     let latest = executions.iter().rposition(|run| !run.is_live());
     let mut history = Vec::with_capacity(executions.len());
     for (index, execution) in executions.iter().enumerate() {
@@ -221,7 +224,7 @@ fn history_of<'a>(
         history.push(RunInHistory {
             execution,
             job,
-            job_name: job.map_or(job_id, |job| &job.name),
+            job_name: name.map_or(job_id, String::as_str),
             standing,
             later_runs: &executions[index + 1..],
         });

@@ -123,8 +123,15 @@ fn schedule_problem(snapshot: &Snapshot, job: &CronJob) -> Option<Problem> {
     if snapshot.is_running(job) {
         return None;
     }
+    // A job that runs once keeps its slot until that run has ended.
+    let has_run_since = |due| {
+        snapshot
+            .runs_of(job)
+            .last()
+            .is_some_and(|run| run.started >= due)
+    };
     match job.next_run_at {
-        Some(due) if snapshot.awake_since(due) > SLOT_GRACE => Some(stale(
+        Some(due) if snapshot.awake_since(due) > SLOT_GRACE && !has_run_since(due) => Some(stale(
             job,
             format!("missed its slot, {}", clock::ago(due)),
             due,

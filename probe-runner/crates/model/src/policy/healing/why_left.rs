@@ -6,7 +6,7 @@ use crate::text::human;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 pub enum WhyLeft {
-    #[error("it is no longer scheduled")]
+    #[error("it is no longer scheduled, and must be created again")]
     Unscheduled,
     #[error("its table says rerun = \"never\"")]
     Forbidden,

@@ -59,6 +59,9 @@ pub fn review<'a>(
         let schedule = (job.activity == Activity::Active).then_some(job.schedule.as_str());
         remembered.note_schedule(schedule, survey.taken_at);
     }
+    for (id, name) in &survey.former_names {
+        memory.job(id).name.clone_from(name);
+    }
     let mut runs = Vec::new();
     for report in &survey.runs {
         let remembered = memory.job(&report.job_id);
