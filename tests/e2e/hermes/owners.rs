@@ -69,3 +69,15 @@ fn a_job_that_died_in_its_only_run_has_missed_no_slot() {
     hermes.job_with("a", &once).ran(30, Orphaned);
     assert_eq!(hermes.problems(), ["a zombie"]);
 }
+
+#[test]
+fn a_run_whose_gateway_has_just_vanished_is_not_called_healthy() {
+    let hermes = Hermes::new();
+    hermes.job("a").ran(2, Orphaned).logged(1, ANSWERED);
+    name_the_gateway(&hermes);
+    hermes
+        .sandbox
+        .run("hermes triage")
+        .says("may have just died")
+        .never_says("Healthy");
+}

@@ -9,6 +9,7 @@ use model::text::human;
 use crate::agent_log::RunLog;
 use crate::cause::{self, Blame, RunFailure};
 use crate::cron::job::{CronJob, JobMode, LastStatus};
+use crate::gateway::Gateway;
 use crate::ledger::{Execution, ExecutionStatus};
 use crate::outputs::{self, OutputCheck};
 use crate::snapshot::Snapshot;
@@ -166,6 +167,12 @@ fn by_progress(snapshot: &Snapshot, run: &Execution) -> Assessment {
             finding: Finding::new(Reason::Stuck, evidence),
             blame,
         });
+    }
+    if matches!(snapshot.gateway, Gateway::Unseen { .. }) && !run.owner.is_visible() {
+        return Assessment::Running {
+            evidence: format!("{evidence}; that process is not to be seen, and may have just died"),
+            is_progressing: false,
+        };
     }
     Assessment::Running {
         evidence,
