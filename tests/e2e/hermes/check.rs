@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::home::{Hermes, SETTINGS};
+use super::home::{ENV, Hermes, SETTINGS};
 use crate::support::{Guard, Sandbox, column};
 
 const FLAWED_SETTINGS: &str = "\
@@ -161,4 +161,45 @@ fn all_is_well_only_once_the_guard_has_a_fallback_for_a_drip() {
         replace_in_settings(&hermes.sandbox, "providers:\n  ark", timeouts);
         hermes.sandbox.run("hermes check").exits(0);
     }
+}
+
+#[test]
+fn a_request_timeout_that_was_right_before_the_guard_is_too_short_behind_it() {
+    let Hermes {
+        sandbox,
+        server: _server,
+    } = with_a_pinned_job("0.19.0");
+    replace_in_settings(
+        &sandbox,
+        "  ark:\n",
+        "  custom: {request_timeout_seconds: 180}\n  ark:\n",
+    );
+    let guard = Guard::start(sandbox);
+    guard
+        .sandbox
+        .run(&format!("hermes guard --listen {} --yes", guard.address))
+        .exits(0);
+    guard
+        .sandbox
+        .run("hermes check")
+        .says("config set providers.custom.request_timeout_seconds 570");
+    replace_in_settings(&guard.sandbox, "180", "570");
+    assert_eq!(flagged(&guard.sandbox), ["fallback of ark"]);
+}
+
+#[test]
+fn it_flags_a_comment_after_a_key_and_a_log_that_hides_successes() {
+    let hermes = Hermes::new();
+    hermes.add_settings("logging: {level: WARNING}");
+    hermes.sandbox.write(
+        ENV,
+        hermes.sandbox.read(ENV) + "\nKIMI_API_KEY=sk-kimi-secret # mine\n",
+    );
+    hermes
+        .sandbox
+        .run("hermes check")
+        .exits(2)
+        .says("KIMI_API_KEY: ")
+        .says("logging.level INFO")
+        .never_says("sk-kimi");
 }

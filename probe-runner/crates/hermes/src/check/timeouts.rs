@@ -21,8 +21,8 @@ const LONGEST_ADVISED_REQUEST: u64 = 180;
 const ADVISED_STALE_WHOLE: u64 = 240;
 const ADVISED_STALE_STREAMED: u64 = 120;
 /// Below this, Hermes gives up before the guard has had its first limit and a fallback's answer.
-const SHORTEST_STALE_BEHIND_GUARD: Duration = Duration::from_mins(4);
-const ADVISED_STALE_BEHIND_GUARD: u64 = 600;
+const SHORTEST_BEHIND_GUARD: Duration = Duration::from_mins(4);
+const ADVISED_BEHIND_GUARD: u64 = 600;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Limit {
@@ -68,8 +68,11 @@ pub fn flaws(settings: &Settings, jobs: &[CronJob], cover: &GuardCover) -> Vec<F
     };
     let flaw_of = |caller: &Caller| match Limit::of(settings) {
         Limit::Request if !caller.is_guarded => outlasting_watchdog(settings, caller),
+        Limit::Request if all_of_id(caller, |other| other.is_guarded) => {
+            request_cutting_guard_short(settings, caller)
+        }
         Limit::Stale if all_of_id(caller, |other| other.is_guarded) => {
-            cutting_guard_short(settings, caller)
+            stale_cutting_guard_short(settings, caller)
         }
         Limit::Stale if all_of_id(caller, |other| !other.is_guarded && !other.is_alone) => {
             slow_to_fall_back(settings, caller)
@@ -215,21 +218,42 @@ fn slow_to_fall_back(settings: &Settings, caller: &Caller) -> Option<Flaw> {
     ))
 }
 
-fn cutting_guard_short(settings: &Settings, caller: &Caller) -> Option<Flaw> {
+/// The guard's own limit is nine tenths of the watchdog, and this must fall between the two.
+fn request_cutting_guard_short(settings: &Settings, caller: &Caller) -> Option<Flaw> {
+    let advised = match settings.watchdog().as_secs() {
+        0 => ADVISED_BEHIND_GUARD,
+        watchdog => (watchdog * 19 / 20).min(ADVISED_BEHIND_GUARD),
+    };
+    let timeout = settings.profile.request_timeout(&caller.id);
+    let is_too_short = timeout < SHORTEST_BEHIND_GUARD && timeout.as_secs() < advised;
+    is_too_short.then(|| {
+        to_set(
+            settings,
+            Limit::Request.setting(&caller.id),
+            advised,
+            gives_up_on_guard(timeout),
+        )
+    })
+}
+
+fn stale_cutting_guard_short(settings: &Settings, caller: &Caller) -> Option<Flaw> {
     let timeout = settings
         .profile
         .stale_timeout(&caller.id, &caller.model)
-        .filter(|limit| *limit < SHORTEST_STALE_BEHIND_GUARD)?;
-    let problem = format!(
-        "the guard holds a reply until it is whole, and Hermes gives up on it after {}s",
-        timeout.as_secs()
-    );
+        .filter(|limit| *limit < SHORTEST_BEHIND_GUARD)?;
     Some(to_set(
         settings,
         Limit::Stale.setting(&caller.id),
-        ADVISED_STALE_BEHIND_GUARD,
-        problem,
+        ADVISED_BEHIND_GUARD,
+        gives_up_on_guard(timeout),
     ))
+}
+
+fn gives_up_on_guard(timeout: Duration) -> String {
+    format!(
+        "the guard holds a reply until it is whole, and Hermes gives up on it after {}s",
+        timeout.as_secs()
+    )
 }
 
 fn to_set(settings: &Settings, setting: String, seconds: u64, problem: String) -> Flaw {
