@@ -305,3 +305,15 @@ fn its_entries_keep_to_the_profile_that_was_active() {
         assert!(printed.contains("--profile default"), "{printed}");
     }
 }
+
+#[test]
+fn a_migration_says_that_it_takes_a_job_out_from_behind_the_guard() {
+    let hermes = Hermes::new();
+    hermes.job("a");
+    let guard = Guard::start(hermes.sandbox);
+    guard_hermes(&guard, "--yes").exits(0);
+    guard
+        .sandbox
+        .run("hermes migrate --from ark --to deepseek --model d --pin")
+        .says("takes a out from behind the guard");
+}

@@ -59,6 +59,8 @@ pub enum Warning<'a> {
     AlertNotDelivered { channel: &'a str, why: &'a str },
     #[error("alerts may not reach {channel}: {why}")]
     BrokenChannel { channel: &'a str, why: &'a str },
+    #[error("there is no [[notify]] table, so no channel will be told of a job that fails")]
+    NoChannel,
     #[error("the ping for {probe} failed: {why}")]
     PingFailed { probe: &'a str, why: &'a str },
     #[error(

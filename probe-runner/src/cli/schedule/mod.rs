@@ -93,7 +93,7 @@ impl Args {
     }
 
     fn files_for_heal(&self, context: &Context, config: &Config) -> Result<Vec<SchedulerFile>> {
-        let entry = schedule::entry_for_heal(self.every)?;
+        let entry = schedule::entry_for_heal(context, config, self.every)?;
         let command = OwnCommand::new(context, config, &["hermes", "heal", "--yes", "--quiet"])?
             .keeping_to_profile(context);
         self.scheduler.files_for(&command.for_entry(&entry))

@@ -40,6 +40,13 @@ pub fn side_effects(planned: &PlannedMigration, palette: Palette) -> String {
             palette,
         );
     }
+    if !planned.jobs_leaving_guard.is_empty() {
+        text += &plain(&format!(
+            "Note: this takes {} out from behind the guard. Run `hermes guard` again afterwards.",
+            names(&planned.jobs_leaving_guard)
+        ));
+        text.push('\n');
+    }
     if !planned.jobs_losing_fallback.is_empty() {
         text += &plain(&format!(
             "Note: Hermes from September 2026 gives a pinned job no fallback, so pinning costs {} theirs. `hermes guard` gives them one.",

@@ -216,5 +216,11 @@ fn schedule_prints_its_line() {
         .run("schedule --heal")
         .exits(0)
         .says("*/5 * * * * ")
-        .says("hermes heal --yes --quiet --config");
+        .says("hermes heal --yes --quiet --config")
+        .never_says("no channel");
+    Hermes::new()
+        .sandbox
+        .run("schedule --heal")
+        .exits(0)
+        .says("no channel will be told");
 }

@@ -95,7 +95,14 @@ pub fn entries(context: &Context, config: &Config, request: &Request) -> Result<
     Ok(groups.into_iter().map(entry).collect())
 }
 
-pub fn entry_for_heal(every: Option<Duration>) -> Result<Entry, Error> {
+pub fn entry_for_heal(
+    context: &Context,
+    config: &Config,
+    every: Option<Duration>,
+) -> Result<Entry, Error> {
+    if config.notify.is_empty() {
+        context.warn(&Warning::NoChannel);
+    }
     let every = every.unwrap_or(HEAL_INTERVAL);
     if every < SHORTEST_INTERVAL {
         return Err(Error::IntervalTooShort);

@@ -102,6 +102,15 @@ impl Migration {
             .collect()
     }
 
+    pub fn jobs_leaving_guard(&self, settings: &Settings, jobs: &[CronJob]) -> Vec<String> {
+        let is_guarded = |job: &CronJob| guard::guard_of(settings, job).is_some();
+        let moves = jobs.iter().zip(self.applied_to(jobs));
+        moves
+            .filter(|(before, after)| is_guarded(before) && !is_guarded(after))
+            .map(|(_, after)| after.name)
+            .collect()
+    }
+
     /// Names the jobs that have Hermes's fallback now, and may have none once they are pinned.
     pub fn jobs_losing_fallback(&self, settings: &Settings, jobs: &[CronJob]) -> Vec<String> {
         let mut names = Vec::new();

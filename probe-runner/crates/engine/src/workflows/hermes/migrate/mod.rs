@@ -70,6 +70,7 @@ pub struct PlannedMigration<'a> {
     pub probe_move: Option<ProbeMove>,
     /// These have Hermes's fallback now, and this version may give them none once they are pinned.
     pub jobs_losing_fallback: Vec<String>,
+    pub jobs_leaving_guard: Vec<String>,
     /// This is the worst result among the targets, once they have been probed.
     pub probe: Option<Record>,
     context: &'a Context,
@@ -107,6 +108,7 @@ impl<'a> PlannedMigration<'a> {
         note_secrets_in_addresses(&mut planner, &migration);
         Ok(Self {
             jobs_losing_fallback: migration.jobs_losing_fallback(&settings, &all_jobs),
+            jobs_leaving_guard: migration.jobs_leaving_guard(&settings, &all_jobs),
             probe: None,
             is_undo: matches!(request, Request::Undo),
             migration,
