@@ -168,8 +168,13 @@ fn status_tells_two_jobs_of_one_name_apart_by_their_ids() {
             .job_with(id, &json!({"name": "twin"}))
             .ran(5, Completed);
     }
+    evening.configure("jobs.id-one.rerun = 'never'");
     evening.heal();
-    evening.run("status").says("id-one").says("id-two");
+    evening
+        .run("status")
+        .says("id-one")
+        .says("id-two")
+        .never_says("never");
 }
 
 #[test]

@@ -12,6 +12,7 @@ use model::policy::summary::{GuardUse, JobUse, Tally};
 use model::reason::Reason;
 use model::record::Record;
 use model::time::{self, DAY, Time};
+use model::watch::Source;
 use serde::Serialize;
 use store::{Database, Filter, Store};
 use warden::clock;
@@ -102,6 +103,18 @@ impl BreakerState {
     }
 }
 
+/// A Hermes job's table may go by its id, and its runs are then listed under its name.
+fn drop_tables_keyed_by_id(probes: &mut Vec<ProbeState>) {
+    let aims = probes
+        .iter()
+        .filter_map(|probe| probe.latest.as_ref()?.watch.as_ref()?.aim.as_ref());
+    let job_ids: BTreeSet<_> = aims
+        .filter(|aim| aim.source == Source::Hermes)
+        .map(|aim| aim.address.clone())
+        .collect();
+    probes.retain(|probe| probe.latest.is_some() || !job_ids.contains(&probe.name));
+}
+
 impl Overview {
     /// Reads the probes and jobs in `only`, or all of them if it is empty.
     pub fn read(config: &Config, store: &Store, only: &[String]) -> Result<Self, Error> {
@@ -122,6 +135,7 @@ impl Overview {
                 searched: config.searched(),
             });
         }
+        drop_tables_keyed_by_id(&mut probes);
         for probe in &mut probes {
             // Whatever is asked for by name counts.
             probe.counts |= !only.is_empty();
