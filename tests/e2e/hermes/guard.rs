@@ -317,3 +317,15 @@ fn a_migration_says_that_it_takes_a_job_out_from_behind_the_guard() {
         .run("hermes migrate --from ark --to deepseek --model d --pin")
         .says("takes a out from behind the guard");
 }
+
+#[test]
+fn a_guard_with_nothing_to_serve_names_the_file_that_it_could_not_read() {
+    let hermes = Hermes::new();
+    hermes.add_settings("broken: [");
+    hermes
+        .sandbox
+        .run("guard --listen 127.0.0.1:0")
+        .exits(3)
+        .says("cannot be read")
+        .says("config.yaml");
+}

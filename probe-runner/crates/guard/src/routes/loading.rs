@@ -30,6 +30,8 @@ pub enum LoadError {
         "there is no provider to guard {searched}, or in a Hermes home; add a [providers.NAME] table"
     )]
     NoProvider { searched: String },
+    #[error("there is no provider to guard, since the Hermes home cannot be read: {0}")]
+    UnreadableHome(String),
     #[error(transparent)]
     Provider(Failure),
 }
@@ -177,8 +179,16 @@ impl Routes {
 
     fn require_usable(&self, config: &Config, served: Served) -> Result<(), LoadError> {
         if self.by_name.is_empty() {
-            let searched = config.searched();
-            return Err(LoadError::NoProvider { searched });
+            let of_home = self
+                .shortcomings
+                .iter()
+                .find(|shortcoming| shortcoming.part == Part::HermesHome);
+            return Err(match of_home {
+                Some(shortcoming) => LoadError::UnreadableHome(shortcoming.cause.clone()),
+                None => LoadError::NoProvider {
+                    searched: config.searched(),
+                },
+            });
         }
         let Served::Only(name) = served else {
             return Ok(());
