@@ -195,7 +195,7 @@ fn without_the_guard_failed_jobs_are_told_re_run_once_and_reported() {
         panic!("{:#?}", evening.messages())
     };
     assert!(
-        first.contains("To be re-run: dripped, erring, hung"),
+        first.contains("To be re-run: dripped (deadline), erring (overloaded), hung (deadline)"),
         "{first}"
     );
     assert!(first.contains("it had made 1 tool call: late"), "{first}");
