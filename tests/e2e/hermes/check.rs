@@ -51,7 +51,7 @@ fn it_flags_settings_that_do_nothing() {
     );
     assert_eq!(
         report["problems"][5]["fix"],
-        "hermes config set providers.custom.request_timeout_seconds 180"
+        "hermes config set providers.custom.request_timeout_seconds 240"
     );
 }
 
@@ -59,7 +59,7 @@ fn it_flags_settings_that_do_nothing() {
 fn with_probe_it_ranks_providers() {
     let hermes = Hermes::new();
     let sandbox = &hermes.sandbox;
-    let with_timeout = "providers:\n  custom: {request_timeout_seconds: 180}\n  ark";
+    let with_timeout = "providers:\n  custom: {request_timeout_seconds: 240}\n  ark";
     replace_in_settings(sandbox, "providers:\n  ark", with_timeout);
     replace_in_settings(sandbox, "main-model", "http-503");
 

@@ -16,7 +16,6 @@ use crate::route::ProviderRoute;
 use crate::settings::Settings;
 use crate::version::Generation;
 
-const LONGEST_ADVISED_REQUEST: u64 = 180;
 /// This bounds a whole call in August, and is what Hermes itself allows one of over 100k tokens.
 const ADVISED_STALE_WHOLE: u64 = 240;
 const ADVISED_STALE_STREAMED: u64 = 120;
@@ -176,8 +175,7 @@ fn outlasting_watchdog(settings: &Settings, caller: &Caller) -> Option<Flaw> {
         timeout.as_secs(),
         watchdog.as_secs()
     );
-    // This is well inside the watchdog, and still long enough for a large request that is not streamed.
-    let advised = (watchdog.as_secs() * 3 / 10).clamp(1, LONGEST_ADVISED_REQUEST);
+    let advised = advised_request_timeout(watchdog).as_secs();
     if of_model.is_some() {
         let setting = format!("providers.{id}.models.{model}.timeout_seconds");
         return Some(Flaw {
@@ -192,6 +190,15 @@ fn outlasting_watchdog(settings: &Settings, caller: &Caller) -> Option<Flaw> {
         advised,
         problem,
     ))
+}
+
+/// This is well inside the watchdog, and stays right if the provider is then put behind the guard.
+fn advised_request_timeout(watchdog: Duration) -> Duration {
+    if watchdog.is_zero() {
+        return SHORTEST_BEHIND_GUARD;
+    }
+    Duration::from_secs(watchdog.as_secs() * 2 / 5)
+        .clamp(Duration::from_secs(1), SHORTEST_BEHIND_GUARD)
 }
 
 fn slow_to_fall_back(settings: &Settings, caller: &Caller) -> Option<Flaw> {
@@ -225,7 +232,7 @@ fn request_cutting_guard_short(settings: &Settings, caller: &Caller) -> Option<F
         watchdog => (watchdog * 19 / 20).min(ADVISED_BEHIND_GUARD),
     };
     let timeout = settings.profile.request_timeout(&caller.id);
-    let is_too_short = timeout < SHORTEST_BEHIND_GUARD && timeout.as_secs() < advised;
+    let is_too_short = timeout < advised_request_timeout(settings.watchdog());
     is_too_short.then(|| {
         to_set(
             settings,
