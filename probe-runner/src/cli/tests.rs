@@ -42,12 +42,7 @@ fn every_help_has_an_example_and_every_example_parses() {
     root.build();
     let mut commands = vec![root];
     while let Some(command) = commands.pop() {
-        assert_examples_parse(
-            &command
-                .get_after_help()
-                .map(ToString::to_string)
-                .unwrap_or_default(),
-        );
+        assert_examples_parse(&command.get_after_help().map_or_default(ToString::to_string));
         commands.extend(
             command
                 .get_subcommands()

@@ -1,6 +1,6 @@
 //! In JUnit's XML, a failing or degraded probe is a failure, and one that could not tell is an error.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use model::reason::Status;
 use model::record::Record;
 use model::text::escape::{plain, plain_lines};
@@ -29,7 +29,7 @@ pub fn render(records: &[Record]) -> String {
     format!("{DECLARATION}\n{}\n", suites.into_string())
 }
 
-fn test_case(record: &Record) -> Markup {
+fn test_case(record: &Record) -> Html {
     let class = format!("{SUITE}.{}", record.kind);
     let time = seconds(record.duration_ms);
     html! {
@@ -41,7 +41,7 @@ fn test_case(record: &Record) -> Markup {
     }
 }
 
-fn verdict(record: &Record) -> Markup {
+fn verdict(record: &Record) -> Html {
     let summary = plain(&record.summary);
     let account = text::result(record, Palette::NONE);
     match record.status {

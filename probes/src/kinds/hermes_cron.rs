@@ -122,6 +122,10 @@ impl Task for Inquiry {
         redactor: true,
     };
 
+    #[expect(
+        clippy::unused_async_trait_impl,
+        reason = "it only reads files, in a process of its own"
+    )]
     async fn run(self, briefing: &Briefing, reporter: &Reporter) -> Result<Finding, Failure> {
         reporter.phase(Phase::ReadingHermesHome);
         let Inquirer { home, rules } = &self.inquirer;

@@ -62,9 +62,7 @@ impl Settings {
         let provider = resolution::resolve_with_fallbacks(&self.profile, route)
             .ok()
             .flatten();
-        let mut fallbacks = provider
-            .map(|provider| provider.fallbacks)
-            .unwrap_or_default();
+        let mut fallbacks = provider.map_or_default(|provider| provider.fallbacks);
         fallbacks.retain(|fallback| self.has_key(fallback));
         fallbacks
     }

@@ -46,8 +46,7 @@ impl Args {
             output::print_json(&json!({ "skill": text, "path": path, "backup": backup }))?;
         } else if let Some(path) = path {
             let saved = backup
-                .map(|folder| format!(" The one that it replaced is in {folder}."))
-                .unwrap_or_default();
+                .map_or_default(|folder| format!(" The one that it replaced is in {folder}."));
             output::print(plain(&format!("Installed {path}.{saved}")) + "\n")?;
         } else {
             output::print(text)?;

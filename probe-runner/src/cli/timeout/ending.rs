@@ -110,8 +110,7 @@ fn tell_what_was_killed(outcome: &Outcome) {
         let names = leftovers
             .killed_names
             .list()
-            .map(|names| format!(": {names}"))
-            .unwrap_or_default();
+            .map_or_default(|names| format!(": {names}"));
         say(format_args!(
             "killed {count}{names} (--keep-leftovers leaves them)"
         ));

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use engine::breakers::BreakerEvent;
 use engine::overview::BreakerState;
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::parts::{badge, bold_name, one_line};
 use crate::output::breakers::severity;
@@ -15,7 +15,7 @@ const MOST_BREAKERS: usize = 30;
 const MOST_EVENTS: usize = 10;
 const LONGEST_DETAIL: usize = 300;
 
-pub fn section(breakers: &[BreakerState], log: &[BreakerEvent], clock: &LocalClock) -> Markup {
+pub fn section(breakers: &[BreakerState], log: &[BreakerEvent], clock: &LocalClock) -> Html {
     let mut breakers: Vec<_> = breakers.iter().collect();
     breakers.sort_by_key(|breaker| Reverse(severity(breaker.state)));
     html! {
@@ -34,7 +34,7 @@ pub fn section(breakers: &[BreakerState], log: &[BreakerEvent], clock: &LocalClo
     }
 }
 
-fn row(breaker: &BreakerState) -> Markup {
+fn row(breaker: &BreakerState) -> Html {
     html! {
         li {
             (badge(severity(breaker.state), breaker.state.name()))
@@ -52,7 +52,7 @@ fn row(breaker: &BreakerState) -> Markup {
     }
 }
 
-fn log_entry(event: &BreakerEvent, clock: &LocalClock) -> Markup {
+fn log_entry(event: &BreakerEvent, clock: &LocalClock) -> Html {
     html! {
         li {
             span.muted { (clock.date_and_time(event.at)) } " "

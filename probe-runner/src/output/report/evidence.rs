@@ -1,7 +1,7 @@
 //! The last section quotes the newest runs that failed or could not tell, for as long as there is room.
 
 use engine::workflows::report::Digest;
-use maud::{Markup, html};
+use maud::{Html, html};
 use model::record::Record;
 use model::text::cut;
 use model::text::escape::plain_lines;
@@ -19,7 +19,7 @@ const LONGEST_OUTPUT: usize = 1500;
 const LONGEST_ADVICE: usize = 400;
 const LONGEST_ID: usize = 64;
 
-pub fn section(digest: &Digest, clock: &LocalClock) -> Markup {
+pub fn section(digest: &Digest, clock: &LocalClock) -> Html {
     let entries = entries_that_fit(&digest.evidence, clock);
     let (recent, earlier) = fold_after(ENTRIES_UNFOLDED, &entries);
     html! {
@@ -38,12 +38,12 @@ pub fn section(digest: &Digest, clock: &LocalClock) -> Markup {
     }
 }
 
-fn entries_that_fit(records: &[Record], clock: &LocalClock) -> Vec<Markup> {
+fn entries_that_fit(records: &[Record], clock: &LocalClock) -> Vec<Html> {
     let mut entries = Vec::new();
     let mut bytes = 0;
     for record in records {
         let entry = entry(&record.for_sharing(), clock);
-        bytes += entry.0.len();
+        bytes += entry.clone().into_string().len();
         if bytes > MOST_BYTES {
             break;
         }
@@ -52,7 +52,7 @@ fn entries_that_fit(records: &[Record], clock: &LocalClock) -> Vec<Markup> {
     entries
 }
 
-fn entry(record: &Record, clock: &LocalClock) -> Markup {
+fn entry(record: &Record, clock: &LocalClock) -> Html {
     html! {
         details {
             summary {
@@ -74,7 +74,7 @@ fn entry(record: &Record, clock: &LocalClock) -> Markup {
     }
 }
 
-fn end_of(stream: &str, output: &str) -> Markup {
+fn end_of(stream: &str, output: &str) -> Html {
     html! {
         @if !output.is_empty() {
             pre {

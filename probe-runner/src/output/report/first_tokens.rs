@@ -2,7 +2,7 @@
 
 use engine::overview::ProbeState;
 use engine::workflows::report::{Digest, Track};
-use maud::{Markup, html};
+use maud::{Html, html};
 use model::policy::summary::percentiles;
 use model::text::human;
 
@@ -24,7 +24,7 @@ struct Scale {
     top_ms: u64,
 }
 
-pub fn section(probes: &[&ProbeState], digest: &Digest, clock: &LocalClock) -> Markup {
+pub fn section(probes: &[&ProbeState], digest: &Digest, clock: &LocalClock) -> Html {
     let figures: Vec<_> = probes
         .iter()
         .filter_map(|probe| figure(&probe.name, digest, clock))
@@ -44,7 +44,7 @@ pub fn section(probes: &[&ProbeState], digest: &Digest, clock: &LocalClock) -> M
 }
 
 /// Gives `None` for a probe that has had no tokens.
-fn figure(name: &str, digest: &Digest, clock: &LocalClock) -> Option<Markup> {
+fn figure(name: &str, digest: &Digest, clock: &LocalClock) -> Option<Html> {
     let points = points_of(digest.tracks.get(name)?);
     let slowest_ms = points.iter().map(|point| point.slowest_ms).max()?;
     let highest_ms = slowest_ms.max(LOWEST_TOP_MS);
@@ -85,7 +85,7 @@ fn points_of(track: &Track) -> Vec<Point> {
     points
 }
 
-fn bar(point: &Point, scale: &Scale) -> Markup {
+fn bar(point: &Point, scale: &Scale) -> Html {
     let y = scale.y(point.slowest_ms);
     let median = human::milliseconds(point.median_ms);
     let slowest = human::milliseconds(point.slowest_ms);
@@ -118,7 +118,7 @@ impl Scale {
         (HEIGHT * (1.0 - share)).round()
     }
 
-    fn labels(&self) -> Markup {
+    fn labels(&self) -> Html {
         html! {
             div.scale {
                 @for wait_ms in [self.top_ms, self.top_ms / 2, 0] {

@@ -1,6 +1,6 @@
 //! This section says what the guard saw of each provider and model.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use model::policy::summary::GuardUse;
 
 use model::text::human;
@@ -11,7 +11,7 @@ use crate::output::phrases::spread;
 const MOST_MODELS: usize = 50;
 const LONGEST_MODEL: usize = 200;
 
-pub fn section(uses: &[GuardUse]) -> Markup {
+pub fn section(uses: &[GuardUse]) -> Html {
     html! {
         @if !uses.is_empty() {
             section {
@@ -26,7 +26,7 @@ pub fn section(uses: &[GuardUse]) -> Markup {
     }
 }
 
-fn row(used: &GuardUse) -> Markup {
+fn row(used: &GuardUse) -> Html {
     let state = tally_badge(used.failed, used.saved);
     html! {
         li {

@@ -4,7 +4,7 @@ use std::iter;
 
 use engine::workflows::report::Digest;
 use jiff::civil::Date;
-use maud::{Markup, html};
+use maud::{Html, html};
 use model::text::human;
 use model::time::Time;
 
@@ -16,7 +16,7 @@ const MOST_DAYS: usize = 366;
 const SHADES: usize = 3;
 const HOURS_PER_HEADING: usize = 3;
 
-pub fn section(digest: &Digest, clock: &LocalClock) -> Markup {
+pub fn section(digest: &Digest, clock: &LocalClock) -> Html {
     html! {
         section {
             h2 { "Failures by day and hour" }
@@ -29,7 +29,7 @@ pub fn section(digest: &Digest, clock: &LocalClock) -> Markup {
     }
 }
 
-fn tables(digest: &Digest, clock: &LocalClock) -> Markup {
+fn tables(digest: &Digest, clock: &LocalClock) -> Html {
     let days = days_newest_first(digest, clock);
     let (recent, earlier) = fold_after(DAYS_UNFOLDED, &days);
     let totals = &digest.summary.failures_by_hour;
@@ -58,7 +58,7 @@ fn days_newest_first(digest: &Digest, clock: &LocalClock) -> Vec<Date> {
         .collect()
 }
 
-fn headings() -> Markup {
+fn headings() -> Html {
     html! {
         tr {
             th {}
@@ -69,7 +69,7 @@ fn headings() -> Markup {
     }
 }
 
-fn day_rows(days: &[Date], digest: &Digest) -> Markup {
+fn day_rows(days: &[Date], digest: &Digest) -> Html {
     let darkest = highest(digest.failures_by_day.values().flatten());
     html! {
         @for day in days {
@@ -84,7 +84,7 @@ fn highest<'a>(counts: impl IntoIterator<Item = &'a usize>) -> usize {
 }
 
 /// `darkest` is the count that gets the darkest shade.
-fn row(label: &str, failures: &[usize; 24], darkest: usize) -> Markup {
+fn row(label: &str, failures: &[usize; 24], darkest: usize) -> Html {
     html! {
         tr {
             th scope="row" { (label) }
@@ -93,7 +93,7 @@ fn row(label: &str, failures: &[usize; 24], darkest: usize) -> Markup {
     }
 }
 
-fn cell(count: usize, darkest: usize) -> Markup {
+fn cell(count: usize, darkest: usize) -> Html {
     if count == 0 {
         return html! { td {} };
     }

@@ -1,7 +1,7 @@
 //! This section lists the waves, and then each probe's stretches of failure.
 
 use engine::workflows::report::{Digest, Stretch};
-use maud::{Markup, html};
+use maud::{Html, html};
 use model::policy::waves::Wave;
 use model::reason::Status;
 use model::text::human;
@@ -16,7 +16,7 @@ const STRETCHES_UNFOLDED: usize = 10;
 const MOST_STRETCHES: usize = 300;
 const LONGEST_NAMES: usize = 400;
 
-pub fn section(digest: &Digest, clock: &LocalClock) -> Markup {
+pub fn section(digest: &Digest, clock: &LocalClock) -> Html {
     let stretches = &digest.stretches;
     let listed = &stretches[..stretches.len().min(MOST_STRETCHES)];
     let (recent, earlier) = fold_after(STRETCHES_UNFOLDED, listed);
@@ -40,7 +40,7 @@ pub fn section(digest: &Digest, clock: &LocalClock) -> Markup {
     }
 }
 
-fn last_waves(waves: &[Wave], clock: &LocalClock) -> Markup {
+fn last_waves(waves: &[Wave], clock: &LocalClock) -> Html {
     html! {
         h3 { "Waves: three or more failing within 30 minutes" }
         ul.plain {
@@ -55,7 +55,7 @@ fn last_waves(waves: &[Wave], clock: &LocalClock) -> Markup {
     }
 }
 
-fn rows(stretches: &[Stretch], clock: &LocalClock) -> Markup {
+fn rows(stretches: &[Stretch], clock: &LocalClock) -> Html {
     html! {
         ul.rows {
             @for stretch in stretches { (row(stretch, clock)) }
@@ -63,7 +63,7 @@ fn rows(stretches: &[Stretch], clock: &LocalClock) -> Markup {
     }
 }
 
-fn row(stretch: &Stretch, clock: &LocalClock) -> Markup {
+fn row(stretch: &Stretch, clock: &LocalClock) -> Html {
     let state = if stretch.is_ongoing {
         badge(Status::Failing, "ongoing")
     } else {

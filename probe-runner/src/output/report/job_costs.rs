@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use maud::{Markup, html};
+use maud::{Html, html};
 use model::policy::summary::JobUse;
 use model::text::human;
 
@@ -11,7 +11,7 @@ use crate::output::job_use;
 
 const MOST_JOBS: usize = 50;
 
-pub fn section(uses: &[JobUse]) -> Markup {
+pub fn section(uses: &[JobUse]) -> Html {
     let mut dearest: Vec<_> = uses.iter().collect();
     dearest.sort_by_key(|used| Reverse(used.tokens.saturating_add(used.fallback_tokens)));
     html! {

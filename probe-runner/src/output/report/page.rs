@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use engine::overview::{Overview, ProbeState};
 use engine::workflows::report::Digest;
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 use model::policy::breaker::State;
 use model::reason::Status;
 use model::time::Time;
@@ -56,7 +56,7 @@ fn worst_first(overview: &Overview) -> Vec<&ProbeState> {
     probes
 }
 
-fn head() -> Markup {
+fn head() -> Html {
     html! {
         head {
             meta charset="utf-8";
@@ -64,7 +64,7 @@ fn head() -> Markup {
             meta http-equiv="Content-Security-Policy" content=(CONTENT_POLICY);
             link rel="icon" href="data:,";
             title { "probe-runner report" }
-            style { (PreEscaped(include_str!("report.css"))) }
+            style { (Html::from_already_escaped_const(include_str!("report.css"))) }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Several sections share these. Height, shape or a number carries each meaning, and colour only repeats it.
 
 use engine::workflows::report::{BUCKETS, Digest};
-use maud::{Markup, html};
+use maud::{Html, html};
 use model::reason::Status;
 use model::text::cut;
 use model::text::escape::plain;
@@ -16,7 +16,7 @@ pub const CHART_WIDTH: usize = BUCKETS * BUCKET_WIDTH;
 
 const LONGEST_NAME: usize = 200;
 
-pub fn badge(status: Status, label: &str) -> Markup {
+pub fn badge(status: Status, label: &str) -> Html {
     let mark = match status {
         Status::Ok => "✓",
         Status::Degraded => "~",
@@ -31,7 +31,7 @@ pub fn badge(status: Status, label: &str) -> Markup {
     }
 }
 
-pub fn bold_name(name: &str) -> Markup {
+pub fn bold_name(name: &str) -> Html {
     html! { b { (one_line(name, LONGEST_NAME)) } }
 }
 
@@ -40,7 +40,7 @@ pub fn one_line(text: &str, most_bytes: usize) -> String {
     cut::bytes_with_ellipsis(&line, most_bytes).into_owned()
 }
 
-pub fn left_out(shown: usize, all: usize, what: &str) -> Markup {
+pub fn left_out(shown: usize, all: usize, what: &str) -> Html {
     html! {
         @if all > shown {
             p.muted {
@@ -56,7 +56,7 @@ pub fn fold_after<T>(most: usize, items: &[T]) -> (&[T], &[T]) {
     items.split_at(items.len().min(most))
 }
 
-pub fn time_axis(digest: &Digest, clock: &LocalClock) -> Markup {
+pub fn time_axis(digest: &Digest, clock: &LocalClock) -> Html {
     html! {
         div.axis {
             @for share in [0.0, 0.5, 1.0] {
@@ -75,7 +75,7 @@ pub fn moment(digest: &Digest, share: f64, clock: &LocalClock) -> String {
     clock.local(time).strftime(format).to_string()
 }
 
-pub fn tally_badge(failed: usize, saved: usize) -> Markup {
+pub fn tally_badge(failed: usize, saved: usize) -> Html {
     match (failed, saved) {
         (0, 0) => badge(Status::Ok, "ok"),
         (0, saved) => badge(Status::Degraded, &format!("{saved} saved")),

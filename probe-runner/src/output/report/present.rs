@@ -1,7 +1,7 @@
 //! The first section has the last result of each probe, and the day's spending.
 
 use engine::overview::{ProbeState, Spending};
-use maud::{Markup, html};
+use maud::{Html, html};
 use model::reason::Status;
 use model::record::Record;
 
@@ -13,7 +13,7 @@ const MOST_PROBES: usize = 300;
 const MOST_PROVIDERS: usize = 30;
 const LONGEST_SUMMARY: usize = 300;
 
-pub fn section(probes: &[&ProbeState], spending: &[Spending], clock: &LocalClock) -> Markup {
+pub fn section(probes: &[&ProbeState], spending: &[Spending], clock: &LocalClock) -> Html {
     html! {
         section {
             h2 { "Now" }
@@ -28,7 +28,7 @@ pub fn section(probes: &[&ProbeState], spending: &[Spending], clock: &LocalClock
     }
 }
 
-fn row(probe: &ProbeState, clock: &LocalClock) -> Markup {
+fn row(probe: &ProbeState, clock: &LocalClock) -> Html {
     html! {
         li {
             @match probe.status() {
@@ -44,7 +44,7 @@ fn row(probe: &ProbeState, clock: &LocalClock) -> Markup {
     }
 }
 
-fn last_result(record: &Record, clock: &LocalClock) -> Markup {
+fn last_result(record: &Record, clock: &LocalClock) -> Html {
     html! {
         span.muted {
             " "

@@ -2,7 +2,7 @@
 
 use engine::overview::ProbeState;
 use engine::workflows::report::{BUCKETS, Bucket, Digest, Track};
-use maud::{Markup, html};
+use maud::{Html, html};
 use model::reason::Status;
 use model::text::human;
 
@@ -13,7 +13,7 @@ use crate::output::phrases::percent;
 const MOST_TIMELINES: usize = 40;
 const HEIGHT: usize = 20;
 
-pub fn section(probes: &[&ProbeState], digest: &Digest, clock: &LocalClock) -> Markup {
+pub fn section(probes: &[&ProbeState], digest: &Digest, clock: &LocalClock) -> Html {
     let tracks: Vec<_> = probes
         .iter()
         .filter_map(|probe| digest.tracks.get_key_value(&probe.name))
@@ -36,7 +36,7 @@ pub fn section(probes: &[&ProbeState], digest: &Digest, clock: &LocalClock) -> M
     }
 }
 
-fn legend() -> Markup {
+fn legend() -> Html {
     html! {
         p.legend {
             @for &status in Status::ALL {
@@ -49,7 +49,7 @@ fn legend() -> Markup {
     }
 }
 
-fn caption(name: &str, digest: &Digest) -> Markup {
+fn caption(name: &str, digest: &Digest) -> Html {
     let summaries = &digest.summary.probes;
     let summary = summaries.iter().find(|summary| summary.probe == name);
     html! {
@@ -64,7 +64,7 @@ fn caption(name: &str, digest: &Digest) -> Markup {
     }
 }
 
-fn timeline(track: &Track, digest: &Digest, clock: &LocalClock) -> Markup {
+fn timeline(track: &Track, digest: &Digest, clock: &LocalClock) -> Html {
     let failures: usize = track.buckets.iter().map(|bucket| bucket.failures).sum();
     html! {
         svg.timeline
@@ -78,7 +78,7 @@ fn timeline(track: &Track, digest: &Digest, clock: &LocalClock) -> Markup {
     }
 }
 
-fn bar(index: usize, bucket: &Bucket, digest: &Digest, clock: &LocalClock) -> Markup {
+fn bar(index: usize, bucket: &Bucket, digest: &Digest, clock: &LocalClock) -> Html {
     let Some(status) = bucket.worst else {
         return html! {};
     };

@@ -97,7 +97,7 @@ fn last_run_cell(probe: &ProbeState, clock: &LocalClock) -> Cell {
 }
 
 fn summary_cell(probe: &ProbeState, clock: &LocalClock) -> Cell {
-    let summary = probe.latest.as_ref().map(Record::cause).unwrap_or_default();
+    let summary = probe.latest.as_ref().map_or_default(Record::cause);
     match probe.running_since {
         Some(since) => Cell::from(format!("running, started {}; {summary}", clock.ago(since))),
         None if probe.is_unchecked => {

@@ -140,6 +140,10 @@ impl Task for Look {
         ..Needs::NOTHING
     };
 
+    #[expect(
+        clippy::unused_async_trait_impl,
+        reason = "it only reads files, in a process of its own"
+    )]
     async fn run(self, briefing: &Briefing, reporter: &Reporter) -> Result<Finding, Failure> {
         reporter.phase(Phase::LookingForProcess);
         let liveness = self

@@ -31,11 +31,7 @@ impl Subscription {
 
     /// Stdout has the rules of the first channel, and hears of every tag.
     pub fn of_stdout(config: &Config) -> Self {
-        let rules = config
-            .notify
-            .first()
-            .map(NotifySettings::rules)
-            .unwrap_or_default();
+        let rules = config.notify.first().map_or_default(NotifySettings::rules);
         Self {
             ledger: format!("/stdout {}", config.identity().unwrap_or_default()),
             earlier_topic: "outage stdout".to_owned(),

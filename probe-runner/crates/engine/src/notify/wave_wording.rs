@@ -94,8 +94,7 @@ fn last_cause(jobs: &[&Item]) -> String {
     let failures = jobs.iter().filter_map(|job| job.failure.as_ref());
     failures
         .max_by_key(|record| record.ended_at())
-        .map(|record| format!(": {}: {}", record.reason, plain(&record.summary)))
-        .unwrap_or_default()
+        .map_or_default(|record| format!(": {}: {}", record.reason, plain(&record.summary)))
 }
 
 /// A headline has one cause, and a bad key must not hide behind it.

@@ -38,7 +38,7 @@ fn require_repeatable(
         .filter(|job| !job.is_finished())
         .ok_or(WhyLeft::Unscheduled)?;
     let rules = snapshot.rules_of(job);
-    let rule = rules.map(|rules| rules.rerun).unwrap_or_default();
+    let rule = rules.map_or_default(|rules| rules.rerun);
     let reason = failure.finding.reason;
     if rule == RerunRule::Never {
         return Err(WhyLeft::Forbidden);

@@ -110,11 +110,7 @@ impl JobReport {
             },
             is_busy: snapshot.is_running(job) || snapshot.is_due(job),
             is_guarded: guard::guard_of(&snapshot.settings, job).is_some(),
-            schedule: job
-                .schedule
-                .as_ref()
-                .map(ToString::to_string)
-                .unwrap_or_default(),
+            schedule: job.schedule.as_ref().map_or_default(ToString::to_string),
         }
     }
 }

@@ -23,11 +23,7 @@ pub struct Usage {
 impl Usage {
     pub(super) fn own(snapshot: &Snapshot, run: &Execution, log: Option<&RunLog>) -> Self {
         let route = attribution::route_of_run(snapshot, run);
-        Self::on(
-            snapshot,
-            route,
-            log.map(|log| log.own_use).unwrap_or_default(),
-        )
+        Self::on(snapshot, route, log.map_or_default(|log| log.own_use))
     }
 
     pub(super) fn of_fallback(snapshot: &Snapshot, log: &RunLog) -> Option<Self> {

@@ -230,9 +230,7 @@ fn address_required_by(key: &str) -> Option<String> {
 /// Finds a model that a job or a fallback asks of this provider. It is only a last guess, so a
 /// `jobs.json` that cannot be read does not keep the provider from being used.
 fn model_used_elsewhere(profile: &Profile, name: &str) -> Option<String> {
-    let jobs = JobsFile::read(&profile.folder)
-        .map(|file| file.jobs())
-        .unwrap_or_default();
+    let jobs = JobsFile::read(&profile.folder).map_or_default(|file| file.jobs());
     let of_jobs = jobs.iter().map(|job| job.pin.route());
     let of_fallbacks = profile.fallbacks.iter().map(|entry| entry.route.clone());
     of_jobs

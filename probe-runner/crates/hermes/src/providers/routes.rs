@@ -44,9 +44,7 @@ pub fn of_pin(profile: &Profile, pin: &Pin) -> ProviderRoute {
 /// Gives the route that most active agent jobs take. That is the default, unless more are on another provider.
 pub fn busiest(profile: &Profile) -> ProviderRoute {
     // It is only a preference, so a `jobs.json` that cannot be read leaves the default.
-    let jobs = JobsFile::read(&profile.folder)
-        .map(|file| file.jobs())
-        .unwrap_or_default();
+    let jobs = JobsFile::read(&profile.folder).map_or_default(|file| file.jobs());
     let active = jobs
         .iter()
         .filter(|job| !job.is_script() && job.is_active());

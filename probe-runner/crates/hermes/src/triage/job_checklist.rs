@@ -110,7 +110,7 @@ fn script_line(snapshot: &Snapshot, script: &str) -> CheckLine {
 
 fn stuck_line(snapshot: &Snapshot, job: &CronJob) -> CheckLine {
     let stuck = stuck_run(snapshot, job);
-    let detail = stuck.as_ref().map(describe).unwrap_or_default();
+    let detail = stuck.as_ref().map_or_default(describe);
     CheckLine::ok_if(stuck.is_none(), "no Hermes run is stuck", detail)
 }
 

@@ -125,8 +125,9 @@ fn entity(text: &[u8]) -> Option<Spelling> {
 
 /// A letter outside the basic plane takes two escapes.
 fn utf16(text: &[u8]) -> Option<Spelling> {
-    let units = text
-        .chunks_exact(UTF16_ESCAPE)
+    let (escapes, _) = text.as_chunks::<UTF16_ESCAPE>();
+    let units = escapes
+        .iter()
         .map_while(|escape| number(escape.strip_prefix(b"\\u")?, 16))
         .map(|unit| unit as u16);
     let letter = char::decode_utf16(units).next()?.ok()?;

@@ -12,7 +12,7 @@ pub struct SleepSpan {
 }
 
 pub fn read_clock(clock: ClockId) -> Duration {
-    clock.now().map(Into::into).unwrap_or_default()
+    clock.now().map_or_default(Into::into)
 }
 
 /// Says how long ago `clock` showed this many hundredths of a second.

@@ -103,8 +103,7 @@ pub fn fallbacks_of_guard(planner: &mut Planner, provider: &str) -> Vec<Provider
     let resolver = &mut planner.resolver;
     let mut fallbacks = resolver
         .provider_behind_guard(provider)
-        .map(|served| served.fallbacks)
-        .unwrap_or_default();
+        .map_or_default(|served| served.fallbacks);
     fallbacks.retain(|fallback| {
         resolver.wire_of(fallback) == Some(Api::Chat)
             && resolver.resolve_provider(fallback, None).endpoint.is_ok()

@@ -126,7 +126,7 @@ fn find_hermes(home: &Home, cron: Option<&HermesCron>) -> Option<FoundHermes> {
         env_file: env_file.is_file().then_some(env_file),
         has_provider: matches!(home.provider(None), Ok(Some(_))),
         has_cron: folder.join("cron/jobs.json").is_file(),
-        jobs: cron.map(HermesCron::jobs).unwrap_or_default(),
+        jobs: cron.map_or_default(HermesCron::jobs),
     })
 }
 
