@@ -88,7 +88,7 @@ impl Request {
         body.reserve(missing);
         client.take(missing as u64).read_to_end(&mut body)?;
         self.json = serde_json::from_slice(&body).unwrap_or_default();
-        self.body = String::from_utf8_lossy(&body).into_owned();
+        self.body = String::from_utf8_lossy_owned(body);
         Ok(())
     }
 

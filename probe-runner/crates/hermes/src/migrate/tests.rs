@@ -1,5 +1,7 @@
 use serde_json::{Value, json};
 
+use std::assert_matches;
+
 use super::{Migration, MoveRequest, UnpinnedJobs, WhyNotMoved};
 use crate::error::Error;
 use crate::fixture::TestHome;
@@ -90,6 +92,6 @@ fn a_job_that_changed_after_the_plan_is_not_overwritten() {
     home.write(JOBS_FILE, edited);
 
     let result = migration.apply(&home.snapshot().settings);
-    assert!(matches!(result, Err(Error::ChangedSincePlan)));
+    assert_matches!(result, Err(Error::ChangedSincePlan));
     assert_eq!(home.read(JOBS_FILE), edited);
 }

@@ -92,7 +92,10 @@ pub fn listing_command(folder: &Path, job_id: &str) -> String {
 
 pub fn read(path: &Path) -> io::Result<String> {
     files::require_regular(path)?;
-    Ok(String::from_utf8_lossy(&files::read_bytes(path, 64 * files::MIB)?).into_owned())
+    Ok(String::from_utf8_lossy_owned(files::read_bytes(
+        path,
+        64 * files::MIB,
+    )?))
 }
 
 /// This is what an output file holds.

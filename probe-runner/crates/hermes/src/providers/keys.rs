@@ -128,7 +128,7 @@ fn by_vendor(profile: &Profile, base_url: &str) -> Option<KeySource> {
 
 /// An unset `${VAR}` is left as it was written, so it still names its variable.
 fn unset_reference(key: &str) -> Option<&str> {
-    key.strip_prefix("${")?.strip_suffix('}')
+    key.strip_circumfix("${", "}")
 }
 
 fn variable(name: &str) -> KeySource {

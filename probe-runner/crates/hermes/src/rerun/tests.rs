@@ -1,4 +1,6 @@
 use model::reason::Reason;
+use std::assert_matches;
+
 use serde_json::json;
 
 use super::{FailureScope, Queued, RerunProgress, WhySkipped, eligibility, queue};
@@ -114,7 +116,7 @@ fn a_new_run_with_a_status_that_we_do_not_know_is_not_judged() {
     let queued = queue_the_job(&home);
     home.add_run("a", OF_UNKNOWN_STATUS);
     let progress = queued.progress(&home.snapshot());
-    assert!(matches!(progress, RerunProgress::UnknownStatus(_)));
+    assert_matches!(progress, RerunProgress::UnknownStatus(_));
 }
 
 #[test]

@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -34,13 +35,13 @@ fn an_error_names_the_line_and_not_its_value() {
 #[test]
 fn the_lines_of_a_quoted_value_are_counted() {
     let error = parse("A='1\n2'\nKEY='").unwrap_err();
-    assert!(matches!(error, SyntaxError::UnclosedQuote { line: 3 }));
+    assert_matches!(error, SyntaxError::UnclosedQuote { line: 3 });
 }
 
 #[test]
 fn a_value_cannot_double_for_ever() {
     let text = format!("A=x\n{}", "A=${A}${A}\n".repeat(60));
-    assert!(matches!(parse(&text), Err(SyntaxError::TooLong { .. })));
+    assert_matches!(parse(&text), Err(SyntaxError::TooLong { .. }));
 }
 
 #[test]

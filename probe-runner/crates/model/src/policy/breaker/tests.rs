@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use std::assert_matches;
+
 use serde_json::json;
 
 use super::{Admission, Breaker, Change, Effect, RateRule, Rules, Sample};
@@ -205,19 +207,13 @@ const LARGE_STALL: (Reason, u64) = (Reason::Deadline, 1000);
 fn stalls_turn_away_only_requests_of_at_least_half_their_size() {
     let breaker = after_requests(&[LARGE_STALL, LARGE_STALL]);
     assert_eq!(breaker.admission_for(499, 3 * MINUTE), Admission::Closed);
-    assert!(matches!(
-        breaker.admission_for(500, 3 * MINUTE),
-        Admission::Wait(_)
-    ));
+    assert_matches!(breaker.admission_for(500, 3 * MINUTE), Admission::Wait(_));
 }
 
 #[test]
 fn other_failures_turn_away_requests_of_any_size() {
     let breaker = after_requests(&[LARGE_STALL, (Reason::ServerError, 1000)]);
-    assert!(matches!(
-        breaker.admission_for(1, 3 * MINUTE),
-        Admission::Wait(_)
-    ));
+    assert_matches!(breaker.admission_for(1, 3 * MINUTE), Admission::Wait(_));
 }
 
 #[test]
@@ -239,10 +235,7 @@ fn among_large_stalls_small_requests_are_turned_away_only_by_a_streak_of_their_o
         let scattered = after_requests(&[LARGE_STALL, LARGE_STALL, fails, passes, fails]);
         assert_eq!(scattered.admission_for(10, 6 * MINUTE), Admission::Closed);
         let in_a_row = after_requests(&[LARGE_STALL, passes, fails, fails]);
-        assert!(matches!(
-            in_a_row.admission_for(10, 5 * MINUTE),
-            Admission::Wait(_)
-        ));
+        assert_matches!(in_a_row.admission_for(10, 5 * MINUTE), Admission::Wait(_));
     }
 }
 

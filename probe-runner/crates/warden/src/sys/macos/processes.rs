@@ -117,7 +117,7 @@ fn start_in_hundredths(info: &libc::proc_bsdinfo) -> u64 {
 fn text_before_nul(letters: &[c_char]) -> String {
     let bytes = letters.iter().map(|letter| letter.cast_unsigned());
     let bytes: Vec<u8> = bytes.take_while(|byte| *byte != 0).collect();
-    String::from_utf8_lossy(&bytes).into_owned()
+    String::from_utf8_lossy_owned(bytes)
 }
 
 /// `fill` takes a buffer and its size in bytes, and returns a count of pids.
@@ -150,7 +150,7 @@ fn arguments_by_ps(pid: Pid) -> Option<Vec<String>> {
 fn run_ps() -> Option<String> {
     let options = ["-axww", "-o", "pid=", "-o", "command="];
     let output = Command::new("/bin/ps").args(options).output().ok()?;
-    Some(String::from_utf8_lossy(&output.stdout).into_owned())
+    Some(String::from_utf8_lossy_owned(output.stdout))
 }
 
 fn arguments_by_sysctl(pid: Pid) -> Option<Vec<String>> {
