@@ -83,7 +83,7 @@ fn an_export_with_a_bad_line_restores_nothing() {
         .exits(3)
         .says("line 3")
         .says("missing field `id`");
-    assert_eq!(copy.history(), [] as [serde_json::Value; 0]);
+    assert_eq!(copy.history().len(), 0);
 }
 
 #[test]

@@ -1,6 +1,6 @@
-use serde_json::{Value, json};
-
 use std::assert_matches;
+
+use serde_json::{Value, json};
 
 use super::{Migration, MoveRequest, UnpinnedJobs, WhyNotMoved};
 use crate::error::Error;

@@ -1,6 +1,6 @@
-use model::reason::Reason;
 use std::assert_matches;
 
+use model::reason::Reason;
 use serde_json::json;
 
 use super::{FailureScope, Queued, RerunProgress, WhySkipped, eligibility, queue};

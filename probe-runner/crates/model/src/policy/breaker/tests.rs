@@ -1,6 +1,5 @@
-use std::time::Duration;
-
 use std::assert_matches;
+use std::time::Duration;
 
 use serde_json::json;
 
